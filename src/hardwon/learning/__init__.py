@@ -1,0 +1,1 @@
+"""The learning loop: briefing, feedback, lessons, checks, suggestion and hold-outs."""

@@ -1,0 +1,1 @@
+"""The embedder, the in-process indexes and ranking."""

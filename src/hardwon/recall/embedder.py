@@ -1,0 +1,101 @@
+"""The embedder contract, and the checks that stand between any embedder and the store."""
+
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hardwon.records.errors import EmbedderError, HardwonError
+
+Vectors = NDArray[np.float32]
+
+DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+PASSAGE_CHARACTERS = 1_000
+_OVERLAP = 100
+_TEXTS_PER_CALL = 512
+
+
+@runtime_checkable
+class Embedder(Protocol):
+    """Turns texts into vectors. It is given at most 512 texts of at most 1,000 characters a call."""
+
+    @property
+    def name(self) -> str:
+        """Stored with the vectors. Give a new name whenever the same text would get another vector."""
+
+    def embed(self, texts: Sequence[str]) -> ArrayLike:
+        """Return one vector for each text, in order."""
+
+
+def split_passages(text: str) -> list[str]:
+    """Cover a text with overlapping passages that an embedder reads whole."""
+    passages = []
+    start = 0
+    while len(text) - start > PASSAGE_CHARACTERS:
+        limit = start + PASSAGE_CHARACTERS
+        end = max(text.rfind(" ", limit - _OVERLAP, limit), text.rfind("\n", limit - _OVERLAP, limit))
+        end = limit if end < 0 else end
+        passages.append(text[start:end])
+        start = text.find(" ", end - _OVERLAP, end) + 1 or end - _OVERLAP
+    return [*passages, text[start:]]
+
+
+def unit(vectors: Vectors) -> Vectors:
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-12))
+    return scaled
+
+
+class Encoder:
+    """Gives unit vectors for texts of any length, and refuses an embedder's malformed output."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self.name = embedder.name
+
+    def encode(self, texts: Sequence[str]) -> Vectors:
+        """One row for each text. A long text is represented by its start and its end, where the request usually is."""
+        if all(len(text) <= PASSAGE_CHARACTERS for text in texts):
+            return self._embed(texts)
+        ends = [
+            [text] if len(text) <= PASSAGE_CHARACTERS else [text[:PASSAGE_CHARACTERS], text[-PASSAGE_CHARACTERS:]]
+            for text in texts
+        ]
+        return unit(np.stack([group.mean(axis=0) for group in self._embed_groups(ends)]))
+
+    def encode_passages(self, texts: Sequence[str]) -> list[Vectors]:
+        """For each text, one row for each of its passages, so that no part of it is lost to search."""
+        return self._embed_groups([split_passages(text) for text in texts])
+
+    def _embed_groups(self, groups: Sequence[Sequence[str]]) -> list[Vectors]:
+        vectors = self._embed([text for group in groups for text in group])
+        return np.split(vectors, np.cumsum([len(group) for group in groups])[:-1]) if groups else []
+
+    def _embed(self, texts: Sequence[str]) -> Vectors:
+        if not texts:
+            return np.empty((0, 0), np.float32)
+        if len(texts) <= _TEXTS_PER_CALL:
+            return self._call(texts)
+        # Texts of like length pad each other least.
+        order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+        calls = [order[start : start + _TEXTS_PER_CALL] for start in range(0, len(order), _TEXTS_PER_CALL)]
+        parts = [self._call([texts[index] for index in call]) for call in calls]
+        if len({part.shape[1] for part in parts}) > 1:
+            raise EmbedderError(f"The embedder {self.name!r} returned vectors of different lengths.")
+        return np.concatenate(parts)[np.argsort(order)]
+
+    def _call(self, texts: Sequence[str]) -> Vectors:
+        try:
+            vectors = np.asarray(self.embedder.embed(texts), dtype=np.float32)
+        except HardwonError:
+            raise
+        except Exception as error:
+            raise EmbedderError(f"The embedder {self.name!r} failed: {error}") from error
+        if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size:
+            raise EmbedderError(
+                f"The embedder {self.name!r} returned an array of shape {vectors.shape} for {len(texts)} texts. "
+                "It must return one vector for each text."
+            )
+        if not np.isfinite(vectors).all():
+            raise EmbedderError(f"The embedder {self.name!r} returned a vector that holds NaN or infinity.")
+        return unit(vectors)

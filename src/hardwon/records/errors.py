@@ -1,0 +1,48 @@
+"""The errors that hardwon raises on purpose."""
+
+
+class HardwonError(Exception):
+    """The base of every error raised on purpose. Its message names the cause and what to do next."""
+
+
+class InputError(HardwonError, ValueError):
+    """An argument or a file cannot be used as it is. Nothing was written."""
+
+
+class NotFoundError(HardwonError, LookupError):
+    """No record has this id in the caller's scope."""
+
+
+class ConflictError(HardwonError):
+    """The record has changed in a way that rules this call out. Nothing was written."""
+
+
+class NotAllowedError(HardwonError):
+    """The caller can see the record but may not change it."""
+
+
+class StoreError(HardwonError):
+    """The database cannot be opened, read or written."""
+
+
+class EmbedderError(HardwonError):
+    """The embedder cannot be loaded, or failed."""
+
+
+class EmbedderChangedError(EmbedderError):
+    """The stored vectors come from another embedder."""
+
+
+class ModelError(HardwonError):
+    """The language model cannot be reached, or gave no usable answer."""
+
+
+class SandboxError(HardwonError):
+    """There is no working sandbox, so no code was run."""
+
+
+class MissingExtraError(HardwonError, ImportError):
+    """A feature needs libraries that are not installed."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f'{feature} needs the "{extra}" extra. In a clone of hardwon, run: pip install ".[{extra}]"')

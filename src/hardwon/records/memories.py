@@ -1,0 +1,30 @@
+"""Memories and search results."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Memory:
+    id: str
+    text: str
+    user: str | None
+    session: str | None
+    metadata: Mapping[str, Any]
+    tags: tuple[str, ...]
+    importance: float
+    at: datetime
+    """When the thing happened. Defaults to when it was added."""
+    expires_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+    duplicate: bool = field(default=False, compare=False)
+    """True only in the result of an add that found this memory already there."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Hit(Memory):
+    score: float
+    """From 0 to 1; higher is better."""
