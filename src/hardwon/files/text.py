@@ -1,0 +1,52 @@
+"""Read a file of bounded size, as bytes or as text."""
+
+import os
+import re
+from pathlib import Path
+
+import chardet
+
+from hardwon.records.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+MAX_FILE_BYTES = 200_000_000
+# Given every encoding it knows, the detector takes a short Western file for Greek or Icelandic.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+            # A pipe has no size, so the read is bounded as well.
+            data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if too_large or len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{path.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+    return data
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with every line ending in a line feed."""
+    data = read_bytes(path)
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    try:
+        text = data.decode(encoding or "utf-8")
+    except UnicodeError as error:
+        raise InputError(f"{path.name} is damaged, or is not a text file. Save it again as UTF-8.") from error
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def require_storable(text: str, where: str) -> str:
+    """Refuse the characters that no database keeps."""
+    if found := _UNSTORABLE.search(text):
+        raise InputError(f"{where} holds the character U+{ord(found[0]):04X}, which cannot be stored. Remove it.")
+    return text
+
+
+def quoted(value: str, limit: int = 60) -> str:
+    """A user's value for a message: short, on one line, with control characters escaped."""
+    return repr(value if len(value) <= limit else value[: limit - 3] + "...")
