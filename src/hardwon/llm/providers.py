@@ -1,0 +1,51 @@
+"""Build the Pydantic AI model for a name or a server."""
+
+import os
+import re
+
+import pydantic_ai
+from pydantic_ai.models import Model, infer_model
+
+from hardwon.llm.failures import SERVER_KEY_VARIABLE, safe_excerpt
+from hardwon.records.errors import ModelError
+
+_OPENAI_FAMILY = re.compile(r"gpt-\d|o\d")
+
+
+def connect(model: str | Model, base_url: str | None) -> Model:
+    # The banner also starts a daily version check over the network.
+    pydantic_ai.BANNER_ENABLED = False
+    if not isinstance(model, str):
+        return model
+    if base_url is not None:
+        return _compatible_server(model, base_url)
+    if model.startswith("openai") and os.environ.get("OPENAI_API_KEY") == "":
+        raise ModelError(f"Cannot use {model}: set the OPENAI_API_KEY environment variable, which is empty.")
+    try:
+        return infer_model(model)
+    except pydantic_ai.UserError as error:
+        if not str(error).startswith("Unknown model"):
+            raise
+        raise ModelError(
+            f"{safe_excerpt(str(error)).rstrip('.')} (name the provider too, as in openai:gpt-5-mini, "
+            "or give the base URL of an OpenAI-compatible server)."
+        ) from error
+
+
+def _compatible_server(name: str, base_url: str) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    # Left to itself, the client would send this server the user's OpenAI key and account ids.
+    provider = OpenAIProvider(base_url=base_url, api_key=os.environ.get(SERVER_KEY_VARIABLE, "").strip() or "none")
+    provider.client.organization = provider.client.project = provider.client.admin_api_key = None
+    profile = OpenAIModelProfile(
+        supports_json_schema_output=True,
+        # Local servers enforce a schema without showing it to the model, and some ignore it.
+        native_output_requires_schema_in_instructions=True,
+        openai_chat_supports_multiple_system_messages=False,
+        # OpenAI's own models, behind a gateway, need the newer field; some local servers know only max_tokens.
+        openai_chat_supports_max_completion_tokens=bool(_OPENAI_FAMILY.match(name)),
+    )
+    return OpenAIChatModel(name, provider=provider, profile=profile)
