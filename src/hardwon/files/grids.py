@@ -2,11 +2,11 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from clevercsv import Detector
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from hardwon.files.text import MAX_FILE_BYTES, read_bytes
@@ -15,17 +15,21 @@ from hardwon.records.errors import InputError
 Grid = Iterator[tuple[int, list[Any]]]
 
 SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_SAMPLE_CHARACTERS = 8_000
+_SEPARATORS = ",;\t|"
+_LINE = re.compile(r".*\n|.+")
 
 
-def delimited_grid(text: str, name: str) -> Grid:
-    """Yield each row with the line it starts on: a quoted cell may span several."""
-    sample = text[: text.rfind("\n", 0, _SAMPLE_CHARACTERS) + 1 or _SAMPLE_CHARACTERS]
-    dialect = Detector().detect(sample, delimiters=",;\t|")
-    separator = (dialect and dialect.delimiter) or ","
+def delimited_grids(text: str, name: str) -> list[Grid]:
+    """One lazy grid for each separator. The column names show which is right, whatever the cells hold."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
+    return [_delimited(text, name, separator) for separator in _SEPARATORS]
+
+
+def _delimited(text: str, name: str, separator: str) -> Grid:
+    """Yield each row with the line it starts on: a quoted cell may span several."""
+    lines = (line[0] for line in _LINE.finditer(text))
     # Strict, or one stray quote would swallow the rows after it.
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:

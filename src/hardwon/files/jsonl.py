@@ -61,6 +61,4 @@ def _decode(text: str, position: int, where: str) -> tuple[Any, int]:
             f"{error.colno}). Mend or remove it."
         ) from error
     except (RecursionError, ValueError) as error:
-        raise InputError(
-            f"{where}: the JSON is nested too deeply or holds a huge number. Mend or remove it."
-        ) from error
+        raise InputError(f"{where}: the JSON is nested too deeply or holds a huge number. Mend it.") from error

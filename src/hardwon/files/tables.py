@@ -4,21 +4,18 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any
 
-from hardwon.files.grids import SPREADSHEETS, Grid, delimited_grid, sheet_grids
-from hardwon.files.jsonl import parse_objects
-from hardwon.files.text import FilePath, quoted, read_text, require_storable
+from hardwon.files.grids import Grid
+from hardwon.files.sources import Source, open_source
+from hardwon.files.text import FilePath, quoted, require_storable
 from hardwon.records.errors import InputError
 
 MAX_ROWS = 1_000_000
-MAX_CELL_CHARACTERS = 250_000
 _HEADER_WITHIN_ROWS = 50
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
 
 _Records = Iterable[tuple[int, dict[str, Any]]]
 
@@ -60,14 +57,17 @@ class Table:
 
 def read_table(file: FilePath, columns: Sequence[Column]) -> Table:
     """Read a whole CSV, TSV, spreadsheet, JSON Lines or JSON array file. Blank rows and title rows are passed over."""
-    path = Path(file)
-    headings, records = _records(path, columns)
-    rows = [_row(path.name, line, record, headings, columns) for line, record in islice(records, MAX_ROWS + 1)]
+    return table_of(open_source(file), columns)
+
+
+def table_of(source: Source, columns: Sequence[Column]) -> Table:
+    headings, records = _records(source, columns)
+    rows = [_row(source.name, line, record, headings, columns) for line, record in islice(records, MAX_ROWS + 1)]
     if not rows:
-        raise InputError(f"{path.name} has column names but no rows under them. Check the export.")
+        raise InputError(f"{source.name} has column names but no rows under them. Check the export.")
     if len(rows) > MAX_ROWS:
-        raise InputError(f"{path.name} is over the limit of {MAX_ROWS:,} rows. Split it into smaller files.")
-    return Table(path.name, headings, rows)
+        raise InputError(f"{source.name} is over the limit of {MAX_ROWS:,} rows. Split it into smaller files.")
+    return Table(source.name, headings, rows)
 
 
 def cell_text(value: Any) -> str:
@@ -77,43 +77,57 @@ def cell_text(value: Any) -> str:
     if value is None or value != value:  # data frames write NaN for a blank
         return ""
     text = json.dumps(value, ensure_ascii=False) if isinstance(value, bool | dict | list) else str(value)
-    return unicodedata.normalize("NFC", text).strip().strip("\0")
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().strip("\0")
 
 
-def _records(path: Path, columns: Sequence[Column]) -> tuple[dict[str, str], _Records]:
-    suffix = path.suffix.lower()
-    if suffix in SPREADSHEETS:
-        return _under_header(path.name, sheet_grids(path), columns)
-    text = read_text(path)
-    if suffix not in _JSON_SUFFIXES and not _JSON_START.match(text):
-        return _under_header(path.name, [delimited_grid(text, path.name)], columns)
-    objects = list(parse_objects(text, path.name))
-    keys = list(dict.fromkeys(key for _, record in objects for key in record))
+def _records(source: Source, columns: Sequence[Column]) -> tuple[dict[str, str], _Records]:
+    if source.objects is None:
+        return _under_header(source.name, source.grids, columns)
+    keys = list(dict.fromkeys(key for _, record in source.objects for key in record))
     headings = _match(keys, columns)
     if _missing(headings, columns):
-        raise _no_such_column(path.name, keys, columns)
-    return headings, objects
+        raise _no_such_column(source.name, keys, columns)
+    return headings, source.objects
+
+
+@dataclass(frozen=True, slots=True)
+class _Header:
+    line: int
+    cells: list[str]
+    headings: dict[str, str]
+    rows: Grid
 
 
 def _under_header(name: str, grids: Iterable[Grid], columns: Sequence[Column]) -> tuple[dict[str, str], _Records]:
-    """Take the first row that names the wanted columns as the header."""
-    seen = []
-    for grid in grids:
-        filled = ((line, cells) for line, cells in grid if any(str(cell).strip() for cell in cells))
-        for line, cells in islice(filled, _HEADER_WITHIN_ROWS):
-            header = [cell_text(cell) for cell in cells]
-            headings = _match(header, columns)
-            if headings and not _missing(headings, columns):
-                if twice := [heading for heading in headings.values() if header.count(heading) > 1]:
-                    raise InputError(f"{name}, line {line}: two columns are named {quoted(twice[0])}. Rename one.")
-                return headings, _labelled(name, header, headings, filled)
-            seen.append([heading for heading in header if heading])
-    if not seen:
+    headers = [header for grid in grids if (header := _find_header(grid, columns))]
+    if not headers:
         raise InputError(f"{name} is empty. It should have a row of column names, and rows under it.")
-    widths = [len(header) for header in seen]
-    usual_width = max(widths, key=lambda width: (widths.count(width), width))
-    # Title rows are narrower than the table.
-    raise _no_such_column(name, next(header for header in seen if len(header) >= usual_width), columns)
+    best = max(headers, key=lambda it: (_is_complete(it.headings, columns), len(it.headings), len(it.cells)))
+    if not _is_complete(best.headings, columns):
+        raise _no_such_column(name, [cell for cell in best.cells if cell], columns)
+    if twice := [heading for heading in best.headings.values() if best.cells.count(heading) > 1]:
+        raise InputError(f"{name}, line {best.line}: two columns are named {quoted(twice[0])}. Rename one.")
+    return best.headings, _labelled(name, best.cells, best.headings, best.rows)
+
+
+def _find_header(grid: Grid, columns: Sequence[Column]) -> _Header | None:
+    """The first row that names the wanted columns, or else the first that is as wide as the table."""
+    filled = ((line, cells) for line, cells in grid if any(str(cell).strip() for cell in cells))
+    seen = []
+    # Read with the wrong separator, a file's quotes may make no sense.
+    with suppress(InputError):
+        for line, cells in islice(filled, _HEADER_WITHIN_ROWS):
+            texts = [cell_text(cell) for cell in cells]
+            seen.append(_Header(line, texts, _match(texts, columns), filled))
+            if _is_complete(seen[-1].headings, columns):
+                return seen[-1]
+    widths = [sum(map(bool, header.cells)) for header in seen]
+    usual = max(widths, key=lambda width: (widths.count(width), width), default=0)
+    return next((header for header, width in zip(seen, widths, strict=True) if width >= usual), None)
+
+
+def _is_complete(headings: Mapping[str, str], columns: Sequence[Column]) -> bool:
+    return bool(headings) and not _missing(headings, columns)
 
 
 def _labelled(
@@ -134,13 +148,7 @@ def _labelled(
 def _row(name: str, line: int, record: dict[str, Any], headings: Mapping[str, str], columns: Sequence[Column]) -> Row:
     cells = {column.name: "" for column in columns}
     for column, heading in headings.items():
-        text = cell_text(record.get(heading))
-        if len(text) > MAX_CELL_CHARACTERS:
-            raise InputError(
-                f"{_where(name, line, heading)} has {len(text):,} characters, and the limit is "
-                f"{MAX_CELL_CHARACTERS:,}. Shorten it or remove the row."
-            )
-        cells[column] = require_storable(text, _where(name, line, heading))
+        cells[column] = require_storable(cell_text(record.get(heading)), _where(name, line, heading))
     return Row(line, cells, {key: value for key, value in record.items() if key not in headings.values()})
 
 

@@ -1,0 +1,33 @@
+"""Open a file once, whatever its format, so that a pipe can be read too."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hardwon.files.grids import SPREADSHEETS, Grid, delimited_grids, sheet_grids
+from hardwon.files.jsonl import parse_objects
+from hardwon.files.text import FilePath, read_text
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Either rows of cells, or JSON objects, each with its line number."""
+
+    name: str
+    grids: Sequence[Grid] = ()
+    objects: Sequence[tuple[int, dict[str, Any]]] | None = None
+
+
+def open_source(file: FilePath) -> Source:
+    path = Path(file)
+    if path.suffix.lower() in SPREADSHEETS:
+        return Source(path.name, sheet_grids(path))
+    text = read_text(path)
+    if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(text):
+        return Source(path.name, objects=list(parse_objects(text, path.name)))
+    return Source(path.name, delimited_grids(text, path.name))
