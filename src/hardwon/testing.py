@@ -73,7 +73,7 @@ class ScriptedModel(FunctionModel):
     """A Pydantic AI model that answers each request with the next entry of its script.
 
     An entry is a text, a `call(...)`, a list of calls and texts, a dict or Pydantic object for typed output, an
-    exception to raise, or a function from the `Request` to one of those. With `repeat`, the script starts over at its end.
+    exception to raise, or a function from the `Request` to one of those. With `repeat`, the script loops.
     """
 
     def __init__(self, script: Iterable[Entry], *, repeat: bool = False) -> None:
