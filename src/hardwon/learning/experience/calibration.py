@@ -1,0 +1,74 @@
+"""Turn a vote into the chance that it is right, from how earlier votes did."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hardwon.learning.experience.vote import Vote
+
+Floats = NDArray[np.float64]
+
+# The chance is sigmoid(ceiling) * sigmoid(weights . signals). The ceiling is what noisy answers leave within reach.
+# In order: the ceiling, then the weights of a constant, the margin, the share and the closeness.
+_PRIOR = np.array([4.0, 0.5, 5.0, 2.0, 3.0])
+_PRIOR_PRECISION = 1 / np.array([2.0, 1.0, 2.0, 1.5, 2.0]) ** 2
+_MOST_STEPS = 30
+_USUAL_CLOSENESS = (0.45,) * 3
+_UNUSUAL_QUANTILE = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Forecast:
+    """The vote on a past task, taken from only the tasks before it."""
+
+    signals: tuple[float, ...]
+    closeness: float
+    right: bool
+
+    @classmethod
+    def of(cls, vote: Vote, answer: str | None) -> "Forecast":
+        return cls(_signals(vote), vote.closeness, vote.answer == answer)
+
+
+class Calibration:
+    def __init__(self, forecasts: Sequence[Forecast]) -> None:
+        signals = np.array([forecast.signals for forecast in forecasts]).reshape(-1, len(_PRIOR) - 1)
+        self._weights = _fit(signals, np.array([forecast.right for forecast in forecasts], np.float64))
+        # The rule of succession: a short record cannot show near certainty, however clean it is.
+        self._most = (len(forecasts) + 2) / (len(forecasts) + 3)
+        closeness = [*_USUAL_CLOSENESS, *(forecast.closeness for forecast in forecasts if forecast.right)]
+        self._familiar = max(float(np.quantile(closeness, _UNUSUAL_QUANTILE)), 0.1)
+
+    def confidence(self, vote: Vote) -> float:
+        chance = _sigmoid(self._weights[0]) * _sigmoid(self._weights[1:] @ _signals(vote))
+        # The record says nothing of tasks stranger than those in it, so the confidence fades to 0 beyond them.
+        familiarity = min(max(2 * vote.closeness / self._familiar - 1, 0.0), 1.0)
+        return min(float(chance), self._most) * familiarity
+
+
+def _signals(vote: Vote) -> tuple[float, ...]:
+    return 1.0, min(vote.margin, 1.5) - 0.3, vote.share - 0.5, vote.closeness - 0.6
+
+
+def _sigmoid(values: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(values, -20, 20)))
+
+
+def _fit(signals: Floats, right: Floats) -> Floats:
+    """The most probable weights, by Fisher scoring from the prior."""
+    weights = _PRIOR.copy()
+    for _ in range(_MOST_STEPS):
+        ceiling, curve = _sigmoid(weights[0]), _sigmoid(signals @ weights[1:])
+        chance = ceiling * curve
+        slopes = np.column_stack([np.full(len(right), 1 - ceiling), (1 - curve)[:, None] * signals])
+        gradient = ((right - chance) / (1 - chance)) @ slopes - _PRIOR_PRECISION * (weights - _PRIOR)
+        information = (slopes.T * (chance / (1 - chance))) @ slopes + np.diag(_PRIOR_PRECISION)
+        step = np.linalg.solve(information, gradient)
+        size = np.abs(step).max()
+        # Whole steps can overshoot for ever when the ceiling and the constant explain the same mistakes.
+        weights += 0.7 * step / max(size, 1.0)
+        if size < 0.01:
+            break
+    return weights

@@ -1,0 +1,126 @@
+"""Choose an answer by kernel ridge regression on the precedents nearest to a task.
+
+Products are written with `vecdot` and `matvec`, in pieces too small for BLAS to hand to its threads. Those threads spin
+after a call, and would slow the embedder, which runs next.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hardwon.learning.experience.ledger import Ledger, Phrasing, Rows
+from hardwon.learning.experience.meanings import Meanings
+from hardwon.recall.embedder import Vectors, unit
+
+_NEIGHBOURS = 64
+_WORD_SHARE = 0.2
+_SHARPNESS = 2.0
+_RIDGE = 0.05
+_FINALISTS = 6
+_PROTOTYPE_EXAMPLES = 32
+_PROTOTYPE_WEIGHT = 5.0
+_PROTOTYPE_HALF_LIFE = 4
+_WORDING_WEIGHT = 4.0
+
+
+@dataclass(frozen=True)
+class Vote:
+    answer: str
+    share: float
+    """The regression's estimate for the answer: about 1 when the precedents all agree."""
+    margin: float
+    """Its lead over the next answer."""
+    closeness: float
+    """The similarity of the nearest precedent with this answer: about 0 when unrelated, 1 when the same."""
+
+
+class Neighbourhood:
+    """The precedents of one ledger, as seen from a task. Rows past the end of `cosines` are not yet known."""
+
+    def __init__(self, ledger: Ledger, cosines: Vectors) -> None:
+        self.ledger = ledger
+        self._precedents = ledger.precedents(len(cosines))
+        self.rows = best_rows(cosines, self._precedents, _NEIGHBOURS)
+        self.cosines = cosines[self.rows]
+
+    def rows_answered(self, key: int) -> Rows:
+        return ((self.ledger.answer_keys[: len(self._precedents)] == key) & self._precedents).nonzero()[0]
+
+
+def best_rows(cosines: Vectors, allowed: NDArray[np.bool_], limit: int) -> Rows:
+    """The allowed rows with the highest cosines, best first, and the newest first among equals."""
+    if np.count_nonzero(allowed) > limit:
+        ranked = cosines.copy()
+        ranked[~allowed] = -np.inf
+        ranked.partition(-limit)
+        allowed = allowed & (cosines >= ranked[-limit])
+    rows = allowed.nonzero()[0][::-1]
+    return rows[np.argsort(-cosines[rows], kind="stable")[:limit]]
+
+
+def vote(phrasing: Phrasing, vector: Vectors, around: Sequence[Neighbourhood], meanings: Meanings) -> Vote:
+    """Each neighbourhood must hold a precedent."""
+    entries = [near.ledger.entries[row] for near in around for row in near.rows.tolist()]
+    keys = np.concatenate([near.ledger.answer_keys[near.rows] for near in around])
+    vectors = np.concatenate([vector[None], *(near.ledger.vectors[near.rows] for near in around)])
+    similarity = (1 - _WORD_SHARE) * meanings.rescale(np.matvec(vectors, vectors))
+    similarity += _WORD_SHARE * _word_cosines([phrasing, *(entry.phrasing for entry in entries)])
+
+    kernel = np.exp(_SHARPNESS * (similarity - 1), dtype=np.float64)
+    np.fill_diagonal(kernel, 1 + _RIDGE)
+    weights = np.linalg.solve(kernel[1:, 1:], kernel[0, 1:])
+    distinct, first, choice = np.unique(keys, return_index=True, return_inverse=True)
+    shares = np.bincount(choice, weights)
+    finalists = np.lexsort((first, -shares))[:_FINALISTS]
+    answers = [entries[index].answer or "" for index in first[finalists]]
+
+    scores = shares[finalists]
+    if len(finalists) > 1:
+        scores = _with_prototypes(scores, vector, answers, distinct[finalists].tolist(), around, meanings)
+    best = int(scores.argmax())
+    runner_up = np.sort(scores)[-2] if len(scores) > 1 else 0.0
+    closeness = similarity[0, 1:][choice == finalists[best]].max()
+    return Vote(answers[best], float(shares[finalists[best]]), float(scores[best] - runner_up), float(closeness))
+
+
+def _word_cosines(phrasings: Sequence[Phrasing]) -> Vectors:
+    hashes = [phrasing.hashes for phrasing in phrasings]
+    lengths = np.fromiter(map(len, hashes), np.intp)
+    _, terms, counts = np.unique(np.concatenate(hashes), return_inverse=True, return_counts=True)
+    # The terms that only one text has all go to column 0, which is left out.
+    columns = np.cumsum(counts > 1) * (counts > 1)
+    present = np.zeros((len(hashes), columns.max(initial=0) + 1), np.float32)
+    present[np.repeat(np.arange(len(hashes)), lengths), columns[terms]] = 1
+    present[:, 0] = 0
+    present /= np.sqrt(np.maximum(lengths, 1), dtype=np.float32)[:, None]
+    cosines: Vectors = np.matvec(present, present)
+    return cosines
+
+
+def _with_prototypes(
+    shares: NDArray[np.float64],
+    vector: Vectors,
+    answers: Sequence[str],
+    keys: Sequence[int],
+    around: Sequence[Neighbourhood],
+    meanings: Meanings,
+) -> NDArray[np.float64]:
+    """Add the task's likeness to each answer's average example, which is steadier while the examples are few."""
+    sums = np.zeros((len(keys), len(vector)), np.float32)
+    counts = np.zeros(len(keys), np.float32)
+    for near in around:
+        for index, key in enumerate(keys):
+            rows = near.rows_answered(key)
+            sums[index] += near.ledger.vectors[rows[-_PROTOTYPE_EXAMPLES:]].sum(axis=0)
+            counts[index] += len(rows)
+    scarce = np.flatnonzero(counts < _PROTOTYPE_EXAMPLES)
+    if len(scarce) and all(meanings.worth_reading(near.ledger) for near in around):
+        # An answer's own words count as examples, as far as they resemble the real ones: "lost card" does, "Q7" not.
+        wordings = meanings.of([answers[index] for index in scarce])
+        trust = meanings.rescale(np.vecdot(wordings, unit(sums[scarce]))).clip(0)
+        sums[scarce] += (_WORDING_WEIGHT * trust * (1 - counts[scarce] / _PROTOTYPE_EXAMPLES))[:, None] * wordings
+    weight = _PROTOTYPE_WEIGHT / (1 + float(counts.mean()) / _PROTOTYPE_HALF_LIFE)
+    scores: NDArray[np.float64] = shares + weight * meanings.rescale(np.vecdot(unit(sums), vector))
+    return scores
