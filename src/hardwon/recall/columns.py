@@ -27,6 +27,8 @@ class Column(Generic[_Scalar]):
 
     def extend(self, more: ArrayLike) -> None:
         added = np.asarray(more, self._buffer.dtype)
+        if not len(added):
+            return
         start, end = len(self.values), len(self.values) + len(added)
         if end > len(self._buffer):
             self._buffer = np.empty((end + end // 4 + 4, *added.shape[1:]), added.dtype)

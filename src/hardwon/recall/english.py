@@ -28,3 +28,8 @@ wear:wore,worn wife:wives win:won withdraw:withdrew,withdrawn woman:women write:
 IRREGULAR_FORMS = {
     form: base for base, forms in (entry.split(":") for entry in _IRREGULAR.split()) for form in forms.split(",")
 }
+
+TIME_WORDS = """
+yesterday today tonight tomorrow ago last next recently week weekend month year monday tuesday wednesday thursday friday
+saturday sunday january february march april june july august september october november december
+"""

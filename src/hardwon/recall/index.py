@@ -1,21 +1,19 @@
 """One scope's memories, held in the arrays that a search reads."""
 
-from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hardwon.recall.columns import Categories, Column, Mask, Rows
+from hardwon.recall.columns import Categories, Column, Mask
 from hardwon.recall.embedder import Vectors
 from hardwon.recall.filters import Filter
+from hardwon.recall.postings import Postings
 from hardwon.recall.vectors import VectorTable
 from hardwon.recall.where import MISSING, AllOf, Condition, Not, OneOf
-from hardwon.recall.words import all_terms
 from hardwon.records.memories import Memory
 
 NO_ROW = -1
@@ -43,6 +41,7 @@ class Index:
 
     def _start(self, vectors: VectorTable) -> None:
         self.vectors = vectors
+        self.postings = Postings()
         self.memories: dict[int, Memory] = {}
         """By row."""
         self.at = Column(np.int64)
@@ -55,7 +54,6 @@ class Index:
         self._expiry = Column(np.int64)
         self._text_hash = Column(np.int64)
         self._row_of: dict[str, int] = {}
-        self._postings: defaultdict[str, array[int]] = defaultdict(partial(array, "i"))
         self._sessions: defaultdict[str, list[tuple[int, str, int]]] = defaultdict(list)
         self._coded: dict[tuple[str, ...], Categories] = {}
         self._content_bytes = 0
@@ -68,29 +66,36 @@ class Index:
         return len(self.at.values)
 
     @property
+    def has_sessions(self) -> bool:
+        return bool(self._sessions)
+
+    @property
     def nbytes(self) -> int:
         """An estimate of the memory held."""
         coded = sum(categories.nbytes for categories in self._coded.values())
-        return self.vectors.nbytes + self._content_bytes + _BYTES_PER_TERM * len(self._postings) + coded
+        return self.vectors.nbytes + self._content_bytes + _BYTES_PER_TERM * len(self.postings) + coded
 
     def put(self, memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> None:
         """Insert memories, or replace those with the same id. Each comes with the vectors of its passages, if any."""
         latest = {memory.id: (memory, passages) for memory, passages in zip(memories, vectors, strict=True)}
+        self.remove(latest)
         self.vectors.extend([passages for _, passages in latest.values()])
-        self._retire(latest)
         self._append([memory for memory, _ in latest.values()])
-        self._compact()
 
     def remove(self, ids: Iterable[str]) -> None:
-        self._retire(ids)
-        self._compact()
+        """Unknown ids are ignored."""
+        rows = [self._row_of.pop(memory_id) for memory_id in ids if memory_id in self._row_of]
+        removed = {row: self.memories.pop(row) for row in rows}
+        if 2 * len(self) >= self.rows:
+            for row, memory in removed.items():
+                self._retire(row, memory)
+        else:
+            living = self.memories
+            self._start(self.vectors.only(np.fromiter(living, np.intp)))
+            self._append(list(living.values()))
 
     def living(self, now: datetime) -> Mask:
         return self._expiry.values > microseconds(now)
-
-    def occurrences(self, term: str) -> Rows:
-        """The rows that hold a term, ascending, each as often as it does. Some may be dead."""
-        return np.array(self._postings.get(term, ()), np.intp)
 
     def with_text(self, text: str) -> list[int]:
         """The rows that have this very text."""
@@ -127,7 +132,7 @@ class Index:
 
     def _code(self, field: tuple[str, ...], read: Callable[[Memory], Any]) -> Categories:
         """A field is coded when a filter first names it; those least recently named are dropped."""
-        values = self._coded[field] = self._coded.pop(field, None) or Categories()
+        values = self._coded[field] = self._coded.pop(field) if field in self._coded else Categories()
         if len(self._coded) > _CODED_FIELDS:
             del self._coded[next(iter(self._coded))]
         unread = map(self.memories.get, range(len(values), self.rows))
@@ -137,16 +142,11 @@ class Index:
     def _append(self, memories: Sequence[Memory]) -> None:
         first = self.rows
         lengths = []
-        postings = self._postings
         for row, memory in enumerate(memories, first):
             self.memories[row] = memory
             self._row_of[memory.id] = row
-            found = all_terms(memory.text)
-            for term in found:
-                postings[term].append(row)
-            lengths.append(len(found))
-            metadata = 4 * len(repr(memory.metadata))
-            self._content_bytes += _BYTES_PER_MEMORY + len(memory.text) + 4 * len(found) + metadata
+            lengths.append(self.postings.add(row, memory.text))
+            self._content_bytes += _BYTES_PER_MEMORY + 2 * len(memory.text) + 4 * len(repr(memory.metadata))
         times = [microseconds(memory.at) for memory in memories]
         self.at.extend(times)
         self.length.extend(lengths)
@@ -173,20 +173,10 @@ class Index:
         if later != NO_ROW:
             self.previous.values[later] = earlier
 
-    def _retire(self, ids: Iterable[str]) -> None:
-        for memory_id in ids:
-            row = self._row_of.pop(memory_id, None)
-            if row is None:
-                continue
-            memory = self.memories.pop(row)
-            self._expiry.values[row] = _GONE
-            if memory.session is not None:
-                session = self._sessions[memory.session]
-                del session[bisect_left(session, (microseconds(memory.at), memory.id, row))]
-                self._link(self.previous.values[row], self.next.values[row])
-
-    def _compact(self) -> None:
-        if 2 * len(self) < self.rows:
-            living = self.memories
-            self._start(self.vectors.only(np.fromiter(living, np.intp)))
-            self._append(list(living.values()))
+    def _retire(self, row: int, memory: Memory) -> None:
+        self._expiry.values[row] = _GONE
+        self.postings.remove(row, memory.text)
+        if memory.session is not None:
+            session = self._sessions[memory.session]
+            del session[bisect_left(session, (microseconds(memory.at), memory.id, row))]
+            self._link(self.previous.values[row], self.next.values[row])

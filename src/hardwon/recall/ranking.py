@@ -1,5 +1,7 @@
-"""Rank memories for a query, by meaning and by words."""
+"""Search indexes: filter, order by evidence, importance and age, and give scores from 0 to 1."""
 
+import heapq
+import math
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import fields
@@ -7,14 +9,27 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from hardwon.recall.columns import Mask, Rows, Scores
 from hardwon.recall.embedder import Vectors
+from hardwon.recall.evidence import read_query, weigh
 from hardwon.recall.filters import Filter
 from hardwon.recall.index import Index
-from hardwon.recall.words import all_terms, terms
 from hardwon.records.memories import Hit, Memory
 
-RELEVANT = 0.2
+RELEVANT = 0.15
 """Below this score a memory is unlikely to have anything to do with the query."""
+
+# In the units of evidence.
+_IMPORTANCE = 0.15
+_AGE = 0.04
+_CONTENDING = 0.1
+_CHANCE_PER_TENFOLD = 0.06
+_EVEN_ODDS, _STEEPNESS = 0.65, 4.0
+_EXACT = 100.0
+
+_MINUTE = 60e6
+_OLDEST = math.log1p(365 * 24 * 60)
+_MEMORY_FIELDS = [field.name for field in fields(Memory) if field.name != "metadata"]
 
 
 def search(
@@ -26,23 +41,51 @@ def search(
     keep: Filter | None = None,
     min_score: float = 0.0,
 ) -> list[Hit]:
-    wanted = set(terms(query) or all_terms(query))
-    if not wanted:
+    """The best memories of all the indexes, best first. With no vector, only those that share a word with the query.
+
+    Neither the filter nor the limit changes a memory's score. The caller holds the indexes' lock.
+    """
+    now = datetime.now(UTC)
+    indexes = [index for index in indexes if len(index)]
+    asked = read_query(query, vector, indexes, now)
+    if asked is None or not indexes or limit <= 0:
         return []
-    found = []
+    weighed = []
     for index in indexes:
-        words = np.zeros(index.rows, np.float32)
-        for term in wanted:
-            words[index.occurrences(term)] += 1 / len(wanted)
-        scores = np.clip(words if vector is None else 0.3 * words + 0.7 * index.vectors.cosines(vector), 0, 0.99)
-        scores[index.with_text(query)] = 1
-        allowed = index.living(datetime.now(UTC)) & (scores >= min_score) & ((words > 0) | (vector is not None))
-        rows = np.flatnonzero(allowed if keep is None else allowed & index.accepted_by(keep))
-        found += [(float(scores[row]), index.memories[row]) for row in rows[np.argsort(-scores[rows])[:limit]]]
-    found.sort(key=lambda pair: (pair[0], pair[1].importance, pair[1].at, pair[1].id), reverse=True)
-    return [_hit(memory, score) for score, memory in found[:limit]]
+        evidence, found = weigh(index, asked, index.living(now))
+        evidence[index.with_text(query)] = _EXACT
+        evidence[~found] = -np.inf
+        weighed.append((index, evidence, found))
+    newest = _newest_contender(weighed)
+    # The more memories there are, the better the best of the unrelated ones looks.
+    chance = _CHANCE_PER_TENFOLD * math.log10(sum(map(len, indexes)))
+
+    scored: list[tuple[float, Memory]] = []
+    for index, evidence, found in weighed:
+        rows = np.flatnonzero(found if keep is None else found & index.accepted_by(keep))
+        rows = rows[_leading(evidence[rows], limit, margin=_IMPORTANCE + _AGE)]
+        age = np.log1p(np.maximum(newest - index.at.values[rows], 0) / _MINUTE) / _OLDEST
+        standing = _IMPORTANCE * (index.importance.values[rows] - 0.5) - _AGE * np.minimum(age, 1)
+        scores = 1 / (1 + np.exp(_STEEPNESS * (_EVEN_ODDS + chance - standing - evidence[rows])))
+        best = _leading(scores, limit, margin=0)
+        scored += zip(scores[best].tolist(), map(index.memories.__getitem__, rows[best].tolist()), strict=True)
+    ranked = heapq.nlargest(limit, scored, key=lambda pair: (pair[0], pair[1].importance, pair[1].at, pair[1].id))
+    return [_hit(memory, score) for score, memory in ranked if score >= min_score]
+
+
+def _newest_contender(weighed: Sequence[tuple[Index, Scores, Mask]]) -> int:
+    """Age counts from the newest of the best matches, so it tells rivals apart however long ago they were written."""
+    bar = max(evidence.max() for _, evidence, _ in weighed) - _CONTENDING
+    return max(int(index.at.values[evidence >= bar].max(initial=-(2**61))) for index, evidence, _ in weighed)
+
+
+def _leading(values: Scores, count: int, *, margin: float) -> Rows:
+    """The positions of the highest values, and of any within a margin of them."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    return np.flatnonzero(values >= np.partition(values, -count)[-count] - margin)
 
 
 def _hit(memory: Memory, score: float) -> Hit:
-    values = {field.name: getattr(memory, field.name) for field in fields(Memory)}
-    return Hit(**values | {"metadata": deepcopy(memory.metadata)}, score=score)
+    shared = {name: getattr(memory, name) for name in _MEMORY_FIELDS}
+    return Hit(**shared, metadata=deepcopy(dict(memory.metadata)), score=score)

@@ -22,6 +22,7 @@ _ACCENTS = re.compile("(?<=[a-z\u03b1-\u03c9])[\u0300-\u036f]+|(?<=\u0435)\u0308
 _CLITIC = re.compile("'(?:s|m|d|re|ve|ll)$")
 _RUSSIAN = re.compile("[\u0430-\u044f]+")
 _LONGEST_WORD = 40
+_FOLDED_AT_ONCE = 1_000
 _COMMON = " "
 """Starts the term of a stop word, which sets it apart from any stem: "willing" is not "will"."""
 
@@ -67,6 +68,9 @@ def _cut_any(chunk: str) -> tuple[str, ...]:
 def _fold(text: str) -> str:
     if text.isascii():
         return text.lower()
+    if len(text) > _FOLDED_AT_ONCE:
+        # Normalising takes quadratic time in a run of combining marks.
+        return "".join(_fold(text[start : start + _FOLDED_AT_ONCE]) for start in range(0, len(text), _FOLDED_AT_ONCE))
     decomposed = unicodedata.normalize("NFKD", text.replace("’", "'")).casefold()
     return unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed))
 

@@ -1,0 +1,145 @@
+"""Weigh how well each row of an index answers a query.
+
+Evidence is counted in units of cosine, so it does not depend on what else the query finds. The weights were fitted on
+the tuning conversations of benchmarks/locomo.py, and rounded.
+"""
+
+import heapq
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from hardwon.recall.columns import Mask, Rows, Scores
+from hardwon.recall.dates import Period, asks_when, named_periods, nearness
+from hardwon.recall.embedder import Vectors
+from hardwon.recall.index import NO_ROW, Index
+from hardwon.recall.postings import SAYS_WHEN, said_by
+from hardwon.recall.words import all_terms, terms
+
+_WORDS = 0.7
+_NEARBY_MEANING = 0.65
+_SPEAKER = 0.2
+_SAYS_WHEN = 0.2
+_DATE = 0.45
+_TURN_LENGTH = 0.07
+# The share of a word's weight that goes to the turns two before, one before, two after and one after its own.
+_NEARBY_WORDS = (0.5, 0.7, 0.75, 0.95)
+# Ramps from "not at all" to "in full". The first two are over a memory's own cosine, so that neither context nor a
+# stray word can lift an unrelated memory. The third is over its cosine as a share of its best neighbour's.
+_RELATED = (0.07, 0.27)
+_AGREES = (0.12, 0.38)
+_SAME_SUBJECT = (0.1, 0.4)
+
+_MOST_TERMS = 24
+_USUAL_QUERY_RARITY = 12.0
+# In a store of a few memories every word would look common, so count as if there were this many more without it.
+_UNSEEN_MEMORIES = 30
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Query:
+    vector: Vectors | None
+    weights: Mapping[str, float]
+    """For the query's rarest terms among those that some memory holds."""
+    full_weight: float
+    """Of all its terms."""
+    periods: Sequence[Period]
+    asks_when: bool
+
+
+def read_query(text: str, vector: Vectors | None, indexes: Sequence[Index], now: datetime) -> Query | None:
+    """None if the text has no words."""
+    distinct = dict.fromkeys(terms(text) or all_terms(text))
+    if not distinct:
+        return None
+    memories = sum(map(len, indexes)) + _UNSEEN_MEMORIES
+    frequency = {term: sum(index.postings.frequency(term) for index in indexes) for term in distinct}
+    rarity = {term: math.log(memories / (count + 0.5)) for term, count in frequency.items()}
+    # Halfway between the share of the query that is matched and the amount: long queries are seldom matched whole.
+    whole = (sum(rarity.values()) + _USUAL_QUERY_RARITY) / 2
+    rarest = heapq.nlargest(_MOST_TERMS, filter(frequency.get, distinct), key=rarity.__getitem__)
+    return Query(
+        vector=vector,
+        weights={term: rarity[term] / whole for term in rarest},
+        full_weight=sum(rarity.values()) / whole,
+        periods=named_periods(text, now),
+        asks_when=asks_when(text),
+    )
+
+
+def weigh(index: Index, query: Query, living: Mask) -> tuple[Scores, Mask]:
+    """The evidence for each row, and which rows may be returned."""
+    matches = {term: _matches(index, term, living) for term in query.weights}
+    words, share = np.zeros((2, index.rows), np.float32)
+    for term, (rows, strength) in matches.items():
+        words[rows] += query.weights[term] * strength
+        share[rows] += query.weights[term] / query.full_weight
+    if query.vector is None:
+        meaning, found = np.minimum(words, 1) * np.float32(0.6), words > 0
+    else:
+        meaning, found = index.vectors.cosines(query.vector) * living, living
+    related = _ramp(meaning, *_RELATED)
+
+    context = _cues(index, query)
+    if index.has_sessions:
+        context += _from_neighbours(index, meaning, [(query.weights[term], *matches[term]) for term in matches])
+    evidence = meaning + related * context
+    # One shared word is often chance. Words count when the meaning agrees, or when they are most of the query.
+    evidence += _WORDS * words * np.maximum(_ramp(meaning, *_AGREES), share)
+    if query.periods:
+        evidence += _DATE * nearness(index.at.values, query.periods) * np.maximum(related, 0.25)
+    return evidence, found
+
+
+def _matches(index: Index, term: str, living: Mask) -> tuple[Rows, Scores]:
+    """The rows with a term, and from 0 to 1 how much it says of each: less in a long text, unless it recurs."""
+    rows, counts = index.postings.find(term)
+    shown = living[rows]
+    rows, times = rows[shown], counts[shown].astype(np.float32)
+    dilution = np.minimum(np.log1p(index.length.values[rows] / 50) / 8, 0.5)
+    return rows, times / (times + dilution)
+
+
+def _cues(index: Index, query: Query) -> Scores:
+    cues = np.zeros(index.rows, np.float32)
+    for mark in filter(index.postings.frequency, map(said_by, query.weights)):
+        cues[index.postings.find(mark)[0]] = _SPEAKER
+    if query.asks_when:
+        cues[index.postings.find(SAYS_WHEN)[0]] += _SAYS_WHEN
+    return cues
+
+
+def _from_neighbours(index: Index, meaning: Scores, matches: Sequence[tuple[float, Rows, Scores]]) -> Scores:
+    """What a turn gains from the two before and the two after it: an answer seldom repeats the question's words."""
+    # Each array gets one more slot, which NO_ROW (-1) reads and writes.
+    previous, following = np.append(index.previous.values, NO_ROW), np.append(index.next.values, NO_ROW)
+    own = np.append(meaning, np.float32(0))
+    best = own
+    for _ in range(2):
+        best = np.maximum(best, np.maximum(best.take(previous), best.take(following)))
+    gain: Scores = _NEARBY_MEANING * (best - own)
+
+    for weight, rows, strength in matches:
+        before, after = previous[rows], following[rows]
+        lent = np.zeros_like(gain)
+        worth = _WORDS * weight * strength
+        # The shares ascend, so a turn near several matches keeps the nearest.
+        for near, share in zip((previous[before], before, following[after], after), _NEARBY_WORDS, strict=True):
+            lent[near] = share * worth
+        lent[rows] = 0
+        gain += lent
+
+    # A turn far less like the query than its neighbour is on another subject.
+    gain *= _ramp(own / np.maximum(best, np.float32(0.01)), *_SAME_SUBJECT)
+
+    # The longer turns of a conversation carry its facts; the short ones are mostly greetings and nods.
+    in_conversation = (previous != following)[:-1]
+    gain[:-1] += _TURN_LENGTH * np.log(index.length.values.clip(12, 40) / 12) * in_conversation
+    return gain[:-1]
+
+
+def _ramp(values: Scores, low: float, high: float) -> Scores:
+    return ((values - low) / (high - low)).clip(0, 1)
