@@ -15,8 +15,10 @@ Floats = NDArray[np.float64]
 _PRIOR = np.array([4.0, 0.5, 5.0, 2.0, 3.0])
 _PRIOR_PRECISION = 1 / np.array([2.0, 1.0, 2.0, 1.5, 2.0]) ** 2
 _MOST_STEPS = 30
+_DOUBT_OF_ONE_EXAMPLE = 0.22
 _USUAL_CLOSENESS = (0.45,) * 3
-_UNUSUAL_QUANTILE = 0.02
+_UNUSUAL_QUANTILE = 0.04
+_LEAST_FAMILIAR = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,16 +38,18 @@ class Calibration:
     def __init__(self, forecasts: Sequence[Forecast]) -> None:
         signals = np.array([forecast.signals for forecast in forecasts]).reshape(-1, len(_PRIOR) - 1)
         self._weights = _fit(signals, np.array([forecast.right for forecast in forecasts], np.float64))
-        # The rule of succession: a short record cannot show near certainty, however clean it is.
-        self._most = (len(forecasts) + 2) / (len(forecasts) + 3)
-        closeness = [*_USUAL_CLOSENESS, *(forecast.closeness for forecast in forecasts if forecast.right)]
-        self._familiar = max(float(np.quantile(closeness, _UNUSUAL_QUANTILE)), 0.1)
+        successes = [forecast.closeness for forecast in forecasts if forecast.right]
+        # The rule of succession: a few successes cannot show near certainty, however clean the record.
+        self._most = (len(successes) + 1) / (len(successes) + 2)
+        self._familiar = max(float(np.quantile([*_USUAL_CLOSENESS, *successes], _UNUSUAL_QUANTILE)), _LEAST_FAMILIAR)
 
     def confidence(self, vote: Vote) -> float:
         chance = _sigmoid(self._weights[0]) * _sigmoid(self._weights[1:] @ _signals(vote))
         # The record says nothing of tasks stranger than those in it, so the confidence fades to 0 beyond them.
         familiarity = min(max(2 * vote.closeness / self._familiar - 1, 0.0), 1.0)
-        return min(float(chance), self._most) * familiarity
+        # With few examples of an answer, a similar one that was never seen may well be the right one.
+        supported = 1 - _DOUBT_OF_ONE_EXAMPLE / vote.support
+        return min(float(chance), self._most, supported) * familiarity
 
 
 def _signals(vote: Vote) -> tuple[float, ...]:
@@ -53,7 +57,8 @@ def _signals(vote: Vote) -> tuple[float, ...]:
 
 
 def _sigmoid(values: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(values, -20, 20)))
+    chances: Floats = 1 / (1 + np.exp(-np.clip(values, -20, 20)))
+    return chances
 
 
 def _fit(signals: Floats, right: Floats) -> Floats:

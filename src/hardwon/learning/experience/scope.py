@@ -83,7 +83,9 @@ class Experience:
         rows = np.flatnonzero(ledger.answered[: ledger.end] & (ledger.earlier[: ledger.end] == NO_ROW))[1:]
         # A long record moves on a batch at a time, so that most tasks find the calibration ready.
         waiting = len(rows) % _BATCH if len(rows) > 4 * _BATCH else 0
-        return rows[: len(rows) - waiting][-_RECORD_LENGTH:]
+        rows = rows[: len(rows) - waiting]
+        # The first half were foretold from much less than is known now.
+        return rows[-min(max(len(rows) // 2, 2 * _BATCH), _RECORD_LENGTH) :]
 
     def _forecast(self, rows: list[int]) -> None:
         ledger = self.ledger

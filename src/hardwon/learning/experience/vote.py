@@ -22,7 +22,8 @@ _FINALISTS = 6
 _PROTOTYPE_EXAMPLES = 32
 _PROTOTYPE_WEIGHT = 5.0
 _PROTOTYPE_HALF_LIFE = 4
-_WORDING_WEIGHT = 4.0
+_SCARCITY_ALLOWANCE = 0.16
+_WORDING_WEIGHT = 5.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Vote:
     """Its lead over the next answer."""
     closeness: float
     """The similarity of the nearest precedent with this answer: about 0 when unrelated, 1 when the same."""
+    support: int
+    """How many of the nearest precedents have this answer."""
 
 
 class Neighbourhood:
@@ -46,7 +49,7 @@ class Neighbourhood:
         self.cosines = cosines[self.rows]
 
     def rows_answered(self, key: int) -> Rows:
-        return ((self.ledger.answer_keys[: len(self._precedents)] == key) & self._precedents).nonzero()[0]
+        return np.flatnonzero((self.ledger.answer_keys[: len(self._precedents)] == key) & self._precedents)
 
 
 def best_rows(cosines: Vectors, allowed: NDArray[np.bool_], limit: int) -> Rows:
@@ -72,7 +75,7 @@ def vote(phrasing: Phrasing, vector: Vectors, around: Sequence[Neighbourhood], m
     np.fill_diagonal(kernel, 1 + _RIDGE)
     weights = np.linalg.solve(kernel[1:, 1:], kernel[0, 1:])
     distinct, first, choice = np.unique(keys, return_index=True, return_inverse=True)
-    shares = np.bincount(choice, weights)
+    shares = np.bincount(choice, weights).astype(np.float64)
     finalists = np.lexsort((first, -shares))[:_FINALISTS]
     answers = [entries[index].answer or "" for index in first[finalists]]
 
@@ -81,8 +84,9 @@ def vote(phrasing: Phrasing, vector: Vectors, around: Sequence[Neighbourhood], m
         scores = _with_prototypes(scores, vector, answers, distinct[finalists].tolist(), around, meanings)
     best = int(scores.argmax())
     runner_up = np.sort(scores)[-2] if len(scores) > 1 else 0.0
-    closeness = similarity[0, 1:][choice == finalists[best]].max()
-    return Vote(answers[best], float(shares[finalists[best]]), float(scores[best] - runner_up), float(closeness))
+    backers = similarity[0, 1:][choice == finalists[best]]
+    share, margin = float(shares[finalists[best]]), float(scores[best] - runner_up)
+    return Vote(answers[best], share, margin, float(backers.max()), len(backers))
 
 
 def _word_cosines(phrasings: Sequence[Phrasing]) -> Vectors:
@@ -118,9 +122,11 @@ def _with_prototypes(
     scarce = np.flatnonzero(counts < _PROTOTYPE_EXAMPLES)
     if len(scarce) and all(meanings.worth_reading(near.ledger) for near in around):
         # An answer's own words count as examples, as far as they resemble the real ones: "lost card" does, "Q7" not.
-        wordings = meanings.of([answers[index] for index in scarce])
+        wordings = meanings.of([answers[index] for index in scarce.tolist()])
         trust = meanings.rescale(np.vecdot(wordings, unit(sums[scarce]))).clip(0)
         sums[scarce] += (_WORDING_WEIGHT * trust * (1 - counts[scarce] / _PROTOTYPE_EXAMPLES))[:, None] * wordings
     weight = _PROTOTYPE_WEIGHT / (1 + float(counts.mean()) / _PROTOTYPE_HALF_LIFE)
-    scores: NDArray[np.float64] = shares + weight * meanings.rescale(np.vecdot(unit(sums), vector))
+    # An average of few examples lies further from every task, its own included.
+    likeness = meanings.rescale(np.vecdot(unit(sums), vector)) + _SCARCITY_ALLOWANCE / np.sqrt(counts)
+    scores: NDArray[np.float64] = shares + weight * likeness
     return scores
