@@ -25,13 +25,13 @@ _SPEAKER = 0.2
 _SAYS_WHEN = 0.2
 _DATE = 0.45
 _TURN_LENGTH = 0.07
+_NO_SPEAKER = 0.5
 # The share of a word's weight that goes to the turns two before, one before, two after and one after its own.
 _NEARBY_WORDS = (0.5, 0.7, 0.75, 0.95)
-# Ramps from "not at all" to "in full". The first two are over a memory's own cosine, so that neither context nor a
-# stray word can lift an unrelated memory. The third is over its cosine as a share of its best neighbour's.
+# Ramps from "not at all" to "in full". They are over a memory's own cosine, so that neither context nor a stray word
+# can lift an unrelated memory.
 _RELATED = (0.07, 0.27)
 _AGREES = (0.12, 0.38)
-_SAME_SUBJECT = (0.1, 0.4)
 
 _MOST_TERMS = 24
 _USUAL_QUERY_RARITY = 12.0
@@ -132,13 +132,11 @@ def _from_neighbours(index: Index, meaning: Scores, matches: Sequence[tuple[floa
         lent[rows] = 0
         gain += lent
 
-    # A turn far less like the query than its neighbour is on another subject.
-    gain *= _ramp(own / np.maximum(best, np.float32(0.01)), *_SAME_SUBJECT)
-
     # The longer turns of a conversation carry its facts; the short ones are mostly greetings and nods.
     in_conversation = (previous != following)[:-1]
     gain[:-1] += _TURN_LENGTH * np.log(index.length.values.clip(12, 40) / 12) * in_conversation
-    return gain[:-1]
+    # A session whose memories name no speaker may be a list of separate facts, not a dialogue.
+    return gain[:-1] * np.where(index.has_speaker.values, np.float32(1), np.float32(_NO_SPEAKER))
 
 
 def _ramp(values: Scores, low: float, high: float) -> Scores:

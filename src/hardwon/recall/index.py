@@ -11,7 +11,7 @@ import numpy as np
 from hardwon.recall.columns import Categories, Column, Mask
 from hardwon.recall.embedder import Vectors
 from hardwon.recall.filters import Filter
-from hardwon.recall.postings import Postings
+from hardwon.recall.postings import Postings, has_speaker
 from hardwon.recall.vectors import VectorTable
 from hardwon.recall.where import MISSING, AllOf, Condition, Not, OneOf
 from hardwon.records.memories import Memory
@@ -48,6 +48,7 @@ class Index:
         self.importance = Column(np.float64)
         self.length = Column(np.float32)
         """In terms."""
+        self.has_speaker = Column(np.bool_)
         self.previous = Column(np.intp)
         """The row before this one in its session, or NO_ROW."""
         self.next = Column(np.intp)
@@ -150,6 +151,7 @@ class Index:
         times = [microseconds(memory.at) for memory in memories]
         self.at.extend(times)
         self.length.extend(lengths)
+        self.has_speaker.extend([has_speaker(memory.text) for memory in memories])
         self.importance.extend([memory.importance for memory in memories])
         self._expiry.extend([microseconds(memory.expires_at) if memory.expires_at else _NEVER for memory in memories])
         self._text_hash.extend([hash(memory.text.strip()) for memory in memories])

@@ -27,6 +27,10 @@ def said_by(term: str) -> str:
     return f"by {term}"
 
 
+def has_speaker(text: str) -> bool:
+    return _LABEL.match(text) is not None
+
+
 class Postings:
     def __init__(self) -> None:
         # An entry packs a row with how often the term occurs in it.
