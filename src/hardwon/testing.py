@@ -137,16 +137,14 @@ class ScriptedModel(FunctionModel):
 def _describe(messages: list[ModelMessage], info: AgentInfo) -> Request:
     parts = [part for message in messages if isinstance(message, ModelRequest) for part in message.parts]
     system = [part.content for part in parts if part.part_kind == "system-prompt"]
-    if info.output_tools:
-        schema = info.output_tools[0].parameters_json_schema
-    else:
-        schema = getattr(info.model_request_parameters.output_object, "json_schema", None)
+    typed = info.model_request_parameters.output_object
+    schemas = [typed.json_schema] if typed else [tool.parameters_json_schema for tool in info.output_tools]
     return Request(
         instructions="\n\n".join(filter(None, [*system, info.instructions])),
         prompts=tuple(_words(part) for part in parts if isinstance(part, UserPromptPart)),
         tools=tuple(tool.name for tool in info.function_tools),
         tool_results=tuple(part.content for part in messages[-1].parts if isinstance(part, ToolReturnPart)),
-        schema=schema,
+        schema=next(iter(schemas), None),
         messages=tuple(messages),
     )
 

@@ -2,6 +2,8 @@
 
 import os
 import re
+import warnings
+from typing import Any
 
 import pydantic_ai
 from pydantic_ai.models import Model, infer_model
@@ -15,6 +17,8 @@ _OPENAI_FAMILY = re.compile(r"gpt-\d|o\d")
 def connect(model: str | Model, base_url: str | None) -> Model:
     # The banner also starts a daily version check over the network.
     pydantic_ai.BANNER_ENABLED = False
+    # A temperature is only a hint here, and a user can do nothing about a model that takes none.
+    warnings.filterwarnings("ignore", message="Sampling parameters", module="pydantic_ai")
     if not isinstance(model, str):
         return model
     if base_url is not None:
@@ -33,13 +37,15 @@ def connect(model: str | Model, base_url: str | None) -> Model:
 
 
 def _compatible_server(name: str, base_url: str) -> Model:
+    from openai import AsyncOpenAI, Omit
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
     # Left to itself, the client would send this server the user's OpenAI key and account ids.
-    provider = OpenAIProvider(base_url=base_url, api_key=os.environ.get(SERVER_KEY_VARIABLE, "").strip() or "none")
-    provider.client.organization = provider.client.project = provider.client.admin_api_key = None
+    no_account: dict[str, Any] = {"OpenAI-Organization": Omit(), "OpenAI-Project": Omit()}
+    key = os.environ.get(SERVER_KEY_VARIABLE, "").strip() or "none"
+    provider = OpenAIProvider(openai_client=AsyncOpenAI(base_url=base_url, api_key=key, default_headers=no_account))
     profile = OpenAIModelProfile(
         supports_json_schema_output=True,
         # Local servers enforce a schema without showing it to the model, and some ignore it.
