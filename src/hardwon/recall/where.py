@@ -163,14 +163,10 @@ def _is_ordered(compare: Callable[[Any, Any], Any], bound: str | float) -> Calla
 
 
 def _has_item(item: object) -> Callable[[Any], bool]:
+    if isinstance(item, str):
+        return lambda value: isinstance(value, (str, list, tuple)) and item in value
     wanted = typed(item)
-
-    def test(value: object) -> bool:
-        if isinstance(value, str):
-            return isinstance(item, str) and item in value
-        return isinstance(value, list | tuple) and wanted in map(typed, value)
-
-    return test
+    return lambda value: isinstance(value, (list, tuple)) and wanted in map(typed, value)
 
 
 def _has_object(condition: Condition) -> Callable[[Any], bool]:
