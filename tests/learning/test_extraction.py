@@ -29,12 +29,16 @@ def texts(message, *claims):
 
 
 def test_a_rule_says_what_to_avoid_what_to_do_and_when():
-    words = "In minutes, stop using tables, write prose."
-    claim = {"quote": "stop using tables", "avoid": "tables", "instead": "write prose", "when": "in minutes"}
+    words = "When I am travelling, stop using tables, write prose."
+    claim = {"quote": "stop using tables", "avoid": "tables", "instead": "write prose", "when": "when I am travelling"}
 
     assert read(f"Thanks. {words} See you.", correction(claim)) == Reading(
         "correction",
-        (Rule(text="In minutes, avoid tables; write prose.", words=words, domain="formatting", standing=True),),
+        (
+            Rule(
+                text="When I am travelling, avoid tables; write prose.", words=words, domain="formatting", standing=True
+            ),
+        ),
     )
 
 

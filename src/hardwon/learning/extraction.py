@@ -34,7 +34,20 @@ reply, or text that the user merely pasted. Use the user's own words and add no 
 - when: the condition, if the user gave one, or null.
 - domain: formatting, language, tone, code, structure, or one word from the message for its subject.
 - standing: true if it is about how every reply is written; false if it matters only for some subjects.
-- until: its last day as YYYY-MM-DD, if the user gave one, or null."""
+- until: its last day as YYYY-MM-DD, if the user gave one, or null.
+
+Examples:
+{"message": "Which train gets there first?"}
+{"kind": "none", "rules": []}
+{"message": "Good, but never round the totals."}
+{"kind": "correction", "rules": [{"quote": "never round the totals", "avoid": "rounding the totals", "instead": null, \
+"when": null, "domain": "totals", "standing": false, "until": null}]}
+{"message": "Lovely, thank you"}
+{"kind": "praise", "rules": []}
+{"message": "No, the meeting is on Tuesday"}
+{"kind": "fix", "rules": []}
+{"message": "no worries"}
+{"kind": "none", "rules": []}"""
 
 
 class Feedback(BaseModel):
