@@ -1,8 +1,14 @@
+import io
+import json
 import os
+import sys
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
+from hardwon import Hardwon
+from hardwon.cli import main
 from hardwon.recall.embedder import Encoder
 from hardwon.recall.onnx import OnnxEmbedder
 
@@ -15,3 +21,47 @@ settings.load_profile("seeded")
 def encoder():
     """The real default embedder."""
     return Encoder(OnnxEmbedder())
+
+
+@pytest.fixture
+def db(tmp_path):
+    return tmp_path / "test.db"
+
+
+@pytest.fixture
+def hw(db):
+    with Hardwon(db) as hardwon:
+        yield hardwon
+
+
+@pytest.fixture
+def agent(hw):
+    return hw.agent("support")
+
+
+@pytest.fixture
+def cli(db, monkeypatch, capsys):
+    """Run a command in this process, on the test's database, as the installed script would."""
+    monkeypatch.chdir(db.parent)
+    monkeypatch.setenv("HARDWON_DB", str(db))
+
+    def run(*arguments, input=""):
+        monkeypatch.setattr(sys, "argv", ["hardwon", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(input))
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Ran(exit.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)

@@ -1,0 +1,87 @@
+"""LLM agents that stop repeating their mistakes, with the evidence to prove it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hardwon.records.briefing import Briefing, Drafted, Example, Explanation, Suggestion
+from hardwon.records.cases import Attempt, Case
+from hardwon.records.episodes import Feedback, Outcome, Step
+from hardwon.records.errors import (
+    ConflictError,
+    EmbedderChangedError,
+    EmbedderError,
+    HardwonError,
+    InputError,
+    ModelError,
+    NotAllowedError,
+    NotFoundError,
+    StoreError,
+)
+from hardwon.records.lessons import Change, Check, Learned, Lesson, Violation
+from hardwon.records.memories import Hit, Memory
+from hardwon.records.workflows import Workflow
+
+if TYPE_CHECKING:
+    from hardwon.api.agent import Agent
+    from hardwon.api.asynchronous import AsyncAgent, AsyncEpisode, AsyncHardwon
+    from hardwon.api.episodes import Episode
+    from hardwon.api.hardwon import Hardwon
+    from hardwon.learning.checks import register_check
+    from hardwon.recall.embedder import Embedder
+
+__all__ = [
+    "Agent",
+    "AsyncAgent",
+    "AsyncEpisode",
+    "AsyncHardwon",
+    "Attempt",
+    "Briefing",
+    "Case",
+    "Change",
+    "Check",
+    "ConflictError",
+    "Drafted",
+    "Embedder",
+    "EmbedderChangedError",
+    "EmbedderError",
+    "Episode",
+    "Example",
+    "Explanation",
+    "Feedback",
+    "Hardwon",
+    "HardwonError",
+    "Hit",
+    "InputError",
+    "Learned",
+    "Lesson",
+    "Memory",
+    "ModelError",
+    "NotAllowedError",
+    "NotFoundError",
+    "Outcome",
+    "Step",
+    "StoreError",
+    "Suggestion",
+    "Violation",
+    "Workflow",
+    "register_check",
+]
+
+# These bring in numpy and SQLAlchemy, so they load on first use and `hardwon --help` stays quick.
+_ON_FIRST_USE = {
+    "Agent": "api.agent",
+    "AsyncAgent": "api.asynchronous",
+    "AsyncEpisode": "api.asynchronous",
+    "AsyncHardwon": "api.asynchronous",
+    "Embedder": "recall.embedder",
+    "Episode": "api.episodes",
+    "Hardwon": "api.hardwon",
+    "register_check": "learning.checks",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'hardwon' has no attribute {name!r}")
+        return getattr(import_module(f"hardwon.{_ON_FIRST_USE[name]}"), name)

@@ -1,9 +1,12 @@
-"""The record of one task: its steps, reply and outcome."""
+"""The record of one task: what was served, the steps, the reply, feedback and the outcome."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
+
+from hardwon.records.briefing import Omission
+from hardwon.records.lessons import Action, FeedbackKind
 
 Share = Literal["answer", "example"]
 
@@ -28,4 +31,93 @@ class Outcome:
     expected: str | None
     metadata: Mapping[str, Any]
     share: Share | None
+    at: datetime
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Served:
+    """A briefing by reference. It copies no text, so erasing a record erases it from every episode."""
+
+    lessons: Mapping[str, float] = field(default_factory=dict)
+    """Each id, in order, with the probability that it would be served."""
+    withheld: Mapping[str, float] = field(default_factory=dict)
+    memories: tuple[str, ...] = ()
+    examples: Mapping[str, float] = field(default_factory=dict)
+    """Each id with its similarity."""
+    precedents: Mapping[str, float] = field(default_factory=dict)
+    """Likewise, for the examples behind the suggestion."""
+    left_out: tuple[Omission, ...] = ()
+    """The first fifty."""
+    left_out_count: int = 0
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class EpisodeRecord:
+    id: str
+    task: str
+    user: str | None
+    session: str | None
+    ref: str | None
+    context: str | None
+    metadata: Mapping[str, Any]
+    at: datetime
+    created_at: datetime
+    served: Served
+    workflow: str | None = None
+    workflow_version: int | None = None
+    suggestion: str | None = None
+    confidence: float | None = None
+    steps: tuple[Step, ...] = ()
+    reply: str | None = None
+    ending: str | None = None
+    """How it ended, such as "replied" or "crashed"; None until it has."""
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+    outcome: Outcome | None = None
+    rating: float | None = None
+    """The user's latest verdict, from 0 to 1: praise, a rating, or a fix that they had to make."""
+
+    @property
+    def value(self) -> float | None:
+        """How well it went, from 0 to 1: the score, else success, else the user's verdict."""
+        if self.outcome and self.outcome.score is not None:
+            return self.outcome.score
+        if self.outcome and self.outcome.success is not None:
+            return float(self.outcome.success)
+        return self.rating
+
+    @property
+    def success(self) -> bool | None:
+        if self.outcome and self.outcome.success is not None:
+            return self.outcome.success
+        return None if self.value is None else self.value > 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class RuleReceipt:
+    """What became of one rule in a piece of feedback, by reference."""
+
+    action: Action
+    reason: str
+    lesson: str | None = None
+    change: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Feedback:
+    """One piece of feedback as it was given, and what it did."""
+
+    id: str
+    episode: str
+    user: str | None
+    key: str | None
+    message: str | None
+    rating: float | None
+    edited: str | None
+    kind: FeedbackKind
+    action: Action
+    reason: str
+    rules: tuple[RuleReceipt, ...]
+    error: str | None
     at: datetime

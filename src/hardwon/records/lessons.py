@@ -46,16 +46,17 @@ class Reading:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Source:
-    """Who taught a lesson, and in which words."""
+    """The words and episodes that a lesson came from."""
 
     words: str | None = None
-    """None when they are another user's, or were erased."""
-    user: str | None = None
+    """None when they may be another user's, or were erased."""
     episodes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Lesson:
+    """A rule. Its text never changes: an edit is a new lesson that replaces it, so that credit stays exact."""
+
     id: str
     text: str
     user: str | None
@@ -119,3 +120,5 @@ class Learned(RuleResult):
 
     kind: FeedbackKind
     results: tuple[RuleResult, ...] = ()
+    error: str | None = None
+    """Why the model could not read the message, if it could not. The model-free reader then stood in."""

@@ -1,0 +1,98 @@
+"""An agent's handle."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from hardwon.api.episodes import Episode, Episodes
+from hardwon.api.lessons import Lessons
+from hardwon.api.memories import Memories
+from hardwon.api.workflows import Workflows
+from hardwon.learning import loop, teaching
+from hardwon.learning.briefing import Request, compose, gather
+from hardwon.learning.space import Space
+from hardwon.records import inputs
+from hardwon.records.briefing import Briefing
+from hardwon.records.lessons import Change, Check, Learned
+from hardwon.records.limits import BRIEFING_TOKENS
+from hardwon.store import changes
+
+
+class Agent:
+    """A named space of memories, episodes, lessons and workflows. Agents share nothing."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self.name = space.agent
+        self.memories = Memories(space)
+        self.episodes = Episodes(space)
+        self.lessons = Lessons(space)
+        self.workflows = Workflows(space)
+
+    def begin(
+        self,
+        task: str,
+        *,
+        user: str | None = None,
+        session: str | None = None,
+        context: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        at: datetime | None = None,
+        ref: str | None = None,
+        workflow: str | None = None,
+        max_tokens: int = BRIEFING_TOKENS,
+    ) -> Episode:
+        """Start an episode, with its briefing.
+
+        Args:
+            context: The kind of work, such as "blog", for lessons that are limited to one.
+            ref: Your own id for the task, such as a ticket's, to find the episode by later.
+            workflow: The workflow to serve. Unnamed, the relevant one is recalled.
+            max_tokens: The briefing's budget.
+        """
+        request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens)
+        opening = loop.prepare(self._space, request, session=session, ref=ref, at=at)
+        loop.record(self._space, opening.episode, opening.vector)
+        return Episode(self._space, self._space.scope(user), opening.episode, opening.briefing, opening.vector)
+
+    def brief(
+        self,
+        task: str,
+        *,
+        user: str | None = None,
+        context: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        workflow: str | None = None,
+        max_tokens: int = BRIEFING_TOKENS,
+    ) -> Briefing:
+        """Preview a briefing. Nothing is recorded, and no lesson is withheld."""
+        request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens)
+        return compose(request, gather(self._space, request, self._space.embed(task)))[0]
+
+    def teach(
+        self,
+        text: str,
+        *,
+        user: str | None = None,
+        domain: str | None = None,
+        standing: bool | None = None,
+        context: str | None = None,
+        until: datetime | None = None,
+        checks: Sequence[Check] | None = None,
+    ) -> Learned:
+        """Add an operator's rule, which users cannot override. What is not given is read from its words."""
+        return teaching.teach(
+            self._space, text, user=user, terms=teaching.Terms(domain, standing, context, until, checks)
+        )
+
+    def undo(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
+        """Take a change back. That is itself a change, and can be undone."""
+        return teaching.undo(self._space, self._space.scope(user), id, by="operator", reason=reason)
+
+    def changes(self, *, user: str | None = None, all_users: bool = False) -> list[Change]:
+        """The log of changes to lessons and workflows, oldest first."""
+        with self._space.database.read() as connection:
+            return changes.history(connection, self._space.scope(user, all_users=all_users))
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name!r}>"

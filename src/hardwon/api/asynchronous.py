@@ -1,0 +1,130 @@
+"""The same handles, to await. Each call runs its blocking twin in a thread, so the logic is written once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any, Self
+
+from hardwon.api.agent import Agent
+from hardwon.api.awaiting import Twin, awaitable, converted, listing
+from hardwon.api.episodes import Episode, EpisodeFields, Episodes, advance
+from hardwon.api.hardwon import Hardwon
+from hardwon.api.lessons import Lessons
+from hardwon.api.memories import Memories
+from hardwon.api.workflows import Workflows
+from hardwon.records import inputs
+from hardwon.records.briefing import Briefing, Drafted
+from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.memories import Memory
+
+
+def _same(memory: Memory) -> Memory:
+    return memory
+
+
+class AsyncMemories(Twin[Memories]):
+    add = awaitable(Memories.add)
+    add_many = awaitable(Memories.add_many)
+    search = awaitable(Memories.search)
+    get = awaitable(Memories.get)
+    update = awaitable(Memories.update)
+    delete = awaitable(Memories.delete)
+    delete_all = awaitable(Memories.delete_all)
+    list = listing(Memories.list, _same)
+
+
+class AsyncEpisode(Twin[Episode], EpisodeFields):
+    check = awaitable(Episode.check)
+    step = awaitable(Episode.step)
+    finish = awaitable(Episode.finish)
+    outcome = awaitable(Episode.outcome)
+    feedback = awaitable(Episode.feedback)
+    feedback_given = awaitable(Episode.feedback_given)
+    why = awaitable(Episode.why)
+
+    @property
+    def _record(self) -> EpisodeRecord:  # type: ignore[override]
+        return self._blocking._record
+
+    @property
+    def briefing(self) -> Briefing:
+        return self._blocking.briefing
+
+    async def draft(self, write: Callable[[str], Awaitable[str]], *, tries: int = 3) -> Drafted:
+        """As `Episode.draft`, with an async writer."""
+        exchange = self._blocking._redraft(tries)
+        step = await asyncio.to_thread(advance, exchange, None)
+        while isinstance(step, str):
+            draft = inputs.text(await write(step), "The writer's draft", allow_empty=True)
+            step = await asyncio.to_thread(advance, exchange, draft)
+        return step
+
+
+class AsyncEpisodes(Twin[Episodes]):
+    get = converted(Episodes.get, AsyncEpisode)
+    list = listing(Episodes.list, AsyncEpisode)
+
+
+class AsyncLessons(Twin[Lessons]):
+    get = awaitable(Lessons.get)
+    propose = awaitable(Lessons.propose)
+    edit = awaitable(Lessons.edit)
+    approve = awaitable(Lessons.approve)
+    retire = awaitable(Lessons.retire)
+    history = awaitable(Lessons.history)
+    cases = awaitable(Lessons.cases)
+    list = awaitable(Lessons.list)
+
+
+class AsyncWorkflows(Twin[Workflows]):
+    save = awaitable(Workflows.save)
+    propose = awaitable(Workflows.propose)
+    get = awaitable(Workflows.get)
+    versions = awaitable(Workflows.versions)
+    list = awaitable(Workflows.list)
+
+
+class AsyncAgent(Twin[Agent]):
+    def __init__(self, blocking: Agent) -> None:
+        super().__init__(blocking)
+        self.name = blocking.name
+        self.memories = AsyncMemories(blocking.memories)
+        self.episodes = AsyncEpisodes(blocking.episodes)
+        self.lessons = AsyncLessons(blocking.lessons)
+        self.workflows = AsyncWorkflows(blocking.workflows)
+
+    begin = converted(Agent.begin, AsyncEpisode)
+    brief = awaitable(Agent.brief)
+    teach = awaitable(Agent.teach)
+    undo = awaitable(Agent.undo)
+    changes = awaitable(Agent.changes)
+
+
+class AsyncHardwon(Twin[Hardwon]):
+    """Takes the arguments of `Hardwon`."""
+
+    if TYPE_CHECKING:
+        __init__ = Hardwon.__init__  # type: ignore[assignment]
+    else:
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None:
+            super().__init__(Hardwon(*args, **kwargs))
+
+    @property
+    def tenant(self) -> str:
+        return self._blocking.tenant
+
+    def agent(self, name: str = "default") -> AsyncAgent:
+        return AsyncAgent(self._blocking.agent(name))
+
+    agents = awaitable(Hardwon.agents)
+    erase = awaitable(Hardwon.erase)
+    export = awaitable(Hardwon.export)
+    import_ = awaitable(Hardwon.import_)
+    reembed = awaitable(Hardwon.reembed)
+    close = awaitable(Hardwon.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()

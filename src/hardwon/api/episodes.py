@@ -1,0 +1,262 @@
+"""An episode's handle, and `agent.episodes`."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from hardwon.learning import drafts, explain, feedback, loop
+from hardwon.learning.space import Space
+from hardwon.recall.embedder import Vectors
+from hardwon.records import inputs
+from hardwon.records.briefing import Briefing, Drafted, Explanation
+from hardwon.records.episodes import EpisodeRecord, Feedback, Outcome, Share, Step
+from hardwon.records.identity import Scope, now
+from hardwon.records.lessons import Learned, Violation
+from hardwon.store import episodes
+from hardwon.store import feedback as stored_feedback
+
+
+class EpisodeFields:
+    """What is on record, as of this handle's last call."""
+
+    _record: EpisodeRecord
+
+    @property
+    def id(self) -> str:
+        return self._record.id
+
+    @property
+    def task(self) -> str:
+        return self._record.task
+
+    @property
+    def user(self) -> str | None:
+        return self._record.user
+
+    @property
+    def session(self) -> str | None:
+        return self._record.session
+
+    @property
+    def ref(self) -> str | None:
+        return self._record.ref
+
+    @property
+    def context(self) -> str | None:
+        return self._record.context
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self._record.metadata
+
+    @property
+    def at(self) -> datetime:
+        return self._record.at
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self._record.steps
+
+    @property
+    def reply(self) -> str | None:
+        return self._record.reply
+
+    @property
+    def ending(self) -> str | None:
+        """How it ended, such as "replied" or "crashed"; None until it has."""
+        return self._record.ending
+
+    @property
+    def tokens(self) -> int | None:
+        return self._record.tokens
+
+    @property
+    def cost(self) -> float | None:
+        return self._record.cost
+
+    @property
+    def seconds(self) -> float | None:
+        return self._record.seconds
+
+    @property
+    def result(self) -> Outcome | None:
+        """What `outcome` recorded."""
+        return self._record.outcome
+
+    @property
+    def success(self) -> bool | None:
+        """From the outcome or, without one, from the user's praise, fix or rating."""
+        return self._record.success
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id} {self.task[:60]!r}>"
+
+
+class Episode(EpisodeFields):
+    """One task, from its briefing to its outcome."""
+
+    def __init__(
+        self,
+        space: Space,
+        scope: Scope,
+        record: EpisodeRecord,
+        briefing: Briefing | None = None,
+        vector: Vectors | None = None,
+    ) -> None:
+        self._space = space
+        self._scope = scope
+        self._record = record
+        self._briefing = briefing
+        self._vector = vector
+
+    @property
+    def briefing(self) -> Briefing:
+        """For an episode read back later it is put together again, without what has been deleted since."""
+        if self._briefing is None:
+            self._briefing = explain.briefing_again(self._space, self._scope, self._record)
+        return self._briefing
+
+    def check(self, draft: str) -> list[Violation]:
+        """What a draft breaks; empty when it obeys."""
+        return drafts.violations(drafts.checked_lessons(self._space, self._record, self._vector), draft)
+
+    def draft(self, write: Callable[[str], str], *, tries: int = 3) -> Drafted:
+        """Draft, check and ask again, then finish with the best draft and report what it still breaks.
+
+        `write` is given the text for the system prompt: the briefing and, after a failed draft, what was broken.
+        """
+        exchange = self._redraft(tries)
+        step = advance(exchange, None)
+        while isinstance(step, str):
+            step = advance(exchange, inputs.text(write(step), "The writer's draft", allow_empty=True))
+        return step
+
+    def step(
+        self,
+        tool: str,
+        *,
+        arguments: Mapping[str, Any] | None = None,
+        result: Any = None,
+        error: str | None = None,
+        approved: bool | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """Record a tool call. Its result never counts as feedback."""
+        step = Step(tool, {} if arguments is None else arguments, result, error, approved, seconds)
+        self._amend(lambda record: loop.with_step(record, step))
+
+    def finish(
+        self,
+        reply: str | None,
+        *,
+        ending: str = "replied",
+        tokens: int | None = None,
+        cost: float | None = None,
+        seconds: float | None = None,
+    ) -> None:
+        """Record the reply. `seconds` defaults to the time since `begin`."""
+        taken = max(0.0, (now() - self._record.created_at).total_seconds()) if seconds is None else seconds
+        self._amend(
+            lambda record: loop.with_reply(record, reply, ending=ending, tokens=tokens, cost=cost, seconds=taken)
+        )
+
+    def outcome(
+        self,
+        success: bool | None = None,
+        *,
+        score: float | None = None,
+        expected: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        share: Share | None = None,
+    ) -> None:
+        """Record how it went. A second call replaces the first, which is unlearned.
+
+        Args:
+            success: If it and `score` are left out, whether the reply is the expected answer.
+            score: From 0 to 1.
+            expected: The right answer, which the suggestion learns.
+            metadata: Such as `satisfaction` (1 to 5) and `minutes`.
+            share: How a user's episode helps others: "answer" trains the suggestion, "example" shows the text too.
+        """
+        self._amend(
+            lambda record: loop.with_outcome(
+                record, success=success, score=score, expected=expected, metadata=metadata, share=share
+            )
+        )
+
+    def feedback(
+        self,
+        message: str | None = None,
+        *,
+        rating: float | bool | Literal["up", "down"] | None = None,
+        edited: str | None = None,
+        key: str | None = None,
+    ) -> Learned:
+        """Learn from the user's next message, a rating (1 to 5, or a thumb) or their edit of the reply.
+
+        A second call with the same `key` changes nothing and gives the first one's result.
+        """
+        learned = feedback.learn(self._space, self._scope, self.id, feedback.given(message, rating, edited, key))
+        self._reload()
+        return learned
+
+    def feedback_given(self) -> list[Feedback]:
+        """Oldest first, including any that a model failed to read."""
+        with self._space.database.read() as connection:
+            return stored_feedback.of_episode(connection, self._scope, self.id)
+
+    def why(self) -> Explanation:
+        """What was served, withheld and left out, and where each came from."""
+        self._reload()
+        return explain.explain(self._space, self._scope, self._record)
+
+    def _redraft(self, tries: int) -> Generator[str, str, Drafted]:
+        lessons = drafts.checked_lessons(self._space, self._record, self._vector)
+        drafted = yield from drafts.redraft(lessons, self.briefing.text, inputs.count(tries, "tries", low=1))
+        self.finish(drafted.reply)
+        return drafted
+
+    def _amend(self, change: Callable[[EpisodeRecord], EpisodeRecord]) -> None:
+        self._record = loop.amend(self._space, self._scope, self.id, change)
+
+    def _reload(self) -> None:
+        with self._space.database.read() as connection:
+            self._record = episodes.get(connection, self._scope, self.id)
+
+
+def advance(exchange: Generator[str, str, Drafted], draft: str | None) -> str | Drafted:
+    """The next text for the writer, or the result."""
+    try:
+        return next(exchange) if draft is None else exchange.send(draft)
+    except StopIteration as finished:
+        drafted: Drafted = finished.value
+        return drafted
+
+
+class Episodes:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+
+    def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Episode:
+        scope = self._space.scope(user, all_users=all_users)
+        with self._space.database.read() as connection:
+            return Episode(self._space, scope, episodes.get(connection, scope, inputs.name(id, "id")))
+
+    def list(
+        self,
+        *,
+        user: str | None = None,
+        ref: str | None = None,
+        session: str | None = None,
+        newest_first: bool = False,
+        all_users: bool = False,
+    ) -> Iterator[Episode]:
+        """All that match, in the order they began."""
+        scope = self._space.scope(user, all_users=all_users)
+        ref, session = inputs.optional_name(ref, "ref"), inputs.optional_name(session, "session")
+        records = self._space.paged(
+            lambda connection, after: episodes.page(
+                connection, scope, after=after, newest_first=newest_first, ref=ref, session=session
+            )
+        )
+        return (Episode(self._space, scope, record) for record in records)

@@ -1,0 +1,126 @@
+"""The front door: one database, as one tenant."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TextIO
+
+from hardwon.api.agent import Agent
+from hardwon.files.output import replacing
+from hardwon.files.streams import stream_jsonl
+from hardwon.learning.reembedding import reembed
+from hardwon.learning.space import Space
+from hardwon.llm import LanguageModel
+from hardwon.recall.cache import IndexCache
+from hardwon.recall.embedder import DEFAULT_EMBEDDER, Embedder, Encoder
+from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.records import inputs
+from hardwon.records.errors import InputError
+from hardwon.store import agents, erasure, transfer
+from hardwon.store.database import Database
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+
+class Hardwon:
+    """Safe to share between threads; any number of processes may open the same database.
+
+    Args:
+        db: The path of a SQLite file, which is created if need be.
+        model: A Pydantic AI model or its name. Everything works without one.
+        tenant: One customer of a shared database. Nothing crosses tenants.
+        base_url: An OpenAI-compatible server that serves `model`.
+        embedder: An `Embedder`, or an ONNX model's Hugging Face name or folder, or None to go by words alone.
+            "default" is `HARDWON_EMBEDDER` if that is set, and else all-MiniLM-L6-v2.
+        timeout: How many seconds a write waits for another writer.
+        cache_megabytes: The cap on the in-process indexes.
+    """
+
+    def __init__(
+        self,
+        db: str | os.PathLike[str] = "hardwon.db",
+        *,
+        model: "str | Model | None" = None,
+        tenant: str = "default",
+        base_url: str | None = None,
+        embedder: Embedder | str | os.PathLike[str] | None = "default",
+        timeout: float = 30,
+        cache_megabytes: int = 512,
+    ) -> None:
+        if model is None and base_url is not None:
+            raise InputError("base_url needs a model: name the one that the server should use.")
+        self.tenant = inputs.name(tenant, "tenant")
+        self._model = None if model is None else LanguageModel(model, base_url=base_url)
+        self._encoder = _encoder(embedder)
+        self._cache = IndexCache(inputs.count(cache_megabytes, "cache_megabytes") * 2**20)
+        self._database = Database(db, timeout=inputs.number(timeout, "timeout", high=86_400))
+
+    def agent(self, name: str = "default") -> Agent:
+        """A named space of memories, episodes, lessons and workflows. It exists from its first write."""
+        return Agent(self._space(inputs.name(name, "The agent's name")))
+
+    def agents(self) -> list[str]:
+        with self._database.read() as connection:
+            return agents.names(connection, self.tenant)
+
+    def erase(self, *, user: str) -> dict[str, int]:
+        """Remove a user from every agent, down to the bytes of the file. Returns the counts by kind of record."""
+        inputs.name(user, "user")
+        with self._database.write() as connection:
+            counts = erasure.erase(connection, self.tenant, user)
+        self._cache.clear()
+        self._database.scrub()
+        return counts
+
+    def export(self, to: str | os.PathLike[str] | TextIO, *, agent: str | None = None, user: str | None = None) -> int:
+        """Write the tenant's records, or one agent's or one user's, as JSON Lines. Returns how many."""
+        agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
+        if isinstance(to, str | os.PathLike):
+            if Path(to).resolve() == self._database.path.resolve():
+                raise InputError(f"{to} is the database itself. Export to another file.")
+            with replacing(Path(to)) as file:
+                return self.export(file, agent=agent, user=user)
+        with self._database.snapshot() as connection:
+            for line in transfer.export_lines(connection, self.tenant, agent=agent, user=user):
+                to.write(json.dumps(line) + "\n")
+        return int(line["rows"])
+
+    def import_(self, file: str | os.PathLike[str]) -> dict[str, int]:
+        """Read an export into this tenant, wholly or not at all. Returns the counts of new records by kind."""
+        with self._database.write() as connection:
+            return transfer.import_lines(connection, self.tenant, stream_jsonl(Path(file)), Path(file).name)
+
+    def reembed(self, *, progress: Callable[[int, int], None] | None = None) -> int:
+        """Give every record a vector from the embedder in use, and return how many needed one. Resumable."""
+        if self._encoder is None:
+            raise InputError("Re-embedding needs an embedder.")
+        advance = progress or (lambda done, total: None)
+        return sum(reembed(self._space(name), self._encoder, advance) for name in self.agents())
+
+    def close(self) -> None:
+        self._database.close()
+        self._cache.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _space(self, agent: str) -> Space:
+        return Space(self._database, self.tenant, agent, self._encoder, self._model, self._cache)
+
+
+def _encoder(embedder: object) -> Encoder | None:
+    if embedder == "default":
+        embedder = os.environ.get("HARDWON_EMBEDDER") or DEFAULT_EMBEDDER
+    if embedder is None or embedder == "none":
+        return None
+    if isinstance(embedder, str | os.PathLike):
+        return Encoder(OnnxEmbedder(embedder))
+    if not isinstance(embedder, Embedder):
+        raise InputError("An embedder needs a `name` and a method `embed(texts)` that returns a vector for each text.")
+    inputs.name(embedder.name, "The embedder's name")
+    return Encoder(embedder)

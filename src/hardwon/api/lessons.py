@@ -1,0 +1,99 @@
+"""`agent.lessons`."""
+
+import builtins
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal, get_args
+
+from hardwon.learning import teaching
+from hardwon.learning.regressions import regression_cases
+from hardwon.learning.space import Space
+from hardwon.learning.teaching import Terms
+from hardwon.records import inputs
+from hardwon.records.cases import Case
+from hardwon.records.errors import InputError
+from hardwon.records.identity import now
+from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Status
+from hardwon.store import changes, lessons
+
+
+class Lessons:
+    def __init__(self, space: Space) -> None:
+        self._space = space
+
+    def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Lesson:
+        """Whatever its status."""
+        with self._space.database.read() as connection:
+            return lessons.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+
+    def propose(
+        self,
+        text: str,
+        *,
+        user: str | None = None,
+        reason: str = "",
+        episodes: Sequence[str] = (),
+        domain: str | None = None,
+        standing: bool | None = None,
+        context: str | None = None,
+        pending: bool = False,
+    ) -> Lesson:
+        """Add an inferred lesson, on probation or, if `pending`, kept out of force until a trial or an operator's yes."""
+        status: Status = "pending" if inputs.flag(pending, "pending") else "probation"
+        terms = Terms(domain, standing, context)
+        return teaching.propose(
+            self._space, text, user=user, terms=terms, status=status, reason=reason, episodes=episodes
+        )
+
+    def edit(
+        self,
+        id: str,
+        *,
+        user: str | None = None,
+        text: str | None = None,
+        domain: str | None = None,
+        standing: bool | None = None,
+        context: str | None = None,
+        until: datetime | None = None,
+        checks: Sequence[Check] | None = None,
+    ) -> Learned:
+        """Replace a lesson with an operator's version, which has a new id. What is not given is kept."""
+        terms = Terms(domain, standing, context, until, checks)
+        if text is None and terms == Terms():
+            raise InputError("Nothing to edit: give a text, domain, standing, context, until or checks.")
+        return teaching.edit(self._space, self._space.scope(user), id, text, terms)
+
+    def approve(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
+        """Put a pending lesson in force, or keep one that was flagged for review."""
+        return teaching.approve(self._space, self._space.scope(user), id, by="operator", reason=reason)
+
+    def retire(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
+        return teaching.retire(self._space, self._space.scope(user), id, by="operator", reason=reason)
+
+    def history(self, id: str, *, user: str | None = None, all_users: bool = False) -> builtins.list[Change]:
+        """The changes that touched a lesson, oldest first."""
+        self.get(id, user=user, all_users=all_users)
+        with self._space.database.read() as connection:
+            return changes.history(connection, self._space.scope(user, all_users=all_users), id)
+
+    def cases(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Case]:
+        """A protected regression case for each checked correction in force."""
+        return regression_cases(self._space, self._space.scope(user, all_users=all_users))
+
+    def list(
+        self,
+        *,
+        user: str | None = None,
+        status: Status | Literal["all"] | None = None,
+        domain: str | None = None,
+        all_users: bool = False,
+    ) -> builtins.list[Lesson]:
+        """Those in force, or those with a status; newest first."""
+        if status not in (None, "all", *get_args(Status)):
+            raise InputError(f"status must be one of {', '.join(get_args(Status))} or all, not {status!r:.60}.")
+        statuses = IN_FORCE if status is None else get_args(Status) if status == "all" else (status,)
+        with self._space.database.read() as connection:
+            found = lessons.with_status(connection, self._space.scope(user, all_users=all_users), statuses)
+        moment = now()
+        current = [lesson for lesson in found if status or lesson.until is None or lesson.until > moment]
+        return [lesson for lesson in current if domain in (None, lesson.domain)]

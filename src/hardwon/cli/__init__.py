@@ -1,0 +1,44 @@
+"""The command line. Commands import what they need when they run, so that `--help` stays quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from hardwon.cli import ask, database, lessons, memories, trust, workflows
+from hardwon.cli.output import plain
+from hardwon.records.errors import HardwonError
+
+app = typer.Typer(
+    name="hardwon",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for group in (ask, memories, lessons, workflows, trust, database):
+    app.add_typer(group.app)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hardwon {version('hardwon')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _hardwon(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Make an LLM agent stop repeating its mistakes, and prove it."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="hardwon")
+    except HardwonError as error:
+        print(f"Error: {plain(str(error))}", file=sys.stderr)
+        sys.exit(1)

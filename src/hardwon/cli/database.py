@@ -1,0 +1,54 @@
+"""Commands on a whole database: export, import and re-embed."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hardwon.cli.options import Json, Store, with_store
+from hardwon.cli.output import note, print_json, say
+from hardwon.records.errors import InputError
+
+app = typer.Typer()
+
+
+@app.command()
+@with_store
+def export(
+    store: Store,
+    file: Annotated[Path | None, typer.Argument(help="Where to write. Without it, stdout.")] = None,
+) -> None:
+    """Write everything as JSON Lines, or one --agent's or --user's records."""
+    with store.open(if_missing="refuse") as hardwon:
+        to_stdout = file is None or str(file) == "-"
+        count = hardwon.export(sys.stdout if to_stdout or file is None else file, agent=store.agent, user=store.user)
+    note(f"Exported {count:,} records.")
+
+
+@app.command("import")
+@with_store
+def import_(store: Store, file: Annotated[Path, typer.Argument(help="An export.")], as_json: Json = False) -> None:
+    """Read an export, wholly or not at all."""
+    if store.agent is not None or store.user is not None:
+        raise InputError("An export names its own agents and users. To import only some, export only those.")
+    with store.open() as hardwon:
+        counts = hardwon.import_(file)
+    if as_json:
+        print_json(counts)
+    else:
+        say(f"Imported {', '.join(f'{count:,} {kind}' for kind, count in counts.items() if count) or 'nothing new'}.")
+
+
+@app.command()
+@with_store
+def reembed(store: Store) -> None:
+    """Switch the stored vectors to --embedder. Safe to stop and run again."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with store.open(if_missing="refuse") as hardwon, Progress(console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Embedding")
+        count = hardwon.reembed(progress=lambda done, total: bar.update(task, completed=done, total=total))
+    say(f"Embedded {count:,} records.")

@@ -1,0 +1,161 @@
+"""`hardwon teach` and `hardwon lessons`."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+import typer
+
+from hardwon.cli.options import AllUsers, Json, Reason, Store, noun, with_store
+from hardwon.cli.output import note, print_json, print_table, say
+from hardwon.records.lessons import Change, Learned, Lesson
+
+app = typer.Typer()
+group = noun(app, "lessons", "List, show, edit, approve and retire lessons.")
+
+Id = Annotated[str, typer.Argument(help="The lesson's id.")]
+Domain = Annotated[str | None, typer.Option(help="Such as formatting, language, tone, code or structure.")]
+Standing = Annotated[bool | None, typer.Option("--standing/--topical", help="Serve it always, or only when relevant.")]
+Context = Annotated[str | None, typer.Option(help="Limit it to a kind of work, such as blog.")]
+Until = Annotated[datetime | None, typer.Option(help="When it lapses, in UTC.")]
+Status = Literal["pending", "probation", "active", "replaced", "retired", "all"]
+
+
+@app.command()
+@with_store
+def teach(
+    store: Store,
+    text: Annotated[str, typer.Argument(help="The rule.")],
+    domain: Domain = None,
+    standing: Standing = None,
+    context: Context = None,
+    until: Until = None,
+    as_json: Json = False,
+) -> None:
+    """Add an operator's rule, which users cannot override."""
+    with store.open_agent() as agent:
+        learned = agent.teach(text, user=store.user, domain=domain, standing=standing, context=context, until=until)
+    print_learned(learned, as_json=as_json)
+
+
+@group.command("list")
+@with_store
+def list_(
+    store: Store,
+    status: Annotated[Status | None, typer.Option(help="Without it, those in force.")] = None,
+    domain: Domain = None,
+    all_users: AllUsers = False,
+    as_json: Json = False,
+) -> None:
+    """List lessons, newest first."""
+    with store.open_agent(if_missing="empty") as agent:
+        lessons = agent.lessons.list(user=store.user, status=status, domain=domain, all_users=all_users)
+    if as_json:
+        print_json(lessons)
+        return
+    rows = (
+        [it.id, it.status + (" (review)" if it.review else ""), it.origin, it.user, it.domain, it.text]
+        for it in lessons
+    )
+    empty = "No lessons. A user's own show with --user or --all-users."
+    print_table(["id", "status", "origin", "user", "domain", "text"], rows, empty=empty)
+
+
+@group.command()
+@with_store
+def show(store: Store, id: Id, all_users: AllUsers = False, as_json: Json = False) -> None:
+    """Show a lesson with its source, checks and history."""
+    with store.open_agent(if_missing="refuse") as agent:
+        lesson = agent.lessons.get(id, user=store.user, all_users=all_users)
+        history = agent.lessons.history(id, user=store.user, all_users=all_users)
+    if as_json:
+        print_json({"lesson": lesson, "history": history})
+        return
+    facts = {
+        "status": lesson.status,
+        "served": "on every task" if lesson.standing else "when relevant",
+        "domain": lesson.domain,
+        "context": lesson.context,
+        "until": lesson.until,
+        "source": provenance(lesson),
+        "checks": "; ".join(f"{check.kind} {dict(check.args)}" for check in lesson.checks),
+        "exception to": lesson.exception_to,
+        "replaced by": lesson.replaced_by,
+        "review": lesson.review and " ".join([lesson.review, *lesson.may_conflict_with]),
+    }
+    say("\n".join([lesson.text, *(f"  {name}: {value}" for name, value in facts.items() if value), ""]))
+    print_changes(history)
+
+
+@group.command()
+@with_store
+def edit(
+    store: Store,
+    id: Id,
+    text: Annotated[str | None, typer.Option(help="The new wording.")] = None,
+    domain: Domain = None,
+    standing: Standing = None,
+    context: Context = None,
+    until: Until = None,
+    as_json: Json = False,
+) -> None:
+    """Replace a lesson with your version of it."""
+    with store.open_agent(if_missing="refuse") as agent:
+        learned = agent.lessons.edit(
+            id, user=store.user, text=text, domain=domain, standing=standing, context=context, until=until
+        )
+    print_learned(learned, as_json=as_json)
+
+
+@group.command()
+@with_store
+def approve(store: Store, id: Id, reason: Reason = "") -> None:
+    """Put a pending lesson in force, or keep one that is under review."""
+    with store.open_agent(if_missing="refuse") as agent:
+        say(f"Approved. To take it back: hardwon undo {agent.lessons.approve(id, user=store.user, reason=reason).id}")
+
+
+@group.command()
+@with_store
+def retire(store: Store, id: Id, reason: Reason = "") -> None:
+    """Take a lesson out of force."""
+    with store.open_agent(if_missing="refuse") as agent:
+        say(f"Retired. To take it back: hardwon undo {agent.lessons.retire(id, user=store.user, reason=reason).id}")
+
+
+def provenance(lesson: Lesson) -> str:
+    who = {
+        "operator": "taught by an operator",
+        "user": f"taught by {lesson.user or 'the owner'}",
+        "inferred": "inferred",
+    }
+    times = f", {lesson.support} times in all" if lesson.support > 1 else ""
+    words = f': "{lesson.source.words}"' if lesson.source.words else ""
+    return f"{who[lesson.origin]} on {lesson.created_at:%Y-%m-%d %H:%M} UTC{times}{words}"
+
+
+def print_changes(changes: list[Change]) -> None:
+    rows = (
+        [
+            it.id,
+            f"{it.at:%Y-%m-%d %H:%M}",
+            it.action + (" (undone)" if it.undone_by else ""),
+            it.subject,
+            it.by,
+            it.reason,
+        ]
+        for it in changes
+    )
+    print_table(["change", "at (UTC)", "action", "subject", "by", "reason"], rows, empty="No changes.")
+
+
+def print_learned(learned: Learned, *, as_json: bool) -> None:
+    if as_json:
+        print_json(learned)
+        return
+    if learned.error and learned.action != "failed":
+        note(f"The model could not read it, so the model-free reader did. {learned.error}")
+    for result in learned.results or [learned]:
+        lesson = f" {result.lesson.id}: {result.lesson.text}" if result.lesson else "."
+        say(f"{result.action.capitalize()}{lesson}\n  {result.reason}")
+        if result.change:
+            say(f"  To take it back: hardwon undo {result.change.id}")

@@ -1,0 +1,110 @@
+"""Explain, undo and erase."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from hardwon.cli.ask import EpisodeId
+from hardwon.cli.lessons import print_changes, provenance
+from hardwon.cli.options import AllUsers, Json, Reason, Store, with_store
+from hardwon.cli.output import print_json, print_table, say, short
+from hardwon.records.errors import InputError
+
+app = typer.Typer()
+_LISTED = ("id", "at", "user", "session", "ref", "task", "reply", "ending", "success")
+
+
+@app.command()
+@with_store
+def episodes(
+    store: Store,
+    ref: Annotated[str | None, typer.Option(help="Only those with this reference.")] = None,
+    limit: Annotated[int, typer.Option(min=0, help="How many at most.")] = 20,
+    all_users: AllUsers = False,
+    as_json: Json = False,
+) -> None:
+    """List the latest episodes."""
+    with store.open_agent(if_missing="empty") as agent:
+        found = list(
+            islice(agent.episodes.list(user=store.user, ref=ref, newest_first=True, all_users=all_users), limit)
+        )
+    if as_json:
+        print_json([{name: getattr(episode, name) for name in _LISTED} for episode in found])
+        return
+    results = {True: "success", False: "failure", None: None}
+    rows = ([it.id, f"{it.at:%Y-%m-%d %H:%M}", it.user, results[it.success], short(it.task, 70)] for it in found)
+    empty = "No episodes. A user's own show with --user or --all-users."
+    print_table(["episode", "at (UTC)", "user", "result", "task"], rows, empty=empty)
+
+
+@app.command()
+@with_store
+def why(store: Store, episode: EpisodeId, all_users: AllUsers = False, as_json: Json = False) -> None:
+    """Show what shaped a reply, and who taught it when."""
+    with store.open_agent(if_missing="refuse") as agent:
+        found = agent.episodes.get(episode, user=store.user, all_users=all_users).why()
+    if as_json:
+        print_json(found)
+        return
+    workflow, suggestion = found.workflow, found.suggestion
+    sections = {
+        "Lessons served": [f"{it.id}  {it.text}\n    {provenance(it)}; now {it.status}" for it in found.served],
+        "Withheld, to measure their effect": [f"{it.id}  {it.text}" for it in found.withheld],
+        "Workflow": [f"{workflow.name}, version {workflow.version}"] if workflow else [],
+        "Memories": [f"{it.id}  {short(it.text)}" for it in found.memories],
+        "Similar past tasks": [f"{it.id}  {short(it.task)}" for it in found.examples],
+        "Suggestion": [f"{short(suggestion.answer)} (confidence {suggestion.confidence:.0%})"] if suggestion else [],
+        "Left out": [f"{it.id or it.part}  {it.reason}" for it in found.left_out],
+    }
+    say(f"Task:  {short(found.task, 300)}\nReply: {short(found.reply or '(none)', 300)}")
+    for heading, lines in sections.items():
+        if lines:
+            say("\n  ".join([f"\n{heading}:", *lines]))
+    if not any(sections.values()):
+        say("\nThe briefing was empty.")
+
+
+@app.command()
+@with_store
+def changes(store: Store, all_users: AllUsers = False, as_json: Json = False) -> None:
+    """List the changes to lessons and workflows."""
+    with store.open_agent(if_missing="empty") as agent:
+        found = agent.changes(user=store.user, all_users=all_users)
+    if as_json:
+        print_json(found)
+    else:
+        print_changes(found)
+
+
+@app.command()
+@with_store
+def undo(
+    store: Store,
+    change: Annotated[str, typer.Argument(help="A change's id, as `changes` lists it.")],
+    reason: Reason = "",
+    as_json: Json = False,
+) -> None:
+    """Take a change back."""
+    with store.open_agent(if_missing="refuse") as agent:
+        undoing = agent.undo(change, user=store.user, reason=reason)
+    if as_json:
+        print_json(undoing)
+    else:
+        say(f"Undone. To redo it: hardwon undo {undoing.id}")
+
+
+@app.command()
+@with_store
+def erase(store: Store, as_json: Json = False) -> None:
+    """Erase --user from every agent, for good."""
+    if store.user is None:
+        raise InputError("Name the user to erase with --user.")
+    with store.open(if_missing="refuse") as hardwon:
+        counts = hardwon.erase(user=store.user)
+    if as_json:
+        print_json(counts)
+    elif erased := [f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items() if count]:
+        say(f"Erased {store.user} from every agent: {', '.join(erased)}.")
+    else:
+        say(f"Nothing is held about {store.user!r}. Names are exact, and letter case counts.")

@@ -1,0 +1,64 @@
+"""Check a draft against the lessons, and ask for a better one."""
+
+from collections.abc import Generator, Sequence
+
+from hardwon.learning import wording
+from hardwon.learning.briefing import Request, applicable_lessons
+from hardwon.learning.checks import mend, run_check
+from hardwon.learning.space import Space
+from hardwon.recall.embedder import Vectors
+from hardwon.records import inputs
+from hardwon.records.briefing import Drafted
+from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.lessons import Check, Lesson, Violation
+
+
+def checked_lessons(space: Space, episode: EpisodeRecord, vector: Vectors | None) -> list[Lesson]:
+    """The lessons that apply to the task now, including any that missed the budget but none that was withheld."""
+    vector = space.embed(episode.task) if vector is None else vector
+    request = Request(episode.task, episode.user, episode.context)
+    lessons, _, _ = applicable_lessons(space, request, vector, space.state(vector))
+    # A lesson on probation that the briefing left out must not reach the reply this way either.
+    return [it for it in lessons if it.checks and (it.status == "active" or it.id in episode.served.lessons)]
+
+
+def violations(lessons: Sequence[Lesson], draft: str) -> list[Violation]:
+    inputs.text(draft, "draft", allow_empty=True)
+    return [Violation(lesson, message) for lesson, check in _checks(lessons) if (message := run_check(check, draft))]
+
+
+def redraft(lessons: Sequence[Lesson], briefing: str, tries: int) -> Generator[str, str, Drafted]:
+    """Yield what the writer should read, and be sent each draft. That serves blocking and async writers alike."""
+    attempts: list[tuple[str, list[Violation]]] = []
+    note = briefing
+    while len(attempts) < tries:
+        draft = yield note
+        broken = violations(lessons, draft)
+        attempts.append((draft, broken))
+        if not broken:
+            break
+        note = f"{briefing}\n\n{retry_note(broken)}".strip()
+    draft, broken = min(reversed(attempts), key=lambda attempt: len(attempt[1]))
+    reply, remaining = _repair(lessons, draft, broken)
+    still_broken = {violation.lesson.id for violation in remaining}
+    repaired = tuple(violation for violation in broken if violation.lesson.id not in still_broken)
+    return Drafted(reply=reply, violations=tuple(remaining), tries=len(attempts), repaired=repaired)
+
+
+def retry_note(broken: Sequence[Violation]) -> str:
+    lines = [f"- {wording.inline(it.lesson.text)} ({wording.inline(it.message)})" for it in broken]
+    return "\n".join(["Your last draft broke these lessons. Write it again, and follow them:", *lines])
+
+
+def _repair(lessons: Sequence[Lesson], draft: str, broken: list[Violation]) -> tuple[str, list[Violation]]:
+    for _, check in _checks(lessons) if broken else ():
+        mended = mend(check, draft) if run_check(check, draft) else None
+        if mended is not None and len(remaining := violations(lessons, mended)) < len(broken):
+            draft, broken = mended, remaining
+    return draft, broken
+
+
+def _checks(lessons: Sequence[Lesson]) -> list[tuple[Lesson, Check]]:
+    """Where an exception applies, its rule's check of the same kind does not."""
+    waived = {lesson.exception_to for lesson in lessons if lesson.context}
+    return [(lesson, check) for lesson in lessons if lesson.id not in waived for check in lesson.checks]

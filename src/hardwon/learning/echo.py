@@ -1,0 +1,24 @@
+"""Keep only the user's own words of a message, so that a lesson never gains support from its own echo."""
+
+import re
+
+from hardwon.learning import wording
+
+_BRIEFING = re.compile(f"{wording.OPEN}.*?(?:{wording.CLOSE}|\\Z)", re.DOTALL)
+_OTHERS = "system|developer|assistant|agent|ai|bot|tool|function"
+_TAGGED = re.compile(
+    rf"<((?:{_OTHERS}|document)[a-z_]{{0,20}})\b[^<>]{{0,200}}>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE
+)
+_SPEAKER = re.compile(
+    rf"^[ \t#*\[]{{0,8}}(user|human|customer|(?:{_OTHERS})(?:[ _](?:prompt|message|result|output|call|response))?)"
+    r"(?: ?\([^()\n]{0,60}\))?(?:\*{0,2}:\*{0,2}|\]:?)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_USER = ("user", "human", "customer")
+
+
+def own_words(message: str) -> str:
+    """Drop briefings and, where the message is a pasted transcript, every turn that is not the user's."""
+    before, *turns = _SPEAKER.split(_TAGGED.sub("\n", _BRIEFING.sub("\n", message)))
+    spoken = [words for speaker, words in zip(turns[::2], turns[1::2], strict=True) if speaker.lower() in _USER]
+    return "\n".join([before, *spoken]).strip()

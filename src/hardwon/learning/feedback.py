@@ -1,0 +1,163 @@
+"""Learn from what a user says about a reply, how they rate it, or how they edit it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy import Connection
+
+from hardwon.learning import loop
+from hardwon.learning.echo import own_words
+from hardwon.learning.edits import read_edit
+from hardwon.learning.extraction import extract_feedback
+from hardwon.learning.lessons import draft_lessons, revising
+from hardwon.learning.reading import read_message
+from hardwon.learning.space import Space
+from hardwon.records import inputs
+from hardwon.records.episodes import EpisodeRecord, Feedback, RuleReceipt
+from hardwon.records.errors import ConflictError, InputError, ModelError
+from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.lessons import Action, FeedbackKind, Learned, Reading, RuleResult, Status
+from hardwon.records.limits import MAX_LESSON
+from hardwon.store import changes, episodes, feedback, lessons
+
+_STRONGEST_FIRST: tuple[FeedbackKind, ...] = ("correction", "fix", "praise", "none")
+_VERDICTS: dict[FeedbackKind, float] = {"praise": 1.0, "fix": 0.0}
+_THUMBS = {"up": 1.0, "down": 0.0}
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    message: str | None
+    rating: float | None
+    """From 0 to 1."""
+    edited: str | None
+    key: str | None
+
+
+def given(message: str | None, rating: object, edited: str | None, key: str | None) -> Given:
+    if message is None and rating is None and edited is None:
+        raise InputError("Feedback needs a message, a rating or an edited reply.")
+    return Given(
+        None if message is None else inputs.text(message, "message"),
+        None if rating is None else _rating(rating),
+        None if edited is None else inputs.text(edited, "edited"),
+        inputs.optional_name(key, "key"),
+    )
+
+
+def learn(space: Space, scope: Scope, id: str, said: Given, *, status: Status = "active") -> Learned:
+    """Read the feedback, then store it with all that it changes in one transaction."""
+    with space.database.read() as connection:
+        episode = episodes.get(connection, scope, id)
+        scope.require_own(episode.user, f"The episode {id}")
+        scope = space.scope(episode.user)
+        if (earlier := _earlier(connection, scope, id, said)) and earlier.action != "failed":
+            return _learned(connection, scope, earlier)
+    reading, error = _read(space, episode, said)
+    rules = [rule for rule in reading.rules if len(rule.text) <= MAX_LESSON]
+    drafts = draft_lessons(space, rules, origin="user", user=episode.user, episodes=[id])
+    with revising(space, episode.user, drafts) as revision:
+        connection = revision.connection
+        episode = episodes.get(connection, scope, id)
+        if (earlier := _earlier(connection, scope, id, said)) and earlier.action != "failed":
+            return _learned(connection, scope, earlier)
+        results = [revision.learn(draft, status=status) for draft in drafts]
+        too_long = RuleResult(action="failed", reason=f"A rule is longer than the limit of {MAX_LESSON:,} characters.")
+        results += [too_long] * (len(reading.rules) - len(rules))
+        verdict = said.rating if said.rating is not None or error else _VERDICTS.get(reading.kind)
+        if verdict is not None:
+            loop.save(connection, space, episode, replace(episode, rating=verdict))
+        action, reason = (results[0].action, results[0].reason) if results else _no_rule(episode, verdict, error)
+        record = Feedback(
+            id=earlier.id if earlier else new_id("fbk"),
+            episode=id,
+            user=episode.user,
+            key=said.key,
+            message=said.message,
+            rating=said.rating,
+            edited=said.edited,
+            kind=reading.kind,
+            action=action,
+            reason=reason,
+            rules=tuple(
+                RuleReceipt(r.action, r.reason, r.lesson and r.lesson.id, r.change and r.change.id) for r in results
+            ),
+            error=error,
+            at=now(),
+        )
+        feedback.save(connection, scope, record)
+        return _learned(connection, scope, record)
+
+
+def _read(space: Space, episode: EpisodeRecord, said: Given) -> tuple[Reading, str | None]:
+    readings, error = [], None
+    if words := own_words(said.message or ""):
+        try:
+            if space.model:
+                readings.append(extract_feedback(space.model, words, task=episode.task, reply=episode.reply, now=now()))
+        except ModelError as failure:
+            error = str(failure)
+        readings = readings or [read_message(words, reply=episode.reply, encoder=space.encoder, now=now())]
+    if said.edited is not None:
+        if episode.reply is None:
+            raise InputError("The episode has no reply to compare the edit with. Call finish(reply) first.")
+        readings.append(read_edit(episode.reply, said.edited))
+    if said.rating is not None and said.rating != 0.5:
+        # A rating is explicit, so it outweighs a reading of the words as mere praise or a fix.
+        readings = [reading for reading in readings if reading.rules]
+        readings.append(Reading("praise" if said.rating > 0.5 else "fix"))
+    kind = min((reading.kind for reading in readings), key=_STRONGEST_FIRST.index, default="none")
+    return Reading(kind, tuple(rule for reading in readings for rule in reading.rules)), error
+
+
+def _no_rule(episode: EpisodeRecord, verdict: float | None, error: str | None) -> tuple[Action, str]:
+    if error:
+        return "failed", f"The model could not read the message, which is kept so that it can be sent again. {error}"
+    if verdict is None:
+        return "ignored", "It holds no rule and no verdict on the reply."
+    if verdict <= 0.5:
+        return "ignored", "It holds no lasting rule. It is recorded as the user's verdict on this reply."
+    if episode.served.lessons:
+        return "reinforced", "The lessons that were served are credited with it."
+    return "ignored", "It holds no rule, and no lesson was served. The reply is kept as a liked example."
+
+
+def _earlier(connection: Connection, scope: Scope, episode: str, said: Given) -> Feedback | None:
+    if said.key is None:
+        return None
+    earlier = next((old for old in feedback.of_episode(connection, scope, episode) if old.key == said.key), None)
+    if earlier and (earlier.message, earlier.rating, earlier.edited) != (said.message, said.rating, said.edited):
+        raise ConflictError(f"The key {said.key!r} was already used for other feedback on this episode.")
+    return earlier
+
+
+def _learned(connection: Connection, scope: Scope, record: Feedback) -> Learned:
+    results = _results(connection, scope, record.rules)
+    return Learned(
+        kind=record.kind,
+        action=record.action,
+        reason=record.reason,
+        lesson=results[0].lesson if results else None,
+        change=results[0].change if results else None,
+        results=results,
+        error=record.error,
+    )
+
+
+def _results(connection: Connection, scope: Scope, receipts: Sequence[RuleReceipt]) -> tuple[RuleResult, ...]:
+    taught = {it.id: it for it in lessons.get_many(connection, scope, [r.lesson for r in receipts if r.lesson])}
+    made = {it.id: it for it in changes.get_many(connection, scope, [r.change for r in receipts if r.change])}
+    return tuple(
+        RuleResult(action=r.action, reason=r.reason, lesson=taught.get(r.lesson or ""), change=made.get(r.change or ""))
+        for r in receipts
+    )
+
+
+def _rating(value: object) -> float:
+    if isinstance(value, bool):
+        return float(value)
+    if isinstance(value, str) and value.lower() in _THUMBS:
+        return _THUMBS[value.lower()]
+    if isinstance(value, int | float) and 1 <= value <= 5:
+        return (value - 1) / 4
+    raise InputError(f'rating must be 1 to 5 stars, "up", "down", True or False, not {value!r:.60}.')

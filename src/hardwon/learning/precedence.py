@@ -1,0 +1,45 @@
+"""Whose lesson wins when two disagree."""
+
+from collections.abc import Mapping, MutableMapping, Sequence
+
+from hardwon.learning.checks import conflicts
+from hardwon.learning.relations import relate
+from hardwon.recall.embedder import Vectors
+from hardwon.records.lessons import Lesson
+
+_MAX_REMEMBERED_PAIRS = 50_000
+
+
+def rank(lesson: Lesson) -> int:
+    """Operators over users over inference; of one origin, a lesson for this user over one for everyone."""
+    return 2 * ("inferred", "user", "operator").index(lesson.origin) + (lesson.user is not None)
+
+
+def checks_conflict(first: Lesson, second: Lesson) -> bool:
+    return any(conflicts(one, other) for one in first.checks for other in second.checks)
+
+
+def overruled(
+    lessons: Sequence[Lesson], vectors: Mapping[str, Vectors | None], known: MutableMapping[tuple[str, str], bool]
+) -> dict[str, Lesson]:
+    """By id, the lessons that a higher one repeats or contradicts, with that one.
+
+    Lessons of one scope are reconciled when they are taught. This covers the rest, such as an operator's rule for
+    everyone that came after a user's own. A lesson's text never changes, so `known` keeps the verdicts on pairs.
+    """
+    if len(known) > _MAX_REMEMBERED_PAIRS:
+        known.clear()
+    ranks = {lesson.id: rank(lesson) for lesson in lessons}
+    top = max(ranks.values(), default=0)
+    losers = {}
+    for lesson in (lesson for lesson in lessons if ranks[lesson.id] < top):
+        higher = [other for other in lessons if ranks[other.id] > ranks[lesson.id]]
+        if fresh := [other for other in higher if (lesson.id, other.id) not in known]:
+            related = relate(lesson, vectors[lesson.id], [(other, vectors[other.id]) for other in fresh])
+            clashing = {other.id for other, relation in related if relation in ("repeat", "reversal")}
+            for other in fresh:
+                overrides = other.origin == "operator" != lesson.origin and checks_conflict(lesson, other)
+                known[lesson.id, other.id] = other.id in clashing or overrides
+        if winner := next((other for other in higher if known[lesson.id, other.id]), None):
+            losers[lesson.id] = winner
+    return losers

@@ -1,0 +1,160 @@
+"""What operators and reflection do to lessons: teach, propose, edit, approve, retire and undo."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from hardwon.learning import indexes
+from hardwon.learning.checks import validate_check
+from hardwon.learning.lessons import Draft, draft_lessons, revising
+from hardwon.learning.reading import describe_rule
+from hardwon.learning.relations import relate
+from hardwon.learning.space import Space
+from hardwon.learning.workflows import live_version
+from hardwon.records import inputs
+from hardwon.records.errors import ConflictError, InputError
+from hardwon.records.identity import Scope, now
+from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, RuleResult, Status
+from hardwon.records.limits import MAX_LESSON
+from hardwon.store import changes, lessons, workflows
+from hardwon.store.rows import columns_of
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What the caller says about a rule. Whatever is None is read from its words."""
+
+    domain: str | None = None
+    standing: bool | None = None
+    context: str | None = None
+    until: datetime | None = None
+    checks: Sequence[Check] | None = None
+
+    def checked(self) -> dict[str, Any]:
+        given = {
+            "domain": inputs.optional_name(self.domain, "domain"),
+            "standing": None if self.standing is None else inputs.flag(self.standing, "standing"),
+            "context": inputs.optional_name(self.context, "context"),
+            "until": inputs.optional_moment(self.until, "until"),
+            "checks": None if self.checks is None else _checked(self.checks),
+        }
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def teach(space: Space, text: str, *, user: str | None, terms: Terms) -> Learned:
+    draft = _draft(space, text, origin="operator", user=user, terms=terms)
+    with revising(space, user, [draft]) as revision:
+        return _learned(revision.learn(draft))
+
+
+def propose(
+    space: Space, text: str, *, user: str | None, terms: Terms, status: Status, reason: str, episodes: Sequence[str]
+) -> Lesson:
+    """An inferred lesson, or the one in force that already says the same."""
+    draft = _draft(space, text, origin="inferred", user=user, terms=terms, episodes=episodes)
+    source = replace(draft.lesson.source, words=inputs.text(reason, "reason", allow_empty=True) or None)
+    draft = Draft(replace(draft.lesson, source=source), draft.vector)
+    if earlier := _proposed_before(space, draft):
+        if earlier.status == "pending" == status:
+            return earlier
+        if earlier.status == "retired":
+            raise ConflictError(f"That says the same as the retired lesson {earlier.id}: {earlier.text}")
+    with revising(space, user, [draft]) as revision:
+        result = revision.learn(draft, status=status)
+    if result.lesson is None:
+        raise ConflictError(result.reason)
+    return result.lesson
+
+
+def edit(space: Space, scope: Scope, id: str, text: str | None, terms: Terms) -> Learned:
+    """Replace a lesson with an operator's version of it."""
+    old = _own(space, scope, id, (*IN_FORCE, "pending"))
+    kept = Terms(old.domain, old.standing, old.context, old.until, old.checks if text is None else None)
+    terms = Terms(**columns_of(kept) | terms.checked())
+    draft = _draft(space, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
+    draft = Draft(
+        replace(draft.lesson, source=replace(draft.lesson.source, episodes=old.source.episodes)), draft.vector
+    )
+    with revising(space, old.user, [draft]) as revision:
+        return _learned(revision.learn(draft, replacing=old))
+
+
+def approve(
+    space: Space, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
+) -> Change:
+    """Put a pending lesson in force, or clear the flag on one that is in force and under review."""
+    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    inputs.text(reason, "reason", allow_empty=True)
+    if lesson.status != "pending":
+        if lesson.review is None:
+            raise ConflictError(f"The lesson {id} is already in force, and is not under review.")
+        cleared = {"review": None, "may_conflict_with": []}
+        with revising(space, lesson.user) as revision:
+            return revision.change(lesson, cleared, action="reviewed", by=by, reason=reason)
+    draft = Draft(lesson, space.embed(lesson.text))
+    with revising(space, lesson.user, [draft]) as revision:
+        result = revision.admit(draft, by=by, reason=reason or "It was approved.", evidence=evidence)
+    if result.change is None:
+        raise ConflictError(result.reason)
+    return result.change
+
+
+def retire(
+    space: Space, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
+) -> Change:
+    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    inputs.text(reason, "reason", allow_empty=True)
+    with revising(space, lesson.user) as revision:
+        return revision.change(lesson, {"status": "retired"}, action="retired", by=by, reason=reason, evidence=evidence)
+
+
+def undo(space: Space, scope: Scope, id: str, *, by: Origin, reason: str) -> Change:
+    inputs.text(reason, "reason", allow_empty=True)
+    with space.database.write() as connection:
+        change = changes.undo(connection, scope, inputs.name(id, "id"), by=by, reason=reason)
+        versions = workflows.versions(connection, scope, change.subject)
+        if live_version(versions) is not live_version(versions[::-1]):
+            raise ConflictError(f"Another version of {change.subject!r} has gone live since. Undo that change first.")
+    return change
+
+
+def _draft(
+    space: Space, text: str, *, origin: Origin, user: str | None, terms: Terms, episodes: Sequence[str] = ()
+) -> Draft:
+    text = inputs.text(text, "A lesson", limit=MAX_LESSON).strip()
+    given = terms.checked()
+    rule = replace(describe_rule(text, encoder=space.encoder, now=now()), text=text, words=text)
+    cited = inputs.names(episodes, "episodes", limit=1_000)
+    (draft,) = draft_lessons(space, [rule], origin=origin, user=inputs.optional_name(user, "user"), episodes=cited)
+    return Draft(replace(draft.lesson, **given), draft.vector)
+
+
+def _proposed_before(space: Space, draft: Draft) -> Lesson | None:
+    state = space.state(draft.vector)
+    with space.database.read() as connection:
+        found = lessons.inferred_with_status(connection, space.scope(draft.lesson.user), ("retired", "pending"))
+    vectors = indexes.stored_vectors(space, state, [(lesson.text, embedding) for lesson, embedding in found])
+    earlier = [(lesson, vector) for (lesson, _), vector in zip(found, vectors, strict=True)]
+    return next((old for old, relation in relate(draft.lesson, draft.vector, earlier) if relation == "repeat"), None)
+
+
+def _own(space: Space, scope: Scope, id: str, statuses: Sequence[Status]) -> Lesson:
+    with space.database.read() as connection:
+        lesson = lessons.get(connection, scope, inputs.name(id, "id"))
+    scope.require_own(lesson.user, f"The lesson {id}")
+    if lesson.status not in statuses:
+        raise ConflictError(f"The lesson {id} is {lesson.status}. Undo the change that made it so, or teach it again.")
+    return lesson
+
+
+def _checked(checks: Sequence[Check]) -> tuple[Check, ...]:
+    if not isinstance(checks, list | tuple) or not all(isinstance(check, Check) for check in checks):
+        raise InputError("checks must be a list of Check(kind, args).")
+    for check in checks:
+        validate_check(check)
+    return tuple(Check(check.kind, inputs.metadata(check.args, "A check's arguments")) for check in checks)
+
+
+def _learned(result: RuleResult) -> Learned:
+    return Learned(kind="correction", results=(result,), **columns_of(result))

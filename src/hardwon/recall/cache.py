@@ -1,0 +1,53 @@
+"""Keep the indexes of recently used scopes in memory, under a cap."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+_LOCKS = 64
+_ENTRY_OVERHEAD = 4_000
+
+
+@dataclass(slots=True)
+class Entry:
+    index: Any
+    epoch: int
+    seen: int = -1
+    """The revision that the index has caught up to."""
+    nbytes: int = 0
+
+
+class IndexCache:
+    def __init__(self, max_bytes: int) -> None:
+        self._max_bytes = max_bytes
+        self._bytes = 0
+        self._entries: OrderedDict[Hashable, Entry] = OrderedDict()
+        self._guard = threading.Lock()
+        self._locks = [threading.RLock() for _ in range(_LOCKS)]
+
+    def lock(self, family: Hashable) -> threading.RLock:
+        """Indexes are not thread-safe: hold this, and no other of these locks, while using those of one family."""
+        return self._locks[hash(family) % _LOCKS]
+
+    def take(self, key: Hashable) -> Entry | None:
+        """Remove an entry until it is put back, so that a failure halfway through an update leaves nothing behind."""
+        with self._guard:
+            entry = self._entries.pop(key, None)
+            self._bytes -= entry.nbytes if entry else 0
+            return entry
+
+    def put(self, key: Hashable, entry: Entry, *, spare: int) -> None:
+        """The `spare` latest entries stay even above the cap, or a large scope would be rebuilt on every call."""
+        entry.nbytes = entry.index.nbytes + _ENTRY_OVERHEAD
+        with self._guard:
+            self._entries[key] = entry
+            self._bytes += entry.nbytes
+            while self._bytes > self._max_bytes and len(self._entries) > spare:
+                self._bytes -= self._entries.popitem(last=False)[1].nbytes
+
+    def clear(self) -> None:
+        with self._guard:
+            self._entries.clear()
+            self._bytes = 0

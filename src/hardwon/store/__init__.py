@@ -1,0 +1,1 @@
+"""All SQL. What is particular to one database stays in its dialect module."""

@@ -1,0 +1,72 @@
+"""Delete a user, and what was drawn from them, in every agent of a tenant."""
+
+from collections import Counter
+from collections.abc import Set
+
+from sqlalchemy import Connection, Table, case, select
+
+from hardwon.records.identity import Scope
+from hardwon.records.lessons import IN_FORCE
+from hardwon.store import agents, rows
+from hardwon.store.schema import metadata
+from hardwon.store.schema.core import episodes, lessons, workflows
+
+_REVIEW = "It was drawn from the episodes of a user who has been erased."
+
+
+def erase(connection: Connection, tenant: str, user: str) -> dict[str, int]:
+    """Return how many rows each table lost, and how many shared records were sent for review."""
+    owned = [table for table in metadata.sorted_tables if "user" in table.c]
+    counts = Counter(dict.fromkeys([*(table.name for table in owned), "sent_for_review"], 0))
+    for agent in agents.names(connection, tenant):
+        scope = Scope(tenant, agent)
+        theirs = connection.execute(
+            select(*episodes.c["id", "share", "expected", "reply"]).where(
+                rows.of_agent(episodes, scope), episodes.c.user == user
+            )
+        ).all()
+        deleted = {
+            table.name: connection.execute(
+                table.delete().where(rows.of_agent(table, scope), table.c.user == user)
+            ).rowcount
+            for table in owned
+        }
+        if not any(deleted.values()):
+            continue
+        counts.update(deleted)
+        for table in (lessons, workflows):
+            counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
+        _forget_suggestions(connection, scope, {row.expected or row.reply for row in theirs if row.share} - {None})
+        agents.tick(connection, scope, "epoch")
+    return dict(counts)
+
+
+def _send_for_review(connection: Connection, scope: Scope, table: Table, erased: Set[str]) -> int:
+    citing = connection.execute(select(table.c.id, table.c.status, table.c.episodes).where(rows.of_agent(table, scope)))
+    drawn = [row for row in citing if not erased.isdisjoint(row.episodes)]
+    for row in drawn:
+        values = {"episodes": [id for id in row.episodes if id not in erased], "review": _REVIEW}
+        if table is lessons:
+            values |= {"words": None, "status": "pending" if row.status in IN_FORCE else row.status}
+        else:
+            values |= {"reason": ""}
+        connection.execute(table.update().where(rows.of_agent(table, scope), table.c.id == row.id), values)
+    return len(drawn)
+
+
+def _forget_suggestions(connection: Connection, scope: Scope, answers: Set[str]) -> None:
+    """An answer that only this user gave may have been suggested to others, and copied into their episodes."""
+    here = rows.of_agent(episodes, scope)
+    for chunk in rows.chunked(answers):
+        still_given = connection.scalars(
+            select(episodes.c.expected).distinct().where(here, episodes.c.expected.in_(chunk))
+        )
+        connection.execute(
+            episodes.update()
+            .where(here, episodes.c.suggestion.in_(set(chunk).difference(still_given)))
+            .values(
+                suggestion=None,
+                confidence=None,
+                reply=case((episodes.c.reply == episodes.c.suggestion, None), else_=episodes.c.reply),
+            )
+        )

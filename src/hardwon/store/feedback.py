@@ -1,0 +1,31 @@
+"""Read and write the feedback given on episodes."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from hardwon.records.episodes import Feedback, RuleReceipt
+from hardwon.records.identity import Scope
+from hardwon.store import rows
+from hardwon.store.schema.core import feedback
+
+
+def save(connection: Connection, scope: Scope, given: Feedback) -> None:
+    """Store feedback, in place of an earlier try at reading it."""
+    connection.execute(feedback.delete().where(rows.of_agent(feedback, scope), feedback.c.id == given.id))
+    receipts = [rows.columns_of(rule) for rule in given.rules]
+    connection.execute(feedback.insert(), rows.key(scope) | rows.columns_of(given) | {"rules": receipts})
+
+
+def of_episode(connection: Connection, scope: Scope, episode: str) -> list[Feedback]:
+    query = select(feedback).where(rows.of_agent(feedback, scope), feedback.c.episode == episode)
+    return sorted((_feedback(row) for row in connection.execute(query)), key=lambda given: given.id)
+
+
+def page(connection: Connection, scope: Scope, *, after: str | None) -> list[Feedback]:
+    query = select(feedback).where(rows.visible(feedback, scope))
+    return [_feedback(row) for row in connection.execute(rows.page(query, after=after))]
+
+
+def _feedback(row: Row[Any]) -> Feedback:
+    return rows.record_of(Feedback, row, rules=tuple(RuleReceipt(**rule) for rule in row.rules))

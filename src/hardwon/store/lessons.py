@@ -1,0 +1,69 @@
+"""Read and write lessons. Later edits go through `store.changes`, so that they can be undone."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from hardwon.records.errors import NotFoundError
+from hardwon.records.identity import Scope
+from hardwon.records.lessons import Check, Lesson, Source, Status
+from hardwon.store import agents, rows
+from hardwon.store.rows import Embedding
+from hardwon.store.schema.core import lessons
+
+_CHANGED = select(lessons).where(
+    rows.of_bound_agent(lessons), lessons.c.user == bindparam("user"), lessons.c.revision > bindparam("seen")
+)
+
+
+def insert(connection: Connection, scope: Scope, lesson: Lesson, embedding: Embedding | None) -> None:
+    agents.admit_embedder(connection, scope, embedding and embedding.embedder)
+    values = rows.columns_of(lesson, without=["source"]) | rows.columns_of(lesson.source)
+    values["checks"] = [rows.columns_of(check) for check in lesson.checks]
+    values["revision"] = agents.tick(connection, scope, "lessons")
+    connection.execute(lessons.insert(), rows.key(scope) | values | rows.embedding_columns(embedding))
+
+
+def get(connection: Connection, scope: Scope, id: str) -> Lesson:
+    for lesson in get_many(connection, scope, [id]):
+        return lesson
+    raise NotFoundError(f"There is no lesson {id!r} for this agent and user.")
+
+
+def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Lesson]:
+    query = rows.without_vector(lessons).where(rows.visible(lessons, scope))
+    return [_lesson(row, scope) for row in rows.by_ids(connection, query, ids)]
+
+
+def with_status(connection: Connection, scope: Scope, statuses: Sequence[Status]) -> list[Lesson]:
+    """Newest first."""
+    query = rows.without_vector(lessons).where(rows.visible(lessons, scope), lessons.c.status.in_(statuses))
+    return [_lesson(row, scope) for row in connection.execute(query.order_by(lessons.c.id.desc()))]
+
+
+def inferred_with_status(
+    connection: Connection, scope: Scope, statuses: Sequence[Status]
+) -> list[tuple[Lesson, Embedding | None]]:
+    query = select(lessons).where(
+        rows.visible(lessons, scope), lessons.c.origin == "inferred", lessons.c.status.in_(statuses)
+    )
+    return [(_lesson(row, scope), rows.embedding_of(row)) for row in connection.execute(query)]
+
+
+def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple[Lesson, Embedding | None]]:
+    """The lessons of exactly this scope's user, whatever their status."""
+    found = connection.execute(_CHANGED, rows.bound(scope, user=scope.user, seen=seen))
+    return sorted(((_lesson(row, scope), rows.embedding_of(row)) for row in found), key=lambda pair: pair[0].id)
+
+
+def _lesson(row: Row[Any], scope: Scope) -> Lesson:
+    # What was inferred for everyone may quote anyone.
+    private = row.origin == "inferred" and row.user is None and not scope.all_users
+    return rows.record_of(
+        Lesson,
+        row,
+        checks=tuple(Check(**check) for check in row.checks),
+        source=Source(words=None if private else row.words, episodes=tuple(row.episodes)),
+        may_conflict_with=tuple(row.may_conflict_with),
+    )

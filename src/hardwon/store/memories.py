@@ -1,0 +1,90 @@
+"""Read and write memories."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
+
+from hardwon.records.identity import Scope, now
+from hardwon.records.memories import Memory
+from hardwon.store import agents, rows
+from hardwon.store.rows import Embedding
+from hardwon.store.schema.core import memories
+
+_CHANGED = select(memories).where(
+    rows.of_bound_agent(memories), memories.c.user == bindparam("user"), memories.c.revision > bindparam("seen")
+)
+
+
+def fingerprint(memory: Memory) -> str:
+    """Equal for memories that are identical in user, session, text and metadata."""
+    identity = json.dumps([memory.user, memory.session, memory.text, memory.metadata], sort_keys=True)
+    return hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+
+
+def by_fingerprint(connection: Connection, scope: Scope, fingerprints: Iterable[str]) -> dict[str, Memory]:
+    query = rows.without_vector(memories).where(rows.of_agent(memories, scope), _unexpired())
+    return {
+        row.fingerprint: _memory(row)
+        for chunk in rows.chunked(fingerprints)
+        for row in connection.execute(query.where(memories.c.fingerprint.in_(chunk)))
+    }
+
+
+def insert(connection: Connection, scope: Scope, new: Sequence[tuple[Memory, Embedding | None]], revision: int) -> None:
+    for chunk in rows.chunked(new):
+        values = [
+            rows.key(scope) | _columns(memory, revision) | rows.embedding_columns(embedding)
+            for memory, embedding in chunk
+        ]
+        connection.execute(memories.insert(), values)
+
+
+def update(
+    connection: Connection, scope: Scope, memory: Memory, *, new_text: bool, embedding: Embedding | None
+) -> None:
+    values = _columns(memory, agents.tick(connection, scope, "memories"))
+    if new_text:
+        values |= rows.embedding_columns(embedding)
+    connection.execute(memories.update().where(rows.of_agent(memories, scope), memories.c.id == memory.id), values)
+
+
+def delete(connection: Connection, scope: Scope, ids: Iterable[str]) -> int:
+    revision = agents.tick(connection, scope, "memories")
+    deleted = 0
+    for chunk in rows.chunked(ids):
+        statement = memories.delete().where(rows.visible(memories, scope), memories.c.id.in_(chunk))
+        if gone := connection.scalars(statement.returning(memories.c.id)).all():
+            agents.note_removed(connection, scope, "memories", gone, revision)
+            deleted += len(gone)
+    return deleted
+
+
+def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Memory]:
+    query = rows.without_vector(memories).where(rows.visible(memories, scope), _unexpired())
+    return [_memory(row) for row in rows.by_ids(connection, query, ids)]
+
+
+def page(connection: Connection, scope: Scope, *, after: str | None, newest_first: bool = False) -> list[Memory]:
+    query = rows.without_vector(memories).where(rows.visible(memories, scope), _unexpired())
+    return [_memory(row) for row in connection.execute(rows.page(query, after=after, newest_first=newest_first))]
+
+
+def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple[Memory, Embedding | None]]:
+    """The memories of exactly this scope's user, in the order of writing."""
+    found = connection.execute(_CHANGED, rows.bound(scope, user=scope.user, seen=seen))
+    return sorted(((_memory(row), rows.embedding_of(row)) for row in found), key=lambda pair: pair[0].id)
+
+
+def _unexpired() -> ColumnElement[bool]:
+    return or_(memories.c.expires_at.is_(None), memories.c.expires_at > now())
+
+
+def _columns(memory: Memory, revision: int) -> dict[str, Any]:
+    return rows.columns_of(memory, without=["duplicate"]) | {"fingerprint": fingerprint(memory), "revision": revision}
+
+
+def _memory(row: Row[Any]) -> Memory:
+    return rows.record_of(Memory, row, tags=tuple(row.tags))

@@ -1,0 +1,93 @@
+"""What queries on every table share: scoping, paging and embedded vectors."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from itertools import islice
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bindparam, select
+
+from hardwon.records.identity import Scope
+
+PAGE = 500
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Embedding:
+    """One or more float32 vectors, and the embedder that made them."""
+
+    embedder: str
+    data: bytes
+
+
+def embedding_columns(embedding: Embedding | None) -> dict[str, Any]:
+    return {"vector": embedding and embedding.data, "embedder": embedding and embedding.embedder}
+
+
+def embedding_of(row: Row[Any]) -> Embedding | None:
+    return None if row.vector is None else Embedding(row.embedder, row.vector)
+
+
+def key(scope: Scope) -> dict[str, str]:
+    """The first columns of a new row."""
+    return {"tenant": scope.tenant, "agent": scope.agent}
+
+
+def of_agent(table: Table, scope: Scope) -> ColumnElement[bool]:
+    return and_(table.c.tenant == scope.tenant, table.c.agent == scope.agent)
+
+
+def visible(table: Table, scope: Scope) -> ColumnElement[bool]:
+    if scope.all_users:
+        return of_agent(table, scope)
+    return and_(of_agent(table, scope), table.c.user.in_({"", scope.user or ""}))
+
+
+def of_bound_agent(table: Table) -> ColumnElement[bool]:
+    """For statements on the hot path, which are built once and run with `bound(scope)`."""
+    return and_(table.c.tenant == bindparam("in_tenant"), table.c.agent == bindparam("in_agent"))
+
+
+def bound(scope: Scope, **more: Any) -> dict[str, Any]:
+    return {"in_tenant": scope.tenant, "in_agent": scope.agent, **more}
+
+
+def without_vector(table: Table) -> Select[Any]:
+    return select(*(column for column in table.c if column.name != "vector"))
+
+
+def chunked(items: Iterable[T], size: int = PAGE) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def by_ids(connection: Connection, query: Select[Any], ids: Iterable[str]) -> list[Row[Any]]:
+    """The rows that exist, in the order of the ids."""
+    wanted = list(ids)
+    found = {
+        row.id: row
+        for chunk in chunked(wanted)
+        for row in connection.execute(query.where(query.selected_columns.id.in_(chunk)))
+    }
+    return [found[id] for id in wanted if id in found]
+
+
+def page(query: Select[Any], *, after: str | None, newest_first: bool = False, size: int = PAGE) -> Select[Any]:
+    id = query.selected_columns.id
+    if after is not None:
+        query = query.where(id < after if newest_first else id > after)
+    return query.order_by(id.desc() if newest_first else id).limit(size)
+
+
+def columns_of(record: Any, *, without: Iterable[str] = ()) -> dict[str, Any]:
+    """A record's fields, not copied, for the columns of the same names."""
+    return {field.name: getattr(record, field.name) for field in fields(record) if field.name not in without}
+
+
+def record_of(kind: type[T], row: Row[Any], **converted: Any) -> T:
+    """A record from the columns named like its fields."""
+    columns: Mapping[Any, Any] = row._mapping
+    names = kind.__dataclass_fields__  # type: ignore[attr-defined]
+    return kind(**{name: columns[name] for name in names if name not in converted and name in columns}, **converted)

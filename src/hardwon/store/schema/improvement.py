@@ -1,0 +1,1 @@
+"""The tables of trials, reports and other evidence."""

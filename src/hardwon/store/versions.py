@@ -1,0 +1,51 @@
+"""Tell which format a database is in, and bring it up to date."""
+
+from pathlib import Path
+
+from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
+
+from hardwon.records.errors import StoreError
+from hardwon.store.schema import REVISION, VERSION_TABLE, metadata
+
+_version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
+
+
+def is_current(connection: Connection, name: str) -> bool:
+    """Reads only, so that a database which is refused stays untouched."""
+    return _revision(connection, name) == REVISION
+
+
+def upgrade(connection: Connection, name: str) -> None:
+    """Call inside a write: of several processes that start at once, one does the work and the rest find it done."""
+    revision = _revision(connection, name)
+    if revision is None:
+        # The same tables as the migrations make, without the time it takes to import Alembic.
+        metadata.create_all(connection, checkfirst=False)
+        _version.create(connection)
+        connection.execute(_version.insert().values(version_num=REVISION))
+    elif revision != REVISION:
+        migrate(connection)
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(config, "head")
+
+
+def _revision(connection: Connection, name: str) -> str | None:
+    tables = inspect(connection).get_table_names()
+    if not tables:
+        return None
+    revision: str | None = connection.scalar(select(_version.c.version_num)) if VERSION_TABLE in tables else None
+    if revision is None:
+        raise StoreError(f"{name} is not a hardwon database: it holds other tables. Choose another file.")
+    if not (revision.isdigit() and len(revision) == len(REVISION) and revision <= REVISION):
+        raise StoreError(
+            f"{name} was written by a newer hardwon (format {revision}; this one reads up to {REVISION}). "
+            "Upgrade hardwon to open it."
+        )
+    return revision
