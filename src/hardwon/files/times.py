@@ -29,7 +29,7 @@ def read_times(
     if day_first is None:
         day_first = _day_comes_first(table, column, option)
     return [
-        parse_time(text, table.where(row, column), day_first=day_first) if (text := row.cells[column]) else None
+        parse_time(text, table.where(row, column), day_first=day_first) if (text := row.cells.get(column)) else None
         for row in table.rows
     ]
 
@@ -98,7 +98,7 @@ def _is_ambiguous(date: re.Match[str]) -> bool:
 def _day_comes_first(table: Table, column: str, option: str | None) -> bool | None:
     unsettled = None
     for row in table.rows:
-        if date := _DAY_AND_MONTH.search(row.cells[column][:_LONGEST]):
+        if date := _DAY_AND_MONTH.search(row.cells.get(column, "")[:_LONGEST]):
             if max(int(date[1]), int(date[3])) > 12:
                 return int(date[1]) > 12
             if unsettled is None and _is_ambiguous(date):

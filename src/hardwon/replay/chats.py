@@ -1,0 +1,127 @@
+"""Replay a chat log: record each reply, check it against the lessons so far, and learn from what the user said next."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from hardwon.learning import drafts, loop
+from hardwon.learning import feedback as learning
+from hardwon.learning.briefing import Request
+from hardwon.learning.space import Space
+from hardwon.recall.embedder import Vectors
+from hardwon.records.episodes import EpisodeRecord, Feedback
+from hardwon.records.lessons import Lesson
+from hardwon.records.replays import CaughtReply, ChatReplay, RepeatedCorrection
+from hardwon.replay.logs import ChatPlan, Exchange, played_out
+from hardwon.replay.options import Progress
+from hardwon.replay.ordering import fingerprints
+from hardwon.replay.traces import MARK, replayed_before, vectors_of
+from hardwon.store import feedback, lessons
+
+_BROKE = "replay_broke"
+"""The metadata key of the lessons that a reply broke. A later check would hold it to lessons that it taught."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Recorded:
+    id: str
+    broke: Sequence[str]
+
+    @classmethod
+    def of(cls, episode: EpisodeRecord) -> "_Recorded":
+        return cls(episode.id, episode.metadata.get(_BROKE, ()))
+
+
+def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay:
+    exchanges = plan.exchanges
+    names = fingerprints(exchange.story for exchange in exchanges)
+    unused_keys = iter(fingerprints((it.story, message) for it in exchanges for message in it.feedback))
+    keys = [[next(unused_keys) for _ in exchange.feedback] for exchange in exchanges]
+    recorded = {name: _Recorded.of(episode) for name, episode in replayed_before(space, names)}
+    heard = _feedback_by_key(space)
+    new = [exchange for name, exchange in zip(names, exchanges, strict=True) if name not in recorded]
+    vectors = vectors_of(space, [exchange.turn.said for exchange in new])
+    sessions: dict[int, str] = {}
+    progress("Learning", 0, len(exchanges))
+    for position, (name, exchange) in enumerate(zip(names, exchanges, strict=True)):
+        chat = exchange.conversation
+        session = sessions.setdefault(id(chat), chat.id or name)
+        if name not in recorded:
+            recorded[name] = _Recorded.of(_record(space, exchange, name, session, next(vectors)))
+        for key, message in zip(keys[position], exchange.feedback, strict=True):
+            if key not in heard or heard[key].action == "failed":
+                episode = heard[key].episode if key in heard else recorded[name].id
+                learning.learn(space, space.scope(chat.user), episode, learning.given(message, None, None, key))
+        progress("Learning", position + 1, len(exchanges))
+
+    # The summary is read from the store, so that a rerun gives the same one.
+    heard = _feedback_by_key(space)
+    said = [(it.conversation.line, heard[key]) for it, own in zip(exchanges, keys, strict=True) for key in own]
+    replies = [(exchange, recorded[name]) for name, exchange in zip(names, exchanges, strict=True)]
+    return _summary(space, plan, said, replies, len({id(exchange.conversation) for exchange in new}))
+
+
+def _record(space: Space, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
+    chat, turn = exchange.conversation, exchange.turn
+    request = Request(turn.said, chat.user, metadata={**chat.metadata, MARK: name})
+    episode = loop.prepare(space, request, session=session, ref=chat.id, at=chat.at, vector=vector).episode
+    if turn.reply and (broken := drafts.violations(drafts.checked_lessons(space, episode, vector), turn.reply)):
+        episode = replace(episode, metadata={**episode.metadata, _BROKE: sorted({it.lesson.id for it in broken})})
+    # The logged agent never read this briefing, so its lessons and workflow earn no credit or blame for the reply.
+    served = replace(episode.served, lessons={}, withheld={})
+    episode = played_out(replace(episode, served=served, workflow=None, workflow_version=None), exchange)
+    loop.record(space, episode, vector)
+    return episode
+
+
+def _feedback_by_key(space: Space) -> dict[str, Feedback]:
+    everyone = space.scope(all_users=True)
+    given = space.paged(lambda connection, after: feedback.page(connection, everyone, after=after))
+    return {it.key: it for it in given if it.key}
+
+
+def _summary(
+    space: Space,
+    plan: ChatPlan,
+    said: Sequence[tuple[int, Feedback]],
+    replies: Sequence[tuple[Exchange, _Recorded]],
+    new_conversations: int,
+) -> ChatReplay:
+    lines: dict[str, list[int]] = {}
+    repeated = set()
+    for line, given in said:
+        for rule in given.rules:
+            if rule.lesson and rule.action != "ignored":
+                lines.setdefault(rule.lesson, []).append(line)
+                repeated |= {rule.lesson} if rule.action == "reinforced" else set()
+    known = _lessons(space, [*lines, *(id for _, episode in replies for id in episode.broke)])
+    taught = tuple(known[id] for id in lines if id in known)
+    again = [RepeatedCorrection(lesson=it, lines=tuple(lines[it.id])) for it in taught if it.id in repeated]
+    warnings = list(plan.warnings)
+    if any(lesson.user is None for lesson in taught):
+        warnings.append('The log names no user, so its lessons apply to everyone. A "user" on each line prevents that.')
+    if errors := [given.error for _, given in said if given.error]:
+        warnings.append(f"The model failed on {len(errors):,} of the messages, which were read without it. {errors[0]}")
+    return ChatReplay(
+        rows=len(plan.conversations),
+        already_learned=len(plan.conversations) - new_conversations,
+        episodes=len(replies),
+        results=sum(chat.has_result for chat in plan.conversations),
+        successes=sum((chat.score or 0) > 0.5 if chat.success is None else chat.success for chat in plan.conversations),
+        lessons=taught,
+        repeated=tuple(sorted(again, key=lambda it: -len(it.lines))),
+        caught=tuple(caught for exchange, episode in replies for caught in _caught(exchange, episode, known)),
+        warnings=tuple(warnings),
+    )
+
+
+def _lessons(space: Space, ids: Iterable[str]) -> dict[str, Lesson]:
+    with space.database.read() as connection:
+        return {it.id: it for it in lessons.get_many(connection, space.scope(all_users=True), set(ids))}
+
+
+def _caught(exchange: Exchange, episode: _Recorded, known: Mapping[str, Lesson]) -> list[CaughtReply]:
+    reply, line = exchange.turn.reply or "", exchange.conversation.line
+    return [
+        CaughtReply(line=line, episode=episode.id, reply=reply, lesson=it.lesson, message=it.message)
+        for it in drafts.violations([known[id] for id in episode.broke if id in known], reply)
+    ]

@@ -1,0 +1,139 @@
+"""Read a table of past tasks with their right answers, and say what would make its results misleading."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import pairwise
+
+from hardwon.files.sources import Source
+from hardwon.files.tables import Column, Table, read_table, table_of
+from hardwon.files.text import quoted
+from hardwon.files.times import read_times
+from hardwon.records import inputs
+from hardwon.records.errors import InputError
+from hardwon.records.limits import MAX_NAME
+from hardwon.replay.options import ReplayOptions
+from hardwon.replay.ordering import in_order
+
+# Likeliest first. A column of answers to choose from goes before one of free text.
+_TASKS = (
+    "text", "message", "question", "query", "input", "prompt", "utterance", "request", "body", "description",
+    "ticket_text", "ticket_description", "customer_message", "content", "instruction", "sentence", "comment", "review",
+    "subject", "summary", "title", "ticket", "issue",
+)  # fmt: skip
+_ANSWERS = (
+    "expected_answer", "expected_output", "right_answer", "correct_answer", "ground_truth", "gold", "label_text",
+    "label", "intent", "category", "queue", "team", "department", "class", "target", "topic", "route", "assigned_team",
+    "group", "ticket_type", "type", "tag", "answer", "output", "response", "resolution",
+)  # fmt: skip
+_TIMES = (
+    "at", "timestamp", "created_at", "created", "created_date", "date_created", "opened_at", "opened", "datetime",
+    "date",
+)  # fmt: skip
+_REFS = ["ticket_id", "ticket_number", "id", "ticket", "reference"]
+_FEWEST_TO_JUDGE = 20
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PastTask:
+    task: str
+    expected: str
+    user: str | None
+    at: datetime | None
+    ref: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class TablePlan:
+    tasks: Sequence[PastTask]
+    """In the order of the replay."""
+    test: Sequence[PastTask]
+    answers: Sequence[str]
+    """Every answer in either file."""
+    columns: Mapping[str, str]
+    options: ReplayOptions
+    warnings: Sequence[str]
+
+
+def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
+    time = Column("time", _TIMES, required=False, chosen=options.time, option="--time")
+    table, warnings = _answered(table_of(source, [*_columns(options), time]))
+    everything, test = _tasks(table, options), []
+    if options.test is not None:
+        test_table, test_warnings = _answered(read_table(options.test, _columns(options)))
+        test, warnings = _tasks(test_table, options), warnings + test_warnings
+    tasks = in_order(everything, options)
+    answers = sorted({task.expected for task in (*everything, *test)})
+    return TablePlan(tasks, test, answers, table.headings, options, warnings + _doubts(tasks, test))
+
+
+def _columns(options: ReplayOptions) -> list[Column]:
+    columns = [
+        Column("task", _TASKS, chosen=options.task, option="--task"),
+        Column("expected", _ANSWERS, chosen=options.expected, option="--expected"),
+        Column("ref", _REFS, required=False),
+    ]
+    if options.user_column is not None:
+        columns.append(Column("user", chosen=options.user_column, option="--user-column"))
+    return columns
+
+
+def _answered(table: Table) -> tuple[Table, list[str]]:
+    """Leave out rows with no task or no answer, such as tickets still open, with a warning."""
+    rows = [row for row in table.rows if row.cells["task"] and row.cells["expected"]]
+    if not rows:
+        column = "expected" if table.rows[0].cells["task"] else "task"
+        raise InputError(
+            f"{table.where(table.rows[0], column)} is blank, and no row has both a task and an answer. "
+            f"Name another column with --{column}."
+        )
+    blank = [row.line for row in table.rows if not (row.cells["task"] and row.cells["expected"])]
+    return replace(table, rows=rows), left_out(table.name, "no task or no answer", blank)
+
+
+def _tasks(table: Table, options: ReplayOptions) -> list[PastTask]:
+    times = read_times(table, "time", day_first=options.day_first, option="--day-first or --month-first")
+    return [
+        PastTask(
+            task=row.cells["task"],
+            expected=row.cells["expected"],
+            user=inputs.name(row.cells["user"], table.where(row, "user")) if "user" in row.cells else options.user,
+            at=at,
+            ref=row.cells["ref"][:MAX_NAME] or None,
+        )
+        for row, at in zip(table.rows, times, strict=True)
+    ]
+
+
+def left_out(name: str, lack: str, lines: Sequence[int]) -> list[str]:
+    listed = ", ".join(map(str, lines[:5])) + (f" and {len(lines) - 5:,} more" if len(lines) > 5 else "")
+    return [f"{name}: left out {'line' if len(lines) == 1 else 'lines'} {listed}, with {lack}."] if lines else []
+
+
+def _doubts(tasks: Sequence[PastTask], test: Sequence[PastTask]) -> list[str]:
+    """What a reader should know before trusting the figures. `tasks` are in the order of the replay."""
+    answers = Counter(task.expected for task in tasks)
+    found = []
+    if len(tasks) >= _FEWEST_TO_JUDGE:
+        runs = sum(a.expected == b.expected for a, b in pairwise(tasks)) / (len(tasks) - 1)
+        by_chance = sum((count / len(tasks)) ** 2 for count in answers.values())
+        if runs >= (1 + by_chance) / 2:
+            found.append(
+                "The rows are grouped by answer, so the curve does not show how live tasks would go. "
+                "Replay them into a new database with --shuffle 1."
+            )
+        if len(answers) > 0.8 * len(tasks):
+            found.append(
+                "Few answers occur twice, and only an answer seen before can be suggested. "
+                "If another column holds a category, name it with --expected."
+            )
+    spellings: dict[str, str] = {}
+    for answer in answers:
+        if (first := spellings.setdefault(" ".join(answer.casefold().split()), answer)) != answer:
+            found.append(f"{quoted(first)} and {quoted(answer)} are learned as two answers. Spell them alike.")
+            break
+    known = {task.task for task in tasks}
+    if (seen := sum(task.task in known for task in test)) > 0.02 * len(test):
+        found.append(f"{seen:,} of the {len(test):,} test tasks were also replayed, which flatters the test accuracy.")
+    return found

@@ -1,0 +1,114 @@
+"""Replay a table: answer each row from the rows before it, then learn its right answer."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from hardwon.learning import loop
+from hardwon.learning.briefing import Request, compose, gather
+from hardwon.learning.explain import briefing_again
+from hardwon.learning.space import Space
+from hardwon.recall.embedder import Vectors
+from hardwon.records.episodes import EpisodeRecord, Share
+from hardwon.records.replays import TableReplay
+from hardwon.replay import scores
+from hardwon.replay.arms import Examiner
+from hardwon.replay.history import PastTask, TablePlan
+from hardwon.replay.options import Progress
+from hardwon.replay.ordering import fingerprints
+from hardwon.replay.scores import Guess
+from hardwon.replay.traces import MARK, replayed_before, vectors_of
+from hardwon.store import episodes
+
+
+def replay_table(space: Space, plan: TablePlan, progress: Progress) -> TableReplay:
+    if space.model is None:
+        return _replay(space, plan, progress, ())[0]
+    examiner = Examiner(space.model, plan.answers, progress)
+    rows = plan.test or plan.tasks
+    asked = _spread(len(rows), plan.options.model_rows)
+    tasks = [rows[position] for position in asked]
+    # This arm goes first, so that a model that cannot be reached stops the replay before anything is written.
+    unbriefed = examiner.without_briefing(tasks)
+    result, briefings = _replay(space, plan, progress, asked)
+    return replace(result, model=examiner.compare(unbriefed, examiner.with_briefing(tasks, briefings)))
+
+
+def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[int]) -> tuple[TableReplay, list[str]]:
+    """Also returns the briefings at these positions: of the test file if there is one, else of the replay."""
+    names = fingerprints((task.task, task.expected, task.user, task.at) for task in plan.tasks)
+    # In the order of learning, which on a rerun need not be the order of the file.
+    learned = {name: (episode.id, _guess(episode)) for name, episode in replayed_before(space, names)}
+    already_learned = len(learned)
+    new = [(name, task) for name, task in zip(names, plan.tasks, strict=True) if name not in learned]
+    share: Share | None = "answer" if plan.options.user_column else None
+    progress("Learning", already_learned, len(names))
+    for (name, task), vector in zip(new, vectors_of(space, [task.task for _, task in new]), strict=True):
+        episode = _learn(space, task, vector, {MARK: name}, share)
+        learned[name] = (episode.id, _guess(episode))
+        progress("Learning", len(learned), len(names))
+
+    guesses = [guess for _, guess in learned.values()]
+    tested, briefings = _test(space, plan.test, progress, asked)
+    if not plan.test:
+        briefings = _briefings_then(space, [learned[names[position]][0] for position in asked])
+    result = TableReplay(
+        rows=len(guesses),
+        already_learned=already_learned,
+        columns=plan.columns,
+        accuracy=scores.accuracy(guesses),
+        curve=scores.curve(guesses),
+        mistakes=scores.recurring_mistakes(guesses),
+        unattended=scores.unattended(guesses),
+        test_rows=len(tested),
+        test_accuracy=scores.accuracy(tested) if tested else None,
+        test_unattended=scores.unattended(tested) if tested else None,
+        warnings=tuple(plan.warnings),
+    )
+    return result, briefings
+
+
+def _learn(
+    space: Space, task: PastTask, vector: Vectors | None, metadata: Mapping[str, str], share: Share | None
+) -> EpisodeRecord:
+    """One row is one transaction, so an interrupted replay has no row half learned."""
+    request = Request(task.task, task.user, metadata=metadata)
+    episode = loop.prepare(space, request, ref=task.ref, at=task.at, vector=vector).episode
+    right = episode.suggestion is not None and loop.same_answer(episode.suggestion, task.expected)
+    episode = loop.with_reply(episode, episode.suggestion)
+    episode = loop.with_outcome(episode, success=right, expected=task.expected, share=share)
+    loop.record(space, episode, vector)
+    return episode
+
+
+def _guess(episode: EpisodeRecord) -> Guess:
+    expected = episode.outcome.expected if episode.outcome else None
+    return Guess(episode.task, expected or "", episode.suggestion, episode.confidence or 0.0)
+
+
+def _test(
+    space: Space, tasks: Sequence[PastTask], progress: Progress, asked: Sequence[int]
+) -> tuple[list[Guess], list[str]]:
+    guesses, briefings, wanted = [], [], set(asked)
+    for position, vector in enumerate(vectors_of(space, [task.task for task in tasks])):
+        task = tasks[position]
+        request = Request(task.task, task.user)
+        briefing, _ = compose(request, gather(space, request, vector))
+        answer, confidence = (it.answer, it.confidence) if (it := briefing.suggestion) else (None, 0.0)
+        guesses.append(Guess(task.task, task.expected, answer, confidence))
+        if position in wanted:
+            briefings.append(briefing.text)
+        progress("Testing", position + 1, len(tasks))
+    return guesses, briefings
+
+
+def _briefings_then(space: Space, ids: Sequence[str]) -> list[str]:
+    """As they were served. A briefing made now would hold the row's own answer."""
+    with space.database.read() as connection:
+        found = episodes.get_many(connection, space.scope(all_users=True), ids)
+    return [briefing_again(space, space.scope(episode.user), episode).text for episode in found]
+
+
+def _spread(total: int, most: int) -> list[int]:
+    """Evenly spaced positions, which cover every answer of a grouped file and every stage of a replay."""
+    count = min(total, most)
+    return [(2 * step + 1) * total // (2 * count) for step in range(count)]
