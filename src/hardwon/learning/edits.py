@@ -171,7 +171,8 @@ def _terms(reply: str, edited: str) -> Iterator[Rule]:
                 common.add((old, new))
     remaining = f" {' '.join(after).lower()} "
     for (old, new), count in swaps.most_common(5):
-        respelt = new in (convert(old, "british"), convert(old, "american"))
+        # A near-identical word is a mended typo, another tense or another spelling.
+        respelt = SequenceMatcher(None, old, new).ratio() >= 0.8 or convert(old, "british") == new
         if count >= 2 and (old, new) in common and f" {old} " not in remaining and not respelt:
             yield _rule(f'Say "{new}" instead of "{old}".', f'replaced "{old}" with "{new}" throughout', "language")
 

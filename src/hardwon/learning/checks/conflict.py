@@ -50,6 +50,8 @@ def _forbids(one: Check, requirement: Check) -> bool:
     text = requirement.args["text"]
     if one.kind == f"never_{requirement.kind}" or one.kind == "spelling":
         return run_check(one, text) is not None
+    if one.kind == "no_closing_question":
+        return requirement.kind == "ends_with" and run_check(one, text) is not None
     if one.kind == "phrase":
         return one.args.get("max") == 0 and bool(re.search(phrase_pattern(one.args["text"]), text))
     return one.kind in COUNTABLES and len(COUNTABLES[one.kind].find(text)) > one.args.get("max", math.inf)

@@ -27,6 +27,7 @@ BUILT_IN: dict[str, Test] = {
     "ends_with": shape.check_end,
     "never_starts_with": shape.check_not_start,
     "never_ends_with": shape.check_not_end,
+    "no_closing_question": shape.check_no_closing_question,
     "postscript": shape.check_postscript,
     "quoted": shape.check_quoted,
     "json": shape.check_json,

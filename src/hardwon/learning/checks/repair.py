@@ -93,7 +93,7 @@ def _capitalised(text: str) -> str:
 def _drop_emoji(draft: str) -> str | None:
     run = f"{EMOJI}(?: ?{EMOJI})*+"
     # In a table cell or inside a sentence ("I ❤️ it"), an emoji stands for a word.
-    if re.search(rf"\| ?{EMOJI} ?\||\w {EMOJI} [a-z]", prose(draft)) and not draft.islower():
+    if re.search(rf"\| ?{EMOJI} ?\||\w {EMOJI} [a-z]", prose(draft)):
         return None
     return replace_in_prose(draft, rf"^{run} ?|(?<=\S) {run}(?!\w)|{run}", "")
 
@@ -112,7 +112,7 @@ def _drop_markdown(draft: str) -> str:
 
 
 def _calm(draft: str) -> str:
-    return replace_in_prose(draft, r"[?!]*+(?<=!)(?![\[=])|!++\?++", lambda marks: "?" if "?" in marks else ".")
+    return replace_in_prose(draft, r"(?<![?!])\?*+![?!]*+(?![\[=])", lambda marks: "?" if "?" in marks else ".")
 
 
 def _split_at_semicolons(draft: str) -> str:

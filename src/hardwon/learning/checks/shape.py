@@ -38,6 +38,12 @@ def check_not_end(draft: str, *, text: str) -> str | None:
     return f'Do not end with "{text}".' if ends(draft, text) else None
 
 
+def check_no_closing_question(draft: str) -> str | None:
+    ending = prose(draft).rstrip()[-40:]
+    asks = re.search(rf"[?？](?:[\s!*_)]|{EMOJI})*+\Z", ending)
+    return "Do not end with a question: the last sentence is one." if asks else None
+
+
 def check_one_of(draft: str, *, texts: list[str]) -> str | None:
     if any(re.search(phrase_pattern(text.rstrip(".") or text), draft) for text in texts):
         return None
@@ -70,7 +76,7 @@ def check_json(draft: str) -> str | None:
 
 
 def starts(draft: str, text: str) -> bool:
-    return bool(re.match(phrase_pattern(_core(text)), draft.lstrip(_DECORATION))) or draft.lstrip().startswith(text)
+    return bool(re.match(rf"[{_DECORATION}]*?{phrase_pattern(_core(text))}", draft))
 
 
 def ends(draft: str, text: str) -> bool:

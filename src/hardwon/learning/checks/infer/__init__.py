@@ -16,7 +16,7 @@ from hardwon.learning.checks.kinds import validate_check
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Check
 
-MAX_RULE = 20_000
+MAX_RULE = 10_000
 """A longer text is a document, and is not read for checks."""
 MAX_CHECKS = 50
 
@@ -56,7 +56,8 @@ def _makes_an_exception(clause: Clause) -> bool:
         return clause.is_only_an_exception
     limited = clause.conditional or bool(clause.targets)
     refers_back = clause.has(r"^but\b|\b(?:use|keep|add|include) (?:them|one|more)\b|\blonger\b")
-    return clause.is_only_an_exception or (limited and bool(clause.permits or refers_back))
+    asks_for_one = mentioned(clause.text) and not clause.has(r"\b(?:no|not|never|\w+n't|stop|avoid|without)\b")
+    return clause.is_only_an_exception or (limited and bool(clause.permits or refers_back or asks_for_one))
 
 
 def _is_valid(check: Check) -> bool:
@@ -72,7 +73,9 @@ def _reconcile(checks: list[Check]) -> tuple[Check, ...]:
     kinds = {check.kind for check in checks}
     kept: list[Check] = []
     for check in checks:
-        implied = check.args == {"min": 1} and any(o.kind == check.kind and o.args.get("min", 0) >= 1 and o != check for o in checks)
+        implied = check.args == {"min": 1} and any(
+            o.kind == check.kind and o.args.get("min", 0) >= 1 and o != check for o in checks
+        )
         # Dividers, rather than blank lines, mark the paragraphs.
         divided = check.kind == "paragraphs" and "parts" in kinds
         if check not in kept and not implied and not divided and not any(conflicts(check, other) for other in checks):

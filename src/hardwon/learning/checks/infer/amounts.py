@@ -26,9 +26,7 @@ _ADJECTIVES = r"(?:(?:short|long|brief|full|complete|different|separate|distinct
 _PER = {"sentence": "sentence", "paragraph": "paragraph", "bullet": "list item", "item": "list item"}
 _PER_NAME = r"(sentence|paragraph|bullet|item)"
 _CAPITALS = r"(?:all[ -])?(?:cap(?:ital)?s?\b|capitali[sz]ed|upper[ -]?case)"
-_CAPITAL_WORDS = (
-    rf"\b(?:words?|phrases?)(?: \w+){{0,4}}? {_CAPITALS}(?! letters? (?:only|are))|{_CAPITALS}(?: letters?)? words?\b"
-)
+_CAPITAL_WORDS = rf"\b(?:words?|phrases?)(?: \w+){{0,4}}? {_CAPITALS}|{_CAPITALS}(?: letters?)? words?\b"
 _HIGHLIGHT = r"\b(?:highlight|italic|bold)\w*"
 
 
@@ -78,6 +76,8 @@ def _meaning_of_bare_number(clause: Clause, found: re.Match[str], kind: str) -> 
         return "at most" if value(found["number"]) <= 10 and preceded_by(found, r"\b(?:in|with) ") else None
     if kind in ("placeholders", "links", "tables", "headings"):
         return "at least"
+    if kind == "lines" and clause.in_task:
+        return None
     if kind in ("sentences", "lines") and not clause.in_task:
         return "at most" if preceded_by(found, r"\b(?:in|with|be|to|use|me) |^") else None
     return "exactly"
@@ -87,12 +87,16 @@ def _counts_something_else(clause: Clause, found: re.Match[str], kind: str) -> b
     if kind in _THINGS:
         return False
     small = value(found["number"]) < 30
-    picks_words = kind == "words" and small and followed_by(found, r" (?:that|which|from|\w+ing|with|like|for|in all)\b|:")
+    picks_words = (
+        kind == "words" and small and followed_by(found, r" (?:that|which|from|\w+ing|with|like|for|in all)\b|:")
+    )
     # In a story, characters are people.
     cast = kind == "characters" and small
     spacing = kind == "lines" and (clause.has(r"separat|\bcode\b|function") or followed_by(found, " breaks?"))
     one_part = preceded_by(found, r"\b(?:start|begin|open|end|finish|close|conclude|add|then|follow)\w*(?: \w+){0,3} ")
-    goes_on = followed_by(found, r"(?: \w+)?,? (?:and )?(?:then|first|followed|before|after|at the (?:end|top|start))\b")
+    goes_on = followed_by(
+        found, r"(?: \w+)?,? (?:and )?(?:then|first|followed|before|after|at the (?:end|top|start))\b"
+    )
     describes = not found["unit"].lower().endswith("s") and followed_by(found, rf" (?!{REPLY}|only|please|and|or)[a-z]")
     lone = value(found["number"]) == 1 and not found["relation"]
     divided = kind == "paragraphs" and any("***" in text for text in (clause.text, *clause.quotes))
@@ -104,7 +108,7 @@ def _capital_words(clause: Clause) -> Iterator[tuple[int, Check]]:
     mention = clause.has(_CAPITAL_WORDS) or (clause.in_task and clause.has(r"\b(?:such|those|these) (?:\w+ )?words\b"))
     if not mention or clause.has(rf"\bthe (?:key)?word {QUOTE}"):
         return
-    if not re.search(_CAPITALS, clause.whole, re.I):
+    if not re.search(_CAPITALS, clause.nearby, re.I):
         return
     for found in clause.find(rf"{AMOUNT}(?P<what>(?: [\w-]+){{0,3}}? (?:words?|times?)\b)?{TRAILER}"):
         counts_them = re.search(rf"times?$|such|{_CAPITALS}", found["what"] or "", re.I) or (
@@ -117,7 +121,7 @@ def _capital_words(clause: Clause) -> Iterator[tuple[int, Check]]:
 
 
 def _highlights(clause: Clause) -> Iterator[tuple[int, Check]]:
-    marked = re.search(r"markdown|\*|asterisk|italic|\bbold\b", clause.whole, re.I)
+    marked = re.search(r"markdown|\*|asterisk|italic|\bbold\b", clause.nearby, re.I)
     verb = clause.has(_HIGHLIGHT)
     if not marked or not verb or not clause.covers_reply(verb, "names?|titles?|one .*"):
         return

@@ -36,6 +36,10 @@ NAMES = {
 }
 _CAN_BE_REQUIRED = ("bullets", "numbered_items", "list_items", "headings", "tables", "emoji", "hashtags")
 
+_JARGON = ("list", "lists", "table", "tables", "headers")
+"""Names that mean something else to a programmer."""
+_PROGRAMMING = r"\b(?:tuples?|dicts?|arrays?|generators?|sql|database|http)\b"
+
 _NAME = "|".join(NAMES.values())
 _JOIN = r"(?:,? (?:or|nor|and)|,) (?:any |an? |the |markdown )?|/"
 _SERIES = rf"(?<![\w-])(?:{_NAME})(?:(?:{_JOIN})(?:{_NAME}))*(?![\w-])"
@@ -43,8 +47,8 @@ _SERIES = rf"(?<![\w-])(?:{_NAME})(?:(?:{_JOIN})(?:{_NAME}))*(?![\w-])"
 _CLOSES = (
     rf"(?: (?:format(?:ting)?|form|style|syntax|characters|symbols))?(?: ?[,.!?:;()]| ?$| ?{QUOTE}| [^\w\s]| (?:please|pls"
     r"|plz|thanks|thx|any ?more|ever\w*|again|at all|all the time|any\w+|whatsoever|altogether|entirely|completely|only"
-    r"|now|going|moving|instead|rather|not|over|and|or|nor|in|for|on|with me|throughout|within|from|so|as|they|it|i|just"
-    r"|ok|too|either|allowed|to (?:me|your|my|the|replies|answers|prose|paragraphs|bullet\w*|tables|lists)|no|use)\b)"
+    r"|now|going|moving|instead|rather|not|over|and|or|nor|in|for|on|with me|throughout|within|from|so(?! much| often| many)|things|as|they|it|i|just"
+    r"|ok|like|such as|too|either|allowed|to (?:me|your|my|the|replies|answers|prose|paragraphs|bullet\w*|tables|lists)|no|use)\b)"
 )
 _PROSE = r"\b(?:(?:plain|flowing|continuous|normal|full|proper|regular) )?(?:prose|paragraphs|paragraph form)\b"
 
@@ -62,9 +66,13 @@ def read_features(clause: Clause) -> Iterator[Check]:
         named_a_list |= bool({"bullets", "numbered_items", "list_items"} & set(kinds))
         if not (followed_by(found, _CLOSES) or disliked(found)) or not clause.covers_reply(found, "head(?:ing|er)s"):
             continue
+        if followed_by(found, rf" (?:in|within) (?:the |your )?(?!markdown)(?:{_NAME})\b"):
+            continue
         # "No tables, bullets please" turns at the comma.
         if found[0].count(",") == 1 and not re.search(" (?:n?or|and) ", found[0]) and followed_by(found, r" \w"):
             kinds = kinds[:1]
+        if found[0].lower() in _JARGON and re.search(_PROGRAMMING, clause.nearby, re.I):
+            continue
         wanted = stance(found)
         if wanted == "ban":
             yield from (Check(kind, {"max": 0}) for kind in kinds)
@@ -89,8 +97,11 @@ def _by_other_names(clause: Clause, named_a_list: bool) -> Iterator[Check]:
 def _is_plain_demand(clause: Clause, found: re.Match[str]) -> bool:
     """Not a choice ("bullets or a table"), a matter of degree ("more emoji"), or the subject of a task."""
     choice = " or " in found[0] or followed_by(found, " or ") or preceded_by(found, r" or (?:\w+ ){0,2}")
-    in_passing = clause.in_task and not preceded_by(found, r"\b(?:use|using|in|include|as) (?:an? )?")
-    return not choice and not in_passing and not followed_by(found, r"(?: \w+)? (?:for|on) (?!me\b|all\b|every|your\b)")
+    return (
+        not choice
+        and not clause.in_task
+        and not followed_by(found, r"(?: \w+)? (?:for|on) (?!me\b|all\b|every|your\b)")
+    )
 
 
 def _is_list(kind: str, name: str) -> bool:

@@ -39,7 +39,9 @@ _SOME_OF_THEM = (
 
 
 def is_about_code(clause: Clause) -> bool:
-    about_names = clause.has(_ROLE) and clause.has(r"\bnam(?:e|es|ed|ing)\b|(?:snake|camel|pascal).?case|\b(?:pre|suf)fix")
+    about_names = clause.has(_ROLE) and clause.has(
+        r"\bnam(?:e|es|ed|ing)\b|(?:snake|camel|pascal).?case|\b(?:pre|suf)fix"
+    )
     return bool(about_names and not clause.in_task)
 
 
@@ -56,15 +58,18 @@ def read_python(clause: Clause) -> Iterator[Check]:
     elif len(demands) == len(roles):
         for role, (_, demand) in zip(roles, sorted(demands, key=lambda pair: pair[0]), strict=True):
             yield Check("code_names", {"of": role, **_for_role(demand, role)})
-    yield from _contents(clause, [role for role in roles if role in ("function", "method", "class")], bool(roles))
-    yield from _imports(clause)
+    if not clause.in_task:
+        yield from _contents(clause, [role for role in roles if role in ("function", "method", "class")], bool(roles))
+        yield from _imports(clause)
 
 
 def _for_role(demand: dict[str, Any], role: str) -> dict[str, Any]:
     # Said of classes, "camel case" means the kind with a capital first.
-    return {"casing": "PascalCase"} if role == "class" and demand.pop("loosely", False) else {
-        name: value for name, value in demand.items() if name != "loosely"
-    }
+    return (
+        {"casing": "PascalCase"}
+        if role == "class" and demand.pop("loosely", False)
+        else {name: value for name, value in demand.items() if name != "loosely"}
+    )
 
 
 def _naming(clause: Clause) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -99,14 +104,18 @@ def _contents(clause: Clause, definitions: list[str], names_roles: bool) -> Iter
     for found in clause.find(rf"(?:the )?(?P<name>{QUOTE}|@[\w.]+) decorator"):
         name = clause.unquote(found["name"]).lstrip("@")
         if stance(found) == "require" and re.fullmatch(r"[\w.]+", name):
-            yield from (Check("code_definitions", {"of": role, "part": "decorator", "name": name}) for role in definitions)
+            yield from (
+                Check("code_definitions", {"of": role, "part": "decorator", "name": name}) for role in definitions
+            )
     for found in clause.find(r"\b(?:code )?comments\b"):
         if clause.has(r"\b(?:code|python)\b") and (wanted := stance(found)):
             yield Check("code_comments", {} if wanted == "require" else {"wanted": False})
 
 
 def _imports(clause: Clause) -> Iterator[Check]:
-    for found in clause.find(rf"\bimport(?:ing)? (?:the )?(?P<name>{QUOTE}|[\w.]*\w)(?P<noun> module| library| package)?"):
+    for found in clause.find(
+        rf"\bimport(?:ing)? (?:the )?(?P<name>{QUOTE}|[\w.]*\w)(?P<noun> module| library| package)?"
+    ):
         module = clause.unquote(found["name"])
         named = found["noun"] or module != found["name"]
         if not named or not re.fullmatch(r"[\w.]+", module) or followed_by(found, " (?:as|from|at)"):

@@ -12,10 +12,10 @@ _BAN = (
     r"|skip|drop|ditch|lose|cut(?: out| it out)?|omit|exclude|remove|ban|kill|nix|lay off|enough|leave (?:out|off)"
     r"|(?:refrain|abstain|stay away|keep away) from|steer clear of|get rid of|do away with|free (?:of|from)|no need for"
     r"|no longer|instead of|rather than|in place of|hates?|dislikes?|detest|loathe|despise|can(?:'t|not) (?:stand|bear)"
-    r"|(?:sick|tired) of|fed up with|not a (?:big |huge )?fan of|done with|spare me|knock it off)"
+    r"|(?:sick|tired) of|fed up with|not a (?:big |huge )?fan of|done with|rather you didn't|spare me|knock it off)"
 )
 _REQUIRE = (
-    r"(?:use|using|includes?|including|contains?|add|have|with|in|as|into|prefers?|want|like|love|give me|only|just"
+    r"(?:use|using|includes?|including|contains?|add|have|with|in|as|into|prefers?|needs?|want|like|love|give me|only|just"
     r"|always|stick (?:to|with)|switch to|go back to|(?:don't|do not|never) forget|(?:should|must) be|write|be)"
 )
 _LINKING = (
@@ -46,7 +46,9 @@ def stance(found: re.Match[str]) -> Stance | None:
         return None if last_after_comma and not followed_by(found, r",| n?or ") else "ban"
     if wish := preceded_by(found, rf"\b{_REQUIRE}{_LINKING}:? "):
         return None if preceded_by(wish, r"\b(?:not|never|\w+n't|stop|avoid|no|without|hate)\b[^,.;]*") else "require"
-    alone = preceded_by(found, r"^|^no, ") and followed_by(found, r",? (?:only|please|pls|always|not|instead)\b|,? ?\W*$")
+    alone = preceded_by(found, r"^|^no, ") and followed_by(
+        found, r",? (?:only|please|pls|always|not|instead)\b|,? ?\W*$"
+    )
     return "require" if alone and not followed_by(found, r"\W*$") else None
 
 
