@@ -26,11 +26,11 @@ class ReplayOptions:
     """A second table, scored after the replay and never learned."""
     shuffle: int | None = None
     limit: int | None = None
-    model_rows: int = 100
-    """The most rows that a model is asked about, twice each."""
+    model_rows: int = 0
+    """The most rows to put to the agent's model, each with and without the briefing."""
 
     def __post_init__(self) -> None:
-        inputs.count(self.model_rows, "model_rows", low=1)
+        inputs.count(self.model_rows, "model_rows")
         if self.limit is not None:
             inputs.count(self.limit, "limit", low=1)
         if self.shuffle is not None:

@@ -11,7 +11,7 @@ from hardwon.records.replays import Mistake, Point, Unattended
 PRECISION = 0.95
 _FEWEST_UNATTENDED = 20
 _MOST_POINTS = 40
-_ROWS_PER_POINT = 25
+_ROWS_PER_POINT = 35
 _MOST_MISTAKES = 10
 
 

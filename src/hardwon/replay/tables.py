@@ -21,7 +21,7 @@ from hardwon.store import episodes
 
 
 def replay_table(space: Space, plan: TablePlan, progress: Progress) -> TableReplay:
-    if space.model is None:
+    if space.model is None or not plan.options.model_rows:
         return _replay(space, plan, progress, ())[0]
     examiner = Examiner(space.model, plan.answers, progress)
     rows = plan.test or plan.tasks

@@ -1,0 +1,90 @@
+"""`hardwon replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
+from hardwon.cli.output import note, print_json, say
+from hardwon.cli.replay_display import progress_on_stderr, show_chats, show_table
+from hardwon.records.errors import InputError
+from hardwon.records.replays import TableReplay
+
+app = typer.Typer()
+_INTERRUPTED = 130
+
+
+@app.command()
+@with_store
+def replay(
+    store: Store,
+    file: Annotated[
+        Path, typer.Argument(help="Tasks with right answers (CSV, TSV, XLSX, JSONL, JSON), or a chat log.")
+    ],
+    task: Annotated[str | None, typer.Option(metavar="COL", help="The column of tasks, if not a usual name.")] = None,
+    expected: Annotated[str | None, typer.Option(metavar="COL", help="The column of right answers.")] = None,
+    time: Annotated[str | None, typer.Option(metavar="COL", help="The column of times. Oldest goes first.")] = None,
+    user_column: Annotated[str | None, typer.Option(metavar="COL", help="The column of each row's user.")] = None,
+    day_first: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2025.")
+    ] = None,
+    test: Annotated[Path | None, typer.Option(metavar="FILE", help="A table to score without learning it.")] = None,
+    shuffle: Annotated[int | None, typer.Option(metavar="SEED", help="Replay in a random order.")] = None,
+    limit: Annotated[int | None, typer.Option(metavar="N", help="Replay only the first N, after ordering.")] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="OUT", help="Draw the curve in a .png or .svg file.")] = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    model_rows: Annotated[int, typer.Option(metavar="N", help="The most rows to ask --model, twice each.")] = 100,
+    as_json: Json = False,
+) -> None:
+    """Learn from history, answering each row before learning it."""
+    from hardwon.replay import ReplayOptions, load, run
+    from hardwon.replay.history import TablePlan
+    from hardwon.replay.plot import require_plottable, save_plot
+
+    options = ReplayOptions(
+        task=task,
+        expected=expected,
+        time=time,
+        user_column=user_column,
+        user=store.user,
+        day_first=day_first,
+        test=test,
+        shuffle=shuffle,
+        limit=limit,
+        model_rows=model_rows,
+    )
+    plan = load(file, options)
+    if plot:
+        if not isinstance(plan, TablePlan):
+            raise InputError(f"{file.name} is a chat log, which has no learning curve. Leave out --plot.")
+        require_plottable(plot)
+    # Said before a long run, so that it can be stopped.
+    for warning in plan.warnings:
+        note(f"Warning: {warning}")
+    try:
+        with store.open_agent(model=model, base_url=base_url) as agent, progress_on_stderr() as progress:
+            result = run(agent._space, plan, progress=progress)
+    except KeyboardInterrupt:
+        note("Stopped. What was learned is kept: run the same command to go on.")
+        raise typer.Exit(_INTERRUPTED) from None
+    for warning in result.warnings[len(plan.warnings) :]:
+        note(f"Warning: {warning}")
+    if as_json:
+        print_json(result)
+    elif isinstance(result, TableReplay):
+        show_table(result, file.name)
+        say(f'\nLearned into {store.db}. Try a new task with: hardwon ask "..."{_same_store(store)}')
+    else:
+        show_chats(result, file.name)
+    if plot and isinstance(result, TableReplay):
+        save_plot(result, plot)
+        note(f"Drew the curve in {plot}.")
+
+
+def _same_store(store: Store) -> str:
+    """The options that lead another command to the same place."""
+    from shlex import quote
+
+    return "".join(f" --{name} {quote(value)}" for name, value in vars(store).items() if value != getattr(Store, name))
