@@ -103,7 +103,7 @@ class AsyncHardwon(Twin[Hardwon]):
     """Takes the arguments of `Hardwon`."""
 
     if TYPE_CHECKING:
-        __init__ = Hardwon.__init__  # type: ignore[assignment]
+        __init__ = Hardwon.__init__
     else:
 
         def __init__(self, *args: Any, **kwargs: Any) -> None:

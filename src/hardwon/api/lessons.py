@@ -38,7 +38,7 @@ class Lessons:
         context: str | None = None,
         pending: bool = False,
     ) -> Lesson:
-        """Add an inferred lesson, on probation or, if `pending`, kept out of force until a trial or an operator's yes."""
+        """Add an inferred lesson, on probation or, if `pending`, out of force until a trial or an operator's yes."""
         status: Status = "pending" if inputs.flag(pending, "pending") else "probation"
         terms = Terms(domain, standing, context)
         return teaching.propose(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from hardwon.cli import ask, database, lessons, memories, trust, workflows
+from hardwon.cli import ask, chat, database, evaluate, improve, lessons, memories, replay, report, trust, workflows
 from hardwon.cli.output import plain
 from hardwon.records.errors import HardwonError
 
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (ask, memories, lessons, workflows, trust, database):
+for group in (replay, ask, memories, lessons, workflows, trust, chat, evaluate, improve, report, database):
     app.add_typer(group.app)
 
 

@@ -79,9 +79,7 @@ def learn(space: Space, scope: Scope, id: str, said: Given, *, status: Status = 
             kind=reading.kind,
             action=action,
             reason=reason,
-            rules=tuple(
-                RuleReceipt(r.action, r.reason, r.lesson and r.lesson.id, r.change and r.change.id) for r in results
-            ),
+            rules=tuple(map(_receipt, results)),
             error=error,
             at=now(),
         )
@@ -92,12 +90,8 @@ def learn(space: Space, scope: Scope, id: str, said: Given, *, status: Status = 
 def _read(space: Space, episode: EpisodeRecord, said: Given) -> tuple[Reading, str | None]:
     readings, error = [], None
     if words := own_words(said.message or ""):
-        try:
-            if space.model:
-                readings.append(extract_feedback(space.model, words, task=episode.task, reply=episode.reply, now=now()))
-        except ModelError as failure:
-            error = str(failure)
-        readings = readings or [read_message(words, reply=episode.reply, encoder=space.encoder, now=now())]
+        reading, error = _read_words(space, episode, words)
+        readings.append(reading)
     if said.edited is not None:
         if episode.reply is None:
             raise InputError("The episode has no reply to compare the edit with. Call finish(reply) first.")
@@ -106,8 +100,28 @@ def _read(space: Space, episode: EpisodeRecord, said: Given) -> tuple[Reading, s
         # A rating is explicit, so it outweighs a reading of the words as mere praise or a fix.
         readings = [reading for reading in readings if reading.rules]
         readings.append(Reading("praise" if said.rating > 0.5 else "fix"))
-    kind = min((reading.kind for reading in readings), key=_STRONGEST_FIRST.index, default="none")
-    return Reading(kind, tuple(rule for reading in readings for rule in reading.rules)), error
+    kinds = {reading.kind for reading in readings} | {"none"}
+    strongest = next(kind for kind in _STRONGEST_FIRST if kind in kinds)
+    return Reading(strongest, tuple(rule for reading in readings for rule in reading.rules)), error
+
+
+def _read_words(space: Space, episode: EpisodeRecord, words: str) -> tuple[Reading, str | None]:
+    """A model that fails, or overlooks a rule, never costs the user's correction: the model-free reader stands in."""
+    extracted, error = None, None
+    if space.model:
+        try:
+            extracted = extract_feedback(space.model, words, task=episode.task, reply=episode.reply, now=now())
+        except ModelError as failure:
+            error = str(failure)
+    if extracted and extracted.rules:
+        return extracted, None
+    local = read_message(words, reply=episode.reply, encoder=space.encoder, now=now())
+    return local if local.rules or extracted is None else extracted, error
+
+
+def _receipt(result: RuleResult) -> RuleReceipt:
+    lesson, change = result.lesson, result.change
+    return RuleReceipt(result.action, result.reason, lesson.id if lesson else None, change.id if change else None)
 
 
 def _no_rule(episode: EpisodeRecord, verdict: float | None, error: str | None) -> tuple[Action, str]:

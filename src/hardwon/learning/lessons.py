@@ -99,7 +99,8 @@ class Revision:
         if status == "pending":
             change = self.change(new, {"status": status}, action="proposed", by=new.origin, reason="")
             return self._result("added", new, change, "It waits for an operator's approval.")
-        return self._enact(draft, status, [*related, *([(replacing, "reversal")] if replacing else [])], by=new.origin)
+        edited: _Related = [(replacing, "reversal")] if replacing else []
+        return self._enact(draft, status, [*edited, *related], by=new.origin)
 
     def admit(self, draft: Draft, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None) -> RuleResult:
         """Put a stored, pending lesson in force."""

@@ -54,7 +54,7 @@ def add(space: Space, new: Sequence[Memory], *, merge: bool = True) -> list[Memo
     fingerprints = [memories.fingerprint(memory) for memory in new]
     with space.database.write() as connection:
         revision = agents.tick(connection, scope, "memories")
-        agents.admit_embedder(connection, scope, embeddings[0] and embeddings[0].embedder)
+        agents.admit_embedder(connection, scope, embeddings[0])
         known = memories.by_fingerprint(connection, scope, set(fingerprints)) if merge else {}
         results, fresh = [], []
         for memory, embedding, fingerprint in zip(new, embeddings, fingerprints, strict=True):
@@ -81,7 +81,7 @@ def update(space: Space, scope: Scope, id: str, changed: Mapping[str, Any]) -> M
     checked = new_memory(**{"text": "unchanged", **changed})
     (embedding,) = _embed(space, [checked.text]) if "text" in changed else [None]
     with space.database.write() as connection:
-        agents.admit_embedder(connection, scope, embedding and embedding.embedder)
+        agents.admit_embedder(connection, scope, embedding)
         memory = _only(memories.get_many(connection, scope, [id]), id)
         memory = replace(memory, updated_at=now(), **{name: getattr(checked, name) for name in changed})
         memories.update(connection, scope, memory, new_text="text" in changed, embedding=embedding)

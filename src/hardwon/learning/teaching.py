@@ -89,7 +89,7 @@ def approve(
     if lesson.status != "pending":
         if lesson.review is None:
             raise ConflictError(f"The lesson {id} is already in force, and is not under review.")
-        cleared = {"review": None, "may_conflict_with": []}
+        cleared: dict[str, Any] = {"review": None, "may_conflict_with": []}
         with revising(space, lesson.user) as revision:
             return revision.change(lesson, cleared, action="reviewed", by=by, reason=reason)
     draft = Draft(lesson, space.embed(lesson.text))

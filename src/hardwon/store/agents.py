@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from hardwon.records.errors import EmbedderChangedError
 from hardwon.records.identity import Scope
 from hardwon.store.database import insert_if_absent
-from hardwon.store.rows import bound, key, of_agent, of_bound_agent, record_of
+from hardwon.store.rows import Embedding, bound, key, of_agent, of_bound_agent, record_of
 from hardwon.store.schema.core import agents, removals
 
 Source = Literal["memories", "episodes", "lessons", "workflows"]
@@ -71,15 +71,15 @@ def tick(connection: Connection, scope: Scope, counter: Source | Literal["epoch"
     return int(row._mapping[counter])
 
 
-def admit_embedder(connection: Connection, scope: Scope, embedder: str | None) -> None:
+def admit_embedder(connection: Connection, scope: Scope, embedding: Embedding | None) -> None:
     """Call before writing an embedder's vectors. The first to write becomes the agent's embedder."""
     known = state(connection, scope)
     if known.embedder is None:
         register(connection, scope)
-    if embedder is not None:
-        known.require_embedder(embedder)
+    if embedding is not None:
+        known.require_embedder(embedding.embedder)
         if known.embedder is None:
-            amend(connection, scope, embedder=embedder)
+            amend(connection, scope, embedder=embedding.embedder)
 
 
 def amend(connection: Connection, scope: Scope, **columns: Any) -> None:

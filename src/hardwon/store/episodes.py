@@ -27,7 +27,7 @@ _OWN_JUDGED = _JUDGED.where(episodes.c.user == bindparam("user"))
 
 
 def insert(connection: Connection, scope: Scope, episode: EpisodeRecord, embedding: Embedding | None) -> None:
-    agents.admit_embedder(connection, scope, embedding and embedding.embedder)
+    agents.admit_embedder(connection, scope, embedding)
     values = rows.key(scope) | _columns(episode) | rows.embedding_columns(embedding)
     connection.execute(_INSERT, values | {"revision": _revision(connection, scope, episode)})
 

@@ -45,7 +45,7 @@ def _send_for_review(connection: Connection, scope: Scope, table: Table, erased:
     citing = connection.execute(select(table.c.id, table.c.status, table.c.episodes).where(rows.of_agent(table, scope)))
     drawn = [row for row in citing if not erased.isdisjoint(row.episodes)]
     for row in drawn:
-        values = {"episodes": [id for id in row.episodes if id not in erased], "review": _REVIEW}
+        values: dict[str, object] = {"episodes": [id for id in row.episodes if id not in erased], "review": _REVIEW}
         if table is lessons:
             values |= {"words": None, "status": "pending" if row.status in IN_FORCE else row.status}
         else:

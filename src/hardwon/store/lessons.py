@@ -18,7 +18,7 @@ _CHANGED = select(lessons).where(
 
 
 def insert(connection: Connection, scope: Scope, lesson: Lesson, embedding: Embedding | None) -> None:
-    agents.admit_embedder(connection, scope, embedding and embedding.embedder)
+    agents.admit_embedder(connection, scope, embedding)
     values = rows.columns_of(lesson, without=["source"]) | rows.columns_of(lesson.source)
     values["checks"] = [rows.columns_of(check) for check in lesson.checks]
     values["revision"] = agents.tick(connection, scope, "lessons")

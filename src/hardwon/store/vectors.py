@@ -1,8 +1,9 @@
 """Replace the stored vectors with another embedder's, a batch at a time."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, select
 
 from hardwon.records.identity import Scope
 from hardwon.store import rows
@@ -28,8 +29,8 @@ def count_stale(connection: Connection, scope: Scope, embedder: str) -> int:
 def next_stale(connection: Connection, scope: Scope, source: str, embedder: str, after: str | None) -> dict[str, str]:
     """The texts of some rows that lack this embedder's vectors, by id."""
     table, text = _TEXTS[source]
-    query = select(table.c.id, text).where(_stale(table, scope, embedder))
-    return {row[0]: row[1] for row in connection.execute(rows.page(query, after=after, size=128))}
+    query: Select[Any] = select(*[table.c.id, text]).where(_stale(table, scope, embedder))
+    return {row.id: row._mapping[text] for row in connection.execute(rows.page(query, after=after, size=128))}
 
 
 def replace(

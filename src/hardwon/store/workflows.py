@@ -12,7 +12,7 @@ from hardwon.store.schema.core import workflows
 
 
 def insert(connection: Connection, scope: Scope, workflow: Workflow, embedding: Embedding | None) -> None:
-    agents.admit_embedder(connection, scope, embedding and embedding.embedder)
+    agents.admit_embedder(connection, scope, embedding)
     values = rows.key(scope) | rows.columns_of(workflow) | rows.embedding_columns(embedding)
     connection.execute(workflows.insert(), values | {"revision": agents.tick(connection, scope, "workflows")})
 

@@ -1,0 +1,5 @@
+"""`hardwon chat`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`hardwon evaluate`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`hardwon improve`."""
+
+import typer
+
+app = typer.Typer()

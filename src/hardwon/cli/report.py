@@ -1,0 +1,5 @@
+"""`hardwon report`."""
+
+import typer
+
+app = typer.Typer()
