@@ -18,14 +18,10 @@ from hardwon.learning.checks import infer_checks, run_check
 from hardwon.records.lessons import Check
 
 NOT_COVERED = ("combination:repeat_prompt",)
-LANGUAGES = dict(
-    pair.split(":")
-    for pair in (
-        "ar:arabic bg:bulgarian bn:bengali de:german en:english es:spanish fa:persian fi:finnish fr:french gu:gujarati "
-        "he:hebrew hi:hindi it:italian ja:japanese kn:kannada ko:korean ml:malayalam mr:marathi ne:nepali pa:punjabi "
-        "pl:polish pt:portuguese ru:russian sw:swahili ta:tamil te:telugu th:thai uk:ukrainian ur:urdu vi:vietnamese"
-    ).split()
-)
+_CODES = """ar:arabic bg:bulgarian bn:bengali de:german en:english es:spanish fa:persian fi:finnish fr:french
+gu:gujarati he:hebrew hi:hindi it:italian ja:japanese kn:kannada ko:korean ml:malayalam mr:marathi ne:nepali pa:punjabi
+pl:polish pt:portuguese ru:russian sw:swahili ta:tamil te:telugu th:thai uk:ukrainian ur:urdu vi:vietnamese"""
+LANGUAGES = dict(pair.split(":") for pair in _CODES.split())
 
 Facts = dict[tuple[str, str], dict[str, Any]]
 """What is demanded of each subject, such as ("phrase", "river") → {"min": 2}."""

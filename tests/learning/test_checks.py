@@ -58,7 +58,7 @@ EXAMPLES = [
     (no("asterisks"), "`*`", "a*"),
     (check("words", max=3), "- well-known — it's true\n```\na b c\n```", "a b c d"),
     (check("words", max=3, per="sentence"), "One two three. Four five.", "One. Two three four five."),
-    (check("sentences", max=2), "Hi Sam,\nDr. Lee paid 3.50, e.g. in cash. He said \"Go!\" and left.", "A cat. No! Why?"),
+    (check("sentences", max=2), 'Hi Sam,\nDr. Lee paid 3.50, e.g. in cash. He said "Go!" and left.', "A cat. No! Why?"),
     (check("sentences", min=2), "it rains. it pours.", "# Title\nIt rains."),
     (check("paragraphs", min=2, max=2), "# Title\n\na\nb\r\n\r\n---\n\nc", "a\nb"),
     (check("lines", max=2), "a\n\nb", "a\nb\nc"),
@@ -82,13 +82,29 @@ EXAMPLES = [
     (check("quoted"), ' "a" ', 'a "b"'),
     (check("json"), '```json\n{"a": 1}\n```', 'Here: {"a": 1}'),
     (check("json"), "[" + "9" * 5000 + "]", "[NaN]"),
-    (BRITISH, 'The size of the program, a parking meter, Pearl Harbor, `color`, a.color, "my favorite"', "Colors fade."),
+    (
+        BRITISH,
+        'The size of the program, a parking meter, Pearl Harbor, `color`, a.color, "my favorite"',
+        "Colors fade.",
+    ),
     (BRITISH, "Labor Day. Seize the prize, resize it. Humorous, honorary laboratory.", "We organized it"),
     (AMERICAN, "Promise, advertise, exercise, otherwise, sunrise, analyses, four hours, Labour Party", "I realised"),
-    (check("language", language="french"), "Le chat est sur la table avec the Beatles.", "The cat is on the mat with you."),
+    (
+        check("language", language="french"),
+        "Le chat est sur la table avec the Beatles.",
+        "The cat is on the mat with you.",
+    ),
     (check("language", language="hindi"), "यह Python में लिखा गया है", "This is written in plain English."),
-    (check("code_names", of="function", casing="snake_case"), python("class A:\n  def setUp(self): ..."), "def doIt(): ..."),
-    (check("code_names", of="method", prefix="m_"), python("class A:\n  def __init__(self): ..."), "class A:\n def f(s): ..."),
+    (
+        check("code_names", of="function", casing="snake_case"),
+        python("class A:\n  def setUp(self): ..."),
+        "def doIt(): ...",
+    ),
+    (
+        check("code_names", of="method", prefix="m_"),
+        python("class A:\n  def __init__(self): ..."),
+        "class A:\n def f(s): ...",
+    ),
     (check("code_names", of="class", casing="PascalCase"), "class HTTPServer: ...", "class my_server: ..."),
     (check("code_names", of="variable", casing="snake_case"), "LIMIT = 3\nfor _ in x: y = 1", "for myItem in x: ..."),
     (check("code_names", of="argument", suffix="_in"), "def f(self, a_in, *args): ...", "def f(a_in, *, b): ..."),
@@ -96,12 +112,20 @@ EXAMPLES = [
     (check("code_names", of="variable", contains="zz"), "```js\nx = 1\n```\n```python\ndef (\n```", python("x = 1")),
     (check("code_definitions", of="function", part="docstring"), 'def f():\n  "Do."', "async def f(): ..."),
     (check("code_definitions", of="function", part="annotations"), "def f(a: int): ...", "def f(a: int, b): ..."),
-    (check("code_definitions", of="function", part="try", wanted=False), "def f(): ...", "def f():\n try: 1\n finally: 2"),
-    (check("code_definitions", of="class", part="decorator", name="final"), "@typing.final\nclass A: ...", "class A: ..."),
+    (
+        check("code_definitions", of="function", part="try", wanted=False),
+        "def f(): ...",
+        "def f():\n try: 1\n finally: 2",
+    ),
+    (
+        check("code_definitions", of="class", part="decorator", name="final"),
+        "@typing.final\nclass A: ...",
+        "class A: ...",
+    ),
     (check("code_comments", wanted=False), python("x = '# no'"), python("x = 1  # one")),
     (check("code_comments"), "No code here.", python("x = 1")),
     (check("code_import", module="os", wanted=False), "import osmium", "from os.path import join"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("rule", "obedient", "broken"), EXAMPLES, ids=[row[0].kind for row in EXAMPLES])
@@ -121,12 +145,12 @@ def test_a_message_says_what_is_broken_and_where():
     assert run_check(BRITISH, "A gray day") == 'Use British spelling: write "grey" for "gray" (line 1: "A gray day").'
 
 
-@pytest.mark.parametrize(
-    "pair",
-    "color:colour neighborhood:neighbourhood centers:centres traveled:travelled analyze:analyse emphasize:emphasise "
-    "organization:organisation apologizing:apologising recognized:recognised prioritize:prioritise defense:defence "
-    "customize:customise summarize:summarise optimizer:optimiser standardize:standardise utilize:utilise".split(),
-)
+PAIRS = """color:colour neighborhood:neighbourhood centers:centres traveled:travelled analyze:analyse
+emphasize:emphasise organization:organisation apologizing:apologising recognized:recognised prioritize:prioritise
+defense:defence customize:customise summarize:summarise optimizer:optimiser standardize:standardise utilize:utilise"""
+
+
+@pytest.mark.parametrize("pair", PAIRS.split())
 def test_spelling_converts_both_ways(pair):
     american, british = pair.split(":")
 

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from hardwon.learning.checks.conflict import conflicts
 from hardwon.learning.checks.infer.amounts import read_amounts
 from hardwon.learning.checks.infer.clauses import Clause, read_clauses
+from hardwon.learning.checks.infer.edges import read_edges
 from hardwon.learning.checks.infer.features import mentioned, read_features
 from hardwon.learning.checks.infer.form import read_form
+from hardwon.learning.checks.infer.layout import read_layout
 from hardwon.learning.checks.infer.phrases import read_phrases
 from hardwon.learning.checks.infer.python import is_about_code, read_python
 from hardwon.learning.checks.kinds import validate_check
@@ -47,7 +49,7 @@ def infer_checks(text: str, *, context: str | None = None) -> tuple[Check, ...]:
 def _read(clause: Clause) -> Iterator[Check]:
     yield from read_python(clause)
     if not is_about_code(clause):
-        for reader in (read_features, read_amounts, read_phrases, read_form):
+        for reader in (read_features, read_amounts, read_phrases, read_form, read_edges, read_layout):
             yield from reader(clause)
 
 

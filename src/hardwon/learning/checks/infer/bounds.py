@@ -12,7 +12,9 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {
     **{word: value for value, word in enumerate(_SMALL.split())},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
-    **{"a": 1, "single": 1, "once": 1, "twice": 2, "thrice": 3},
+    **dict.fromkeys(("a", "single", "once"), 1),
+    "twice": 2,
+    "thrice": 3,
 }
 NUMBER = (
     rf"(?:\d{{1,3}}(?:,\d{{3}})+|\d{{1,6}}|(?:a|{'|'.join(_SMALL.split())}) (?:hundred|thousand)"
@@ -21,7 +23,10 @@ NUMBER = (
 )
 _RELATIONS = {
     "at least": r"at ?least|(?:a )?min(?:imum)?(?: of)?|not? (?:less|fewer|shorter) than",
-    "at most": r"at most|(?:a )?max(?:imum|\.)?(?: of|:)?|not? (?:more|longer|greater) than|up to|within|limit(?: of| is|:)",
+    "at most": (
+        r"at most|(?:a )?max(?:imum|\.)?(?: of|:)?|not? (?:more"
+        r"|longer|greater) than|up to|within|limit(?: of| is|:)"
+    ),
     "over": r"(?:more|longer|greater) than|over|above|beyond|past|exceed(?:s|ing)?",
     "under": r"(?:less|fewer|shorter) than|under|below|< ?",
     "exactly": r"exactly|precisely|only|just",

@@ -8,7 +8,10 @@ _FIRST_QUOTE = 0xF0000
 QUOTE = "[\U000f0000-\U000ffffd]"
 """Each quotation is one private character in a clause, so that quoted words are never read as instructions."""
 
-REPLY = r"(?:repl(?:y|ies)|responses?|answers?|outputs?|messages?|texts?|writing|drafts?|explanations|everything|things|it|them)"
+REPLY = (
+    r"(?:repl(?:y|ies)|responses?|answers?|outputs?|messages?|texts?"
+    r"|writing|drafts?|explanations|everything|things|it|them)"
+)
 PART = (
     r"(?:(?:sub)?titles?|head(?:ing|er|line)s?|subject(?: lines?)?|intro(?:duction)?s?|conclusions?|captions?|names?"
     r"|greetings?|postscripts?|(?:first|second|third|last|final|opening|closing|one|each|every) "
@@ -27,11 +30,13 @@ _COMMAND = (
 )
 _CLAUSE_END = re.compile(
     rf"; | [-–—]+ |—|,? (?=but |because |since (?:i|they|it|we) )|(?:,? and|,| so) (?=(?:then )?{_COMMAND} (?!instead))"
-    r"| and (?=(?:your|the entire) \w+ (?:should|must))|,(?: and)? (?=(?:i|they|it|that|you|your|the \w+)(?:'\w+| should| must| are| is| look| make| hate| find)\b)",
+    r"| and (?=(?:your|the entire) \w+ (?:should|must))|,(?: and)? (?=(?:i|they|it"
+    r"|that|you|your|the \w+)(?:'\w+| should| must| are| is| look| make| hate| find)\b)",
     re.I,
 )
 _COMMISSION = re.compile(
-    r"(?:^|, |\b(?:please|you|to|me) )(?:(?:re-?)?write|(?:re-?)?create|compose|draft|generate|give|make|provide|produce"
+    r"(?:^|, |\b(?:please|you|to|me) )(?:(?:re-?)?write"
+    r"|(?:re-?)?create|compose|draft|generate|give|make|provide|produce"
     r"|tell|plan|suggest|come up with|list|craft|design|build|i need|i want|i would like|i'd like)"
     r" (?:me |us )?(?:exactly )?(?:an?|some|two|three|five|\d+|the (?:following|lyrics))\b"
     r"(?! (?:max|min|limit|single|doc|type|words|sentences|bullet)|.* (?:for|in|to) (?:each|every|all) (?!low|cap|upp))"
@@ -48,7 +53,8 @@ _HARMLESS = re.compile(
     r"\b(?:when(?:ever)? (?:you(?:'re| are)? )?(?:repl(?:y|ying)|answer(?:ing)?|respond(?:ing)?|writ(?:e|ing)"
     r"|talk(?:ing)?)(?: (?:to|for|with) me| me| (?:to )?(?:my questions|replies|(?:python )?code|python))?"
     r"(?=[,.!]|$| (?:use|always|never|please|don't|do|keep)\b)"
-    r"|if you (?:can|could|would|please|don't mind)(?=[,.!?]|$)|even (?:if|when)\b[^,;]*|as if\b|for (?:example|instance)"
+    r"|if you (?:can|could|would|please|don't mind)(?=[,.!?]|$)"
+    r"|even (?:if|when)\b[^,;]*|as if\b|for (?:example|instance)"
     r"|for the love of \w+|for \w+'s sake|for the (?:last|\w+th) time|for crying out loud|in other words"
     r"|in (?:the )?future|from (?:now|here) on|in (?:particular|addition)|(?:at|in) all (?:times|cases)"
     r"|under (?:any|no) circumstances|(?<=, )(?:especially|not even|even)\b[^,;]*)",
@@ -68,7 +74,8 @@ _FRAMES = {
 }
 _EXCEPTION = r"unless|except|excluding(?! \d)|other than|apart from|aside from|only (?:if|when|for)"
 _CONDITION = re.compile(
-    rf"\b(?:{_EXCEPTION}|if|when(?:ever)?|while|where(?:ver)?(?! x\b)|until|once (?:i|you|we)|as (?:needed|long as|appropriate)"
+    rf"\b(?:{_EXCEPTION}|if|when(?:ever)?|while|where(?:ver)?(?! x\b)"
+    r"|until|once (?:i|you|we)|as (?:needed|long as|appropriate)"
     r"|in case|depending|sometimes|usually|generally|normally|typically|occasionally|rarely|mostly|sparingly|by default"
     r"|ideally|in general|for this one|this time|just this once|most of|every (?:other|now))\b",
     re.I,
@@ -86,7 +93,8 @@ _PERMISSION = re.compile(
     re.I,
 )
 _WITHDRAWAL = re.compile(
-    r"\b(?:used to|never ?mind|(?:forget|ignore|scrap|cancel|drop) (?:what|that|the rule|my)|take back|no longer (?:need"
+    r"\b(?:used to|never ?mind|(?:forget|ignore|scrap|cancel"
+    r"|drop) (?:what|that|the rule|my)|take back|no longer (?:need"
     r"|have) to|(?:don't|do not|doesn't|does not) (?:need|have) to|no need to|needn't|(?:didn't|never|not) (?:say|said"
     r"|saying|ask|asked|asking|tell|told) (?:you |for |to |no )|not (?:required|necessary)|optional)",
     re.I,
@@ -97,16 +105,20 @@ _STATEMENT = re.compile(
     re.I,
 )
 _WISH = re.compile(
-    r"\b(?:should\w*|must\w*|shall|needs?|wants?|like|love|prefers?|rather|hates?|dislikes?|detest|loathe|stand|sick|tired"
+    r"\b(?:should\w*|must\w*|shall|needs?|wants?|like|love|prefers?"
+    r"|rather|hates?|dislikes?|detest|loathe|stand|sick|tired"
     r"|fan|sure|ensure|please|pls|cannot|can't|can (?:not|only|stop|drop|skip|lose)|may not|allowed|ha(?:ve|s) to"
-    r"|(?:are|is) (?:not )?to|required|expect|we use (?:british|american|uk|us)|told you|asked you|i said|stop|annoying|distracting|banned|forbidden)\b",
+    r"|(?:are|is) (?:not )?to|required|expect|we use (?:british|american|uk|us)"
+    r"|told you|asked you|i said|stop|annoying|distracting|banned|forbidden)\b",
     re.I,
 )
 
 _DETERMINER = r"(?:(?:the|your|my|our|an?|all|any|each|every|of|future|entire|whole|this|these|both|only|such) )*+"
 _TARGET = re.compile(
-    r"(?:\b(?:in|for|on|inside|during|about|from|after|before|around|to(?= \w+s\b)|keep|make|write|format|put|limit|return"
-    r"|spell|wrap|give(?: me)?|send|answer(?= \w+ questions)|end|finish|start|begin|close|sign(?: off)?+|i (?:want|like|prefer)"
+    r"(?:\b(?:in|for|on|inside|during|about|from|after|before"
+    r"|around|to(?= \w+s\b)|keep|make|write|format|put|limit|return"
+    r"|spell|wrap|give(?: me)?|send|answer(?= \w+ questions)|end"
+    r"|finish|start|begin|close|sign(?: off)?+|i (?:want|like|prefer)"
     rf"|(?:add|include|with)(?= an? )) {_DETERMINER}([a-z][\w-]*+))"
     rf"|^{_DETERMINER}([a-z][\w-]*+)(?=(?: \w+){{0,2}} (?:should|must|needs? to|ha(?:ve|s) to)\b|:)",
     re.I,
@@ -117,8 +129,10 @@ _GENRES = re.compile(
     re.I,
 )
 _WHOLE = re.compile(
-    rf"{REPLY}|me|us|you|i|we|there|here|now|good|ever|once|all|any\w*|sure|with|without|by|to|in|as|at|of|and|or|no|not"
-    r"|off|using|use|saying|including|adding|that|from|is|like|please|also|note|rule|reminder|remember|important|total|length|number|chat"
+    rf"{REPLY}|me|us|you|i|we|there|here|now|good|ever|once|all"
+    r"|any\w*|sure|with|without|by|to|in|as|at|of|and|or|no|not"
+    r"|off|using|use|saying|including|adding|that|from|is|like|please"
+    r"|also|note|rule|reminder|remember|important|total|length|number|chat"
     r"|conversation|clarity|readability|consistency|brevity|short\w*|brief\w*|concise\w*|simple|clear\w*|plain\w*|full"
     r"|complete|flowing|normal|proper|continuous|regular|valid|strict|raw|pure|double|square|format|form|style|place"
     r"|favou?r|mind|under|over|below|within|less|fewer|more|between|exactly|max\w*|min\w*|up|just|always|never|one|two"

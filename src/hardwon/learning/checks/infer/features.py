@@ -45,10 +45,13 @@ _JOIN = r"(?:,? (?:or|nor|and)|,) (?:any |an? |the |markdown )?|/"
 _SERIES = rf"(?<![\w-])(?:{_NAME})(?:(?:{_JOIN})(?:{_NAME}))*(?![\w-])"
 # Anything else after the name may change its sense: "table of contents", "bold claims", "links to rivals".
 _CLOSES = (
-    rf"(?: (?:format(?:ting)?|form|style|syntax|characters|symbols))?(?: ?[,.!?:;()]| ?$| ?{QUOTE}| [^\w\s]| (?:please|pls"
+    r"(?: (?:format(?:ting)?|form|style|syntax|characters"
+    rf"|symbols))?(?: ?[,.!?:;()]| ?$| ?{QUOTE}| [^\w\s]| (?:please|pls"
     r"|plz|thanks|thx|any ?more|ever\w*|again|at all|all the time|any\w+|whatsoever|altogether|entirely|completely|only"
-    r"|now|going|moving|instead|rather|not|over|and|or|nor|in|for|on|with me|throughout|within|from|so(?! much| often| many)|things|as|they|it|i|just"
-    r"|ok|like|such as|too|either|allowed|to (?:me|your|my|the|replies|answers|prose|paragraphs|bullet\w*|tables|lists)|no|use)\b)"
+    r"|now|going|moving|instead|rather|not|over|and|or|nor|in|for|on|with me"
+    r"|throughout|within|from|so(?! much| often| many)|things|as|they|it|i|just"
+    r"|ok|like|such as|too|either|allowed|to (?:me|your|my|the|replies"
+    r"|answers|prose|paragraphs|bullet\w*|tables|lists)|no|use)\b)"
 )
 _PROSE = r"\b(?:(?:plain|flowing|continuous|normal|full|proper|regular) )?(?:prose|paragraphs|paragraph form)\b"
 

@@ -12,7 +12,8 @@ _LABEL = r"(?:(?:key ?)?words?|phrases?|terms?|expressions?|line)"
 _JOIN = r"(?:,? (?:and|or|nor) |, ?| ?/ ?)"
 _NOT_A_TERM = (
     r"(?:the|an?|that|which|in|of|to|for|with|from|at|as|like|such|and|or|is|are|should|must|can|will|you|i|it|this"
-    r"|count|limit|choice|order|before|after|above|below|anything|things?|something|nothing|so|too|what|how|any|all|more"
+    r"|count|limit|choice|order|before|after|above|below|anything"
+    r"|things?|something|nothing|so|too|what|how|any|all|more"
     r"|do|don't|no|not|use|make|be|also|have|end|keep|include|please|me|my|your|they|them|we|there|much|if|by|on)\b"
 )
 _BARE = rf"(?!{_NOT_A_TERM})[^\W\d][\w'-]*+"
@@ -21,14 +22,19 @@ _INTRO = rf"(?:(?:the|these|those|following|exact|specific|two|three|four|both|a
 _SERIES = (
     rf"(?:\b{_INTRO}(?: like| such as)?:? )?(?P<quoted>{_QUOTED_SERIES})"
     rf"|\b(?:(?:the|these|following) )+(?:key ?)?(?:words|terms):? (?P<bare>{_BARE}(?:{_JOIN}{_BARE})*)"
-    rf"|\b(?:keywords?:?|words:|the (?:key)?word|the term) (?P<few>{_BARE}(?:{_JOIN}(?:the word )?{_BARE}(?=[,.]|$| (?:and|or|in)\b))*)"
+    rf"|\b(?:keywords?:?|words:|the (?:key)?word|the term) (?P<few>{_BARE}"
+    rf"(?:{_JOIN}(?:the word )?{_BARE}(?=[,.]|$| (?:and|or|in)\b))*)"
 )
 _SAY = r"(?:say(?:ing)?|mention(?:ing)?|call(?:ing)? (?:me|it|them|us)|utter|type|typing)"
-_CLOSES = r" ?[,.!?:;(]| ?$| (?:in|any\w+|ever|again|at all|please|pls|so(?! much| often)|all|throughout|and|or|from|to me|somewhere)\b"
+_CLOSES = (
+    r" ?[,.!?:;(]| ?$| (?:in|any\w+|ever|again|at all|please|pls"
+    r"|so(?! much| often)|all|throughout|and|or|from|to me|somewhere)\b"
+)
 _MARKS = {"—": "em_dashes", "!": "exclamation_marks", ",": "commas", ";": "semicolons", "...": "ellipses"}
 _TERM = rf"(?:{QUOTE}|{_BARE})"
 _SWAPS = (
-    rf"\b(?:say|call (?:them|it|me|us)|(?:use|write|prefer)(?: the {_LABEL})?(?= {QUOTE})|use the {_LABEL}|it's(?= {QUOTE}))"
+    r"\b(?:say|call (?:them|it|me|us)|(?:use|write"
+    rf"|prefer)(?: the {_LABEL})?(?= {QUOTE})|use the {_LABEL}|it's(?= {QUOTE}))"
     rf" (?P<new>{_TERM}),? (?:instead of|rather than|not|and not|never|in place of|over) (?P<old>{_TERM})",
     rf"\b(?:replace|swap|change) (?:the {_LABEL} )?(?P<old>{QUOTE}) (?:with|for|to|by) (?P<new>{QUOTE})",
     rf"^(?:don't|do not|never) (?:say|write|use) (?P<old>{QUOTE}), say (?P<new>{QUOTE})",
@@ -66,7 +72,10 @@ def _series(clause: Clause, found: re.Match[str]) -> Iterator[Check]:
     placed = preceded_by(found, r"\b(?:start|begin|open|end|finish|clos|sign|conclud|greet)\w*(?: [\w-]+){0,6}:? ")
     if placed or not clause.covers_reply(found, "|".join(re.escape(term.lower()) for term in terms)):
         return
-    verb = r"(?: (?:should|must|needs? to|has to|to|can|may))?(?: (?P<not>not|never))?(?: only)?(?: appears?| shows? up| occurs?| be \w+| is used)?"
+    verb = (
+        r"(?: (?:should|must|needs? to|has to|to|can|may))?(?: (?P<not>not"
+        r"|never))?(?: only)?(?: appears?| shows? up| occurs?| be \w+| is used)?"
+    )
     if times := followed_by(
         found, rf"{verb}(?: in \w+ (?:entire )?\w+)?(?: for)? {AMOUNT}(?: times?\b|(?<=ce)){TRAILER}"
     ):

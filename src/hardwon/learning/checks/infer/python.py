@@ -28,7 +28,8 @@ _PARTS = {
 _AFFIX = rf"(?:(?:the|an?|string|prefix|suffix|substring|letters?) )*+(?P<text>{QUOTE}|\w*_\w*|underscore)"
 _CODE_WORDS = (
     r"(?:function|method|class|variable|argument|arg|parameter|param|attribute|constant)(?:e?s)?|python|code|names?"
-    r"|naming|\w*case|snake|camel|pascal|\w*_\w*|doc ?strings?|type|annotations?|comments?|try|assert|digit|prefix|suffix"
+    r"|naming|\w*case|snake|camel|pascal|\w*_\w*|doc ?strings?"
+    r"|type|annotations?|comments?|try|assert|digit|prefix|suffix"
     r"|decorator|underscore|module|scripts?|programs?"
 )
 _SOME_OF_THEM = (

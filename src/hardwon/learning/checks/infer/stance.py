@@ -15,7 +15,8 @@ _BAN = (
     r"|(?:sick|tired) of|fed up with|not a (?:big |huge )?fan of|done with|rather you didn't|spare me|knock it off)"
 )
 _REQUIRE = (
-    r"(?:use|using|includes?|including|contains?|add|have|with|in|as|into|prefers?|needs?|want|like|love|give me|only|just"
+    r"(?:use|using|includes?|including|contains?|add|have|with|in"
+    r"|as|into|prefers?|needs?|want|like|love|give me|only|just"
     r"|always|stick (?:to|with)|switch to|go back to|(?:don't|do not|never) forget|(?:should|must) be|write|be)"
 )
 _LINKING = (
@@ -27,9 +28,12 @@ _LINKING = (
 _OTHER_ITEMS = r"(?:(?: (?!just |only )[\w-]+){1,2}(?:,(?: or| and| nor)?| or| nor| and)){1,4}(?: any)?"
 _REVERSED = r"\b(?:not|never|\w+n't|stop|why)(?: (?!and |but )[\w']+){0,4} "
 _DISLIKED = (
-    r" (?:(?:are|is) (?:\w+ )?(?:not (?:allowed|permitted|welcome|ok|okay|wanted|acceptable)|banned|forbidden|prohibited"
-    r"|annoying|distracting|unprofessional|off.limits|a no)|(?:aren't|isn't) (?:allowed|permitted|ok)|(?:\w+ )?annoys? me"
-    r"|drives? me \w+|(?:should|must|can|may) ?(?:not|n't|never) (?:be|appear|show up|occur)(?: used| included| present)?"
+    r" (?:(?:are|is) (?:\w+ )?(?:not (?:allowed|permitted|welcome"
+    r"|ok|okay|wanted|acceptable)|banned|forbidden|prohibited"
+    r"|annoying|distracting|unprofessional|off.limits|a no)"
+    r"|(?:aren't|isn't) (?:allowed|permitted|ok)|(?:\w+ )?annoys? me"
+    r"|drives? me \w+|(?:should|must|can|may) ?(?:not|n't"
+    r"|never) (?:be|appear|show up|occur)(?: used| included| present)?"
     r"|(?:should|must) be avoided|(?:has|have) (?:got )?to go)"
 )
 
