@@ -1,12 +1,15 @@
 """Load the labelled messages, and vary them as people do."""
 
 import random
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hardwon.learning.reading.sentences import Message, Span, asks
 
 MESSAGES = Path(__file__).parent / "messages"
+_FILLINGS = 8
 
 _LEAD_INS = (
     "ok ",
@@ -38,28 +41,46 @@ class Example:
     """Variants share the number of the message they came from, so that validation can keep them together."""
 
 
-def load() -> list[Example]:
+def load(seed: int) -> list[Example]:
     """Read every file. A line in square brackets gives the labels of the lines below it."""
     examples: list[Example] = []
+    phrases: dict[str, list[str]] = {}
+    for source, (labels, line) in enumerate(_lines()):
+        if labels[0] == "phrases":
+            phrases.setdefault(labels[1], []).extend(line.split("|"))
+        elif labels[0] == "frames":
+            filled = _fill(line, phrases, random.Random(f"{seed} {line}"))
+            examples += [replace(_example(text, labels[1:], source), weight=0.4) for text in filled]
+        else:
+            examples.append(_example(line, labels, source))
+    return examples
+
+
+def _lines() -> Iterator[tuple[list[str], str]]:
     for path in sorted(MESSAGES.glob("*.txt")):
         labels: list[str] = []
         for line in path.read_text(encoding="utf-8").splitlines():
             if line.startswith("["):
                 labels = line.strip("[]").split()
             elif line and not line.startswith("#"):
-                reply, _, text = line.rpartition(" ==> ")
-                kind, domain, reach = (*labels, None, None)[:3]
-                examples.append(
-                    Example(
-                        text=Message(text).seen(Span(0, len(text))),
-                        kind=str(kind),
-                        domain=domain,
-                        standing=None if reach is None else reach == "standing",
-                        asked=asks(reply),
-                        source=len(examples),
-                    )
-                )
-    return examples
+                yield labels, line
+
+
+def _fill(frame: str, phrases: dict[str, list[str]], chance: random.Random) -> list[str]:
+    return [re.sub(r"\{(\w+)\}", lambda slot: chance.choice(phrases[slot[1]]), frame) for _ in range(_FILLINGS)]
+
+
+def _example(line: str, labels: list[str], source: int) -> Example:
+    reply, _, text = line.rpartition(" ==> ")
+    kind, *rule = labels
+    return Example(
+        text=Message(text).seen(Span(0, len(text))),
+        kind=kind,
+        domain=rule[0] if rule else None,
+        standing=rule[1] == "standing" if rule else None,
+        asked=asks(reply),
+        source=source,
+    )
 
 
 def with_variants(examples: list[Example], seed: int) -> list[Example]:
@@ -77,4 +98,4 @@ def _vary(example: Example, chance: random.Random) -> Example:
         text = chance.choice(_COMPLAINTS + _COMPLIMENTS if critical else _LEAD_INS) + text
     if chance.random() < 0.5:
         text = text.replace(",", "").rstrip("?")
-    return replace(example, text=text, asked=example.asked or chance.random() < 0.3, weight=0.5)
+    return replace(example, text=text, asked=example.asked or chance.random() < 0.3, weight=example.weight / 2)

@@ -8,14 +8,13 @@ from importlib.resources import files
 import numpy as np
 
 from hardwon.learning.reading.features import features_of
-from hardwon.recall.embedder import Encoder, Vectors
+from hardwon.recall.embedder import Encoder, Vectors, unit
 from hardwon.records.lessons import FeedbackKind
 
 TRAINED_EMBEDDER = "all-MiniLM-L6-v2"
 KINDS: tuple[FeedbackKind, ...] = ("correction", "fix", "praise", "none")
 DOMAINS = ("formatting", "language", "tone", "code", "structure", "general")
 _MOST_EMBEDDED = 64
-_DIMENSIONS = 384
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +40,12 @@ def weigh(text: str, vocabulary: Mapping[str, int], *, asked: bool) -> tuple[lis
     return columns, values
 
 
+def closeness(vectors: Vectors, anchors: Vectors) -> Vectors:
+    """A Gaussian kernel on unit vectors."""
+    kernel: Vectors = np.exp(2 * (vectors @ anchors.T - 1))
+    return kernel
+
+
 def score(texts: Sequence[str], *, asked: bool, encoder: Encoder | None) -> list[Scores]:
     """Score every text by its words, then the likeliest corrections again by their words and meaning."""
     vocabulary, weights = _load()
@@ -55,8 +60,9 @@ def score(texts: Sequence[str], *, asked: bool, encoder: Encoder | None) -> list
     if texts and encoder is not None and encoder.name == TRAINED_EMBEDDER:
         likeliest = sorted(range(len(texts)), key=lambda index: -scores[index].lasting)[:_MOST_EMBEDDED]
         vectors = encoder.encode([texts[index] for index in likeliest])
-        if vectors.shape[1] == _DIMENSIONS:
-            for index, meaning in zip(likeliest, vectors @ weights["full_vectors"], strict=True):
+        if vectors.shape[1] == weights["anchors"].shape[1]:
+            meanings = closeness(vectors, weights["anchors"]) @ weights["full_anchors"]
+            for index, meaning in zip(likeliest, meanings, strict=True):
                 scores[index] = _scores(by_words("full", index) + meaning)
     return scores
 
@@ -78,4 +84,5 @@ def _load() -> tuple[dict[str, int], dict[str, Vectors]]:
     with files(__package__).joinpath("weights.npz").open("rb") as file, np.load(file, allow_pickle=False) as arrays:
         names = arrays["vocabulary"].tobytes().decode().split("\n")
         weights = {name: arrays[name].astype(np.float32) for name in arrays.files if name != "vocabulary"}
+    weights["anchors"] = unit(weights["anchors"])
     return {name: column for column, name in enumerate(names)}, weights

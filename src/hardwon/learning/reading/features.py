@@ -54,10 +54,8 @@ def features_of(text: str, *, asked: bool) -> tuple[set[str], set[str], set[str]
 
     lexical = {f"w {word}" for word in words[1:-1]} | {f"w {first} {second}" for first, second in pairwise(words)}
     skeleton = {"s " + " ".join(shapes[at : at + n]) for n in (1, 2, 3, 4) for at in range(len(shapes) - n + 1)}
-    length = min(len(tokens).bit_length(), 6)
-    skeleton.add(f"length {length}")
     if asked:
-        skeleton |= {"asked", f"asked length {length}", f"asked {shapes[1]}"}
+        skeleton |= {"asked", f"asked length {min(len(tokens).bit_length(), 5)}", f"asked {shapes[1]}"}
     return lexical, skeleton, {piece for token in tokens for piece in _pieces(token[:_LONGEST_WORD])}
 
 

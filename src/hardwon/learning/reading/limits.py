@@ -18,7 +18,7 @@ _WORK = (
 _CONTEXT = re.compile(
     r"\b(?:in|for|on|when(?:ever)? (?:you(?:['’]re| are)? )?(?:writ|draft|edit|prepar|mak)(?:e|ing)?)"
     r" (?:all |any |every )?(?:my |our |your |the |an? )?(?:future )?"
-    rf"(?P<work>(?:(?!(?:this|that|these|those|last|same|of|in|for|on|to|and|or|\d+)\b)[\w-]+ )??(?:{_WORK}))"
+    rf"(?P<work>(?:(?!(?:this|that|these|those|last|same|of|in|for|on|to|and|or|\d+)\b)[\w-]+ )?(?:{_WORK}))"
     r"\b(?![-'’])(?P<more>,? (?:and|or) (?:in |for |on )?(?:\w+ )?(?:"
     + _WORK
     + r")\b| (?:address|format|form|name)s?)?",

@@ -18,8 +18,9 @@ _BAR_PER_LOG_SENTENCE = 1.0
 """Each sentence is another chance of a false lesson, so the bar rises with their number."""
 _CLAUSE_BAR = -1.5
 """For a command beside a rule, which is likely to be one too."""
-_SHORT_MESSAGE = 3
-"""A message of up to this many sentences is also judged whole."""
+_SHORT_SENTENCES = 3
+_SHORT_CHARACTERS = 200
+"""A message within both limits is also judged whole."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class _Part:
     text: str
     """What the classifier read, without its lead-in."""
     scores: Scores
+    outlasts_task: bool
 
 
 def read_message(message: str, *, reply: str | None, encoder: Encoder | None, now: datetime) -> Reading:
@@ -37,15 +39,16 @@ def read_message(message: str, *, reply: str | None, encoder: Encoder | None, no
     if not spans:
         return Reading("none")
     texts = [source.seen(span) for span in spans]
-    together = [" ".join(texts)] if 1 < len(texts) <= _SHORT_MESSAGE else []
-    scores = score(texts + together, asked=asks(reply), encoder=encoder)
-    sentences = [_Part(*each) for each in zip(spans, map(wording.stand_alone, texts), scores, strict=False)]
-    whole = scores[-1] if len(texts) <= _SHORT_MESSAGE else None
+    short = len(texts) == 1 or (len(texts) <= _SHORT_SENTENCES and sum(map(len, texts)) <= _SHORT_CHARACTERS)
+    scores = score([*texts, " ".join(texts)] if short and len(texts) > 1 else texts, asked=asks(reply), encoder=encoder)
+    sentences = [_part(*each) for each in zip(spans, texts, scores, strict=False)]
+    whole = scores[-1] if short else None
 
     chosen = _choose(sentences, whole)
-    found = [span for span in _gather(source, sentences, chosen, encoder) if wording.has_subject(source.seen(span))]
+    lasting = {at for at in chosen if not _is_one_off(sentences, at)}
+    found = [span for span in _gather(source, sentences, lasting, encoder) if wording.has_subject(source.seen(span))]
     if not found:
-        one_off = any(wording.ONE_OFF.search(text) for text in texts)
+        one_off = short and any(wording.ONE_OFF.search(text) for text in texts)
         return Reading("fix" if chosen or one_off else _other_kind(sentences, whole))
     known = {part.span: part.scores for part in sentences}
     unknown = [span for span in found if span not in known]
@@ -62,6 +65,10 @@ def describe_rule(text: str, *, encoder: Encoder | None, now: datetime) -> Rule:
     """Give a text that is known to be one rule its domain, standing, context and end. Its wording is kept."""
     (scores,) = score([Message(text).seen(Span(0, len(text))) or text], asked=False, encoder=encoder)
     return _rule(text.strip(), text, scores, now)
+
+
+def _part(span: Span, seen: str, scores: Scores) -> _Part:
+    return _Part(span, wording.stand_alone(seen), scores, wording.OUTLASTS_TASK.search(seen) is not None)
 
 
 def _rule(text: str, words: str, scores: Scores, now: datetime) -> Rule:
@@ -81,15 +88,20 @@ def _choose(sentences: Sequence[_Part], whole: Scores | None) -> set[int]:
     odds = [part.scores.lasting for part in sentences]
     bar = _BAR + _BAR_PER_LOG_SENTENCE * math.log(len(sentences))
     chosen = {at for at, lasting in enumerate(odds) if lasting > bar}
-    if whole is not None and whole.lasting > _BAR:
+    if whole is not None and whole.lasting > _BAR and not chosen:
         telling = [at for at, part in enumerate(sentences) if wording.has_subject(part.text)] or [0]
-        chosen.add(max(telling, key=odds.__getitem__))
+        likeliest = max(telling, key=odds.__getitem__)
+        if odds[likeliest] > _CLAUSE_BAR:
+            chosen.add(likeliest)
     # A command in a run of rules needs less evidence than one on its own.
     for order, step in ((range(len(odds)), -1), (reversed(range(len(odds))), 1)):
         for at in order:
             if at + step in chosen and odds[at] > _CLAUSE_BAR and wording.COMMANDS.match(sentences[at].text):
                 chosen.add(at)
-    return {at for at in chosen if not _is_one_off(sentences, at)}
+    tasks = (at for at, part in enumerate(sentences) if odds[at] <= bar and wording.SETS_TASK.match(part.text))
+    first_task = next(tasks, len(sentences))
+    # What follows a request describes that piece of work, unless it says that it goes further.
+    return {at for at in chosen if at < first_task or sentences[at].outlasts_task}
 
 
 def _is_one_off(sentences: Sequence[_Part], at: int) -> bool:
@@ -111,9 +123,9 @@ def _gather(source: Message, sentences: Sequence[_Part], chosen: set[int], encod
     """One span for each rule: sentences that belong together are joined, and lists of commands are parted."""
     cuts = {at: list(_clauses(source, sentences[at].span)) for at in sorted(chosen)}
     pieces = [span for spans in cuts.values() if len(spans) > 1 for span in spans]
-    texts = [wording.stand_alone(source.seen(span)) for span in pieces]
+    texts = [source.seen(span) for span in pieces]
     scored = zip(pieces, texts, score(texts, asked=False, encoder=encoder), strict=True)
-    clauses = {each[0]: _Part(*each) for each in scored}
+    clauses = {each[0]: _part(*each) for each in scored}
 
     rules: list[Span] = []
     for at, part in enumerate(sentences):
@@ -189,7 +201,9 @@ def _part_commands(source: Message, clauses: Sequence[_Part]) -> list[Span]:
 
 
 def _stands_apart(first: _Part, gap: str, second: _Part) -> bool:
-    if not (wording.COMMANDS.match(first.text) or first.scores.lasting > _BAR) or not wording.has_subject(second.text):
+    if first.scores.lasting < (_CLAUSE_BAR if wording.COMMANDS.match(first.text) else _BAR):
+        return False
+    if second.scores.lasting < _CLAUSE_BAR or not wording.has_subject(second.text):
         return False
     if wording.points_back(second.text) or wording.CONTINUES.match(second.text) or len(second.text.split()) < 2:
         return False

@@ -11,6 +11,7 @@ _LONG_ECHO = 8
 _FILLER = "\ue000"
 """Stands for each character of a quotation, so that offsets stay true."""
 
+_HIDDEN = re.compile(f"[\"“«`'‘]?{_FILLER}+[\"”»`'’]?")
 _FENCE = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)", re.DOTALL)
 _BLOCK_QUOTE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
 _TAGGED = re.compile(r"<([a-z][\w-]{2,30})(?: [^<>\n]{0,200})?>(?=\s*\n).*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
@@ -54,7 +55,7 @@ class Message:
 
     def seen(self, span: Span) -> str:
         """What the classifier reads of a span."""
-        return " ".join(re.sub(f"{_FILLER}+", "x", self.own[span.start : span.end]).split())
+        return " ".join(_HIDDEN.sub('"x"', self.own[span.start : span.end]).split())
 
     def sentences(self, reply: str | None = None) -> list[Span]:
         echoes = _Echoes(reply or "")

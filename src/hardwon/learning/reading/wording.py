@@ -68,6 +68,20 @@ ONE_OFF = re.compile(
     r"|(?<!not just )(?<!not only )(?<!not )\b(?:this (?:time|one) only|as a one-off|for this one\b(?! and))",
     _I,
 )
+SETS_TASK = re.compile(
+    r"(?:(?:please|now|(?:can|could|would|will) you|help me(?: to)?|i (?:need|want|would like)(?: you)? to),? )*"
+    r"(?:(?:re)?write|draft|compose|create|generate|produce|make|give me|come up with|explain|describe|summari[sz]e"
+    r"|translate|list|plan|suggest|recommend|tell me|i need|i want) (?:me )?"
+    r"(?:an?|some|the|this|these|\d+|two|three|four|five|ten|how|why|what|about)\b"
+    r"|(?:what|who|which|how|where|when|why|is|are)\b(?!.*\b(?:you|times|this|that)\b).*\?\Z",
+    _I,
+)
+OUTLASTS_TASK = re.compile(
+    r"\b(?:always|never|ever|stop|quit|again|any ?more|no more|forward|future|from (?:now|here|today)|whenever|generally"
+    r"|in general|as a rule|(?:every|each|any|next) ?time|by default|by the way|btw|remember|until|this week|with me"
+    r"|answers|replies|responses|you keep|we|our|i(?:['’]?[md]| am| would)? (?!need|want|like you|would like)\w+)\b",
+    _I,
+)
 _EMPTY_WORDS = """
     doing done say saying said using way thing things stuff remember anymore future forward going pull happen quit
     exceptions okay ok no seriously mean told times many last mind note rule goes applies thanks

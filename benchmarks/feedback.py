@@ -1,0 +1,122 @@
+"""How well feedback is read with no model: `python -m benchmarks.feedback --data FOLDER`.
+
+Nothing here is trained on. The reader was diagnosed and its thresholds were set on the tuning part (`--tuning`): every
+third row or dialogue, from the first, of PrefEval, MemoryCode, the feedback messages, LoCoMo, IFEval and the airline
+runs, and every third row of the Banking77 and HWU64 training files. The default is the rest, and those two test files.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scipy.stats import binomtest
+
+from benchmarks.data import arguments, read_jsonl, read_labelled
+from hardwon.learning.reading import read_message
+from hardwon.recall.embedder import Encoder
+from hardwon.recall.onnx import OnnxEmbedder
+
+T = TypeVar("T")
+Read = Callable[[str, str | None], tuple[str, list[str]]]
+"""From a message and the reply before it, to its kind and the texts of its rules."""
+
+
+@dataclass(frozen=True)
+class Data:
+    folder: Path
+    tuning: bool
+
+    def part(self, rows: Sequence[T]) -> list[T]:
+        return [row for at, row in enumerate(rows) if (at % 3 == 0) == self.tuning]
+
+    def rows(self, name: str) -> list[dict[str, Any]]:
+        return self.part(read_jsonl(self.folder / name))
+
+    def requests(self, name: str) -> list[str]:
+        rows = read_labelled(self.folder / name / ("train.csv" if self.tuning else "test.csv"))
+        return [text for text, _ in (self.part(rows) if self.tuning else rows)]
+
+
+def direct(encoder: Encoder | None) -> Read:
+    def read(message: str, reply: str | None) -> tuple[str, list[str]]:
+        reading = read_message(message, reply=reply, encoder=encoder, now=datetime.now(UTC))
+        return reading.kind, [rule.text for rule in reading.rules]
+
+    return read
+
+
+def measure(data: Data, read: Read) -> Iterator[tuple[str, list[bool]]]:
+    def lessons(texts: Sequence[str]) -> list[bool]:
+        return [read(text, None)[0] == "correction" for text in texts]
+
+    preferences = [row["preference"] for row in data.rows("prefeval/explicit.jsonl")]
+    yield "PrefEval preferences that become lessons", lessons(preferences)
+    yield "Banking77 messages that become lessons", lessons(data.requests("banking77"))
+    yield "HWU64 commands that become lessons", lessons(data.requests("hwu64"))
+    messages = data.rows("feedback/messages.jsonl")
+    yield "feedback messages read rightly", [read(row["message"], row["reply"])[0] == row["kind"] for row in messages]
+    instructions = [
+        version["text"] for row in data.rows("memorycode/instructions.jsonl") for version in row["versions"]
+    ]
+    yield "MemoryCode instructions found, as plain texts", lessons(instructions)
+    yield from measure_dialogues(data, read)
+    questions = [row["question"] for row in data.rows("prefeval/explicit.jsonl")]
+    yield "PrefEval questions that become lessons", lessons(questions)
+    yield "LoCoMo chat turns that become lessons", lessons([row["text"] for row in data.rows("locomo/turns.jsonl")])
+    yield "IFEval tasks that become lessons", lessons([row["prompt"] for row in data.rows("ifeval/prompts.jsonl")])
+
+
+def measure_dialogues(data: Data, read: Read) -> Iterator[tuple[str, list[bool]]]:
+    found: list[bool] = []
+    needless: list[bool] = []
+    for dialogue in data.rows("memorycode/dialogues.jsonl"):
+        for session in dialogue["sessions"]:
+            turns = [read(turn, reply)[1] for turn, reply in mentor_turns(session["text"], dialogue["mentor"])]
+            rules = [rule for turn in turns for rule in turn]
+            found += [any(states(rule, given["text"]) for rule in rules) for given in session["instructions"]]
+            if not session["instructions"] and not any("instruction" in each["type"] for each in session["fillers"]):
+                needless += [bool(turn) for turn in turns]
+    yield "MemoryCode instructions found, in the mentor's turns", found
+    yield "mentor's turns that become lessons, in sessions with no rule", needless
+
+
+def mentor_turns(text: str, mentor: str) -> Iterator[tuple[str, str | None]]:
+    """Each of the mentor's turns, with the turn before it."""
+    _, *parts = re.split(r"^([\w-]+): ", text, flags=re.MULTILINE)
+    reply = None
+    for speaker, turn in zip(parts[::2], parts[1::2], strict=True):
+        if speaker == mentor:
+            yield turn.strip(), reply
+        reply = turn.strip()
+
+
+def states(rule: str, instruction: str) -> bool:
+    """Whether a rule holds the instruction's quoted literal, or else the word that sets the instruction apart."""
+    if literal := re.search(r"'@?([^']+)'", instruction):
+        return re.search(rf"(?<![^\W_]){re.escape(literal[1])}(?![^\W_])", rule) is not None
+    marks = ("upper", "camel", "snake", "digit", "annotat", "docstring", "try", "assert", "comment")
+    return any(mark in instruction.lower() and mark in rule.lower() for mark in marks)
+
+
+def report(title: str, data: Data, read: Read) -> None:
+    print(title)
+    for name, results in measure(data, read):
+        interval = binomtest(sum(results), len(results)).proportion_ci(method="wilson")
+        share = f"{sum(results) / len(results):6.1%} of {len(results):<5,} ({interval.low:.1%} to {interval.high:.1%})"
+        print(f"  {name:<62}{share}")
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--tuning", action="store_true", help="measure the tuning part instead of the rest")
+    options = parser.parse_args()
+    data = Data(options.data, options.tuning)
+    report("With the default embedder (95% intervals)", data, direct(Encoder(OnnxEmbedder())))
+    report("On words alone, as with any other embedder", data, direct(None))
+
+
+if __name__ == "__main__":
+    main()
