@@ -1,0 +1,77 @@
+"""The share of LoCoMo's evidence turns that search puts in its top 20, beside vectors alone.
+
+Each turn is added as "speaker: text" with its session and date; image captions are not used. The ranking was tuned on
+conv-26 and conv-30 (231 of the 760 questions). The figure to quote is the one for the other conversations.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from benchmarks.bare import BareEmbedder
+from benchmarks.data import arguments, read_jsonl
+from hardwon import Hardwon
+
+TUNED_ON = ("conv-26", "conv-30")
+TOP = 20
+CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+
+Rows = Sequence[dict[str, Any]]
+
+
+def turn_text(turn: dict[str, Any]) -> str:
+    return f"{turn['speaker']}: {turn['text']}"
+
+
+def by_search(turns: Rows, questions: Rows) -> Iterator[set[str]]:
+    with TemporaryDirectory() as folder, Hardwon(Path(folder) / "locomo.db") as hw:
+        memories = hw.agent("locomo").memories
+        memories.add_many(
+            [
+                {
+                    "text": turn_text(turn),
+                    "session": turn["id"].split(":")[0],
+                    "at": datetime.strptime(turn["date"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC),
+                    "metadata": {"turn": turn["id"]},
+                }
+                for turn in turns
+            ]
+        )
+        for question in questions:
+            yield {hit.metadata["turn"] for hit in memories.search(question["question"], limit=TOP)}
+
+
+def by_vectors(embedder: BareEmbedder, turns: Rows, questions: Rows) -> Iterator[set[str]]:
+    vectors = embedder.many([turn_text(turn) for turn in turns])
+    for query in embedder.many([question["question"] for question in questions]):
+        yield {turns[row]["id"] for row in np.argsort(-np.vecdot(vectors, query))[:TOP]}
+
+
+def main() -> None:
+    folder = arguments(__doc__).parse_args().data / "locomo"
+    all_turns, all_questions = read_jsonl(folder / "turns.jsonl"), read_jsonl(folder / "questions.jsonl")
+    embedder = BareEmbedder()
+    recalls: defaultdict[str, list[list[float]]] = defaultdict(list)
+    for conversation in dict.fromkeys(turn["conversation"] for turn in all_turns):
+        turns = [turn for turn in all_turns if turn["conversation"] == conversation]
+        questions = [question for question in all_questions if question["conversation"] == conversation]
+        tops = by_search(turns, questions), by_vectors(embedder, turns, questions)
+        for question, *found in zip(questions, *tops, strict=True):
+            evidence = set(question["evidence"])
+            held_out = ["held out", f"held out, {CATEGORIES[question['category']]}", f"held out, {conversation}"]
+            for group in ["all", *(["tuned on"] if conversation in TUNED_ON else held_out)]:
+                recalls[group].append([len(evidence & top) / len(evidence) for top in found])
+
+    print(f"{f'evidence in the top {TOP}':<26}{'questions':>10}{'hardwon':>10}{'vectors':>10}")
+    for group, rows in sorted(recalls.items()):
+        print(f"{group:<26}{len(rows):>10}" + "".join(f"{fmean(column):>10.1%}" for column in zip(*rows, strict=True)))
+
+
+if __name__ == "__main__":
+    main()
