@@ -1,6 +1,7 @@
 """Accuracy, calibration and cost of the model-free suggestion, beside nearest neighbour on the same vectors.
 
-The settings were tuned on splits of the two training files. The test files are only scored.
+The settings were tuned on splits of the two training files, for accuracy over rows and over answers. The test files
+are only scored.
 """
 
 import resource

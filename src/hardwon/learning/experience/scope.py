@@ -10,7 +10,9 @@ from hardwon.learning.experience.meanings import Encode, Meanings
 from hardwon.learning.experience.vote import Neighbourhood, vote
 from hardwon.recall.embedder import Vectors
 
-_RECORD_LENGTH = 800
+_RECORD_LENGTH = 600
+_LEAST_SHARE = 0.2
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 _BATCH = 32
 _FORECAST_BYTES = 400
 _CACHE_BLOCK_FLOATS = 100_000
@@ -24,6 +26,7 @@ class Experience:
         self.meanings = Meanings(encode)
         self._forecasts: dict[int, Forecast] = {}
         self._calibration: Calibration | None = None
+        self._calibrated_on = 0
         self._worded = True
 
     def __len__(self) -> int:
@@ -63,29 +66,28 @@ class Experience:
         if self._worded != self.meanings.worth_reading(self.ledger):
             self._worded = not self._worded
             self._drop_forecasts(0)
-        rows = self._rows_on_record()
-        if self._calibration is None or (len(rows) and int(rows[-1]) not in self._forecasts):
-            self._calibration = None
-            missing = [row for row in rows.tolist() if row not in self._forecasts]
+        rows = self._new_tasks()
+        if self._calibration is None or len(rows) != self._calibrated_on:
+            record = _sample_latest(rows).tolist()
+            missing = [row for row in record if row not in self._forecasts]
             for start in range(0, len(missing), _BATCH):
                 self._forecast(missing[start : start + _BATCH])
-            self._forecasts = {row: self._forecasts[row] for row in rows.tolist()}
+            self._forecasts = {row: self._forecasts[row] for row in record}
             self._calibration = Calibration(list(self._forecasts.values()))
+            self._calibrated_on = len(rows)
         return self._calibration
 
     def _drop_forecasts(self, first_row: int) -> None:
         self._forecasts = {row: forecast for row, forecast in self._forecasts.items() if row < first_row}
         self._calibration = None
 
-    def _rows_on_record(self) -> Rows:
-        """The latest tasks that were new when they came. Repeats would flatter the record."""
+    def _new_tasks(self) -> Rows:
+        """The tasks that were new when they came. Repeats would flatter the record."""
         ledger = self.ledger
         rows = np.flatnonzero(ledger.answered[: ledger.end] & (ledger.earlier[: ledger.end] == NO_ROW))[1:]
         # A long record moves on a batch at a time, so that most tasks find the calibration ready.
         waiting = len(rows) % _BATCH if len(rows) > 4 * _BATCH else 0
-        rows = rows[: len(rows) - waiting]
-        # The first half were foretold from much less than is known now.
-        return rows[-min(max(len(rows) // 2, 2 * _BATCH), _RECORD_LENGTH) :]
+        return rows[: len(rows) - waiting]
 
     def _forecast(self, rows: list[int]) -> None:
         ledger = self.ledger
@@ -97,3 +99,11 @@ class Experience:
             entry = ledger.entries[row]
             cast = vote(entry.phrasing, vector, [Neighbourhood(ledger, to_past[:row])], self.meanings)
             self._forecasts[row] = Forecast.of(cast, entry.answer)
+
+
+def _sample_latest(rows: Rows) -> Rows:
+    """Up to a record's length of the later half. The first half were foretold from much less than is known now."""
+    places = np.arange(len(rows))[-max(len(rows) // 2, 2 * _BATCH) :]
+    share = max(_RECORD_LENGTH / max(len(places), 1), _LEAST_SHARE)
+    # Even, in step with no cycle in the tasks, and stable: as the share falls, rows only drop out.
+    return rows[places[places * _GOLDEN_RATIO % 1 < share][-_RECORD_LENGTH:]]

@@ -14,16 +14,20 @@ from hardwon.learning.experience.ledger import Ledger, Phrasing, Rows
 from hardwon.learning.experience.meanings import Meanings
 from hardwon.recall.embedder import Vectors, unit
 
-_NEIGHBOURS = 64
+# OpenBLAS solves 100 or more equations on its threads.
+_NEIGHBOURS = 98
 _WORD_SHARE = 0.2
-_SHARPNESS = 2.0
+_SHARPNESS = 2.5
 _RIDGE = 0.05
 _FINALISTS = 6
+_OUT_OF_REACH = 0.5
 _PROTOTYPE_EXAMPLES = 32
-_PROTOTYPE_WEIGHT = 5.0
-_PROTOTYPE_HALF_LIFE = 4
+_PROTOTYPE_WEIGHT = 6.0
+_PROTOTYPE_HALF_LIFE = 2.5
 _SCARCITY_ALLOWANCE = 0.16
 _WORDING_WEIGHT = 5.0
+_CROWD_PENALTY = 0.05
+_CROWD_SIZES = (8, 64)
 
 
 @dataclass(frozen=True)
@@ -65,9 +69,10 @@ def best_rows(cosines: Vectors, allowed: NDArray[np.bool_], limit: int) -> Rows:
 
 def vote(phrasing: Phrasing, vector: Vectors, around: Sequence[Neighbourhood], meanings: Meanings) -> Vote:
     """Each neighbourhood must hold a precedent."""
-    entries = [near.ledger.entries[row] for near in around for row in near.rows.tolist()]
-    keys = np.concatenate([near.ledger.answer_keys[near.rows] for near in around])
-    vectors = np.concatenate([vector[None], *(near.ledger.vectors[near.rows] for near in around)])
+    voters = list(zip((near.ledger for near in around), _nearest_of_all(around), strict=True))
+    entries = [ledger.entries[row] for ledger, rows in voters for row in rows.tolist()]
+    keys = np.concatenate([ledger.answer_keys[rows] for ledger, rows in voters])
+    vectors = np.concatenate([vector[None], *(ledger.vectors[rows] for ledger, rows in voters)])
     similarity = (1 - _WORD_SHARE) * meanings.rescale(np.matvec(vectors, vectors))
     similarity += _WORD_SHARE * _word_cosines([phrasing, *(entry.phrasing for entry in entries)])
 
@@ -77,6 +82,7 @@ def vote(phrasing: Phrasing, vector: Vectors, around: Sequence[Neighbourhood], m
     distinct, first, choice = np.unique(keys, return_index=True, return_inverse=True)
     shares = np.bincount(choice, weights).astype(np.float64)
     finalists = np.lexsort((first, -shares))[:_FINALISTS]
+    finalists = finalists[: max(2, np.count_nonzero(shares > shares.max() - _OUT_OF_REACH))]
     answers = [entries[index].answer or "" for index in first[finalists]]
 
     scores = shares[finalists]
@@ -87,6 +93,14 @@ def vote(phrasing: Phrasing, vector: Vectors, around: Sequence[Neighbourhood], m
     backers = similarity[0, 1:][choice == finalists[best]]
     share, margin = float(shares[finalists[best]]), float(scores[best] - runner_up)
     return Vote(answers[best], share, margin, float(backers.max()), len(backers))
+
+
+def _nearest_of_all(around: Sequence[Neighbourhood]) -> list[Rows]:
+    if len(around) == 1:
+        return [around[0].rows]
+    sources = np.repeat(np.arange(len(around)), [len(near.rows) for near in around])
+    best = np.argsort(-np.concatenate([near.cosines for near in around]), kind="stable")[:_NEIGHBOURS]
+    return [near.rows[: np.count_nonzero(sources[best] == index)] for index, near in enumerate(around)]
 
 
 def _word_cosines(phrasings: Sequence[Phrasing]) -> Vectors:
@@ -128,5 +142,6 @@ def _with_prototypes(
     weight = _PROTOTYPE_WEIGHT / (1 + float(counts.mean()) / _PROTOTYPE_HALF_LIFE)
     # An average of few examples lies further from every task, its own included.
     likeness = meanings.rescale(np.vecdot(unit(sums), vector)) + _SCARCITY_ALLOWANCE / np.sqrt(counts)
-    scores: NDArray[np.float64] = shares + weight * likeness
+    # A common answer crowds a neighbourhood by numbers alone.
+    scores: NDArray[np.float64] = shares + weight * likeness - _CROWD_PENALTY * np.log(counts.clip(*_CROWD_SIZES))
     return scores
