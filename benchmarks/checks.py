@@ -1,7 +1,7 @@
 """How often a prompt's instructions get the right check, on IFEval (Zhou et al., 2023) and MemoryCode.
 
 The readers were developed on the IFEval prompts whose key divides by three, and the MemoryCode instructions whose id
-does. The other two thirds are held out.
+does. The other two thirds are held out: their prompts were never read, only their totals by kind.
 
 An instruction is right when the inferred checks of its kind say just what its label says, missed when there is no
 such check, and wrong otherwise. A check of a kind that no label of its prompt has is unlabelled. Prompts do state rules
@@ -10,7 +10,7 @@ that IFEval leaves unlabelled, so counting these as wrong gives an upper bound.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from benchmarks.data import arguments, read_jsonl
@@ -37,7 +37,7 @@ def labelled_checks(name: str, given: Mapping[str, Any]) -> list[Check]:
         return {"min": given[number], "max": given[number]}
 
     answers = [f"My answer is {answer}." for answer in ("yes", "no", "maybe")]
-    translations = {
+    translations: dict[str, Callable[[], list[tuple[str, dict[str, Any]]]]] = {
         "no_comma": lambda: [("commas", {"max": 0})],
         "number_words": lambda: [("words", bound("relation", "num_words"))],
         "number_sentences": lambda: [("sentences", bound("relation", "num_sentences"))],

@@ -88,7 +88,11 @@ EXAMPLES = [
         "Colors fade.",
     ),
     (BRITISH, "Labor Day. Seize the prize, resize it. Humorous, honorary laboratory.", "We organized it"),
-    (AMERICAN, "Promise, advertise, exercise, otherwise, sunrise, analyses, four hours, Labour Party", "I realised"),
+    (
+        AMERICAN,
+        "Promise, advertise, exercise, otherwise, sunrise, analyses, metropolises, a catalogue, Labour Party",
+        "I realised",
+    ),
     (
         check("language", language="french"),
         "Le chat est sur la table avec the Beatles.",
@@ -163,6 +167,7 @@ def test_spelling_converts_both_ways(pair):
     [
         (no("bullets"), "Pack:\n- a hat\n- `sun.py`,\n\n```\n- x\n```", "Pack:\nA hat. `sun.py`.\n\n```\n- x\n```"),
         (no("list_items"), "1. **Mix** well\n2. bake!", "**Mix** well. Bake!"),
+        (check("bullets", min=1), "Dr. Lee is in. Knock!", "- Dr. Lee is in.\n- Knock!"),
         (no("emoji"), "🎉 Shipped 🚀🚀. Nice 👍🏽", "Shipped. Nice"),
         (no("markdown"), "## Plan\n**Go** *now*\n* a", "Plan\nGo now\n- a"),
         (no("exclamation_marks"), "Wow!! Really?! `a!`", "Wow. Really? `a!`"),
@@ -187,6 +192,9 @@ def test_spelling_converts_both_ways(pair):
         (check("never_starts_with", text="Sure"), "Sure footing matters.", None),
         (check("phrase", text="user", max=0, instead="owner"), "Ask a user.", None),
         (check("bullets", max=1), "- a\n- b", None),
+        (check("bullets", min=1), "1. Mix\n2. Bake", None),
+        (check("case", case="lower"), '{"userId": 1}', None),
+        (BRITISH, "def paint(color):\n    return color", None),
         (no("bold"), "Plain", None),
     ],
 )

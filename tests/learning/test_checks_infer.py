@@ -24,7 +24,8 @@ def never_say(*texts):
 
 MEANINGS = [
     (no("bullets"), [
-        "stop using bullet points", "no more bullets pls", "NO BULLET POINTS!!!", "Can you stop with the bullet points?",
+        "stop using bullet points", "no more bullets pls",
+        "NO BULLET POINTS!!!", "Can you stop with the bullet points?",
         "I don't want bullet points in your answers", "dont use bullets", "Enough with the bullets.",
         "For the last time, no bullet points", "Write in prose, not bullet points.", "I prefer prose to bullet points",
         "Please don't format your answers as bulleted lists anymore", "I told you not to use bullets",
@@ -49,7 +50,9 @@ MEANINGS = [
     (no("tables"), ["Don't use markdown tables"]),
     (no("bold"), ["stop bolding things", "No bold text."]),
     (no("apologies"), ["Stop apologizing", "never apologise"]),
-    (one("bullets", min=1), ["Always use bullet points", "No, use bullets", "bullets please", "I prefer bullet points"]),
+    (one("bullets", min=1), [
+        "Always use bullet points", "No, use bullets", "bullets please", "I prefer bullet points",
+    ]),
     (no("tables") + one("bullets", min=1), ["Don't use tables, use bullets", "no tables, just bullets"]),
     (one("numbered_items", min=1) + no("bullets"), ["Use numbered lists, not bullet points."]),
     (one("words", max=99), ["keep it under 100 words", "Too long! Answers should be less than a hundred words."]),
@@ -69,7 +72,9 @@ MEANINGS = [
         "don't say 'delve'", "Stop using the word delve", "never use “delve” again", "stop saying delve",
         'I hate the word "delve".', 'The word "delve" is banned',
     ]),
-    (never_say("synergy", "circle back"), ['Avoid words like "synergy" and "circle back"', "No 'synergy' or 'circle back'"]),
+    (never_say("synergy", "circle back"), [
+        'Avoid words like "synergy" and "circle back"', "No 'synergy' or 'circle back'",
+    ]),
     (never_say("no commas"), ['Never say "no commas"']),
     (never_say("buddy"), ['Don\'t call me "buddy"', "stop calling me buddy"]),
     (one("phrase", text="user", max=0, instead="member"), [
@@ -78,16 +83,22 @@ MEANINGS = [
     ]),
     (one("phrase", text="Terms apply", min=1), ['Always include the phrase "Terms apply"']),
     (one("phrase", text="Cheers", min=1), ['Sign off with "Cheers".']),
-    (one("ends_with", text="Anything else?"), ['Always end with "Anything else?"', "End every reply with 'Anything else?'"]),
+    (one("ends_with", text="Anything else?"), [
+        'Always end with "Anything else?"', "End every reply with 'Anything else?'",
+    ]),
     (one("starts_with", text="Summary:"), ['Start your answers with "Summary:"']),
-    (one("never_starts_with", text="Certainly"), ['Never start a reply with "Certainly"', 'stop opening with "Certainly"']),
+    (one("never_starts_with", text="Certainly"), [
+        'Never start a reply with "Certainly"', 'stop opening with "Certainly"',
+    ]),
     (one("spelling", variety="british"), [
         "Use British spelling", "UK English please", "British spelling, not American", "no American spellings",
         "I prefer British English", "Use British rather than American spelling", "Always write in British English.",
         "We use British spelling here", "please use British spelling (colour, not color)",
     ]),
     (one("spelling", variety="american"), ["Stick to US spelling", "Stop using British spellings"]),
-    (one("case", case="lower"), ["all lowercase please", "Never use capital letters", "write everything in lower case"]),
+    (one("case", case="lower"), [
+        "all lowercase please", "Never use capital letters", "write everything in lower case",
+    ]),
     (one("case", case="upper"), ["Reply in ALL CAPS"]),
     (one("no_closing_question"), ["Stop ending every reply with a question", "Don't end with a question"]),
     (one("json"), ["Always respond in JSON", "JSON only", "Return valid JSON and nothing else"]),
@@ -109,7 +120,8 @@ UNCHECKABLE = [
     # permissions and withdrawals
     "bullets are fine now", "You can use emoji again", "I don't mind bullet points", "You don't have to use bullets",
     "Don't stop using emoji", "Forget what I said about no bullets", "I never said no emoji", "I used to hate tables",
-    "No need to keep it under 100 words", "Feel free to use tables", "Never skip the headings", "Don't always use bullets",
+    "No need to keep it under 100 words", "Feel free to use tables",
+    "Never skip the headings", "Don't always use bullets",
     "stop avoiding bullet points", "You no longer need to use British spelling", "Don't just use bullet points",
     # conditions
     "No bullet points unless I ask", "Use numbered lists when listing steps", "No emoji. Unless I use one first.",
@@ -119,11 +131,14 @@ UNCHECKABLE = [
     "No bullets. Use bullets when I ask for steps.", "If I ask for a poem, write a short one with no commas",
     # a genre or a part
     "No emoji in commit messages", "For Slack, use no headings", "Keep subject lines under 50 characters",
-    "Titles should be lowercase", "Start with a one-sentence summary", 'End emails with "Thanks"', "Use bold for warnings",
+    "Titles should be lowercase", "Start with a one-sentence summary",
+    'End emails with "Thanks"', "Use bold for warnings",
     "Add a summary of at most 50 words", "In emails:\n- no emoji\n- no bullets", "Write SQL keywords in uppercase",
-    "Use a table to compare options", "Prefix private methods with an underscore", "Use camelCase for JavaScript variables",
+    "Use a table to compare options", "Prefix private methods with an underscore",
+    "Use camelCase for JavaScript variables",
     "Always add a summary table to reports", "Give the answer in one sentence first, then the details",
-    "Don't use emoji with clients", "Summaries: under 50 words", "No emoji at the end", "Don't start sentences with 'And'",
+    "Don't use emoji with clients", "Summaries: under 50 words",
+    "No emoji at the end", "Don't start sentences with 'And'",
     "Write the subject line in lowercase", "Use British spelling for UK customers", "No bullets in lists of two items",
     "Why so long? Keep emails under 50 words.", "Give me a table when comparing things", "Don't call me tomorrow",
     # degree
@@ -151,7 +166,7 @@ def test_a_rule_that_an_obedient_draft_might_seem_to_break_gets_no_check(text):
 
 def test_a_whole_prompt_gives_up_each_of_its_rules():
     prompt = (
-        'Write a toast for a retiring lighthouse keeper in at least 80 words. Mention the word "fog" at least twice and '
+        'Write a toast for a lighthouse keeper in at least 80 words. Mention the word "fog" at least twice and '
         "do not use the words storm and wreck. Include exactly 2 bullet points, and finish the toast with "
         '"To calm seas!" Add nothing after it.'
     )

@@ -6,10 +6,22 @@ from itertools import groupby
 
 from hardwon.learning.checks.counts import BOLD, EM_DASH, EMOJI, ITALIC, phrase_pattern
 from hardwon.learning.checks.kinds import run_check
-from hardwon.learning.checks.prose import BULLET, HEADING, NUMBER, OPAQUE, code_blocks, prose, replace_in_prose, splice
+from hardwon.learning.checks.prose import (
+    BULLET,
+    HEADING,
+    NUMBER,
+    OPAQUE,
+    code_blocks,
+    prose,
+    replace_in_prose,
+    sentences,
+    splice,
+)
+from hardwon.learning.checks.shape import check_json
 from hardwon.learning.checks.spelling import respell
 from hardwon.records.lessons import Check
 
+_BARE_CODE = re.compile(r"^(?:def \w+\(|class \w+[(:]|from \S+ import |function \w+\()|\{$|\);$", re.M)
 _EXPANSIONS = {"can't": "cannot", "won't": "will not", "shan't": "shall not", "let's": "let us"}
 _ENDINGS = {"n't": " not", "'re": " are", "'ve": " have", "'ll": " will", "'m": " am"}
 # "It's" and "I'd" each stand for two things, and "don't you" cannot be expanded where it stands.
@@ -23,14 +35,17 @@ def mend(check: Check, draft: str) -> str | None:
     """A version of the draft that obeys the check, or None when there is no safe repair or nothing to repair."""
     if run_check(check, draft) is None:
         return None
+    # A draft that is data or code with no fence around it has no prose to repair.
+    if check_json(draft) is None or _BARE_CODE.search(prose(draft)):
+        return None
     mended = _repair(check, draft)
     return mended if mended and mended.strip() and run_check(check, mended) is None else None
 
 
 def _repair(check: Check, draft: str) -> str | None:
     args = check.args
-    if check.kind in _REMOVERS:
-        return _REMOVERS[check.kind](draft) if args.get("max") == 0 else None
+    if check.kind in _REMOVERS and args.get("max") == 0:
+        return _REMOVERS[check.kind](draft)
     match check.kind:
         case "case":
             return replace_in_prose(draft, rf"[^\s{OPAQUE}]++", str.lower if args["case"] == "lower" else str.upper)
@@ -42,6 +57,8 @@ def _repair(check: Check, draft: str) -> str | None:
             return f"{draft.rstrip()}\n\n{args['text']}"
         case "never_starts_with":
             return _drop_opener(draft, args["text"])
+        case "bullets" if args == {"min": 1}:
+            return _prose_to_bullets(draft)
         case "quoted":
             return f'"{draft.strip()}"'
         case "json":
@@ -77,6 +94,14 @@ def _lists_to_prose(draft: str, marker: str) -> str:
         originals = [line for line, _ in group]
         rewritten += [" ".join(_item_to_sentence(line, pattern) for line in originals)] if listed else originals
     return "\n".join(rewritten)
+
+
+def _prose_to_bullets(draft: str) -> str | None:
+    """One bullet a sentence, when the draft is sentences and nothing else."""
+    items = [draft[slice(*span)].strip() for span in sentences(draft)]
+    if " ".join(items).split() != draft.split():
+        return None
+    return "\n".join(f"- {item}" for item in items)
 
 
 def _item_to_sentence(line: str, marker: re.Pattern[str]) -> str:

@@ -11,12 +11,14 @@ from hardwon.learning.checks.prose import Span, locate, prose, splice
 
 _OUR = """arbo ardo armo behavio cando clamo colo demeano endeavo favo fervo flavo harbo hono humo labo misdemeano
 neighbo odo parlo ranco rumo savo savio splendo succo tumo valo vapo vigo discolo dishono misbehavio multicolo
-unfavo watercolo"""
-_RE = "calib cent centimet epicent fib kilomet lit lust meag millilit millimet nanomet sab scept somb spect theat"
+unfavo watercolo belabo disfavo enamo tricolo unsavo"""
+_RE = """amphitheat calib cent centilit centimet epicent fib kilomet lacklust lit lust meag millilit millimet nanomet
+sab scept somb spect theat"""
 _DOUBLE_L = """cancel channel counsel dial duel equal fuel funnel grovel jewel label level marshal marvel model
-panel pedal quarrel refuel relabel remodel rival shovel signal snorkel spiral swivel total travel tunnel unravel"""
+panel pedal quarrel refuel relabel remodel rival shovel signal snorkel spiral swivel total travel tunnel unravel
+barrel bevel chisel dishevel enamel gruel pencil revel shrivel stencil trial unequal unlabel unrival"""
 _PAIRS = """aging:ageing airplane:aeroplane aluminum:aluminium anemia:anaemia anemic:anaemic anesthesia:anaesthesia
-anesthetic:anaesthetic catalog:catalogue cataloged:catalogued cozy:cosy counselor:counsellor defense:defence
+anesthetic:anaesthetic cozy:cosy counselor:counsellor defense:defence
 defenseless:defenceless diarrhea:diarrhoea enroll:enrol enrollment:enrolment esophagus:oesophagus estrogen:oestrogen
 fulfill:fulfil fulfillment:fulfilment gray:grey grayish:greyish gynecology:gynaecology hemoglobin:haemoglobin
 hemorrhage:haemorrhage installment:instalment instill:instil jewelry:jewellery leukemia:leukaemia maneuver:manoeuvre
@@ -24,15 +26,18 @@ maneuvered:manoeuvred maneuvering:manoeuvring marvelous:marvellous mold:mould mo
 mustache:moustache offense:offence orthopedic:orthopaedic pajamas:pyjamas pediatric:paediatric
 pediatrician:paediatrician plow:plough plowed:ploughed pretense:pretence skeptic:sceptic skeptical:sceptical
 skepticism:scepticism skillful:skilful skillfully:skilfully smolder:smoulder traveler:traveller jeweler:jeweller
-willful:wilful woolen:woollen centered:centred centering:centring centerpiece:centrepiece fiberglass:fibreglass"""
+willful:wilful woolen:woollen centered:centred centering:centring centerpiece:centrepiece fiberglass:fibreglass
+anesthetize:anaesthetise anesthetized:anaesthetised anesthetist:anaesthetist councilor:councillor grayed:greyed
+medalist:medallist panelist:panellist plowing:ploughing smoldering:smouldering tranquilizer:tranquilliser"""
+_AMERICAN_ONLY = "catalog:catalogue cataloged:catalogued cataloging:cataloguing mollusk:mollusc omelet:omelette"
 _BRITISH_ONLY = """check:cheque license:licence meter:metre practice:practise practiced:practised practicing:practising
-program:programme tire:tyre curb:kerb draft:draught judgment:judgement sulfur:sulphur artifact:artefact"""
+program:programme tire:tyre curb:kerb draft:draught sulfur:sulphur artifact:artefact"""
 
-_ISE_ENDINGS = r"[ae]l|il|ol|[aeiou]n|ern|gn|ic|[aei]t|[aeou]r|og|[aio]m|[io]d|ard|ath|phas|thes|tas|pt|tiv"
+_ISE_ENDINGS = r"[aeioy]l|all|[aeiou][nrt]|ern|gn|ic|og|[aeio]m|[io]d|ard|ath|phas|thes|tas|pt|tiv|erg|ort|rac"
 _SUFFIX = r"(?:e[sdr]?|ers|ing|ingly|ations?|ational|abl[ey])"
 _ISE = re.compile(rf"([a-z]{{2,}}(?:{_ISE_ENDINGS})i)s({_SUFFIX})|([a-z]*(?:anal|paral|catal)y)s(e[dr]?|ers|ing)")
 _IZE = re.compile(rf"([a-z]{{2,}}(?:{_ISE_ENDINGS})i)z({_SUFFIX})|([a-z]*(?:anal|paral|catal)y)z({_SUFFIX})")
-_ALWAYS_ISE = re.compile(r"promis|treatis|mayonnais|polonais|(?:moon|sun|pre|re|tele|high)ris|circumcis|metastasises")
+_SAME_IN_BOTH = re.compile(r"promis|premis|treatis|mortis|^demis|chemis|synthesizer|(?:pol|chrysal|clemat|clitor)ises")
 _WORD = re.compile(r"(?<![\w/@#$\\])(?<!\w\.)[A-Za-z]{4,30}+(?![\w/=(\\]|\.\w)")
 _QUOTATION = re.compile(r'"[^"\n]{1,500}+"|“[^“”\n]{1,500}+”|‘[^‘’\n]{1,200}+’|(?<!\w)\'\w[^\'\n]{0,200}+\'|^>.*', re.M)
 _STARTS_SENTENCE = re.compile(r"(?:\A|[.!?:\n])[\s*_#\"“•\d.)-]*+\Z")
@@ -75,7 +80,7 @@ def convert(word: str, variety: str) -> str | None:
         return listed
     pattern, letter = (_IZE, "s") if variety == "british" else (_ISE, "z")
     found = pattern.fullmatch(word)
-    if found and not _ALWAYS_ISE.search(word):
+    if found and not _SAME_IN_BOTH.search(word):
         return letter.join(part for part in found.groups() if part)
     return None
 
@@ -94,7 +99,7 @@ def _listed(variety: str) -> dict[str, str]:
     pairs = [(f"{stem}r{end}", f"{stem}ur{end}") for stem in _OUR.split() for end in endings]
     pairs += [(f"{stem}er{end}", f"{stem}re{end}") for stem in _RE.split() for end in ("", "s")]
     pairs += [(stem + end, f"{stem}l{end}") for stem in _DOUBLE_L.split() for end in ("ed", "ing")]
-    for pair in (_PAIRS if variety == "british" else f"{_PAIRS} {_BRITISH_ONLY}").split():
+    for pair in f"{_PAIRS} {_AMERICAN_ONLY if variety == 'british' else _BRITISH_ONLY}".split():
         american, british = pair.split(":")
         pairs += [(american, british), (f"{american}s", f"{british}s")]
     if variety == "british":
