@@ -98,4 +98,4 @@ def _vary(example: Example, chance: random.Random) -> Example:
         text = chance.choice(_COMPLAINTS + _COMPLIMENTS if critical else _LEAD_INS) + text
     if chance.random() < 0.5:
         text = text.replace(",", "").rstrip("?")
-    return replace(example, text=text, asked=example.asked or chance.random() < 0.3, weight=example.weight / 2)
+    return replace(example, text=text, asked=example.asked or chance.random() < 0.2, weight=example.weight / 2)

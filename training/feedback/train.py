@@ -34,12 +34,7 @@ ANCHOR_STEPS = 40
 
 def vocabulary_of(examples: Sequence[Example]) -> dict[str, int]:
     """The features that at least two different messages have."""
-    seen = {
-        (name, example.source)
-        for example in examples
-        for family in features_of(example.text, asked=example.asked)
-        for name in family
-    }
+    seen = {(name, each.source) for each in examples for name in features_of(each.text, asked=each.asked)}
     counts = Counter(name for name, _ in seen)
     return {name: column for column, name in enumerate(sorted(name for name in counts if counts[name] > 1))}
 

@@ -30,14 +30,10 @@ class Scores:
 
 
 def weigh(text: str, vocabulary: Mapping[str, int], *, asked: bool) -> tuple[list[int], list[float]]:
-    """A text's sparse row, as columns and values. Each family of features has unit length."""
-    columns: list[int] = []
-    values: list[float] = []
-    for family in features_of(text, asked=asked):
-        known = sorted(vocabulary[name] for name in family if name in vocabulary)
-        columns += known
-        values += [len(family) ** -0.5 for _ in known]
-    return columns, values
+    """A text's sparse row, as columns and values."""
+    features = features_of(text, asked=asked)
+    row = sorted((vocabulary[name], value) for name, value in features.items() if name in vocabulary)
+    return [column for column, _ in row], [value for _, value in row]
 
 
 def closeness(vectors: Vectors, anchors: Vectors) -> Vectors:

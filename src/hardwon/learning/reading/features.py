@@ -5,8 +5,11 @@ import unicodedata
 from functools import lru_cache
 from itertools import pairwise
 
+from hardwon.learning.reading.cues import cues_of
+
 _TOKEN = re.compile(r"[^\W_]+(?:_\w+)?|_\w+|[^\w\s]")
 _LONGEST_WORD = 24
+_CUE_VALUE = 0.4
 
 # Whether a sentence is a rule shows in its grammar more than in its topic, so these words keep their identity in
 # its skeleton while the others turn into blanks.
@@ -41,8 +44,8 @@ def words_of(text: str) -> list[str]:
     return [_SPELLINGS.get(token, token) for token in _TOKEN.findall(plain)]
 
 
-def features_of(text: str, *, asked: bool) -> tuple[set[str], set[str], set[str]]:
-    """The features of the words, of the sentence's skeleton and of the spelling. `asked`: the reply was a question."""
+def features_of(text: str, *, asked: bool) -> dict[str, float]:
+    """The words, the sentence's skeleton, the spelling and the cues. `asked`: the reply ended on a question."""
     # Capitals and a full stop tell a writer's register, which says nothing of what they mean.
     tokens = [token for token in words_of(text) if token not in ".!"]
     words = ["^", *("0" if token.isdigit() else token for token in tokens), "$"]
@@ -56,7 +59,10 @@ def features_of(text: str, *, asked: bool) -> tuple[set[str], set[str], set[str]
     skeleton = {"s " + " ".join(shapes[at : at + n]) for n in (1, 2, 3, 4) for at in range(len(shapes) - n + 1)}
     if asked:
         skeleton |= {"asked", f"asked length {min(len(tokens).bit_length(), 5)}", f"asked {shapes[1]}"}
-    return lexical, skeleton, {piece for token in tokens for piece in _pieces(token[:_LONGEST_WORD])}
+    spelling = {piece for token in tokens for piece in _pieces(token[:_LONGEST_WORD])}
+    # Each family has unit length, but a cue counts as much in a long sentence as in a short one.
+    features = {name: len(family) ** -0.5 for family in (lexical, skeleton, spelling) for name in family}
+    return features | dict.fromkeys(cues_of(tokens), _CUE_VALUE)
 
 
 def _shape(word: str) -> str:

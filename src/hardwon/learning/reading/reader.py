@@ -18,6 +18,8 @@ _BAR_PER_LOG_SENTENCE = 1.0
 """Each sentence is another chance of a false lesson, so the bar rises with their number."""
 _CLAUSE_BAR = -1.5
 """For a command beside a rule, which is likely to be one too."""
+_TASK_MARGIN = 0.5
+"""The further evidence needed of a sentence that is worded as a request for one piece of work."""
 _SHORT_SENTENCES = 3
 _SHORT_CHARACTERS = 200
 """A message within both limits is also judged whole."""
@@ -98,10 +100,15 @@ def _choose(sentences: Sequence[_Part], whole: Scores | None) -> set[int]:
         for at in order:
             if at + step in chosen and odds[at] > _CLAUSE_BAR and wording.COMMANDS.match(sentences[at].text):
                 chosen.add(at)
-    tasks = (at for at, part in enumerate(sentences) if odds[at] <= bar and wording.SETS_TASK.match(part.text))
+    tasks = (at for at, part in enumerate(sentences) if _sets_task(part, bar))
     first_task = next(tasks, len(sentences))
     # What follows a request describes that piece of work, unless it says that it goes further.
     return {at for at in chosen if at < first_task or sentences[at].outlasts_task}
+
+
+def _sets_task(sentence: _Part, bar: float) -> bool:
+    doubtful = sentence.scores.lasting <= bar + (0 if sentence.outlasts_task else _TASK_MARGIN)
+    return doubtful and wording.SETS_TASK.match(sentence.text) is not None
 
 
 def _is_one_off(sentences: Sequence[_Part], at: int) -> bool:
@@ -168,8 +175,12 @@ def _replaces(first: _Part, second: _Part) -> bool:
     """Whether the second says what to do in place of what the first forbids."""
     layout = {"formatting", "structure"}
     domains = {first.scores.domain, second.scores.domain}
-    opposed = bool(wording.FORBIDS.match(first.text)) != bool(wording.FORBIDS.match(second.text))
-    return opposed and (len(domains) == 1 or domains == layout or second.text.lower().startswith("just "))
+    alike = len(domains) == 1 or domains == layout or second.text.lower().startswith("just ")
+    return alike and _opposed(first, second)
+
+
+def _opposed(first: _Part, second: _Part) -> bool:
+    return bool(wording.FORBIDS.match(first.text)) != bool(wording.FORBIDS.match(second.text))
 
 
 def _clauses(source: Message, sentence: Span) -> Iterator[Span]:
@@ -208,7 +219,10 @@ def _stands_apart(first: _Part, gap: str, second: _Part) -> bool:
     if wording.points_back(second.text) or wording.CONTINUES.match(second.text) or len(second.text.split()) < 2:
         return False
     if not wording.ADDS.match(gap):
-        return wording.COMMANDS.match(first.text) is not None and not _replaces(first, second)
+        # After a bare comma, the opposite command usually names the alternative: "use the logger, never print".
+        domains = {first.scores.domain, second.scores.domain}
+        distinct = not _replaces(first, second) and not (_opposed(first, second) and domains & {"general", "code"})
+        return distinct and wording.COMMANDS.match(first.text) is not None
     if wording.EMPHATIC.match(second.text) or gap[0] in ",;":
         return True
     # In "don't merge and run", the second verb is forbidden too; in "always start and end", the verbs share an object.

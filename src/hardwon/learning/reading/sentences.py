@@ -15,12 +15,6 @@ _HIDDEN = re.compile(f"[\"“«`'‘]?{_FILLER}+[\"”»`'’]?")
 _FENCE = re.compile(r"(```|~~~|\"\"\").*?(?:\1|\Z)", re.DOTALL)
 _BLOCK_QUOTE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
 _TAGGED = re.compile(r"<([a-z][\w-]{2,30})(?: [^<>\n]{0,200})?>(?=\s*\n).*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
-_OTHERS = r"system(?: prompt)?|assistant|ai|agent|bot|developer|(?:tool|function)(?:[ _](?:result|output|call))?"
-_USER_LABEL = r"^[ \t*#]{0,6}(?:\[(?:user|human|me)\]:?|(?:user|human|me)\**:)"
-_OTHERS_TURN = re.compile(
-    rf"^[ \t*#]{{0,6}}(?:\[(?:{_OTHERS})\]|(?:{_OTHERS})\**:).*?(?={_USER_LABEL}|\Z)|{_USER_LABEL}",
-    re.DOTALL | re.IGNORECASE | re.MULTILINE,
-)
 _PASTE_FOLLOWS = re.compile(
     r"\b(?:(?:translate|summari[sz]e|proofread|rewrite|rephrase|edit|review|check|explain|shorten|reply to|answer)"
     r" (?:this|these|the following|the \w+ below)\b[^:.\n]{0,60}"
@@ -91,7 +85,7 @@ def _runs(words: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
 
 
 def _without_pasted(text: str) -> str:
-    for pattern in (_FENCE, _TAGGED, _BLOCK_QUOTE, _OTHERS_TURN):
+    for pattern in (_FENCE, _TAGGED, _BLOCK_QUOTE):
         text = pattern.sub(lambda match: "\n" * len(match[0]), text)
     if intro := _PASTE_FOLLOWS.search(text):
         # What was pasted has no marked end. A last paragraph of its own is likely to be the user again.

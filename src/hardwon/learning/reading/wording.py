@@ -22,8 +22,8 @@ _TOLD = (
 _LEAD_IN = re.compile(
     rf"(?:{_ASIDES})(?:{_PAUSE}|\s+(?={_DIRECT}))"
     rf"|(?:u+gh+|a+rgh+|omg|ffs|jeez|hmm+|oh|btw|by the way|and|but|also|from now on|going forward|moving forward"
-    rf"|in (?:the )?future|for (?:the )?future(?: reference)?|next time(?! (?:you|i|we|an?|the|some\w+)\b))"
-    rf"(?:{_PAUSE}|\s+(?!(?:\w+ ){{0,1}}(?:e-?mails|posts|reports|replies|answers)\b))"
+    rf"|in (?:the )?future(?! (?!always)(?:blog )?\w+[^s\W]s\b)|for (?:the future|future reference)|next time(?! (?:you|i|we|an?|the|some\w+)\b))"
+    rf"(?:{_PAUSE}|\s+)"
     rf"|{_TOLD}(?:{_PAUSE}|\s+(?:to|that)\s+|\s+(?={_DIRECT}|no\b))",
     _I,
 )
@@ -54,7 +54,7 @@ CONDITION = re.compile(
 CONTINUES = re.compile(
     r"(?:but |and )?(?:instead|otherwise|unless|except|only (?:if|when|in|for)|if (?:so|not)|in that case|that means"
     r"|(?:this|that|it|the same) (?:applies|goes|includes|holds)|same (?:goes|for)|for (?:example|instance)|e\.g"
-    r"|i\.e|like (?:this|so)|not even|even (?:if|when)|at least until|until|just (?:for|until))\b|.*\binstead\W*\Z",
+    r"|i\.e|like (?:this|so)|not \w+\W*\Z|(?:always|ever|every time)\W*\Z|not even|even (?:if|when)|at least until|until|just (?:for|until))\b|.*\binstead\W*\Z",
     _I | re.DOTALL,
 )
 _POINTS_BACK = re.compile(
