@@ -32,6 +32,8 @@ def import_(store: Store, file: Annotated[Path, typer.Argument(help="An export."
     """Read an export, wholly or not at all."""
     if store.agent is not None or store.user is not None:
         raise InputError("An export names its own agents and users. To import only some, export only those.")
+    if not file.is_file():
+        raise InputError(f"{file} cannot be read: there is no such file.")
     with store.open() as hardwon:
         counts = hardwon.import_(file)
     if as_json:

@@ -7,7 +7,7 @@ from typing import Any
 from hardwon.learning.experience import Experience, Past, recollect
 from hardwon.recall.embedder import Vectors
 from hardwon.records.briefing import Example, Suggestion
-from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.episodes import EpisodeRecord, succeeded
 
 _SIMILAR = 0.35
 _NEAREST = 4
@@ -79,7 +79,7 @@ def _example(episode: Any, expected: str | None, success: bool | None, score: fl
         task=episode.task,
         reply=episode.reply,
         expected=expected,
-        success=None if value is None else value > 0.5,
+        success=succeeded(value),
         liked=(episode.rating or 0) > 0.5 and success is not False,
         similarity=0.0,
         at=episode.at,

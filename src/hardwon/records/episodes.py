@@ -91,7 +91,12 @@ class EpisodeRecord:
     def success(self) -> bool | None:
         if self.outcome and self.outcome.success is not None:
             return self.outcome.success
-        return None if self.value is None else self.value > 0.5
+        return succeeded(self.value)
+
+
+def succeeded(value: float | None) -> bool | None:
+    """The very middle of the scale is neither a success nor a failure."""
+    return None if value is None or value == 0.5 else value > 0.5
 
 
 @dataclass(frozen=True, slots=True)

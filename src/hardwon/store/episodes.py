@@ -85,7 +85,7 @@ def _revision(connection: Connection, scope: Scope, episode: EpisodeRecord) -> i
 def _columns(episode: EpisodeRecord) -> dict[str, Any]:
     outcome, served = episode.outcome, episode.served
     return rows.columns_of(episode, without=["outcome"]) | {
-        "served": rows.columns_of(served) | {"left_out": [[o.part, o.id, o.reason] for o in served.left_out]},
+        "served": rows.columns_of(served) | {"left_out": [rows.columns_of(it) for it in served.left_out]},
         "steps": [rows.columns_of(step) for step in episode.steps],
         "outcome_at": outcome and outcome.at,
         "success": outcome and outcome.success,
@@ -99,7 +99,7 @@ def _columns(episode: EpisodeRecord) -> dict[str, Any]:
 def _episode(row: Row[Any]) -> EpisodeRecord:
     lists = {
         "memories": tuple(row.served["memories"]),
-        "left_out": tuple(Omission(*omission) for omission in row.served["left_out"]),
+        "left_out": tuple(Omission(**omission) for omission in row.served["left_out"]),
     }
     return rows.record_of(
         EpisodeRecord,

@@ -14,6 +14,9 @@ from hardwon.records.errors import StoreError
 
 
 def connect(path: Path, *, timeout: float) -> Engine:
+    # SQLite refuses any other file that is not a database, but would overwrite one of a single byte.
+    if path.is_file() and path.stat().st_size == 1:
+        raise StoreError(f"{path.name} is not a database. Choose another file.")
     return create_engine(
         URL.create("sqlite", database=str(path)),
         # The driver's own transactions are off, because it cannot begin an immediate one.

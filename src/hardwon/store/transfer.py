@@ -4,8 +4,9 @@ from base64 import b64decode, b64encode
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import cache
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, LargeBinary, Table, func, select
 from sqlalchemy.exc import IntegrityError
@@ -18,6 +19,9 @@ from hardwon.store import agents, rows
 from hardwon.store.database import insert_if_absent
 from hardwon.store.schema import REVISION, core, metadata
 from hardwon.store.schema.columns import Moment, User
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 Line = dict[str, Any]
 _TABLES = {name: table for name, table in metadata.tables.items() if table not in (core.agents, core.removals)}
@@ -126,14 +130,29 @@ def _dump(value: object) -> object:
     return b64encode(value).decode() if isinstance(value, bytes) else value
 
 
+def _shaped(column: Column[Any], value: Any) -> Any:
+    from pydantic import ValidationError
+
+    adapter = _adapter(column)
+    try:
+        return adapter.dump_python(adapter.validate_python(value, extra="forbid"), mode="json")
+    except ValidationError as error:
+        raise InputError(f"{column.name} has the wrong shape: {error.errors()[0]['msg']}.") from None
+
+
+@cache
+def _adapter(column: Column[Any]) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(column.info.get("shape", dict[str, Any] | list[Any]))
+
+
 def _load(column: Column[Any], value: Any) -> Any:
     kind, name = column.type, column.name
     if value is None and (column.nullable or isinstance(kind, User)):
         return None
-    if isinstance(kind, JSON):
-        if not isinstance(value, dict | list):
-            raise InputError(f"{name} must be a JSON object or list.")
-        return value
+    if isinstance(kind, JSON) or "shape" in column.info:
+        return _shaped(column, value)
     if isinstance(kind, Boolean):
         return inputs.flag(value, name)
     if isinstance(kind, Integer):

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Column, DateTime, Dialect, Index, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import JSON, Column, DateTime, Dialect, Index, MetaData, Table, Text, TypeDecorator
 from sqlalchemy.schema import SchemaItem
 
 metadata = MetaData()
@@ -49,6 +49,11 @@ def agent_index(name: str, *columns: str, unique: bool = False) -> Index:
 
 def required(name: str, kind: Any = Text) -> Column[Any]:
     return Column(name, kind, nullable=False)
+
+
+def shaped(name: str, shape: Any, kind: Any = JSON) -> Column[Any]:
+    """A column whose values have this Python type, which an import checks."""
+    return Column(name, kind, nullable=False, info={"shape": shape})
 
 
 def id_column() -> Column[str]:

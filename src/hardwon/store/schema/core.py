@@ -1,10 +1,15 @@
 """The tables of the learning loop."""
 
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text
 
-from hardwon.store.schema.columns import Moment, agent_index, agent_table, id_column, required, user_column
+from hardwon.records.episodes import RuleReceipt, Served, Step
+from hardwon.records.lessons import Check, Origin, Status
+from hardwon.records.workflows import WorkflowStatus
+from hardwon.store.schema.columns import Moment, agent_index, agent_table, id_column, required, shaped, user_column
+
+_Object = dict[str, Any]
 
 
 def _indexed() -> list[Column[Any]]:
@@ -38,8 +43,8 @@ memories = agent_table(
     user_column(),
     Column("session", Text),
     required("text"),
-    required("metadata", JSON),
-    required("tags", JSON),
+    shaped("metadata", _Object),
+    shaped("tags", list[str]),
     required("importance", Double),
     required("at", Moment),
     Column("expires_at", Moment),
@@ -72,15 +77,15 @@ episodes = agent_table(
     Column("success", Boolean),
     Column("score", Double),
     Column("share", Text),
-    required("outcome_metadata", JSON),
+    shaped("outcome_metadata", _Object),
     Column("confidence", Double),
     Column("suggestion", Text),
     Column("expected", Text),
     required("task"),
-    required("metadata", JSON),
+    shaped("metadata", _Object),
     Column("reply", Text),
-    required("served", JSON),
-    required("steps", JSON),
+    shaped("served", Served),
+    shaped("steps", list[Step]),
     *_indexed(),
     agent_index("episodes_by_user", "user", "id"),
     agent_index("episodes_by_ref", "ref", "id"),
@@ -101,7 +106,7 @@ feedback = agent_table(
     required("kind"),
     required("action"),
     required("reason"),
-    required("rules", JSON),
+    shaped("rules", list[RuleReceipt]),
     Column("error", Text),
     required("at", Moment),
     agent_index("feedback_by_episode", "episode", "key", unique=True),
@@ -112,19 +117,19 @@ lessons = agent_table(
     id_column(),
     user_column(),
     required("text"),
-    required("origin"),
-    required("status"),
+    shaped("origin", Origin, Text),
+    shaped("status", Status, Text),
     required("domain"),
     required("standing", Boolean),
     Column("context", Text),
     Column("until", Moment),
-    required("checks", JSON),
+    shaped("checks", list[Check]),
     Column("words", Text),
-    required("episodes", JSON),
+    shaped("episodes", list[str]),
     required("support", Integer),
     Column("exception_to", Text),
     Column("replaced_by", Text),
-    required("may_conflict_with", JSON),
+    shaped("may_conflict_with", list[str]),
     Column("review", Text),
     required("created_at", Moment),
     required("updated_at", Moment),
@@ -149,11 +154,11 @@ workflows = agent_table(
     required("name"),
     required("version", Integer),
     required("text"),
-    required("status"),
+    shaped("status", WorkflowStatus, Text),
     Column("parent", Integer),
-    required("origin"),
+    shaped("origin", Origin, Text),
     required("reason"),
-    required("episodes", JSON),
+    shaped("episodes", list[str]),
     Column("review", Text),
     required("created_at", Moment),
     *_indexed(),
@@ -168,8 +173,8 @@ changes = agent_table(
     required("subject"),
     required("by"),
     required("reason"),
-    required("evidence", JSON),
-    required("edits", JSON),
+    shaped("evidence", _Object),
+    shaped("edits", list[tuple[Literal["lessons", "workflows"], str, str, Any, Any]]),
     required("at", Moment),
     Column("undone_by", Text),
     agent_index("changes_by_user", "user", "id"),
