@@ -127,8 +127,8 @@ def show_chats(replay: ChatReplay, name: str) -> None:
     )
     _section(
         "Replies that the checks would have caught",
-        ["line", "user", "reply", "what it broke"],
-        [[it.line, _whose(it.lesson), short(it.reply, 40), short(it.message)] for it in replay.caught],
+        ["line", "reply", "what it broke"],
+        [[it.line, short(it.reply, 40), short(it.violations[0].lesson.text, 70)] for it in replay.caught],
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from hardwon.records.lessons import Lesson
+from hardwon.records.lessons import Lesson, Violation
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +79,7 @@ class CaughtReply:
     line: int
     episode: str
     reply: str
-    lesson: Lesson
-    message: str
+    violations: tuple[Violation, ...]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -121,7 +121,5 @@ def _lessons(space: Space, ids: Iterable[str]) -> dict[str, Lesson]:
 
 def _caught(exchange: Exchange, episode: _Recorded, known: Mapping[str, Lesson]) -> list[CaughtReply]:
     reply, line = exchange.turn.reply or "", exchange.conversation.line
-    return [
-        CaughtReply(line=line, episode=episode.id, reply=reply, lesson=it.lesson, message=it.message)
-        for it in drafts.violations([known[id] for id in episode.broke if id in known], reply)
-    ]
+    broken = drafts.violations([known[id] for id in episode.broke if id in known], reply)
+    return [CaughtReply(line=line, episode=episode.id, reply=reply, violations=tuple(broken))] if broken else []

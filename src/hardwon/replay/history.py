@@ -118,10 +118,10 @@ def _doubts(tasks: Sequence[PastTask], test: Sequence[PastTask]) -> list[str]:
     if len(tasks) >= _FEWEST_TO_JUDGE:
         runs = sum(a.expected == b.expected for a, b in pairwise(tasks)) / (len(tasks) - 1)
         by_chance = sum((count / len(tasks)) ** 2 for count in answers.values())
-        if runs >= (1 + by_chance) / 2:
+        if runs > (1 + by_chance) / 2:
             found.append(
                 "The rows are grouped by answer, so the curve does not show how live tasks would go. "
-                "Replay them into a new database with --shuffle 1."
+                "For one that does, replay them with --shuffle 1 into a new --db."
             )
         if len(answers) > 0.8 * len(tasks):
             found.append(
@@ -133,6 +133,11 @@ def _doubts(tasks: Sequence[PastTask], test: Sequence[PastTask]) -> list[str]:
         if (first := spellings.setdefault(" ".join(answer.casefold().split()), answer)) != answer:
             found.append(f"{quoted(first)} and {quoted(answer)} are learned as two answers. Spell them alike.")
             break
+    if unseen := [task.expected for task in test if task.expected not in answers]:
+        found.append(
+            f"{len(unseen):,} of the {len(test):,} test rows have an answer that was never replayed, such as "
+            f"{quoted(unseen[0])}, and so cannot be right."
+        )
     known = {task.task for task in tasks}
     if (seen := sum(task.task in known for task in test)) > 0.02 * len(test):
         found.append(f"{seen:,} of the {len(test):,} test tasks were also replayed, which flatters the test accuracy.")

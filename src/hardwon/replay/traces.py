@@ -1,6 +1,7 @@
 """What the two kinds of replay share: finding what earlier runs learned, and embedding ahead."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
@@ -9,7 +10,8 @@ from hardwon.store import episodes
 
 MARK = "replay"
 """The metadata key of a replayed episode's fingerprint. It is erased and exported with the episode."""
-_TEXTS_AHEAD = 1_024
+_FIRST_BATCH = 64
+_LONGEST_BATCH = 512
 
 
 def replayed_before(space: Space, names: Sequence[str]) -> Iterator[tuple[str, EpisodeRecord]]:
@@ -20,7 +22,17 @@ def replayed_before(space: Space, names: Sequence[str]) -> Iterator[tuple[str, E
 
 
 def vectors_of(space: Space, texts: Sequence[str]) -> Iterator[Vectors | None]:
-    """One for each text. Embedding many at a time is several times quicker than one by one."""
-    for start in range(0, len(texts), _TEXTS_AHEAD):
-        batch = texts[start : start + _TEXTS_AHEAD]
-        yield from [None] * len(batch) if space.encoder is None else space.encoder.encode(batch)
+    """One for each text. The next batch is embedded on another core while the caller works through this one."""
+    if space.encoder is None or not texts:
+        yield from [None] * len(texts)
+        return
+    ready = space.encoder.encode(texts[:_FIRST_BATCH])
+    with ThreadPoolExecutor(1) as pool:
+        start = len(ready)
+        while start < len(texts):
+            # Longer batches waste less on padding, but the caller should not have to wait for one.
+            end = start + min(start, _LONGEST_BATCH)
+            coming = pool.submit(space.encoder.encode, texts[start:end])
+            yield from ready
+            ready, start = coming.result(), end
+    yield from ready
