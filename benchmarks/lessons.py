@@ -2,8 +2,8 @@
 
 Everything goes through the public interface. Nothing here is trained on. The comparison of rules and the floors of
 relevance were developed on training/relations and on the tuning part (`--tuning`): every third row, from the first, of
-the rule pairs, PrefEval, and MemoryCode's instructions and dialogues. The default is the rest. The dialogues draw on one
-set of instructions, so the rest holds new dialogues but many of the same instructions.
+the rule pairs, PrefEval, and MemoryCode's instructions and dialogues. The default is the rest. The dialogues draw on
+one set of instructions, so the rest holds new dialogues but many of the same instructions.
 """
 
 import random

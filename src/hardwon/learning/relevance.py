@@ -20,12 +20,12 @@ _MAX_LESSONS = 25
 """Past five standing lessons, each takes the place of a topical one, down to half of those."""
 _MAX_EXCEPTIONS = 4
 """How many exceptions come along with a rule, beyond those that are relevant in their own right."""
-_FEW = 8
+_FEW = MAX_TOPICAL
 """With no more topical lessons than this, serving a needless one costs less than missing a needed one."""
 
 # A score is a cosine, plus these for a rare shared word, a shared topic and a matching context.
 _WORD_BONUS = 0.08
-_TOPIC_BONUS = 0.1
+_TOPIC_BONUS = 0.15
 _CONTEXT_BONUS = 0.3
 _FLOOR = 0.15
 _FLOOR_FOR_FEW = 0.1
@@ -73,7 +73,7 @@ class _Table:
 
     def __init__(self, entries: Mapping[str, _Entry]) -> None:
         self.source = entries
-        rows = sorted(reversed(list(entries.values())), key=lambda entry: entry.lesson.created_at, reverse=True)
+        rows = sorted(entries.values(), key=lambda entry: entry.lesson.created_at)[::-1]
         self.lessons = [entry.lesson for entry in rows]
         self.row_of = {lesson.id: row for row, lesson in enumerate(self.lessons)}
         self.standing = np.array([lesson.standing for lesson in self.lessons], bool)

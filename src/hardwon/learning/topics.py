@@ -4,10 +4,10 @@ from hardwon.recall.words import terms
 
 _WORDS = {
     "food": """
-        food eat dine dining restaurant cafe bistro bakery cuisine dish meal menu recipe cook bake breakfast brunch lunch
-        dinner supper snack dessert takeaway catering grocery ingredient nutrition diet dietary allergy allergic intolerant
-        vegan vegetarian pescatarian kosher halal keto gluten coeliac celiac lactose dairy nut peanut shellfish seafood
-        meat pork beef spicy sugar alcohol wine drink hungry picnic""",
+        food eat dine dining restaurant cafe bistro bakery cuisine dish meal menu recipe cook bake breakfast brunch
+        lunch dinner supper snack dessert takeaway catering grocery ingredient nutrition diet dietary allergy allergic
+        intolerant vegan vegetarian pescatarian kosher halal keto gluten coeliac celiac lactose dairy nut peanut
+        shellfish seafood meat pork beef spicy sugar alcohol wine drink hungry picnic""",
     "code": """
         code function method class variable argument parameter attribute module import decorator docstring annotation
         python javascript typescript java rust sql script algorithm implement refactor debug compile api array def

@@ -1,15 +1,17 @@
 """Read a rule as claims: what it asks for or forbids, with which values, under which conditions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from hardwon.learning.relations.clauses import Clause, Term, read_clauses
+from hardwon.learning.relations.naming import plain_naming
 from hardwon.learning.relations.tokens import NOUNS, read_tokens
 from hardwon.learning.relations.vocabulary import Token, vocabulary
-from hardwon.learning.relations.words import content_stems, wording
+from hardwon.learning.relations.words import stem, wording
 
 LENGTHS = frozenset({"words", "sentences", "characters", "lines"})
+_MOST_CLAUSES = 12
 _TIMING = frozenset({"before", "after"})
 _OPPOSITE_BOUND = {"under": "over", "over": "under"}
 
@@ -32,6 +34,8 @@ class Claim:
     marks: frozenset[str]
     alternative: bool
     """It is the rejected side of "this, not that"."""
+    partial: bool
+    """It may be narrower than its terms say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +49,16 @@ class Statement:
 
 @lru_cache(maxsize=2_048)
 def read_statement(text: str, context: str | None) -> Statement:
+    """The lesson's context counts as a condition, unless the text already says it."""
+    words = wording(text)
+    said = set(map(stem, wording(context or ""))) <= set(map(stem, words))
+    context = None if said else f"[{' '.join(map(stem, wording(context or '')))}]"
     tokens = read_tokens(text)
     clauses, remarks = read_clauses(tokens)
-    claims = tuple(claim for clause in clauses if (claim := _claim(clause, context)).terms)
+    clauses = [] if len(clauses) > _MOST_CLAUSES else clauses
+    claims = tuple(claim for clause in plain_naming(clauses) if (claim := _claim(clause, context)).terms)
     marks = {token.role for token in tokens} | {"excepts" for token in tokens[:1] if token.name == "unless"}
-    return Statement(claims, frozenset(marks), remarks, wording(text))
+    return Statement(claims, frozenset(marks), remarks, words)
 
 
 def _claim(clause: Clause, context: str | None) -> Claim:
@@ -65,25 +74,36 @@ def _claim(clause: Clause, context: str | None) -> Claim:
     kinds = [value.kind for value in values]
     values = [value for value in values if kinds.count(value.kind) == 1]
     implied = [vocabulary().implied[value.name] for value in values if value.name in vocabulary().implied]
-    links = {term.token.name: term.link for term in terms if term.token.role != "output"}
+    names = {
+        term: _name(term, values) for term in terms if term.token.role != "output" or (term.qualifies and term.link)
+    }
+    links = {name: term.link for term, name in names.items()}
     links |= {value.name: "" for value in implied}
     if verb.kind not in {"light", "plain"}:
         links.setdefault(verb.name, "verb")
-    conditions = {term.token.name for term in terms if term.conditional} - {value.name for value in values}
-    if context and not any(content_stems(name) & content_stems(context) for name in links):
-        conditions.add(f"[{context.casefold()}]")
-        links[f"[{context.casefold()}]"] = "for"
+    conditions = {name for term, name in names.items() if term.conditional and term.token not in values}
+    if context:
+        conditions.add(context)
+        links[context] = "for"
     return Claim(
         wanted=wanted,
         action=verb.name or "use",
         verb=verb.name if verb.kind == "plain" else "write" * any(term.token.role == "output" for term in clause.head),
         terms=links,
         settings={value.kind: value.name for value in (*implied, *values)},
-        conditions=frozenset(conditions & links.keys()),
+        conditions=frozenset(conditions),
         bound=bound,
         marks=frozenset(clause.marks),
         alternative=clause.alternative,
+        partial=clause.partial,
     )
+
+
+def _name(term: Term, values: Sequence[Token]) -> str:
+    """ "Remote" and "online" are one way to meet, but "remote staff" are not "online staff"."""
+    token = term.token
+    describes = token.role == "value" and token not in values and vocabulary().kind(token.kind).adjective
+    return token.said if describes and (term.qualifies or term.conditional) else token.name
 
 
 def _with_slot(clause: Clause, verb: Token) -> Iterator[Term]:
@@ -114,7 +134,9 @@ def _settles(term: Term, clause: Clause, verb: Token) -> bool:
     """Whether a value is what the rule asks for ("reply in French") rather than part of its subject ("French wine")."""
     token = term.token
     if token.role == "number":
-        return bool(token.bound) or not (term.conditional or (term.qualifies and verb.kind == "selecting"))
+        return bool(token.bound) or not (
+            term.conditional or (term.qualifies and not term.link and verb.kind == "selecting")
+        )
     if token.role != "value" or term.conditional:
         return token.role == "slot"
     kind, lists = vocabulary().kind(token.kind), vocabulary().lists
@@ -126,6 +148,8 @@ def _settles(term: Term, clause: Clause, verb: Token) -> bool:
     if token.name in kind.linked and term.link not in {"in", "as"}:
         return False
     if term.qualifies and term.qualifies not in kind.words:
+        # "Send evening reports as PDF" settles the format, for some of the reports.
+        picks = picks and (kind.style or not any(other.link and other.token.role == "value" for other in others))
         sets_manner = term.link in {"in", "with", "as"} and not objects
         return kind.adjective and (term.qualifies in lists["attributes"] or (picks and (sets_manner or not term.link)))
     if kind.adjective and not kind.selects:

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from hardwon.learning.relations.tokens import NOTHING, NOUNS
-from hardwon.learning.relations.vocabulary import Token
+from hardwon.learning.relations.vocabulary import Token, vocabulary
 
-_MARKS = frozenset({"revises", "replaces", "excepts", "adds", "permits", "only"})
+_MARKS = frozenset({"revises", "stops", "replaces", "excepts", "adds", "permits", "only"})
 _CONTENT = frozenset({"word", "literal", "value", "number", "output", "verb"})
 _QUALIFIED = NOUNS | {"value"}
+_INSTRUCTING = frozenset({"verb", "negator", "value", "condition"})
 _JOINTS = frozenset({"stop", "break", "comma", "joiner", "contrast", "reason"})
 _COPULAS = frozenset({"is", "are", "be", "am", "should", "must"})
 _PRONOUNS = frozenset({"i", "you", "we", "they", "it"})
@@ -38,6 +39,8 @@ class Clause:
     alternative: bool = False
     complete: bool = False
     """It is more than a further item in a list."""
+    partial: bool = False
+    """It may lack the noun that ends its list, like "spicy" in "no spicy or greasy breakfasts"."""
 
     @property
     def head(self) -> list[Term]:
@@ -54,7 +57,8 @@ def read_clauses(tokens: Sequence[Token]) -> tuple[list[Clause], frozenset[str]]
     remarks: set[str] = set()
     remarking = False
     for joint, piece in _pieces(tokens):
-        remarking = joint == "reason" or (remarking and joint == "joiner") or _is_remark(piece, bool(builder.clauses))
+        goes_on = joint in {"joiner", "comma"} and not any(token.role in _INSTRUCTING for token in piece)
+        remarking = joint == "reason" or (remarking and goes_on) or _is_remark(piece, bool(builder.clauses))
         if remarking:
             remarks.update(token.name for token in piece if token.role in _CONTENT)
         else:
@@ -113,7 +117,7 @@ class _Builder:
         return self.clauses
 
     def _add_fragment(self, clause: Clause, piece: Sequence[Token]) -> None:
-        interjects = not self.clauses and (len(piece) == 1 or "revises" in clause.marks) and piece[0].name != "never"
+        interjects = not self.clauses and (len(piece) == 1 or "stops" in clause.marks) and piece[0].name != "never"
         self._negated = self._negated or (clause.negations == 1 and not interjects)
 
     def _is_condition(self, joint: str, clause: Clause) -> bool:
@@ -149,9 +153,16 @@ class _Builder:
                 clause.terms += last.head
             elif last.tail and not clause.tail:
                 clause.terms = _in_place_of_its_like(clause.terms, last)
+        if clause.terms and clause.terms[0].qualifies and not clause.alternative:
+            for earlier in self._listed:
+                earlier.partial = bool(earlier.terms) and _may_describe(earlier.terms[-1].token)
         if clause.tail and not last.tail:
             for earlier in self._listed:
                 earlier.terms += [] if earlier.tail else clause.tail
+
+
+def _may_describe(token: Token) -> bool:
+    return vocabulary().kind(token.kind).adjective if token.role == "value" else not token.said
 
 
 def _in_place_of_its_like(terms: Sequence[Term], last: Clause) -> list[Term]:
@@ -174,6 +185,9 @@ def _read_clause(piece: Sequence[Token]) -> Clause:
             clause.verb = token if token.kind != "light" or not clause.verb else clause.verb
             clause.marks |= {token.said} & {"prefer", "keep"}
             clause.complete = True
+        elif token.name in {"off", "out"} and clause.verb and clause.verb.said in {"leave", "keep"}:
+            clause.negations += 1
+            place = Term(NOTHING, "in")
         elif (token.role in _CONTENT and token.kind != "light") or (token.role == "negator" and place.conditional):
             term = Token("word", token.said) if token.role == "verb" else token
             clause.terms.append(replace(place, token=term, qualifies=after.name if after.role in _QUALIFIED else ""))
@@ -209,7 +223,7 @@ def _after_function_word(clause: Clause, place: Term, before: Token, token: Toke
         return replace(place, link="that", conditional=True)
     if token.role == "negator":
         clause.negations += 1
-    elif token.role in _MARKS:
+    elif token.role in _MARKS and not (place.conditional and token.said in {"can", "may"} and place.link == "that"):
         clause.marks.add(token.role)
     clause.about_me |= token.name in {"me", "my", "our"}
     clause.complete |= token.role in {"negator", *_MARKS} or token.name in {*_COPULAS, "always", "just", "please", "i"}

@@ -43,11 +43,17 @@ def compare(old: Claim, new: Claim, marks: frozenset[str]) -> Verdict:
     if not (_values_conflict(old, new, clashes, marks) if clashes else shared - old.conditions):
         return Verdict.APART
     if only_new:
-        excepts = not only_old or "excepts" in marks or ("permits" in new.marks and not old.conditions)
-        return Verdict.NARROWS if excepts else Verdict.APART
+        return Verdict.NARROWS if _makes_exception(old, new, only_old, marks) else Verdict.APART
     if only_old:
         return _compare_broader(old, new, only_old, bool(clashes), marks)
     return _compare_conflicting(old, new, clashes, marks)
+
+
+def _makes_exception(old: Claim, new: Claim, left_out: set[str], marks: frozenset[str]) -> bool:
+    if "not" in new.conditions - old.conditions and new.terms["not"] == "that":
+        return False  # "Products that are not tested" is no exception to "no tested products".
+    permits = "permits" in new.marks and "only" not in new.marks and not old.conditions
+    return not left_out or "excepts" in marks or permits
 
 
 def _keeping_as_not_deleting(claim: Claim, other: Claim) -> Claim:
@@ -105,14 +111,15 @@ def _compare_broader(old: Claim, new: Claim, left_out: set[str], clash: bool, ma
     bans = not clash and not new.wanted
     if bans and all(old.terms[term] in {"by", "as"} for term in left_out - values):
         return Verdict.SWEEPS
-    if not marks & {"revises", "replaces"}:
+    if not (marks & {"revises", "replaces"} or (bans and "stops" in marks)):
         return Verdict.DOUBTFUL
     if not bans and (values - {old.settings.get("system")} or left_out & old.conditions):
         return Verdict.DOUBTFUL
     if clash:
         # "Use euros instead" is a whole rule; "make it Friday" would lose its subject with the old one.
         bare = new.terms.keys() <= set(new.settings.values())
-        whole = all(vocabulary().kind(kind).style for kind in new.settings) and new.verb != "write"
+        kinds = map(vocabulary().kind, new.settings)
+        whole = all(kind.style and not kind.adjective for kind in kinds) and new.verb != "write"
         return Verdict.SWEEPS if (whole if bare else "replaces" in marks) else Verdict.DOUBTFUL
     return Verdict.SWEEPS if all(old.terms[term] for term in left_out - values) else Verdict.DOUBTFUL
 
@@ -149,7 +156,12 @@ def _compare_parallel(old: Claim, new: Claim, only_old: set[str], only_new: set[
 
 def _has_room_for_one(old: Claim, new: Claim, differing: set[str], link: str) -> bool:
     """Whether the place where two claims differ holds one thing: "sort by ...", "the ... font", "use ... as the"."""
-    if old.action != new.action or differing & (old.conditions | new.conditions):
+    if old.action != new.action or differing & {
+        *old.conditions,
+        *new.conditions,
+        *old.settings.values(),
+        *new.settings.values(),
+    }:
         return False
     known = vocabulary()
     shared = {term: place for term, place in new.terms.items() if term in old.terms}
@@ -161,7 +173,7 @@ def _has_room_for_one(old: Claim, new: Claim, differing: set[str], link: str) ->
             for term, place in shared.items()
         )
     # "In billing reports" and "in sales reports" are two places to which a rule applies.
-    return new.action in known.slots.get(link, ()) and new.action != "use" and link not in shared.values()
+    return new.action in known.slots.get(link, ()) and link not in shared.values()
 
 
 def _swapped(old: Claim, new: Claim) -> set[str]:

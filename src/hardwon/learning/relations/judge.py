@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from hardwon.learning.checks import conflicts
 from hardwon.learning.relations.claims import Claim, Statement, read_statement
 from hardwon.learning.relations.compare import Verdict, compare
 from hardwon.learning.relations.words import wording
@@ -14,6 +15,7 @@ _NEAREST = 48
 _LONGEST_READ = 600
 """A longer text holds too much for one rule to take its place, so it can only be repeated word for word."""
 _LIKE_ENOUGH_TO_EXCEPT = 0.35
+_MOST_LOOSE_PAIRS = 4
 _MOST_PARALLELS = 2
 """More rules than this of one pattern are a family, not rivals."""
 _RELATIONS: dict[Verdict, Relation] = {
@@ -31,7 +33,13 @@ def relate(
 ) -> list[tuple[Lesson, Relation]]:
     """Every existing lesson that is not unrelated to the new one, strongest first."""
     statement = _read(new)
-    found = [(old, _judge(old, new, statement, similarity)) for old, similarity in _nearest(vector, existing)]
+    flagged = [lesson for lesson, _ in existing if lesson.may_conflict_with]
+    found = []
+    for old, similarity in _nearest(vector, existing):
+        verdict = _judge(old, new, statement, similarity)
+        if verdict == Verdict.DOUBTFUL and _is_outlived(old, new, flagged):
+            verdict = Verdict.CONTRADICTS
+        found.append((old, verdict))
     verdicts = [verdict for _, verdict in found]
     settled = [(old, _among_others(verdict, verdicts)) for old, verdict in found]
     settled.sort(key=lambda pair: -pair[1])
@@ -66,6 +74,10 @@ def _judge(old: Lesson, new: Lesson, statement: Statement, similarity: float) ->
     earlier = _read(old)
     word_for_word = old.context == new.context and earlier.wording == statement.wording
     verdict = Verdict.SAME if word_for_word else _judge_statements(earlier, statement, similarity)
+    if verdict == Verdict.APART and _checks_clash(old, new):
+        verdict = Verdict.DOUBTFUL
+    if verdict == Verdict.SAME and not word_for_word and {c.kind for c in new.checks} - {c.kind for c in old.checks}:
+        return Verdict.APART  # Dropping it would drop a check.
     if verdict == Verdict.SAME and old.until and (new.until is None or new.until > old.until):
         return Verdict.CONTRADICTS  # The same rule for longer takes the old one's place.
     if verdict in {Verdict.CONTRADICTS, Verdict.SWEEPS} and new.until and (not old.until or new.until < old.until):
@@ -75,21 +87,54 @@ def _judge(old: Lesson, new: Lesson, statement: Statement, similarity: float) ->
     return verdict
 
 
+def _is_outlived(old: Lesson, new: Lesson, flagged: Sequence[Lesson]) -> bool:
+    """Whether a lesson of several parts has now had each part reversed, by this lesson or by earlier ones."""
+    since = [other for other in flagged if old.id in other.may_conflict_with and other.user == old.user]
+    earlier, later = _read(old), [_read(lesson) for lesson in (new, *since) if lesson.until is None]
+    return len(earlier.claims) > 1 and all(
+        any(_judge_claims(part, claim, earlier, each) == Verdict.CONTRADICTS for each in later for claim in each.claims)
+        for part in earlier.claims
+    )
+
+
+def _checks_clash(old: Lesson, new: Lesson) -> bool:
+    """Whether both always apply and no draft could pass both, as with "reply in JSON" and "use bullet points"."""
+    together = old.standing and new.standing and old.context == new.context
+    return together and any(conflicts(one, other) for one in old.checks for other in new.checks)
+
+
 def _judge_statements(old: Statement, new: Statement, similarity: float) -> Verdict:
     if not old.claims or not new.claims:
         return Verdict.APART
-    grid = [[compare(before, after, new.marks) for after in new.claims] for before in old.claims]
+    grid = [[_judge_claims(before, after, old, new) for after in new.claims] for before in old.claims]
     best_for_old = [max(row) for row in grid]
     best_for_new = [max(column) for column in zip(*grid, strict=True)]
     if _all_covered(new.claims, best_for_new, Verdict.SAME) and not _adds_facts(old, new):
         return Verdict.SAME
     strongest = max((verdict for verdict in best_for_old if verdict != Verdict.SAME), default=Verdict.APART)
     if strongest >= Verdict.SWEEPS:
-        return strongest if _all_covered(old.claims, best_for_old, Verdict.SWEEPS) else Verdict.DOUBTFUL
-    lifts_a_ban = "permits" in new.marks and not any(claim.wanted for claim in old.claims)
-    if not strongest and ("excepts" in new.marks or lifts_a_ban) and similarity >= _LIKE_ENOUGH_TO_EXCEPT:
+        # To ask for what "this, not that" rejected undoes both halves.
+        turned = len(old.claims) == 2 and old.claims[1].alternative and best_for_old[1] == Verdict.CONTRADICTS
+        return strongest if turned or _all_covered(old.claims, best_for_old, Verdict.SWEEPS) else Verdict.DOUBTFUL
+    if not strongest and similarity >= _LIKE_ENOUGH_TO_EXCEPT and _sounds_like_an_exception(old, new):
         return Verdict.NARROWS
     return strongest
+
+
+def _judge_claims(before: Claim, after: Claim, old: Statement, new: Statement) -> Verdict:
+    verdict = compare(before, after, new.marks)
+    if verdict == Verdict.SAME:
+        return Verdict.APART if before.partial and not after.partial else verdict
+    if before.partial or after.partial:
+        return Verdict.DOUBTFUL if verdict == Verdict.CONTRADICTS else Verdict.APART
+    # Among the many pieces of two long rules, some pair is bound to overlap loosely.
+    crowded = len(old.claims) * len(new.claims) > _MOST_LOOSE_PAIRS
+    return Verdict.APART if crowded and verdict < Verdict.CONTRADICTS else verdict
+
+
+def _sounds_like_an_exception(old: Statement, new: Statement) -> bool:
+    permits = any("permits" in claim.marks and "only" not in claim.marks for claim in new.claims)
+    return "excepts" in new.marks or (permits and not any(claim.wanted and not claim.bound for claim in old.claims))
 
 
 def _all_covered(claims: Sequence[Claim], verdicts: Sequence[Verdict], least: Verdict) -> bool:

@@ -17,7 +17,22 @@ _DATE_FORMAT = re.compile(r"[dmy]{1,4}(?:[/.-][dmy]{1,4}){1,2}")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _WEIGHING = re.compile(r"\b(?:weigh|kilo|kg\b|gram|ounce|feet|metric|imperial)", re.IGNORECASE)
 _BEFORE_GERUND = frozenset(
-    {"stop", "quit", "avoid", "keep", "start", "before", "after", "without", "when", "from", "to", "mind", "bother"}
+    {
+        "stop",
+        "quit",
+        "avoid",
+        "keep",
+        "start",
+        "before",
+        "after",
+        "without",
+        "when",
+        "from",
+        "to",
+        "mind",
+        "bother",
+        "be",
+    }
 )
 _DETERMINERS = frozenset({"a", "an", "the", "my", "your", "our", "their", "all", "every", "each", "any"})
 
@@ -50,6 +65,8 @@ def _as_noun(word: str, found: Sequence[Token], before: Sequence[Token]) -> tupl
         return (Token("literal", word),)
     if token.role == "verb" and token.kind != "light" and word == f"{token.said}s":
         return (Token("word", token.said),)
+    if last.name in {"a", "the", "1"} and token.role == "stops":
+        return (Token("word", word),)
     named = [earlier.name for earlier in before] == ["call", "me"] and token.role not in {"link", "condition"}
     if named and token.name not in lists["not_names"] and token.kind not in {"weekday", "frequency"}:
         return (Token("word", word),)
@@ -156,12 +173,15 @@ def _in_context(tokens: Sequence[Token]) -> Iterator[Token]:
         elif token.role in {"approval", "disapproval"}:
             judgement = _NOT if token.role == "disapproval" else token
             yield Token("word", token.said) if after.role in {*NOUNS, "value", "verb"} else judgement
-        elif token.role == "verb" and token.kind != "light" and _is_noun(before, after):
-            yield Token("word", token.said, token.kind)
+        elif token.role == "verb" and _is_noun(before, token, after):
+            yield Token("word", token.said, "" if token.kind == "light" else token.kind)
         else:
             yield token
 
 
-def _is_noun(before: Token, after: Token) -> bool:
+def _is_noun(before: Token, verb: Token, after: Token) -> bool:
+    if verb.kind == "light":
+        is_also_a_noun = verb.said in {"leave", "set", "sound", "act"}
+        return before.name in {"a", "an", "the", "for", "about"} or (is_also_a_noun and before.role in {"verb", "link"})
     follows_a_noun = before.role in {"word", "value", "number"} and after.name not in _DETERMINERS
     return before.name in _DETERMINERS or follows_a_noun or after.name in {"is", "are"}

@@ -35,24 +35,19 @@ _IRREGULAR = {
 _ACRONYMS = frozenset({"IT", "US", "WHO"})
 """In lower case these would pass for pronouns."""
 _DERIVED = re.compile(r"(er|ing|ion|ment|ity|al|ic|ive|ance|ence|ism|ist|ful|ly|able|ous)s?$")
-_WORD = re.compile(r"[^\W_]+")
-_COMMON_WORDS = """
-a about all also always am an and any anything are as at be been being but by can could d did do does don each ever
-every for from get give had has have he her here him his how i if in into is it its just like ll m make me more most my
-need never no not of on only or our out please re really s she should so some something t than that the their them then
-there these they this those to too up us use ve very want was we were what when where which who will with would you your
-"""
-_COMMON = frozenset(_COMMON_WORDS.split())
+_TAKE_IS = frozenset({"it", "that", "there", "here", "what", "he", "she", "who"})
+"""After any other word, 's is a possessive."""
 
 
 def split_words(text: str) -> list[str]:
     """Lower-case words, numbers, symbols and punctuation. A quotation is one piece, which starts with a quote mark."""
+    text = text.casefold() if text.isupper() else text  # Case means nothing in a text that is all shouted.
     words: list[str] = []
     for piece in _PIECE.findall(_DASH.sub("—", unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY))):
         if piece[0] in "'\"`":
             words.append(f'"{piece[1:-1]}')
         else:
-            words.extend([piece] if piece in _ACRONYMS and not text.isupper() else _uncontracted(piece.casefold()))
+            words.extend([piece] if piece in _ACRONYMS else _uncontracted(piece.casefold()))
     return words
 
 
@@ -64,7 +59,7 @@ def _uncontracted(word: str) -> list[str]:
     base, _, clitic = word.rpartition("'")
     if not base or clitic not in _CLITICS:
         return [word]
-    return [base] if clitic == "s" and base not in _COMMON else [base, _CLITICS[clitic]]
+    return [base] if clitic == "s" and base not in _TAKE_IS else [base, _CLITICS[clitic]]
 
 
 def wording(text: str) -> tuple[str, ...]:
@@ -98,8 +93,3 @@ def lemma(word: str) -> str:
     stemmed = stem(word.casefold())
     ending = _DERIVED.search(word)
     return f"{stemmed}-{ending[1]}" if ending and ending.end(1) - len(stemmed) > 1 else stemmed
-
-
-def content_stems(text: str) -> frozenset[str]:
-    """The stems of the words that say what a text is about."""
-    return frozenset(stem(word) for word in set(_WORD.findall(text.casefold())) - _COMMON)
