@@ -1,0 +1,1 @@
+"""The ready agents, and the catalogue that finds an app by its name."""

@@ -1,0 +1,81 @@
+"""List and decide approvals. That needs only the database; a runtime then resumes the message."""
+
+import builtins
+from typing import Literal, get_args
+
+from hardwon.api.agent import Agent
+from hardwon.learning.lessons import draft_lessons, revising
+from hardwon.learning.reading import read_message
+from hardwon.records import inputs
+from hardwon.records.approvals import Approval, ApprovalStatus
+from hardwon.records.errors import ConflictError, InputError
+from hardwon.records.identity import now
+from hardwon.records.limits import MAX_LESSON
+from hardwon.store import approvals
+
+_NEEDS_ATTENTION: tuple[ApprovalStatus, ...] = ("pending", "approved", "running", "unknown")
+
+
+class Approvals:
+    """An agent's approvals. Deciding is an operator's act: never offer it to the user whose request it is."""
+
+    def __init__(self, agent: Agent) -> None:
+        self._agent = agent
+        self._space = agent._space
+
+    def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Approval:
+        with self._space.database.read() as connection:
+            return approvals.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+
+    def list(
+        self,
+        *,
+        user: str | None = None,
+        status: ApprovalStatus | Literal["open", "all"] = "pending",
+        all_users: bool = False,
+    ) -> builtins.list[Approval]:
+        """Oldest first. "open" is those that are undecided, unfinished or of unknown outcome; "all" is the log."""
+        if status not in ("open", "all", *get_args(ApprovalStatus)):
+            raise InputError(f"status must be {', '.join(get_args(ApprovalStatus))}, open or all, not {status!r:.60}.")
+        statuses = _NEEDS_ATTENTION if status == "open" else () if status == "all" else (status,)
+        with self._space.database.read() as connection:
+            return approvals.find(connection, self._space.scope(user, all_users=all_users), statuses=statuses)
+
+    def decide(
+        self,
+        id: str,
+        *,
+        approve: bool,
+        reason: str = "",
+        by: str = "operator",
+        for_everyone: bool = False,
+        user: str | None = None,
+        all_users: bool = False,
+    ) -> Approval:
+        """Decide once and for all. A second decision is a ConflictError.
+
+        The reason for a decline rates the episode down. A rule in it becomes an operator's lesson: for the
+        approval's user, since it may name them, or agent-wide with `for_everyone`.
+        """
+        if not isinstance(approve, bool):
+            raise InputError(f"approve must be True or False, not {approve!r:.60}. The approval still waits.")
+        reason = inputs.text(reason, "reason", limit=MAX_LESSON, allow_empty=True).strip()
+        log = {"decided_by": inputs.name(by, "by"), "decided_at": now(), "reason": reason}
+        approval = self.get(id, user=user, all_users=all_users)
+        space, scope = self._space, self._space.scope(approval.user)
+        learner = None if inputs.flag(for_everyone, "for_everyone") else approval.user
+        rules = read_message(reason, reply=None, encoder=space.encoder, now=now()).rules if reason else ()
+        drafts = draft_lessons(
+            space, () if approve else rules, origin="operator", user=learner, episodes=[approval.episode]
+        )
+        with revising(space, learner, drafts) as revision:
+            status: ApprovalStatus = "approved" if approve else "declined"
+            if not approvals.move(revision.connection, scope, id, was="pending", status=status, **log):
+                earlier = approvals.get(revision.connection, scope, id)
+                verdict = "declined" if earlier.status == "declined" else "approved"
+                raise ConflictError(f"{id} was already {verdict} by {earlier.decided_by}. A decision is final.")
+            lessons = [result.lesson.id for result in map(revision.learn, drafts) if result.lesson]
+            approvals.move(revision.connection, scope, id, was=status, lessons=lessons)
+        if reason and not approve:
+            self._agent.episodes.get(approval.episode, user=approval.user).feedback(rating="down", key=id)
+        return self.get(id, user=approval.user)

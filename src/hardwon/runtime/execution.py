@@ -1,0 +1,91 @@
+"""Run a tool's code within its time, and turn whatever happens into something that can be stored."""
+
+import asyncio
+import inspect
+import json
+import re
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, wait
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import to_json
+
+from hardwon.llm import run_blocking
+from hardwon.llm.failures import safe_excerpt
+from hardwon.records import inputs
+from hardwon.records.errors import HardwonError
+
+MAX_RESULT = 20_000
+"""Characters of a tool's result that are kept."""
+UNKNOWN = "It was started, but its outcome is unknown: it may or may not have happened. Do not call it again."
+
+callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
+"""Where an async caller's own async tools belong, since their connections are tied to that loop."""
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    result: Any = None
+    error: str | None = None
+    seconds: float | None = None
+    unknown: bool = False
+
+
+def execute(work: Callable[[], Any], seconds: float) -> Ran:
+    """Python cannot stop a thread, so work that outlasts its time is left to finish, with an unknown outcome."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(awaited(work()))
+        except BaseException as error:  # noqa: BLE001 - even sys.exit() in a tool is that tool's failure
+            future.set_exception(error)
+
+    started = time.monotonic()
+    threading.Thread(target=copy_context().run, args=(run,), name="hardwon-tool", daemon=True).start()
+    if not wait([future], seconds).done:
+        return Ran(error=f"It took over {seconds:g} s. {UNKNOWN}", seconds=seconds, unknown=True)
+    taken = time.monotonic() - started
+    if (error := future.exception()) is not None:
+        return Ran(error=describe(error), seconds=taken)
+    return Ran(_as_json(future.result()), seconds=taken)
+
+
+def awaited(value: Any) -> Any:
+    """What a plain or an async function returned."""
+    if not inspect.isawaitable(value):
+        return value
+    if loop := callers_loop.get():
+        return asyncio.run_coroutine_threadsafe(_wait_for(value), loop).result()
+    return run_blocking(_wait_for(value))
+
+
+def describe(error: BaseException) -> str:
+    return safe_excerpt(str(error) if isinstance(error, HardwonError) else f"{type(error).__name__}: {error}")
+
+
+def storable(text: str, limit: int) -> str:
+    return _UNSTORABLE.sub("\ufffd", text if len(text) <= limit else f"{text[: limit - 6]} [cut]")
+
+
+async def _wait_for(value: Awaitable[Any]) -> Any:
+    return await value
+
+
+def _as_json(result: Any) -> Any:
+    if isinstance(result, str):
+        return storable(result, MAX_RESULT)
+    try:
+        text = to_json(result, fallback=str, bytes_mode="base64", inf_nan_mode="strings").decode()
+        if len(text) <= MAX_RESULT:
+            # As deep as it will lie in a stored step.
+            return inputs.metadata({"result": json.loads(text)})["result"]
+    except ValueError:
+        text = ascii(result)
+    return storable(text, MAX_RESULT)

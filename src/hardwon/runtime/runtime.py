@@ -1,0 +1,258 @@
+"""The runtime's handle."""
+
+import asyncio
+import copy
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from hardwon.api.agent import Agent
+from hardwon.api.hardwon import Hardwon
+from hardwon.llm import LanguageModel
+from hardwon.records import inputs
+from hardwon.records.approvals import Approval
+from hardwon.records.briefing import Briefing
+from hardwon.records.cases import Attempt
+from hardwon.records.conversations import Bounds, Reply, Session
+from hardwon.records.errors import InputError, ModelError
+from hardwon.runtime import endings, memory
+from hardwon.runtime.approvals import Approvals
+from hardwon.runtime.context import Context
+from hardwon.runtime.execution import callers_loop
+from hardwon.runtime.mcp import McpServer
+from hardwon.runtime.policies import Policy, PolicyDecider
+from hardwon.runtime.progress import Decider, Progress
+from hardwon.runtime.tools import Tool
+from hardwon.runtime.turn import PROGRESS, Setup, Turn, cancelled
+from hardwon.store import sessions
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+T = TypeVar("T")
+
+# Messages mostly wait for a model, so asyncio's own few threads would make async callers queue.
+_THREADS = ThreadPoolExecutor(max_workers=256, thread_name_prefix="hardwon-message")
+
+
+class Runtime:
+    """Answers messages with a model and tools, within bounds, and learns as it goes. Safe to share between threads.
+
+    Args:
+        model: A Pydantic AI model, its name, a `LanguageModel`, or a function that takes the place of a model.
+        tools: Functions, `Tool`s and `McpServer`s.
+        schema_tools: For a small model without tool calls: it chooses its tool through a JSON schema.
+        review: Given the context and the reply, returns the text to send: code's last word on what is said.
+        on_approval: Told of each new approval, once it is stored. It cannot decide it by what it returns.
+    """
+
+    def __init__(
+        self,
+        agent: Agent,
+        model: "str | Model | LanguageModel | Policy",
+        *,
+        tools: Sequence[Tool | McpServer | Callable[..., Any]] = (),
+        instructions: str = "",
+        bounds: Bounds | None = None,
+        schema_tools: bool = False,
+        review: Callable[[Context, str], Any] | None = None,
+        on_approval: Callable[[Approval], Any] | None = None,
+    ) -> None:
+        if not isinstance(agent, Agent):
+            raise InputError(f"A runtime needs an agent from Hardwon.agent(name), not {type(agent).__name__}.")
+        self._servers = [tool for tool in tools if isinstance(tool, McpServer)]
+        self._own = [it if isinstance(it, Tool) else Tool(it) for it in tools if not isinstance(it, McpServer)]
+        self._own.append(_REMEMBER)
+        _by_name(self._own)
+        self._setup = Setup(
+            agent=agent,
+            decider=_decider(model, inputs.flag(schema_tools, "schema_tools")),
+            instructions=inputs.text(instructions, "instructions", allow_empty=True),
+            bounds=bounds or Bounds(),
+            review=review,
+            on_approval=on_approval,
+        )
+
+    @property
+    def agent(self) -> Agent:
+        return self._setup.agent
+
+    @property
+    def bounds(self) -> Bounds:
+        return self._setup.bounds
+
+    @property
+    def approvals(self) -> Approvals:
+        return Approvals(self.agent)
+
+    def send(
+        self,
+        message: str,
+        *,
+        user: str | None = None,
+        session: str = "default",
+        context: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        ref: str | None = None,
+        workflow: str | None = None,
+    ) -> Reply:
+        """Answer a message, which is also feedback on the session's last reply. The options are those of `begin`.
+
+        Bad input and a broken set-up raise. Whatever goes wrong after that is a named ending.
+        """
+        inputs.text(message, "message")
+        history = self.session(session, user=user).history
+        tools = self._prepare()
+        learned = self.agent.episodes.get(history[-1].episode, user=user).feedback(message) if history else None
+        episode = self.agent.begin(
+            message, user=user, session=session, context=context, metadata=metadata, ref=ref, workflow=workflow
+        )
+        if (facts := memory.stated_facts(message)) or not history:
+            _note(self.agent, user, session, facts)
+        return replace(Turn(self._setup, tools, episode, Progress()).run(), learned=learned)
+
+    def decide(self, approval: Approval, *, approve: bool, reason: str = "", by: str = "operator") -> Reply:
+        """Record a person's decision, and carry on with the message as far as it can go."""
+        self.approvals.decide(approval.id, approve=approve, reason=reason, by=by, user=approval.user)
+        return self.resume(approval.episode, user=approval.user)
+
+    def resume(self, episode: str, *, user: str | None = None) -> Reply:
+        """Carry on with a paused message, as far as its decisions allow. Safe to repeat, from any process."""
+        space, found = self.agent._space, self.agent.episodes.get(episode, user=user)
+        if found.session is None or found.user != user:
+            raise InputError(f"The episode {episode} is not a message that this user sent to a runtime.")
+        with space.database.read() as connection:
+            paused = sessions.paused(connection, space.scope(user), episode)
+        if paused is None:
+            return Turn(self._setup, {}, found, Progress()).as_it_stands()
+        return Turn(self._setup, self._prepare(), found, PROGRESS.validate_python(paused)).resume(paused)
+
+    def resume_all(self) -> list[Reply]:
+        """Carry on with every user's paused messages, and return the replies of those that have now ended."""
+        space = self.agent._space
+        with space.database.read() as connection:
+            paused = sessions.all_paused(connection, space.scope(all_users=True))
+        replies = (self.resume(id, user=self.agent.episodes.get(id, all_users=True).user) for id in paused)
+        return [reply for reply in replies if reply.ending != "waiting"]
+
+    async def asend(self, message: str, **options: Any) -> Reply:
+        """`send`, to await. Async tools run on the caller's loop. Cancelling ends the message before its next step."""
+        return await _in_thread(lambda: self.send(message, **options))
+
+    async def adecide(self, approval: Approval, *, approve: bool, reason: str = "", by: str = "operator") -> Reply:
+        return await _in_thread(lambda: self.decide(approval, approve=approve, reason=reason, by=by))
+
+    async def aresume(self, episode: str, *, user: str | None = None) -> Reply:
+        return await _in_thread(lambda: self.resume(episode, user=user))
+
+    def session(self, name: str = "default", *, user: str | None = None) -> Session:
+        """Its facts and latest exchanges. One that this user never had is empty."""
+        space = self.agent._space
+        with space.database.read() as connection:
+            return sessions.get(connection, space.scope(user), inputs.name(name, "session")) or Session()
+
+    def solve(self, task: str, briefing: Briefing) -> Attempt:
+        """For evaluations and trials: `rehearse`, on a throwaway agent."""
+        with throwaway_agent(self.agent.name) as agent:
+            return self.using(agent=agent).rehearse(task, briefing)
+
+    def rehearse(self, task: str, briefing: Briefing) -> Attempt:
+        """Answer with the given briefing, on an agent that nobody will miss. A failure raises.
+
+        `briefing.metadata["approvals"]` stands in for the person: "approve", which is the default, or "decline".
+        """
+        decision = briefing.metadata.get("approvals", "approve")
+        if decision not in ("approve", "decline"):
+            raise InputError(f'The metadata "approvals" must be "approve" or "decline", not {decision!r:.60}.')
+        stage = self._with(rehearsed=briefing, on_approval=None)
+        reply = stage.send(task, user=briefing.user, metadata=briefing.metadata)
+        while reply.approvals:
+            reply = stage.decide(reply.approvals[0], approve=decision == "approve")
+        if reply.ending in endings.FAILURES:
+            raise ModelError(reply.error)
+        state = {"ending": reply.ending, "facts": dict(stage.session(user=briefing.user).facts)}
+        return Attempt(reply.text, reply.steps, state, reply.cost, reply.tokens)
+
+    def using(
+        self, *, agent: Agent | None = None, bounds: Bounds | None = None, app: Mapping[str, Any] | None = None
+    ) -> Self:
+        """A copy with another agent or other bounds. `app` is stored with each approval, for whoever resumes it."""
+        return self._with(agent=agent or self.agent, bounds=bounds or self.bounds, app=app or self._setup.app)
+
+    def close(self) -> None:
+        """Stop its MCP servers."""
+        for server in self._servers:
+            server.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _with(self, **changes: Any) -> Self:
+        twin = copy.copy(self)
+        twin._setup = replace(self._setup, **changes)
+        return twin
+
+    def _prepare(self) -> Mapping[str, Tool]:
+        self._setup.decider.prepare()
+        return _by_name([*(tool for server in self._servers for tool in server.tools()), *self._own])
+
+
+@contextmanager
+def throwaway_agent(name: str = "default") -> Iterator[Agent]:
+    """An empty agent in a database of its own, which is deleted afterwards."""
+    with Hardwon(":memory:", embedder=None) as hardwon:
+        yield hardwon.agent(name)
+
+
+def remember(context: Context, name: str, value: str) -> str:
+    """Keep a named fact for the rest of this conversation. An empty value forgets it."""
+    _note(context.agent, context.user, context.session, {name: value})
+    return "Noted."
+
+
+_REMEMBER = Tool(remember)
+
+
+def _note(agent: Agent, user: str | None, name: str, facts: Mapping[str, str]) -> None:
+    scope = agent._space.scope(user)
+    with agent._space.database.write(durable=False) as connection:
+        sessions.create(connection, scope, name)
+        session = sessions.get(connection, scope, name, lock=True) or Session()
+        sessions.save(connection, scope, name, replace(session, facts=memory.with_facts(session.facts, facts)))
+
+
+def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:
+    named: dict[str, Tool] = {}
+    for tool in tools:
+        if named.setdefault(tool.name, tool) is not tool or tool.name == "reply":
+            raise InputError(f"The tool name {tool.name!r} is taken. Rename the tool, or give its MCP server a prefix.")
+    return named
+
+
+def _decider(model: Any, schema_tools: bool) -> Decider:
+    if model is None:
+        raise InputError('A runtime needs a model, such as "openai:gpt-5-mini".')
+    if callable(model):
+        return PolicyDecider(model)
+    from hardwon.runtime.native import NativeDecider
+    from hardwon.runtime.schema import SchemaDecider
+
+    language_model = model if isinstance(model, LanguageModel) else LanguageModel(model)
+    return SchemaDecider(language_model) if schema_tools else NativeDecider(language_model)
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    loop, given_up, context = asyncio.get_running_loop(), threading.Event(), copy_context()
+    context.run(callers_loop.set, loop)
+    context.run(cancelled.set, given_up)
+    try:
+        return await loop.run_in_executor(_THREADS, context.run, work)
+    finally:
+        given_up.set()
