@@ -25,7 +25,7 @@ _FEW = MAX_TOPICAL
 
 # A score is a cosine, plus these for a rare shared word, a shared topic and a matching context.
 _WORD_BONUS = 0.08
-_TOPIC_BONUS = 0.15
+_TOPIC_BONUS = 0.16  # Enough to pass the floor by itself.
 _CONTEXT_BONUS = 0.3
 _FLOOR = 0.15
 _FLOOR_FOR_FEW = 0.1
@@ -97,7 +97,8 @@ class _Table:
             rows = self._with_term[term]
             scores[rows] += _WORD_BONUS * math.log(1 + count / len(rows)) / math.log(1 + count)
         for topic in topics_of(task.terms) & self._with_topic.keys():
-            scores[self._with_topic[topic]] += _TOPIC_BONUS
+            rows = self._with_topic[topic]
+            scores[rows] = np.maximum(scores[rows], 0) + _TOPIC_BONUS
         barred = self._limited.copy()
         for term in (task.context or task.terms) & self._with_context.keys():
             barred[[row for row in self._with_context[term].tolist() if task.is_in(self._contexts[row])]] = False
