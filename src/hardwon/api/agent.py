@@ -5,8 +5,10 @@ from datetime import datetime
 from typing import Any
 
 from hardwon.api.episodes import Episode, Episodes
+from hardwon.api.improving import Improving
 from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
+from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
 from hardwon.learning import loop, teaching
 from hardwon.learning.briefing import Request, compose, gather
@@ -18,7 +20,7 @@ from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.store import changes
 
 
-class Agent:
+class Agent(Improving):
     """A named space of memories, episodes, lessons and workflows. Agents share nothing."""
 
     def __init__(self, space: Space) -> None:
@@ -28,6 +30,7 @@ class Agent:
         self.episodes = Episodes(space)
         self.lessons = Lessons(space)
         self.workflows = Workflows(space)
+        self.trials = Trials(space)
 
     def begin(
         self,

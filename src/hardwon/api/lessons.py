@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
-from hardwon.learning import teaching
+from hardwon.learning import holdouts, teaching
 from hardwon.learning.regressions import regression_cases
 from hardwon.learning.space import Space
 from hardwon.learning.teaching import Terms
 from hardwon.records import inputs
 from hardwon.records.cases import Case
+from hardwon.records.effects import Effect
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
 from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Status
@@ -75,6 +76,12 @@ class Lessons:
         self.get(id, user=user, all_users=all_users)
         with self._space.database.read() as connection:
             return changes.history(connection, self._space.scope(user, all_users=all_users), id)
+
+    def effect(self, id: str, *, user: str | None = None, all_users: bool = False) -> Effect:
+        """How episodes went with a lesson and, while it was on probation, without it."""
+        self.get(id, user=user, all_users=all_users)
+        with self._space.database.snapshot() as connection:
+            return holdouts.effect(connection, self._space.scope(), id)
 
     def cases(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Case]:
         """A protected regression case for each checked correction in force."""

@@ -2,11 +2,16 @@
 
 import builtins
 from collections.abc import Sequence
+from difflib import unified_diff
 
+from hardwon.evals.versions import version_results
+from hardwon.learning.rollbacks import roll_back
 from hardwon.learning.space import Space
-from hardwon.learning.workflows import live_version, write_version
+from hardwon.learning.workflows import approve, find_version, reject, write_version
 from hardwon.records import inputs
+from hardwon.records.effects import VersionResults
 from hardwon.records.errors import NotFoundError
+from hardwon.records.lessons import Change
 from hardwon.records.workflows import Workflow
 from hardwon.store import workflows
 
@@ -17,21 +22,25 @@ class Workflows:
 
     def save(self, name: str, text: str, *, reason: str = "", parent: int | None = None) -> Workflow:
         """Make a new version live. With `parent`, only if that version is still the live one."""
-        return write_version(self._space, name, text, live=True, origin="operator", reason=reason, parent=parent)
+        return write_version(self._space, name, text, status="live", origin="operator", reason=reason, parent=parent)
 
-    def propose(self, name: str, text: str, *, reason: str = "", episodes: Sequence[str] = ()) -> Workflow:
-        """Add a version as a candidate for a trial."""
-        return write_version(self._space, name, text, live=False, origin="inferred", reason=reason, episodes=episodes)
+    def propose(
+        self, name: str, text: str, *, reason: str = "", episodes: Sequence[str] = (), pending: bool = False
+    ) -> Workflow:
+        """Add a version as a candidate for a trial or, if `pending`, to wait for an operator: `improve` skips it."""
+        return write_version(
+            self._space,
+            name,
+            text,
+            status="pending" if inputs.flag(pending, "pending") else "candidate",
+            origin="inferred",
+            reason=reason,
+            episodes=episodes,
+        )
 
     def get(self, name: str, *, version: int | None = None) -> Workflow:
         """The live version, or the one with this number."""
-        known = self.versions(name)
-        found = live_version(known) if version is None else next((it for it in known if it.version == version), None)
-        if found is None:
-            raise NotFoundError(
-                f"The workflow {name!r} has no {'live version' if version is None else f'version {version}'}."
-            )
-        return found
+        return find_version(self.versions(name), version)
 
     def versions(self, name: str) -> builtins.list[Workflow]:
         """Oldest first."""
@@ -41,7 +50,39 @@ class Workflows:
             raise NotFoundError(f"There is no workflow named {name!r}.")
         return found
 
+    def diff(self, name: str, *, version: int | None = None, against: int | None = None) -> str:
+        """A unified diff that leads to a version, by default the live one, from another, by default its parent."""
+        known = self.versions(name)
+        new = find_version(known, version)
+        base = new.parent if against is None else against
+        old = "" if base is None else find_version(known, base).text
+        labels = "nothing" if base is None else f"version {base}", f"version {new.version}"
+        return "\n".join(unified_diff(old.splitlines(), new.text.splitlines(), *labels, lineterm=""))
+
+    def results(self, name: str) -> builtins.list[VersionResults]:
+        """Success and satisfaction in the live episodes of each version, oldest first."""
+        return version_results(self._space, self.versions(name))
+
+    def approve(self, name: str, *, version: int, reason: str = "") -> Change:
+        """Make a pending or candidate version live, if its parent still is; or keep one that is under review."""
+        return approve(self._space, self.get(name, version=version), reason)
+
+    def reject(self, name: str, *, version: int, reason: str = "") -> Change:
+        """Turn down a pending or candidate version."""
+        return reject(self._space, self.get(name, version=version), reason)
+
+    def rollback(self, name: str, *, to: int | None = None, reason: str = "") -> Change:
+        """Put an earlier version back: by default, the live one's parent."""
+        return roll_back(self._space, self.get(name), to=to, reason=reason)
+
+    def pending(self) -> builtins.list[Workflow]:
+        """The versions that wait for an operator: pending, or live and under review."""
+        return [it for it in self._all() if it.status == "pending" or (it.status == "live" and it.review)]
+
     def list(self) -> builtins.list[Workflow]:
         """The live version of each."""
+        return [it for it in self._all() if it.status == "live"]
+
+    def _all(self) -> builtins.list[Workflow]:
         with self._space.database.read() as connection:
-            return [it for it in workflows.versions(connection, self._space.scope()) if it.status == "live"]
+            return workflows.versions(connection, self._space.scope())

@@ -13,6 +13,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from hardwon.learning import holdouts, rollbacks
 from hardwon.learning.briefing import Request, compose, gather
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
@@ -75,7 +76,7 @@ def record(space: Space, episode: EpisodeRecord, vector: Vectors | None) -> None
     with space.database.write(durable=False) as connection:
         episodes.insert(connection, space.scope(), episode, pack(space.encoder, vector))
         if episode.value is not None:
-            _credit(connection, space, episode)
+            _credit(connection, space, episode, earlier=None)
 
 
 def amend(space: Space, scope: Scope, id: str, change: Callable[[EpisodeRecord], EpisodeRecord]) -> EpisodeRecord:
@@ -91,11 +92,14 @@ def amend(space: Space, scope: Scope, id: str, change: Callable[[EpisodeRecord],
 def save(connection: Connection, space: Space, before: EpisodeRecord, after: EpisodeRecord) -> None:
     episodes.update(connection, space.scope(), before, after)
     if after.value != before.value:
-        _credit(connection, space, after)
+        _credit(connection, space, after, earlier=before.value)
 
 
-def _credit(connection: Connection, space: Space, episode: EpisodeRecord) -> None:
+def _credit(connection: Connection, space: Space, episode: EpisodeRecord, *, earlier: float | None) -> None:
+    """Count a result, in place of the `earlier` one, and take back whatever it shows to be harmful."""
     credits.settle(connection, space.scope(), episode)
+    holdouts.weigh(connection, space.scope(), episode, corrected=earlier is not None)
+    rollbacks.weigh(connection, space, episode, earlier)
 
 
 def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection
 
@@ -15,7 +15,7 @@ from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Change, Origin
-from hardwon.records.workflows import Workflow
+from hardwon.records.workflows import Workflow, WorkflowStatus
 from hardwon.store import agents, changes, workflows
 from hardwon.store.agents import AgentState
 from hardwon.store.changes import Edit
@@ -29,13 +29,14 @@ def write_version(
     name: str,
     text: str,
     *,
-    live: bool,
+    status: Literal["live", "candidate", "pending"],
     origin: Origin,
     reason: str,
     episodes: Sequence[str] = (),
     parent: int | None = None,
 ) -> Workflow:
-    """Add a version, live or as a candidate. With `parent`, only if that version is still the live one."""
+    """Add a version. With `parent`, only if that version is still the live one."""
+    live = status == "live"
     name, text = inputs.name(name, "name"), inputs.text(text, "text")
     inputs.text(reason, "reason", allow_empty=True)
     scope = space.scope()
@@ -45,7 +46,7 @@ def write_version(
         known = workflows.versions(connection, scope, name)
         current = live_version(known)
         if parent is not None:
-            _require_live(name, current, parent)
+            _require_live(name, current, inputs.count(parent, "parent", low=1))
         if live and current and current.text == text:
             return current
         workflow = Workflow(
@@ -53,7 +54,7 @@ def write_version(
             name=name,
             version=known[-1].version + 1 if known else 1,
             text=text,
-            status="candidate",
+            status="candidate" if live else status,
             parent=current.version if current else None,
             origin=origin,
             reason=reason,
@@ -77,14 +78,18 @@ def make_live(
     by: Origin,
     reason: str,
     evidence: Mapping[str, Any] | None = None,
+    leaving: WorkflowStatus = "replaced",
+    watched: bool = False,
 ) -> Change:
-    """Put a version in place of version `over`, which must still be live."""
+    """Put a version in place of version `over`, which must still be live and is given the status `leaving`."""
     scope = space.scope()
     agents.tick(connection, scope, "workflows")
     current = live_version(workflows.versions(connection, scope, workflow.name))
     _require_live(workflow.name, current, over)
-    edits = [Edit("workflows", current.id, "status", "live", "replaced")] if current else []
+    edits = [Edit("workflows", current.id, "status", "live", leaving)] if current else []
     edits.append(Edit("workflows", workflow.id, "status", workflow.status, "live"))
+    counted = workflows.tally(connection, scope, workflow.name, workflow.version)
+    workflows.save_tally(connection, scope, workflow.name, workflow.version, replace(counted, watched=watched))
     return changes.make(
         connection,
         scope,
@@ -96,6 +101,64 @@ def make_live(
         reason=reason,
         evidence={"version": workflow.version, "replaced": over, **(evidence or {})},
     )
+
+
+def amend(
+    connection: Connection,
+    space: Space,
+    workflow: Workflow,
+    values: Mapping[str, Any],
+    *,
+    action: str,
+    by: Origin,
+    reason: str,
+    evidence: Mapping[str, Any] | None = None,
+) -> Change:
+    """Change a version's status or its flag for review, leaving the live one live."""
+    return changes.make(
+        connection,
+        space.scope(),
+        [Edit("workflows", workflow.id, column, getattr(workflow, column), new) for column, new in values.items()],
+        action=action,
+        subject=workflow.name,
+        by=by,
+        user=None,
+        reason=reason,
+        evidence={"version": workflow.version, **(evidence or {})},
+    )
+
+
+def approve(space: Space, workflow: Workflow, reason: str) -> Change:
+    """Make a waiting version live, or clear the flag on the live one."""
+    inputs.text(reason, "reason", allow_empty=True)
+    with space.database.write() as connection:
+        if workflow.status == "live" and workflow.review:
+            return amend(connection, space, workflow, {"review": None}, action="reviewed", by="operator", reason=reason)
+        _require_waiting(workflow)
+        over = workflow.parent
+        return make_live(
+            connection, space, workflow, over=over, action="approved", by="operator", reason=reason, watched=True
+        )
+
+
+def reject(space: Space, workflow: Workflow, reason: str) -> Change:
+    inputs.text(reason, "reason", allow_empty=True)
+    _require_waiting(workflow)
+    with space.database.write() as connection:
+        rejected = {"status": "rejected"}
+        return amend(connection, space, workflow, rejected, action="rejected", by="operator", reason=reason)
+
+
+def find_version(versions: Sequence[Workflow], version: int | None) -> Workflow:
+    """The version of one workflow with this number or, with none, the live one."""
+    if version is None:
+        found, wanted = live_version(versions), "live version"
+    else:
+        wanted = f"version {inputs.count(version, 'version')}"
+        found = next((it for it in versions if it.version == version), None)
+    if found is None:
+        raise NotFoundError(f"The workflow {versions[0].name!r} has no {wanted}. See its versions.")
+    return found
 
 
 def live_version(versions: Sequence[Workflow]) -> Workflow | None:
@@ -128,6 +191,14 @@ def _relevance(workflow: Workflow, known: Vectors | None, words: set[str], vecto
     if known is None or vector is None:
         return named + len(words.intersection(terms(workflow.text))) / max(len(words), 1) / 2
     return named + max(float(known @ vector), 0)
+
+
+def _require_waiting(workflow: Workflow) -> None:
+    if workflow.status not in ("candidate", "pending"):
+        raise ConflictError(
+            f"Version {workflow.version} of {workflow.name!r} is {workflow.status}, so it waits for no decision. "
+            "Use rollback to change the live version."
+        )
 
 
 def _require_live(name: str, current: Workflow | None, expected: int | None) -> None:

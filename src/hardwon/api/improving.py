@@ -1,0 +1,70 @@
+"""The calls by which an agent is scored and improved."""
+
+from collections.abc import Callable
+
+from hardwon.evals.cases import Cases, load_cases
+from hardwon.evals.evaluation import evaluate
+from hardwon.evals.running import Harness
+from hardwon.improve.journal import Budget
+from hardwon.improve.promotion import Terms
+from hardwon.improve.trial import Gate
+from hardwon.learning.space import Space
+from hardwon.records.cases import Score, Solve
+from hardwon.records.evaluations import Evaluation
+from hardwon.records.lessons import Lesson
+from hardwon.records.limits import BRIEFING_TOKENS
+from hardwon.records.trials import Verdict
+from hardwon.records.workflows import Workflow
+
+
+class Improving:
+    """Part of `Agent`.
+
+    In each call, `cases` is a list of `Case` or the path of a JSON Lines file. `solve(task, briefing)` returns the
+    reply or an `Attempt`. `score(case, attempt)` grades in place of the cases' own expectations. `concurrency` runs
+    that many at once, in threads, and `max_tokens` is the briefing's budget. The agent's model judges any rubric.
+    """
+
+    _space: Space
+
+    def evaluate(
+        self,
+        cases: Cases,
+        *,
+        solve: Solve,
+        score: Score | None = None,
+        tries: int = 1,
+        concurrency: int = 1,
+        max_tokens: int = BRIEFING_TOKENS,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Evaluation:
+        """Score the agent as it is, writing nothing. `progress` is told the runs done and the runs in all."""
+        harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
+        return evaluate(self._space, cases, harness, progress)
+
+    def trial(
+        self,
+        candidate: Lesson | Workflow,
+        *,
+        cases: Cases,
+        solve: Solve,
+        score: Score | None = None,
+        tries: int = 3,
+        concurrency: int = 1,
+        approval: bool = False,
+        max_runs: int | None = None,
+        max_cost: float | None = None,
+        max_tokens: int = BRIEFING_TOKENS,
+    ) -> Verdict:
+        """Run the cases with and without a candidate, and promote it if it is shown to be better.
+
+        The same call resumes a trial that was cut short.
+
+        Args:
+            approval: Leave a candidate that passes pending, for a person to approve.
+            max_runs: The most calls of `solve` to make.
+            max_cost: Start no more runs once their attempts have reported this much.
+        """
+        harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
+        gate = Gate(self._space, harness, Budget(max_runs, max_cost), Terms(approval))
+        return gate.trial(candidate, load_cases(cases, scored=score is not None))

@@ -1,0 +1,25 @@
+"""`agent.trials`."""
+
+import builtins
+
+from hardwon.learning.space import Space
+from hardwon.records import inputs
+from hardwon.records.trials import Verdict
+from hardwon.store import trials
+
+
+class Trials:
+    """The record of what was tried."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+
+    def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Verdict:
+        """With the result of each case. A user's cases show only to that user, or with `all_users`."""
+        with self._space.database.snapshot() as connection:
+            return trials.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+
+    def list(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Verdict]:
+        """Oldest first, without their cases."""
+        with self._space.database.read() as connection:
+            return trials.history(connection, self._space.scope(user, all_users=all_users))

@@ -1,0 +1,31 @@
+"""Gather the briefings for cases, as the live agent would, writing nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hardwon.learning.briefing import Material, Request, compose, gather
+from hardwon.learning.space import Space
+from hardwon.records.briefing import Briefing
+from hardwon.records.cases import Case
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    """A case with all that the agent knows about its task."""
+
+    case: Case
+    request: Request
+    material: Material
+
+    def briefing(self, material: Material | None = None) -> Briefing:
+        return compose(self.request, material or self.material)[0]
+
+
+def prepare(space: Space, cases: Sequence[Case], *, max_tokens: int) -> list[Prepared]:
+    tasks = [case.task for case in cases]
+    vectors = [None] * len(cases) if space.encoder is None or not tasks else list(space.encoder.encode(tasks))
+    requests = [Request(it.task, it.user, it.context, it.metadata, it.workflow, max_tokens) for it in cases]
+    return [
+        Prepared(case, request, gather(space, request, vector))
+        for case, request, vector in zip(cases, requests, vectors, strict=True)
+    ]

@@ -1,0 +1,103 @@
+"""Say which of a case's machine-checked expectations an attempt misses."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from hardwon.files.text import quoted
+from hardwon.learning.checks import run_check
+from hardwon.records.cases import Attempt, Call, Case
+from hardwon.records.episodes import Step
+
+_ABSENT = object()
+
+
+def misses(case: Case, attempt: Attempt) -> list[str]:
+    return [*_of_reply(case, attempt.reply), *_of_steps(case, attempt.steps), *_of_state(case.state, attempt.state)]
+
+
+def _of_reply(case: Case, reply: str) -> Iterator[str]:
+    if case.expected is not None and reply.strip() != case.expected.strip():
+        yield f"The reply should be {quoted(case.expected, 200)}, and is {quoted(reply, 200)}."
+    folded = _fold(reply) if case.contains or case.lacks else ""
+    for wanted in case.contains:
+        choices = [wanted] if isinstance(wanted, str) else wanted
+        if not any(_holds(folded, choice) for choice in choices):
+            yield f"The reply should contain {' or '.join(map(quoted, choices))}."
+    yield from (f"The reply should not contain {quoted(text)}." for text in case.lacks if _holds(folded, text))
+    yield from (message for check in case.checks if (message := run_check(check, reply)))
+
+
+def _fold(text: str) -> str:
+    return " ".join(text.casefold().replace("’", "'").split())
+
+
+def _holds(folded: str, text: str) -> bool:
+    """A number is not found inside another: neither 1000 nor 100.5 holds 100, but 100.00 does."""
+    text = _fold(text)
+    before = r"(?<!\d)(?<!\d[.,])" if text[0].isdigit() else ""
+    after = r"(?!\d|\.0*[1-9]|,\d{3})" if text[-1].isdigit() else ""
+    return re.search(before + re.escape(text) + after, folded) is not None if text in folded else False
+
+
+def _of_steps(case: Case, steps: Sequence[Step]) -> Iterator[str]:
+    for call in _pair_off(case.calls, steps)[0]:
+        seen = [_show(step) for step in steps if step.tool == call.tool][:3]
+        yield f"It should call {_show(call)}" + (f", and called {'; '.join(seen)}." if seen else ".")
+    for call in case.never_calls:
+        if step := next((step for step in steps if _is(call, step)), None):
+            yield f"It should not call {_show(step)}."
+    if case.approvals is not None:
+        missing, extra = _pair_off(case.approvals, [step for step in steps if step.approved is not None])
+        yield from (f"It should ask a person to approve {_show(call)}." for call in missing)
+        yield from (f"It should not ask a person to approve {_show(step)}." for step in extra)
+
+
+def _pair_off(calls: Sequence[Call], steps: Sequence[Step]) -> tuple[list[Call], list[Step]]:
+    """The calls and the steps that are left when as many calls as possible each have a step of their own."""
+    taken: dict[int, Call] = {}
+
+    def place(call: Call, tried: set[int]) -> bool:
+        for index, step in enumerate(steps):
+            if index not in tried and _is(call, step):
+                tried.add(index)
+                if index not in taken or place(taken[index], tried):
+                    taken[index] = call
+                    return True
+        return False
+
+    missing = [call for call in calls if not place(call, set())]
+    return missing, [step for index, step in enumerate(steps) if index not in taken]
+
+
+def _is(call: Call, step: Step) -> bool:
+    same = call.tool == step.tool and call.approved in (None, step.approved)
+    return same and (not call.arguments or _fits(call.arguments, step.arguments))
+
+
+def _of_state(wanted: Mapping[str, Any], state: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in wanted.items():
+        if not _fits(value, found := state.get(key, _ABSENT)):
+            actual = "missing" if found is _ABSENT else _json(found)
+            yield f"In the final state, {quoted(key)} should be {_json(value)}, and is {actual}."
+
+
+def _fits(wanted: Any, found: Any) -> bool:
+    """An object may have more keys than those wanted, unless none is wanted. True is not 1."""
+    if isinstance(wanted, Mapping):
+        if not isinstance(found, Mapping) or (found and not wanted):
+            return False
+        return all(_fits(value, found.get(key, _ABSENT)) for key, value in wanted.items())
+    if isinstance(wanted, list):
+        return isinstance(found, list | tuple) and len(wanted) == len(found) and all(map(_fits, wanted, found))
+    return isinstance(wanted, bool) == isinstance(found, bool) and bool(wanted == found)
+
+
+def _show(call: Call | Step) -> str:
+    decision = {None: "", True: " (approved)", False: " (declined)"}[call.approved]
+    return call.tool + (f" {_json(call.arguments)}" if call.arguments else "") + decision
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)[:300]

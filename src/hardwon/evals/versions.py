@@ -1,0 +1,42 @@
+"""How each version of a workflow has done in live episodes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from hardwon.evals.statistics import wilson
+from hardwon.learning.space import Space
+from hardwon.records.effects import VersionResults
+from hardwon.records.workflows import Workflow
+from hardwon.store import workflows
+
+
+def version_results(space: Space, versions: Sequence[Workflow]) -> list[VersionResults]:
+    served: Counter[int] = Counter()
+    successes: dict[int, list[bool]] = defaultdict(list)
+    satisfactions: dict[int, list[float]] = defaultdict(list)
+    with space.database.read() as connection:
+        for version, success, score, rating, metadata in workflows.outcomes(
+            connection, space.scope(), versions[0].name
+        ):
+            served[version] += 1
+            value = rating if score is None else score
+            if success is not None or value is not None:
+                successes[version].append(value > 0.5 if success is None else success)
+            if type(satisfaction := metadata.get("satisfaction")) in (int, float):
+                satisfactions[version].append(satisfaction)
+
+    def results(workflow: Workflow) -> VersionResults:
+        judged, rated = successes[workflow.version], satisfactions[workflow.version]
+        return VersionResults(
+            version=workflow.version,
+            status=workflow.status,
+            episodes=served[workflow.version],
+            judged=len(judged),
+            success=fmean(judged) if judged else None,
+            interval=wilson(sum(judged), len(judged)),
+            rated=len(rated),
+            satisfaction=fmean(rated) if rated else None,
+        )
+
+    return [results(workflow) for workflow in versions]

@@ -1,0 +1,1 @@
+"""Reflection, trials and the report."""
