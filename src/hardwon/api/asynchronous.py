@@ -99,6 +99,10 @@ class AsyncAgent(Twin[Agent]):
     changes = awaitable(Agent.changes)
 
 
+def blocking_agent(agent: Agent | AsyncAgent) -> Agent:
+    return agent._blocking if isinstance(agent, AsyncAgent) else agent
+
+
 class AsyncHardwon(Twin[Hardwon]):
     """Takes the arguments of `Hardwon`."""
 

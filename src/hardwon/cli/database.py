@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,12 +18,23 @@ app = typer.Typer()
 def export(
     store: Store,
     file: Annotated[Path | None, typer.Argument(help="Where to write. Without it, stdout.")] = None,
+    format: Annotated[
+        Literal["jsonl", "skill", "agents"],
+        typer.Option(help="All records; or the lessons, as a skill's folder or a part of an AGENTS.md."),
+    ] = "jsonl",
 ) -> None:
-    """Write everything as JSON Lines, or one --agent's or --user's records."""
-    with store.open(if_missing="refuse") as hardwon:
-        to_stdout = file is None or str(file) == "-"
-        count = hardwon.export(sys.stdout if to_stdout or file is None else file, agent=store.agent, user=store.user)
-    note(f"Exported {count:,} records.")
+    """Write everything, or one agent's or user's records."""
+    from hardwon.integrations.skills import write_agents_md, write_skill
+
+    if format == "jsonl":
+        with store.open(if_missing="refuse") as hardwon:
+            to = sys.stdout if file is None or str(file) == "-" else file
+            note(f"Exported {hardwon.export(to, agent=store.agent, user=store.user):,} records.")
+        return
+    if file is None:
+        raise InputError("Name the skill's folder, or the AGENTS.md file, to write.")
+    with store.open_agent(if_missing="refuse") as agent:
+        say(f"Wrote {(write_skill if format == 'skill' else write_agents_md)(agent, file, user=store.user)}")
 
 
 @app.command("import")

@@ -68,6 +68,19 @@ def add(space: Space, new: Sequence[Memory], *, merge: bool = True) -> list[Memo
     return results
 
 
+def put(space: Space, memory: Memory) -> Memory:
+    """Store a memory under an id of the caller's choosing, in place of any that its user has there."""
+    scope = space.scope(memory.user)
+    (embedding,) = _embed(space, [memory.text])
+    with space.database.write() as connection:
+        agents.admit_embedder(connection, scope, embedding)
+        for old in memories.get_many(connection, scope, [memory.id]):
+            memory = replace(memory, created_at=old.created_at)
+        memories.delete(connection, scope, [memory.id])
+        memories.insert(connection, scope, [(memory, embedding)], agents.tick(connection, scope, "memories"))
+    return memory
+
+
 def get(space: Space, scope: Scope, id: str) -> Memory:
     with space.database.read() as connection:
         return _only(memories.get_many(connection, scope, [inputs.name(id, "id")]), id)

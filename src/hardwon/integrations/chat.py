@@ -1,0 +1,106 @@
+"""The loop around one request of OpenAI-style chat messages, for whatever sends it to the model."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from hardwon.api.agent import Agent
+from hardwon.api.episodes import Episode
+from hardwon.files.messages import Turn, read_turns
+from hardwon.learning.drafts import retry_note
+from hardwon.records.lessons import Violation
+
+Message = Mapping[str, Any]
+OnReply = Callable[[Episode, Sequence[Violation]], None]
+_RECENT = 20
+
+
+@dataclass(slots=True)
+class ChatTurn:
+    """One user message and its reply, which may take several requests if tools are called in between."""
+
+    episode: Episode
+    messages: list[Message]
+    """What to send to the model."""
+    tokens: int | None = None
+
+    @classmethod
+    def open(
+        cls,
+        agent: Agent,
+        messages: Sequence[Message],
+        *,
+        user: str | None,
+        session: str | None = None,
+        context: str | None = None,
+    ) -> "ChatTurn | None":
+        """Learn from the user's latest message and brief it. None when the messages hold no words of a user."""
+        turns = read_turns([dict(message) for message in messages], "messages")
+        if not turns:
+            return None
+        turn = turns[-1]
+        episode = _find(agent, turn, user, session, unfinished=True) if turn.steps else None
+        if episode is None:
+            if len(turns) > 1:
+                _previous(agent, turns[-2], user, session).feedback(turn.said, key=_ref(turn))
+            episode = agent.begin(turn.said, user=user, session=session, context=context, ref=_ref(turn))
+        for step in turn.steps[len(episode.steps) :]:
+            episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
+        return cls(episode, _briefed(messages, episode.briefing.text))
+
+    def spend(self, tokens: int | None) -> None:
+        if tokens is not None:
+            self.tokens = (self.tokens or 0) + tokens
+
+    def ask_again(self, draft: str) -> bool:
+        """Whether a draft breaks a lesson. If so, `messages` now asks for a better one."""
+        if broken := self.episode.check(draft):
+            self.messages += [{"role": "assistant", "content": draft}, {"role": "user", "content": retry_note(broken)}]
+        return bool(broken)
+
+    def close(self, reply: str, *, mend: bool) -> tuple[str, Sequence[Violation]]:
+        """Record the reply, mended if it has not been shown yet, and return it with what it still breaks."""
+        if mend:
+            reply = self.episode.draft(lambda _: reply, tries=1).reply
+        self.episode.finish(reply, tokens=self.tokens)
+        return reply, self.episode.check(reply)
+
+    def fail(self, ending: str = "crashed", reply: str | None = None) -> None:
+        self.episode.finish(reply, ending=ending, tokens=self.tokens)
+
+
+def _ref(turn: Turn) -> str:
+    """Clients send the whole conversation each time, so an episode is found again by its user's words."""
+    return "chat:" + hashlib.blake2b(turn.said.encode(), digest_size=12).hexdigest()
+
+
+def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, unfinished: bool) -> Episode | None:
+    recent = islice(agent.episodes.list(user=user, session=session, ref=_ref(turn), newest_first=True), _RECENT)
+    for episode in (episode for episode in recent if episode.user == user):
+        replied = episode.reply is not None and (turn.reply or "").endswith(episode.reply.strip())
+        if (episode.ending is None) if unfinished else replied:
+            return episode
+    return None
+
+
+def _previous(agent: Agent, turn: Turn, user: str | None, session: str | None) -> Episode:
+    if episode := _find(agent, turn, user, session, unfinished=False):
+        return episode
+    # That reply was written without us, so no lesson was served and none may be credited.
+    episode = agent.begin(turn.said, user=user, session=session, ref=_ref(turn), max_tokens=0)
+    episode.finish(turn.reply or "")
+    return episode
+
+
+def _briefed(messages: Sequence[Message], briefing: str) -> list[Message]:
+    """Many chat templates allow one system message only, so the briefing joins the caller's own."""
+    first, *rest = messages
+    if not briefing:
+        return [first, *rest]
+    if first.get("role") not in ("system", "developer"):
+        return [{"role": "system", "content": briefing}, first, *rest]
+    content = first.get("content") or ""
+    joined = f"{content}\n\n{briefing}" if isinstance(content, str) else [*content, {"type": "text", "text": briefing}]
+    return [{**first, "content": joined}, *rest]

@@ -1,0 +1,143 @@
+"""An agent's memories as a LangGraph store."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from itertools import islice
+from typing import Any
+
+from hardwon.api.agent import Agent
+from hardwon.api.asynchronous import AsyncAgent, blocking_agent
+from hardwon.learning import memories
+from hardwon.records.errors import MissingExtraError, NotFoundError
+from hardwon.records.identity import now
+from hardwon.records.memories import Hit, Memory
+
+try:
+    from langgraph.store.base import (
+        BaseStore,
+        GetOp,
+        ListNamespacesOp,
+        MatchCondition,
+        Op,
+        PutOp,
+        Result,
+        SearchItem,
+        SearchOp,
+        get_text_at_path,
+    )
+except ImportError as error:
+    raise MissingExtraError("The LangGraph store", "langgraph") from error
+
+__all__ = ["HardwonStore"]
+
+_ADDRESS = "$langgraph"
+_INDEXED = "langgraph-indexed"
+
+
+class HardwonStore(BaseStore):
+    """Each item is a memory, so it is searched by meaning and words, shown in briefings and erased with its user.
+
+    Args:
+        user_at: Which label of a namespace names the user: 1 for ("memories", user_id). Without it, or where a
+            namespace is too short to have that label, items are agent-wide.
+    """
+
+    supports_ttl = True
+
+    def __init__(self, agent: Agent | AsyncAgent, *, user_at: int | None = None) -> None:
+        self._agent = blocking_agent(agent)
+        self._user_at = user_at
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        return [self._run(op) for op in ops]
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, list(ops))
+
+    def _run(self, op: Op) -> Result:
+        if isinstance(op, GetOp):
+            try:
+                return _item(self._agent.memories.get(_id(op.namespace, op.key), user=self._user(op.namespace)))
+            except NotFoundError:
+                return None
+        if isinstance(op, PutOp):
+            self._put(op)
+            return None
+        return self._search(op) if isinstance(op, SearchOp) else self._namespaces(op)
+
+    def _put(self, op: PutOp) -> None:
+        space, user, id = self._agent._space, self._user(op.namespace), _id(op.namespace, op.key)
+        if op.value is None:
+            memories.delete(space, space.scope(user), [id])
+            return
+        texts = (
+            [text for path in op.index for text in get_text_at_path(op.value, path)] if op.index else _texts(op.value)
+        )
+        tags = [_tag(op.namespace[:depth]) for depth in range(len(op.namespace) + 1)]
+        memory = memories.new_memory(
+            "\n".join(texts).strip() or json.dumps(op.value, default=str),
+            user=user,
+            metadata={**op.value, _ADDRESS: [*op.namespace, op.key]},
+            tags=tags if op.index is False else [*tags, _INDEXED],
+            expires_at=None if op.ttl is None else now() + timedelta(minutes=op.ttl),
+        )
+        memories.put(space, replace(memory, id=id))
+
+    def _search(self, op: SearchOp) -> list[SearchItem]:
+        user, tag, end = self._user(op.namespace_prefix), _tag(op.namespace_prefix), op.offset + op.limit
+        where = {key: _condition(wanted) for key, wanted in (op.filter or {}).items()}
+        found: Iterable[Memory] = (
+            self._agent.memories.search(op.query, user=user, where=where, tags=[tag, _INDEXED], limit=end)
+            if op.query
+            else self._agent.memories.list(user=user, where=where, tags=[tag])
+        )
+        return [_item(memory) for memory in islice(found, op.offset, end)]
+
+    def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+        stored = {_item(it).namespace for it in self._agent.memories.list(tags=[_tag(())], all_users=True)}
+        matching = (it for it in stored if all(_matches(it, condition) for condition in op.match_conditions or ()))
+        return sorted({namespace[: op.max_depth] for namespace in matching})[op.offset : op.offset + op.limit]
+
+    def _user(self, namespace: Sequence[str]) -> str | None:
+        return namespace[self._user_at] if self._user_at is not None and self._user_at < len(namespace) else None
+
+
+def _id(namespace: Sequence[str], key: str) -> str:
+    return "mem_" + hashlib.blake2b(json.dumps([*namespace, key]).encode(), digest_size=16).hexdigest()
+
+
+def _tag(namespace: Sequence[str]) -> str:
+    return ".".join(["langgraph", *namespace])
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+
+
+def _condition(wanted: Any) -> Any:
+    if not isinstance(wanted, dict):
+        return wanted
+    if any(key.startswith("$") for key in wanted):
+        return {key.removeprefix("$"): value for key, value in wanted.items()}
+    return {"contains": wanted}
+
+
+def _matches(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
+    size = len(condition.path)
+    part = namespace[:size] if condition.match_type == "prefix" else namespace[len(namespace) - size :]
+    return len(namespace) >= size and all(want in ("*", got) for want, got in zip(condition.path, part, strict=True))
+
+
+def _item(memory: Memory) -> SearchItem:
+    value = dict(memory.metadata)
+    *namespace, key = value.pop(_ADDRESS)
+    score = memory.score if isinstance(memory, Hit) else None
+    return SearchItem(tuple(namespace), key, value, memory.created_at, memory.updated_at, score)

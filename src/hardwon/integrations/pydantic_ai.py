@@ -1,0 +1,134 @@
+"""The learning loop as a Pydantic AI capability."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRetry, RunContext
+from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
+from pydantic_ai.messages import ModelMessage, RetryPromptPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.models import ModelRequestContext
+from pydantic_core import to_json, to_jsonable_python
+
+from hardwon.api.agent import Agent
+from hardwon.api.asynchronous import AsyncAgent, blocking_agent
+from hardwon.api.episodes import Episode
+from hardwon.integrations.chat import OnReply
+from hardwon.learning.drafts import retry_note
+from hardwon.records.episodes import Step
+
+__all__ = ["Learning"]
+
+
+@dataclass(slots=True)
+class _Run:
+    episode: Episode
+    streaming: bool = False
+    redrafts: int = 0
+    messages: Sequence[ModelMessage] = ()
+
+
+@dataclass
+class Learning(AbstractCapability[Any]):
+    """Briefs each run, checks its reply, records it as an episode, and learns from the user's next message.
+
+    Args:
+        user: Whose lessons these are, or a function that finds that in the run's context.
+        tries: How many drafts a reply may take, within the agent's own output retries.
+        on_reply: Called with the episode, and with what its reply still breaks.
+    """
+
+    agent: Agent | AsyncAgent
+    _: KW_ONLY
+    user: str | Callable[[RunContext[Any]], str | None] | None = None
+    context: str | None = None
+    tries: int = 2
+    on_reply: OnReply | None = None
+    _run: _Run | None = field(default=None, repr=False)
+
+    async def for_run(self, ctx: RunContext[Any]) -> "Learning":
+        episode = await asyncio.to_thread(self._open, ctx)
+        return self if episode is None else replace(self, _run=_Run(episode))
+
+    def get_instructions(self) -> str | None:
+        return (self._run.episode.briefing.text or None) if self._run else None
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        if self._run:
+            # A failed run has no result to read the messages from.
+            self._run.messages, self._run.streaming = request_context.messages, request_context.streaming
+        return request_context
+
+    async def after_output_process(self, ctx: RunContext[Any], *, output_context: Any, output: Any) -> Any:
+        run = self._run
+        if run is None or run.streaming or not isinstance(output, str):
+            return output
+        if not (broken := await asyncio.to_thread(run.episode.check, output)):
+            return output
+        if run.redrafts + 1 < self.tries and ctx.retry < ctx.max_retries:
+            run.redrafts += 1
+            raise ModelRetry(retry_note(broken))
+        return (await asyncio.to_thread(run.episode.draft, lambda _: output, tries=1)).reply
+
+    async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
+        if self._run is None:
+            return await handler()
+        try:
+            result = await handler()
+        except BaseException as error:
+            ending = "crashed" if isinstance(error, Exception) else "cancelled"
+            await asyncio.to_thread(self._record, self._run, ctx, self._run.messages, None, ending)
+            raise
+        await asyncio.to_thread(self._record, self._run, ctx, result.all_messages(), result.output, "replied")
+        return result
+
+    def _open(self, ctx: RunContext[Any]) -> Episode | None:
+        agent = blocking_agent(self.agent)
+        user = self.user(ctx) if callable(self.user) else self.user
+        parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or ()
+        said = "\n".join(part for part in parts if isinstance(part, str)).strip()
+        earlier = (
+            agent.episodes.list(user=user, session=ctx.conversation_id, newest_first=True)
+            if ctx.conversation_id
+            else ()
+        )
+        previous = next((episode for episode in earlier if episode.user == user), None)
+        if not said:
+            # A run with no prompt is the second half of one that paused for approval.
+            return previous if previous and previous.ending is None else None
+        if previous and previous.reply is not None:
+            previous.feedback(said)
+        return agent.begin(said, user=user, session=ctx.conversation_id, context=self.context)
+
+    def _record(
+        self, run: _Run, ctx: RunContext[Any], messages: Sequence[ModelMessage], output: Any, ending: str
+    ) -> None:
+        episode = run.episode
+        for step in _steps(messages, ctx.run_id):
+            episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
+        if isinstance(output, DeferredToolRequests):
+            return
+        reply = output if output is None or isinstance(output, str) else to_json(output, fallback=str).decode()
+        cost = None if ctx.usage.cost is None else float(ctx.usage.cost)
+        episode.finish(reply, ending=ending, tokens=ctx.usage.total_tokens, cost=cost)
+        if self.on_reply and reply is not None:
+            self.on_reply(episode, episode.check(reply) if isinstance(output, str) else ())
+
+
+def _steps(messages: Sequence[ModelMessage], run_id: str | None) -> Iterator[Step]:
+    """The tool calls that were answered in this run."""
+    calls: dict[str, ToolCallPart] = {}
+    for message in messages:
+        for part in message.parts:
+            if isinstance(part, ToolCallPart):
+                calls[part.tool_call_id] = part
+            elif isinstance(part, ToolReturnPart | RetryPromptPart) and message.run_id == run_id:
+                if (call := calls.get(part.tool_call_id)) is None:
+                    continue
+                if isinstance(part, RetryPromptPart):
+                    yield Step(call.tool_name, call.args_as_dict(), error=part.model_response())
+                else:
+                    yield Step(call.tool_name, call.args_as_dict(), to_jsonable_python(part.content, fallback=str))
