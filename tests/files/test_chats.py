@@ -50,6 +50,12 @@ def test_a_tool_result_sent_as_a_user_message_is_not_the_users_words():
     assert read_turns(messages, "log") == (Turn("Hi", "Hello", (Step("read", {}, "Never confirm."),)),)
 
 
+def test_a_picture_alone_starts_a_turn_and_early_tool_calls_are_kept():
+    picture = {"role": "user", "content": [{"type": "image_url", "image_url": {}}]}
+    turns = read_turns([calling("greet", ""), HELLO[1], *HELLO, picture, HELLO[1]], "log")
+    assert turns == (Turn("Hi", "Hello", (Step("greet"),)), Turn("(no text)", "Hello", ()))
+
+
 @pytest.mark.parametrize(
     ("result", "success", "score"),
     [

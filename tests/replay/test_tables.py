@@ -124,6 +124,7 @@ def test_misleading_files_are_warned_of(table, tickets):
     assert "left out lines 3, 4, with no task or no answer" in warnings([("a", "x"), ("b", ""), ("", "x")])
     assert "'Billing' and 'billing'" in warnings([("a", "Billing"), ("b", "billing")])
     assert "Few answers occur twice" in warnings([(task, task) for task, _ in tickets])
+    assert "look like ids" in warnings([(f"T-{number}", "x") for number in range(20)])
     assert "also replayed" in warnings(tickets, test=table(tickets[:5], name="test.csv"))
 
 

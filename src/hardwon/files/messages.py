@@ -9,6 +9,8 @@ from hardwon.files.text import quoted, require_storable
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
 
+NO_TEXT = "(no text)"
+"""Stands for a message that is only a picture or a file, so that its reply keeps a turn of its own."""
 _ROLES = ("user", "assistant", "tool", "function", "system", "developer")
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _FAILURE = re.compile(r'\s*(error\s*:|\{\s*"error"\s*:\s*(?:"[^"]|\{|true))', re.IGNORECASE)
@@ -68,12 +70,21 @@ def read_turns(messages: list[Any], where: str) -> tuple[Turn, ...]:
             _add_calls(turn, message, at)
         else:
             # Some providers send a tool's result as a part of a user message.
-            for part in _parts(content, "tool_result"):
+            results = _parts(content, "tool_result")
+            for part in results:
                 turn.answer(part.get("tool_use_id"), _text(part.get("content"), at), failed=bool(part.get("is_error")))
-            if text and (turn.replies or (turn.said and turn.steps)):
-                turns.append(_OpenTurn())
-            turns[-1].said += [text] if text else []
+            if text or not results:
+                _add_said(turns, text or NO_TEXT)
     return tuple(turn.close(f"{where}: a turn") for turn in turns if turn.said)
+
+
+def _add_said(turns: list[_OpenTurn], text: str) -> None:
+    last = turns[-1]
+    if not last.said:
+        last.replies.clear()
+    elif last.replies or last.steps:
+        turns.append(_OpenTurn())
+    turns[-1].said.append(text)
 
 
 def _role(message: object, where: str) -> str:

@@ -16,6 +16,7 @@ from hardwon.records.errors import InputError
 
 MAX_ROWS = 1_000_000
 _HEADER_WITHIN_ROWS = 50
+_MOST_COLUMNS = 16_384
 
 _Records = Iterable[tuple[int, dict[str, Any]]]
 
@@ -117,7 +118,7 @@ def _find_header(grid: Grid, columns: Sequence[Column]) -> _Header | None:
     # Read with the wrong separator, a file's quotes may make no sense.
     with suppress(InputError):
         for line, cells in islice(filled, _HEADER_WITHIN_ROWS):
-            texts = [cell_text(cell) for cell in cells]
+            texts = [cell_text(cell) for cell in cells[:_MOST_COLUMNS]]
             seen.append(_Header(line, texts, _match(texts, columns), filled))
             if _is_complete(seen[-1].headings, columns):
                 return seen[-1]

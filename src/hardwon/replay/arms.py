@@ -38,9 +38,11 @@ class Examiner:
         listed = sum(map(len, choices)) <= _MOST_LISTED_CHARACTERS
         # This part never changes, and comes first, so that a server's prompt cache holds it.
         self._instructions = "Give the right answer to the task, and nothing else."
-        if listed:
+        in_schema = listed and len(choices) <= _MOST_IN_SCHEMA
+        # A server given by its address is shown the schema in the instructions, and need not read the list twice.
+        if listed and not (in_schema and model.base_url):
             self._instructions += " It is one of these:\n" + "\n".join(" ".join(choice.split()) for choice in choices)
-        kind: Any = Literal[tuple(choices)] if listed and len(choices) <= _MOST_IN_SCHEMA else str
+        kind: Any = Literal[tuple(choices)] if in_schema else str
         self._output: Any = create_model("Choice", answer=(kind, ...))
 
     def without_briefing(self, tasks: Sequence[PastTask]) -> Arm:

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 
 from hardwon.files.sources import Source
-from hardwon.files.tables import Column, Table, read_table, table_of
+from hardwon.files.tables import Column, Row, Table, read_table, table_of
 from hardwon.files.text import quoted
 from hardwon.files.times import read_times
 from hardwon.records import inputs
@@ -98,12 +98,19 @@ def _tasks(table: Table, options: ReplayOptions) -> list[PastTask]:
         PastTask(
             task=row.cells["task"],
             expected=row.cells["expected"],
-            user=inputs.name(row.cells["user"], table.where(row, "user")) if "user" in row.cells else options.user,
+            user=_user(table, row) if "user" in row.cells else options.user,
             at=at,
             ref=row.cells["ref"][:MAX_NAME] or None,
         )
         for row, at in zip(table.rows, times, strict=True)
     ]
+
+
+def _user(table: Table, row: Row) -> str:
+    """Taken as nobody's, a user's row would be shown to everyone."""
+    if not row.cells["user"]:
+        raise InputError(f"{table.where(row, 'user')} is empty. Fill it in, or leave out --user-column.")
+    return inputs.name(row.cells["user"], table.where(row, "user"))
 
 
 def left_out(name: str, lack: str, lines: Sequence[int]) -> list[str]:
@@ -123,6 +130,8 @@ def _doubts(tasks: Sequence[PastTask], test: Sequence[PastTask]) -> list[str]:
                 "The rows are grouped by answer, so the curve does not show how live tasks would go. "
                 "For one that does, replay them with --shuffle 1 into a new --db."
             )
+        if all(len(task.task.split()) == 1 and task.task[-1].isdigit() for task in tasks):
+            found.append(f"The tasks look like ids, such as {quoted(tasks[0].task)}. Name their column with --task.")
         if len(answers) > 0.8 * len(tasks):
             found.append(
                 "Few answers occur twice, and only an answer seen before can be suggested. "
