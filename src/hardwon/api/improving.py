@@ -1,19 +1,24 @@
 """The calls by which an agent is scored and improved."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from hardwon.evals.cases import Cases, load_cases
 from hardwon.evals.evaluation import evaluate
 from hardwon.evals.running import Harness
+from hardwon.improve.cycles import Series
 from hardwon.improve.journal import Budget
 from hardwon.improve.promotion import Terms
+from hardwon.improve.proposals import Proposer
 from hardwon.improve.trial import Gate
 from hardwon.learning.space import Space
+from hardwon.records import inputs
 from hardwon.records.cases import Score, Solve
+from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
 from hardwon.records.lessons import Lesson
 from hardwon.records.limits import BRIEFING_TOKENS
-from hardwon.records.trials import Verdict
+from hardwon.records.trials import Cycle, Improvement, Verdict
 from hardwon.records.workflows import Workflow
 
 
@@ -68,3 +73,42 @@ class Improving:
         harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
         gate = Gate(self._space, harness, Budget(max_runs, max_cost), Terms(approval))
         return gate.trial(candidate, load_cases(cases, scored=score is not None))
+
+    def improve(
+        self,
+        *,
+        cases: Cases,
+        solve: Solve,
+        score: Score | None = None,
+        cycles: int = 1,
+        proposer: Proposer | Literal["reflection", "gepa"] = "reflection",
+        tries: int = 3,
+        concurrency: int = 1,
+        approval: bool = False,
+        max_runs: int | None = None,
+        max_cost: float | None = None,
+        max_tokens: int = BRIEFING_TOKENS,
+        on_cycle: Callable[[Cycle], None] | None = None,
+    ) -> Improvement:
+        """Reflect, propose, pick a finalist, and put it to a trial on cases that the proposer never saw.
+
+        The other arguments are those of `trial`. The budget covers all the cycles, and the same call resumes.
+        """
+        inputs.count(cycles, "cycles", low=1)
+        harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
+        gate = Gate(self._space, harness, Budget(max_runs, max_cost), Terms(approval))
+        return Series(gate, load_cases(cases, scored=score is not None), _proposer(proposer)).run(cycles, on_cycle)
+
+
+def _proposer(proposer: Proposer | str) -> Proposer:
+    if callable(proposer):
+        return proposer
+    if proposer == "reflection":
+        from hardwon.improve.reflection import propose
+
+        return propose
+    if proposer == "gepa":
+        from hardwon.improve.reflection import gepa
+
+        return gepa.propose
+    raise InputError(f'proposer must be "reflection", "gepa" or a function of the evidence, not {proposer!r:.60}.')

@@ -2,9 +2,10 @@
 
 import builtins
 
+from hardwon.improve.cycles import cycle_records
 from hardwon.learning.space import Space
 from hardwon.records import inputs
-from hardwon.records.trials import Verdict
+from hardwon.records.trials import Cycle, Verdict
 from hardwon.store import trials
 
 
@@ -18,6 +19,10 @@ class Trials:
         """With the result of each case. A user's cases show only to that user, or with `all_users`."""
         with self._space.database.snapshot() as connection:
             return trials.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+
+    def cycles(self) -> builtins.list[Cycle]:
+        """Every cycle of `improve`, oldest first, with the candidates that lost."""
+        return cycle_records(self._space)
 
     def list(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Verdict]:
         """Oldest first, without their cases."""

@@ -1,5 +1,155 @@
-"""`hardwon evaluate`."""
+"""`hardwon eval` and `hardwon compare`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hardwon.cli.apps import AppName, AppOptions, with_app
+from hardwon.cli.options import Json, Store, with_store
+from hardwon.cli.output import print_json, print_table, say, short
+from hardwon.cli.replay_display import progress_on_stderr
+from hardwon.records.cases import Case
+from hardwon.records.errors import InputError
+from hardwon.records.evaluations import Evaluation, Interval
+
+if TYPE_CHECKING:
+    from hardwon.apps.catalogue import App
+
 app = typer.Typer()
+
+CasesFile = Annotated[
+    Path | None, typer.Option("--cases", metavar="FILE", help="Cases in JSON Lines. Without it, the app's own.")
+]
+Tries = Annotated[int, typer.Option(min=1, help="How many times to run each case.")]
+Concurrency = Annotated[int, typer.Option(min=1, help="How many runs go at once.")]
+_SIGNIFICANT = 0.05
+
+
+@app.command("eval")
+@with_store
+@with_app
+def evaluate(
+    store: Store,
+    name: AppName,
+    options: AppOptions,
+    cases: CasesFile = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Only the cases with this tag. Repeatable.")] = None,
+    tries: Tries = 1,
+    concurrency: Concurrency = 1,
+    judge: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="A model's name or server, for rubrics. Without it, --model.")
+    ] = None,
+    save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the result, to compare later.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
+    min_pass_rate: Annotated[float, typer.Option(min=0, max=1, help="Exit with 1 below this pass rate.")] = 1.0,
+    as_json: Json = False,
+) -> None:
+    """Score an agent on cases, without teaching it. Exits with 1 if they fail."""
+    from hardwon.evals.saving import save_evaluation, save_junit
+
+    loaded = options.load(name)
+    chosen = cases_for(loaded, name, cases, store.user)
+    if tag and not (chosen := [case for case in chosen if set(tag).intersection(case.tags)]):
+        raise InputError(f"No case has the tag {' or '.join(map(repr, tag))}.")
+    _require_writable([path for path in (save, junit) if path], [cases or loaded.cases, Path(store.db).expanduser()])
+    model, base_url = (judge, None) if judge else model_of(options)
+    opened = store.open_agent(if_missing="empty", default=loaded.agent_name, model=model, base_url=base_url)
+    with opened as agent, progress_on_stderr() as progress:
+        result = agent.evaluate(
+            chosen,
+            solve=loaded.solve,
+            tries=tries,
+            concurrency=concurrency,
+            progress=lambda done, total: progress("Running cases", done, total),
+        )
+    if as_json:
+        print_json(result)
+    else:
+        _show(result)
+    if save:
+        save_evaluation(result, save)
+    if junit:
+        save_junit(result, junit)
+    if result.errors or not round(result.pass_rate or 0, 9) >= min_pass_rate:
+        raise typer.Exit(1)
+
+
+@app.command()
+def compare(
+    before: Annotated[Path, typer.Argument(help="A result from eval --save.")],
+    after: Annotated[Path, typer.Argument(help="A later one.")],
+    as_json: Json = False,
+) -> None:
+    """Compare two saved evaluations case by case. Exits with 1 if the second is significantly worse."""
+    from hardwon.evals import evaluation
+    from hardwon.evals.saving import read_evaluation
+
+    found = evaluation.compare(read_evaluation(before), read_evaluation(after))
+    worse = found.p_worse <= _SIGNIFICANT
+    if as_json:
+        print_json(found)
+    else:
+        finding = "worse" if worse else "better" if found.p_better <= _SIGNIFICANT else "no clear difference"
+        say(f"{found.before:.1%} to {found.after:.1%} on {found.cases:,} cases: {points(found.gain, found.interval)}")
+        say(f"{finding.capitalize()} (p = {min(found.p_better, found.p_worse):.2g}).")
+        for heading, ids in (("Improved", found.improved), ("Regressed", found.regressed)):
+            if ids:
+                say(f"{heading}: {', '.join(ids)}")
+        if found.unmatched:
+            say(f"Left out: {found.unmatched:,} that differ between the two, or could not be graded.")
+    if worse:
+        raise typer.Exit(1)
+
+
+def cases_for(loaded: "App", name: str, file: Path | None, user: str | None) -> list[Case]:
+    """A case that names no user is run as `user`."""
+    from hardwon.evals.cases import read_cases
+
+    if (file := file or loaded.cases) is None:
+        raise InputError(f"{name} has no cases of its own. Name a file of them with --cases.")
+    return [replace(case, user=case.user or user) for case in read_cases(file)]
+
+
+def model_of(options: AppOptions) -> tuple[str | None, str | None]:
+    """A server with one model loaded needs no name."""
+    return options.model or (options.base_url and "default"), options.base_url
+
+
+def points(gain: float, interval: Interval) -> str:
+    return f"{100 * gain:+.1f} points (95% interval {100 * interval[0]:+.1f} to {100 * interval[1]:+.1f})"
+
+
+def spending(runs: int, cost: float | None, tokens: int | None) -> str:
+    parts = [f"{runs:,} runs", f"{tokens:,} tokens" if tokens else "", "" if cost is None else f"${cost:.4f}"]
+    return ", ".join(filter(None, parts))
+
+
+def _require_writable(outputs: list[Path], inputs: list[Path | None]) -> None:
+    """Checked first, so that a long run is not lost to a mistyped path."""
+    taken = {path.resolve() for path in inputs if path}
+    for path in outputs:
+        if not path.parent.is_dir() or path.is_dir():
+            raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+        if path.resolve() in taken:
+            raise InputError(f"{path} is already used by this command. Write to another file.")
+        taken.add(path.resolve())
+
+
+def _show(result: Evaluation) -> None:
+    from hardwon.evals.saving import problems_of
+
+    for case in (it for it in result.cases if not it.passed):
+        say(f"FAILED {short(case.id)} ({sum(run.passed for run in case.runs)} of {len(case.runs)} tries passed)")
+        say("\n".join(f"  {short(problem, 300)}" for problem in problems_of(case)[:3]))
+    if result.by_tag:
+        print_table(["tag", "pass rate"], ([tag, f"{rate:.0%}"] for tag, rate in result.by_tag.items()), empty="")
+    say(f"{sum(case.passed for case in result.cases):,} of {len(result.cases):,} cases passed.")
+    if result.pass_rate is not None:
+        say(f"Pass rate {result.pass_rate:.1%} (95% interval {result.interval[0]:.1%} to {result.interval[1]:.1%})")
+    if len(result.pass_k) > 1:
+        say(", ".join(f"pass^{k} {chance:.1%}" for k, chance in result.pass_k.items()))
+    counts = {"crashed": result.crashes, "could not be graded": result.errors, "judged by a model": result.judged}
+    remarks = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
+    say(f"{spending(result.tries * len(result.cases), result.cost, result.tokens)}, {result.seconds:.1f} s{remarks}")

@@ -1,5 +1,144 @@
-"""`hardwon improve`."""
+"""`hardwon improve` and `hardwon trials`."""
+
+from typing import Annotated, Literal
 
 import typer
 
+from hardwon.cli.apps import AppName, AppOptions, with_app
+from hardwon.cli.evaluate import CasesFile, Concurrency, Tries, cases_for, model_of, points, spending
+from hardwon.cli.options import AllUsers, Json, Store, noun, with_store
+from hardwon.cli.output import note, print_json, print_table, say, short
+from hardwon.records.trials import Cycle, Verdict
+
 app = typer.Typer()
+group = noun(app, "trials", "List and show trials and cycles of improvement.")
+_INTERRUPTED = 130
+
+
+@app.command()
+@with_store
+@with_app
+def improve(
+    store: Store,
+    name: AppName,
+    options: AppOptions,
+    cases: CasesFile = None,
+    cycles: Annotated[int, typer.Option(min=1, help="How many changes to try, at most.")] = 1,
+    proposer: Annotated[Literal["reflection", "gepa"], typer.Option(help="What proposes them.")] = "reflection",
+    tries: Tries = 3,
+    concurrency: Concurrency = 1,
+    approval: Annotated[bool, typer.Option("--approval", help="Leave what passes for a person to approve.")] = False,
+    max_runs: Annotated[int | None, typer.Option(min=0, help="Stop after this many runs of the agent.")] = None,
+    max_cost: Annotated[float | None, typer.Option(min=0, help="Stop at this cost, in US dollars.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Propose changes, and promote those that win on cases that the proposer never saw."""
+    loaded = options.load(name)
+    chosen = cases_for(loaded, name, cases, store.user)
+    model, base_url = model_of(options)
+    try:
+        with store.open_agent(default=loaded.agent_name, model=model, base_url=base_url) as agent:
+            result = agent.improve(
+                cases=chosen,
+                solve=loaded.solve,
+                cycles=cycles,
+                proposer=proposer,
+                tries=tries,
+                concurrency=concurrency,
+                approval=approval,
+                max_runs=max_runs,
+                max_cost=max_cost,
+                on_cycle=None if as_json else _show_cycle,
+            )
+    except KeyboardInterrupt:
+        note("Stopped. Run the same command to resume, with no run paid for twice.")
+        raise typer.Exit(_INTERRUPTED) from None
+    if as_json:
+        print_json(result)
+    else:
+        if not result.cycles or result.cycles[-1].reason != result.reason:
+            say(result.reason)
+        spent = spending(result.runs, result.cost, result.tokens)
+        say(f"{result.proposing:,} proposing and {result.deciding:,} deciding cases; {spent}.")
+    if result.ending == "crashed":
+        raise typer.Exit(1)
+
+
+@group.command("list")
+@with_store
+def list_(store: Store, all_users: AllUsers = False, as_json: Json = False) -> None:
+    """List trials, oldest first."""
+    with store.open_agent(if_missing="empty") as agent:
+        verdicts = agent.trials.list(user=store.user, all_users=all_users)
+    if as_json:
+        print_json(verdicts)
+        return
+    rows = (
+        [it.id, f"{it.at:%Y-%m-%d %H:%M}", it.decision, f"{100 * it.gain:+.1f}", f"{it.p_value:.2g}", _subject(it)]
+        for it in verdicts
+    )
+    print_table(["trial", "at (UTC)", "decision", "gain", "p", "candidate"], rows, empty="No trials.")
+
+
+@group.command()
+@with_store
+def show(
+    store: Store,
+    id: Annotated[str, typer.Argument(help="The trial's id.")],
+    all_users: AllUsers = False,
+    as_json: Json = False,
+) -> None:
+    """Show a trial, case by case."""
+    with store.open_agent(if_missing="refuse") as agent:
+        verdict = agent.trials.get(id, user=store.user, all_users=all_users)
+    if as_json:
+        print_json(verdict)
+        return
+    say(f"{_subject(verdict)}: {verdict.decision.replace('_', ' ')}. {verdict.reason}")
+    _show_figures(verdict)
+    rows = ([f"{it.before:.2f}", f"{it.after:.2f}", "broken" if it.broken else "", it.label] for it in verdict.cases)
+    print_table(["without", "with", "", "case"], rows, empty="No cases. A user's own show with --user or --all-users.")
+
+
+@group.command("cycles")
+@with_store
+def cycles_(store: Store, as_json: Json = False) -> None:
+    """Show every cycle of improvement, with the candidates that lost."""
+    with store.open_agent(if_missing="empty") as agent:
+        cycles = agent.trials.cycles()
+    if as_json:
+        print_json(cycles)
+        return
+    for cycle in cycles:
+        _show_cycle(cycle)
+    if not cycles:
+        say("No cycles. Run one with: hardwon improve APP")
+
+
+def _show_cycle(cycle: Cycle) -> None:
+    verdict = cycle.verdict
+    say(f"Cycle {cycle.number}: {cycle.ending.replace('_', ' ')}. {cycle.reason}")
+    for it in cycle.candidates:
+        role = "finalist" if verdict and verdict.candidate == it.id else "candidate"
+        gain = "" if it.gain is None else f", {100 * it.gain:+.1f} on the proposing cases"
+        say(f"  {role} {f'{it.workflow} version {it.version}' if it.workflow else it.id}{gain}: {short(it.text)}")
+    if verdict:
+        _show_figures(verdict)
+
+
+def _show_figures(verdict: Verdict) -> None:
+    from shlex import quote
+
+    if verdict.before is not None and verdict.after is not None:
+        say(f"  {verdict.before:.1%} to {verdict.after:.1%}: {points(verdict.gain, verdict.interval)}")
+        spent = spending(verdict.runs, verdict.cost, verdict.tokens)
+        say(f"  Trial {verdict.id}, use {verdict.use} of its cases: {spent}")
+    if verdict.decision == "awaiting_approval":
+        noun, which = ("workflows", f" {verdict.version}") if verdict.version else ("lessons", "")
+        say(f"  To approve it: hardwon {noun} approve {quote(verdict.subject)}{which}")
+    elif verdict.promoted:
+        say(f"  To take it back: hardwon undo {verdict.change}")
+
+
+def _subject(verdict: Verdict) -> str:
+    return verdict.subject if verdict.version is None else f"{verdict.subject} version {verdict.version}"

@@ -63,12 +63,13 @@ def list_(
 @group.command()
 @with_store
 def show(store: Store, id: Id, all_users: AllUsers = False, as_json: Json = False) -> None:
-    """Show a lesson with its source, checks and history."""
+    """Show a lesson with its source, checks, measured effect and history."""
     with store.open_agent(if_missing="refuse") as agent:
         lesson = agent.lessons.get(id, user=store.user, all_users=all_users)
         history = agent.lessons.history(id, user=store.user, all_users=all_users)
+        effect = agent.lessons.effect(id, user=store.user, all_users=all_users)
     if as_json:
-        print_json({"lesson": lesson, "history": history})
+        print_json({"lesson": lesson, "effect": effect, "history": history})
         return
     facts = {
         "status": lesson.status,
@@ -78,6 +79,8 @@ def show(store: Store, id: Id, all_users: AllUsers = False, as_json: Json = Fals
         "until": lesson.until,
         "source": provenance(lesson),
         "checks": "; ".join(f"{check.kind} {dict(check.args)}" for check in lesson.checks),
+        "credit": effect.episodes and f"{effect.credit:.0%} over {effect.episodes:,} episodes with a result",
+        "effect": effect if lesson.origin == "inferred" else "not measured, since it is never withheld",
         "exception to": lesson.exception_to,
         "replaced by": lesson.replaced_by,
         "review": lesson.review and " ".join([lesson.review, *lesson.may_conflict_with]),

@@ -16,14 +16,12 @@ def version_results(space: Space, versions: Sequence[Workflow]) -> list[VersionR
     successes: dict[int, list[bool]] = defaultdict(list)
     satisfactions: dict[int, list[float]] = defaultdict(list)
     with space.database.read() as connection:
-        for version, success, score, rating, metadata in workflows.outcomes(
-            connection, space.scope(), versions[0].name
-        ):
+        for row in workflows.outcomes(connection, space.scope(), versions[0].name):
+            version, value = row.workflow_version, row.rating if row.score is None else row.score
             served[version] += 1
-            value = rating if score is None else score
-            if success is not None or value is not None:
-                successes[version].append(value > 0.5 if success is None else success)
-            if type(satisfaction := metadata.get("satisfaction")) in (int, float):
+            if row.success is not None or value is not None:
+                successes[version].append(value > 0.5 if row.success is None else row.success)
+            if type(satisfaction := row.outcome_metadata.get("satisfaction")) in (int, float):
                 satisfactions[version].append(satisfaction)
 
     def results(workflow: Workflow) -> VersionResults:

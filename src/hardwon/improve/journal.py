@@ -1,7 +1,7 @@
 """Pay for each run once: within a budget, and noted down, so that work resumes after a kill."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -26,7 +26,6 @@ class Budget:
 
     max_runs: int | None = None
     max_cost: float | None = None
-    progress: Callable[[int], None] | None = None
     spent: Spent = field(default_factory=Spent)
     _started: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -50,8 +49,6 @@ class Budget:
     def add(self, more: Spent) -> None:
         with self._lock:
             self.spent = summed([self.spent, more])
-        if self.progress:
-            self.progress(self.spent.runs)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +94,7 @@ class Journal:
         if errors:
             raise HardwonError(f"{errors[0]}\nNothing was promoted. Mend that and run it again, and it will resume.")
         if not self._known.keys() >= due.keys():
-            raise BudgetSpentError("The budget is spent. Run it again to resume, with no run paid for twice.")
+            raise BudgetSpentError
         return [self._known[key] for key in keys]
 
     def charge(self, cost: float | None, tokens: int | None) -> None:

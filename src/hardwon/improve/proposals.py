@@ -59,6 +59,9 @@ class Result:
 class BudgetSpentError(HardwonError):
     """The budget allows no more runs. A proposer may catch it, and return the best that it has."""
 
+    def __init__(self) -> None:
+        super().__init__("The budget is spent. Run it again to resume, with no run paid for twice.")
+
 
 class Scorer(Protocol):
     def __call__(self, proposal: Proposal, cases: Sequence[Case] | None = None) -> Sequence[Result]:

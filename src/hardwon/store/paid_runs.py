@@ -43,10 +43,10 @@ def results(connection: Connection, scope: Scope, owner: str) -> dict[str, dict[
 
 
 def spent(connection: Connection, scope: Scope, owner: str, payer: str) -> Spent:
-    sums = select(*(func.sum(column) for column in paid_runs.c["runs", "cost", "tokens"]))
+    sums = select(*(func.sum(column).label(column.name) for column in paid_runs.c["runs", "cost", "tokens"]))
     theirs = (rows.of_agent(paid_runs, scope), paid_runs.c.owner == owner, paid_runs.c.payer == payer)
-    runs, cost, tokens = connection.execute(sums.where(*theirs)).one()
-    return Spent(int(runs or 0), cost, None if tokens is None else int(tokens))
+    row = connection.execute(sums.where(*theirs)).one()
+    return Spent(int(row.runs or 0), row.cost, None if row.tokens is None else int(row.tokens))
 
 
 def forget(connection: Connection, scope: Scope, owner: str) -> None:

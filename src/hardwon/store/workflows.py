@@ -70,7 +70,8 @@ def save_tally(connection: Connection, scope: Scope, name: str, version: int, co
 
 
 def parent_if_live(connection: Connection, scope: Scope, name: str, version: int) -> int | None:
-    return connection.scalar(_PARENT, rows.bound(scope, of_workflow=name, of_version=version))
+    parent: int | None = connection.scalar(_PARENT, rows.bound(scope, of_workflow=name, of_version=version))
+    return parent
 
 
 def outcomes(connection: Connection, scope: Scope, name: str) -> Iterator[Row[Any]]:

@@ -65,7 +65,6 @@ paid_runs = agent_table(
 cycles = agent_table(
     "cycles",
     id_column(),
-    required("series"),
     required("key"),
     required("number", Integer),
     required("proposed", Boolean),

@@ -1,0 +1,229 @@
+"""Improve an agent in cycles: propose, pick a finalist, and decide on cases that the proposer never saw."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from hardwon.evals.cases import case_key, digest, input_key, task_key
+from hardwon.improve import pool
+from hardwon.improve.candidates import Candidate, staleness
+from hardwon.improve.journal import Journal, summed
+from hardwon.improve.proposals import BudgetSpentError, Evidence, Proposal, Proposer
+from hardwon.improve.screening import Screening
+from hardwon.improve.trial import Gate, shortfall
+from hardwon.learning.space import Space
+from hardwon.records.cases import Case
+from hardwon.records.errors import ConflictError, InputError
+from hardwon.records.identity import new_id, now
+from hardwon.records.trials import Contender, Cycle, Ending, Improvement, Verdict
+from hardwon.records.workflows import Workflow
+from hardwon.store import cycles, paid_runs, trials
+from hardwon.store.cycles import CycleState, Entry
+from hardwon.store.paid_runs import Spent
+from hardwon.store.rows import columns_of
+
+MAX_CANDIDATES = 5
+_GOES_ON: tuple[Ending, ...] = ("promoted", "rejected", "stale", "no_gain")
+
+
+def is_deciding(task: str) -> bool:
+    """True of two tasks in three. It goes by the words alone, so a case stays on its side as the set changes."""
+    return int(task_key(task), 16) % 3 != 0
+
+
+def cycle_records(space: Space, states: Sequence[CycleState] | None = None) -> list[Cycle]:
+    """These cycles, or all of them, with their candidates and verdicts."""
+    with space.database.snapshot() as connection:
+        states = cycles.history(connection, space.scope()) if states is None else states
+        verdicts = {it.id: trials.get(connection, space.scope(), it.trial) for it in states if it.trial}
+    found = pool.by_id(space, {entry.candidate for state in states for entry in state.candidates})
+    return [
+        Cycle(
+            **columns_of(state, without=["key", "proposed", "candidates", "finalist", "trial"]),
+            candidates=tuple(_contender(found[it.candidate], it) for it in state.candidates if it.candidate in found),
+            verdict=verdicts.get(state.id),
+        )
+        for state in states
+    ]
+
+
+class Series:
+    """The cycles of one call. Each step is saved, so the same call after a kill carries on from there."""
+
+    def __init__(self, gate: Gate, cases: Sequence[Case], proposer: Proposer) -> None:
+        gate.harness.require_judge(cases)
+        self._gate, self._space, self._proposer = gate, gate.space, proposer
+        self._deciding = [case for case in cases if is_deciding(case.task)]
+        self._proposing = [case for case in cases if not is_deciding(case.task)]
+        self._hidden = {task_key(case.task) for case in self._deciding}
+        self._key = digest(sorted(map(case_key, cases)), gate.harness.tries)
+        self._journal = Journal(gate.space, self._key, gate.budget, keep_words=True)
+
+    def run(self, count: int, on_cycle: Callable[[Cycle], None] | None = None) -> Improvement:
+        resumed = next((it for it in self._history() if it.key == self._key and it.ending == "unfinished"), None)
+        first = resumed.number if resumed else 1
+        done: list[Cycle] = []
+        ending: Ending
+        for number in range(first, max(first, count) + 1):
+            state = resumed if resumed and number == first else None
+            if state is None and (obstacle := self._obstacle()):
+                ending, reason = obstacle
+                break
+            state = state or self._save(CycleState(id=new_id("cyc"), key=self._key, number=number, at=now()))
+            done.append(self._cycle(state))
+            ending, reason = done[-1].ending, done[-1].reason
+            if on_cycle:
+                on_cycle(done[-1])
+            if ending not in _GOES_ON:
+                break
+        if ending != "unfinished":
+            with self._space.database.write() as connection:
+                paid_runs.forget(connection, self._space.scope(), self._key)
+        return Improvement(
+            promoted=any(cycle.ending == "promoted" for cycle in done),
+            ending=ending,
+            reason=reason,
+            cycles=tuple(done),
+            proposing=len(self._proposing),
+            deciding=len(self._deciding),
+            **columns_of(self._gate.budget.spent),
+        )
+
+    def _obstacle(self) -> tuple[Ending, str] | None:
+        """Why a new cycle would be money wasted, if it would."""
+        held = pool.by_id(self._space, {it.candidate for it in self._trials() if it.decision == "awaiting_approval"})
+        with self._space.database.snapshot() as connection:
+            for it in held.values():
+                if it.status == "pending" and not staleness(connection, self._space, it):
+                    what = f"Version {it.version} of {it.name!r}" if isinstance(it, Workflow) else f"The lesson {it.id}"
+                    return "awaiting_approval", f"{what} passed its trial. Approve it or turn it down first."
+            use = trials.most_uses(connection, self._space.scope(), self._hidden) + 1
+        if too_few := shortfall(len({input_key(case) for case in self._deciding}), use):
+            return "too_few_cases", f"{too_few} About a third of the cases go to the proposer, and do not decide."
+        return None
+
+    def _cycle(self, state: CycleState) -> Cycle:
+        self._journal.payer = state.id
+        verdict, crash = None, None
+        try:
+            if state.finalist is None:
+                screening = Screening(self._space, self._gate.harness, self._journal, self._proposing, self._is_hidden)
+                if crash := screening.crash():
+                    state = replace(state, ending="crashed", reason="Every run crashed, so nothing was proposed.")
+                else:
+                    state = state if state.proposed else self._save(self._propose(state, screening))
+                    state = self._pick(state, screening)
+            if state.finalist is not None:
+                verdict = self._decide(state, state.finalist)
+                crash = verdict.reason if verdict.decision == "crashed" else None
+                reason = "Every run of the trial crashed." if crash else verdict.reason
+                state = replace(state, ending=verdict.decision, reason=reason, trial=verdict.id)
+        except BudgetSpentError as error:
+            state = replace(state, reason=str(error))
+        tried = Spent(verdict.runs, verdict.cost, verdict.tokens) if verdict else Spent()
+        state = self._save(replace(state, **columns_of(summed([self._journal.spent(), tried]))))
+        (cycle,) = cycle_records(self._space, [state])
+        # A crash's message may hold a user's words, so it is told but not stored.
+        reason = verdict.reason if verdict else f"{cycle.reason} {crash or ''}".strip()
+        return replace(cycle, verdict=verdict, reason=reason)
+
+    def _propose(self, state: CycleState, screening: Screening) -> CycleState:
+        """Candidates that already wait come first, and the proposer fills the places that are left."""
+        history = self._history()
+        own = {it.candidate for cycle in history for it in cycle.candidates if it.own}
+        spent = {it.candidate for it in self._trials() if it.decision not in ("unfinished", "crashed")}
+        spent |= {it.candidate for old in history if old.key == self._key for it in old.candidates if _lost(it.gain)}
+        entries: dict[str, Entry] = {}
+
+        def enter(candidate: Candidate | None, *, made: bool) -> None:
+            if candidate and candidate.id not in spent and not self._cites_hidden(candidate):
+                is_own = candidate.id in own or (made and candidate.created_at >= state.at)
+                entries.setdefault(candidate.id, Entry(candidate.id, is_own))
+
+        for candidate in pool.waiting(self._space, own):
+            enter(candidate, made=False)
+        for proposal in self._proposals(screening) if len(entries) < MAX_CANDIDATES else ():
+            if len(entries) < MAX_CANDIDATES and not self._cites_hidden(proposal):
+                enter(pool.store(self._space, proposal), made=True)
+        return replace(state, proposed=True, candidates=list(entries.values())[:MAX_CANDIDATES])
+
+    def _proposals(self, screening: Screening) -> Sequence[Proposal]:
+        if not self._gate.budget.allows(1):
+            raise BudgetSpentError
+        evidence = Evidence(
+            space=self._space,
+            results=screening.baseline(),
+            is_hidden=self._is_hidden,
+            rejected=pool.rejected(self._space),
+            score=screening.score,
+            charge=self._journal.charge,
+        )
+        proposals = self._proposer(evidence)
+        if not isinstance(proposals, list | tuple) or not all(isinstance(it, Proposal) for it in proposals):
+            raise InputError(f"A proposer must return a list of Proposal, not {proposals!r:.60}.")
+        return proposals
+
+    def _pick(self, state: CycleState, screening: Screening) -> CycleState:
+        """Save the finalist, and discard those that lost. A runner-up waits for the next cycle."""
+        waiting = pool.by_id(self._space, {it.candidate for it in state.candidates})
+        entries, losers = [], []
+        for entry in state.candidates:
+            if (candidate := waiting[entry.candidate]).status in ("candidate", "pending"):
+                gain, spoils = screening.gain(candidate)
+                entries.append(replace(entry, gain=gain))
+                if spoils or _lost(gain):
+                    losers.append((entries[-1], "It broke a protected case." if spoils else "It gained nothing."))
+        standing = [entry for entry in entries if all(entry is not loser for loser, _ in losers)]
+        state = replace(state, candidates=entries)
+        if standing:
+            state = self._save(replace(state, finalist=max(standing, key=lambda it: it.gain or 0).candidate))
+        elif entries:
+            state = replace(state, ending="no_gain", reason="No candidate gained on the proposing cases without harm.")
+        else:
+            state = replace(state, ending="no_proposals", reason="There was nothing new to propose.")
+        for entry, why in (it for it in losers if it[0].own):
+            # An operator may have decided on it meanwhile.
+            with suppress(ConflictError):
+                pool.discard(self._space, waiting[entry.candidate], f"It lost on the proposing cases. {why}")
+        return state
+
+    def _decide(self, state: CycleState, finalist: str) -> Verdict:
+        for verdict in self._trials():
+            if verdict.id and verdict.candidate == finalist and verdict.at >= state.at:
+                if verdict.decision == "unfinished":
+                    continue
+                # The kill came after the trial had ended.
+                with self._space.database.snapshot() as connection:
+                    return trials.get(connection, self._space.scope(all_users=True), verdict.id)
+        own = any(entry.own for entry in state.candidates if entry.candidate == finalist)
+        gate = replace(self._gate, terms=replace(self._gate.terms, final=own))
+        guards = [case for case in self._proposing if case.protected]
+        return gate.trial(pool.by_id(self._space, [finalist])[finalist], self._deciding, guards)
+
+    def _is_hidden(self, task: str) -> bool:
+        return task_key(task) in self._hidden
+
+    def _cites_hidden(self, source: Candidate | Proposal) -> bool:
+        return pool.cites_hidden(self._space, source, self._is_hidden)
+
+    def _history(self) -> list[CycleState]:
+        with self._space.database.read() as connection:
+            return cycles.history(connection, self._space.scope())
+
+    def _trials(self) -> list[Verdict]:
+        with self._space.database.read() as connection:
+            return trials.history(connection, self._space.scope())
+
+    def _save(self, state: CycleState) -> CycleState:
+        with self._space.database.write() as connection:
+            cycles.save(connection, self._space.scope(), state)
+        return state
+
+
+def _lost(gain: float | None) -> bool:
+    return gain is not None and gain <= 0
+
+
+def _contender(candidate: Candidate, entry: Entry) -> Contender:
+    name, version = (candidate.name, candidate.version) if isinstance(candidate, Workflow) else (None, None)
+    return Contender(id=candidate.id, workflow=name, version=version, text=candidate.text, gain=entry.gain)
