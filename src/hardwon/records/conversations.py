@@ -98,3 +98,8 @@ class Reply:
     """What the message taught, as feedback on the reply before it."""
     error: str | None = None
     """What went wrong, for the operator rather than the user."""
+
+    @property
+    def failed(self) -> bool:
+        """Something broke. Reaching a limit is not that."""
+        return self.ending in ("timeout", "model_error", "crashed")

@@ -11,7 +11,7 @@ from hardwon.records.approvals import Approval, ApprovalStatus
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import now
 from hardwon.records.limits import MAX_LESSON
-from hardwon.store import approvals
+from hardwon.store import approvals, sessions
 
 _NEEDS_ATTENTION: tuple[ApprovalStatus, ...] = ("pending", "approved", "running", "unknown")
 
@@ -31,15 +31,23 @@ class Approvals:
         self,
         *,
         user: str | None = None,
-        status: ApprovalStatus | Literal["open", "all"] = "pending",
+        status: ApprovalStatus | Literal["open", "paused", "all"] = "pending",
         all_users: bool = False,
     ) -> builtins.list[Approval]:
-        """Oldest first. "open" is those that are undecided, unfinished or of unknown outcome; "all" is the log."""
-        if status not in ("open", "all", *get_args(ApprovalStatus)):
+        """Oldest first.
+
+        "open" is those that are undecided, unfinished or of unknown outcome. "paused" is those whose message has yet
+        to be finished, and "all" is the whole log.
+        """
+        if status not in ("open", "paused", "all", *get_args(ApprovalStatus)):
             raise InputError(f"status must be {', '.join(get_args(ApprovalStatus))}, open or all, not {status!r:.60}.")
-        statuses = _NEEDS_ATTENTION if status == "open" else () if status == "all" else (status,)
+        scope = self._space.scope(user, all_users=all_users)
         with self._space.database.read() as connection:
-            return approvals.find(connection, self._space.scope(user, all_users=all_users), statuses=statuses)
+            if status == "paused":
+                paused = sessions.all_paused(connection, scope)
+                return [it for episode in paused for it in approvals.find(connection, scope, episode=episode)]
+            statuses = _NEEDS_ATTENTION if status == "open" else () if status == "all" else (status,)
+            return approvals.find(connection, scope, statuses=statuses)
 
     def decide(
         self,

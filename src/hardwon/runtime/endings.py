@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from hardwon.records.conversations import Ending
 from hardwon.runtime.progress import Call
 
-FAILURES: tuple[Ending, ...] = ("timeout", "model_error", "crashed")
-
 _TOO_MUCH = "Sorry, I could not finish that within my limit of {}. Please ask for a smaller part of it."
 _BROKEN = "Sorry, something went wrong on my side. Please try again in a moment."
 TEXTS: dict[Ending, str] = {

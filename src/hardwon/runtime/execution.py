@@ -54,7 +54,7 @@ def execute(work: Callable[[], Any], seconds: float) -> Ran:
     taken = time.monotonic() - started
     if (error := future.exception()) is not None:
         return Ran(error=describe(error), seconds=taken)
-    return Ran(_as_json(future.result()), seconds=taken)
+    return Ran(as_json(future.result()), seconds=taken)
 
 
 def awaited(value: Any) -> Any:
@@ -78,7 +78,7 @@ async def _wait_for(value: Awaitable[Any]) -> Any:
     return await value
 
 
-def _as_json(result: Any) -> Any:
+def as_json(result: Any) -> Any:
     if isinstance(result, str):
         return storable(result, MAX_RESULT)
     try:

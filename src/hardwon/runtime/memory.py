@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hardwon.learning.wording import count_tokens, inline
+from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Exchange, Session
+from hardwon.runtime.context import Context
 from hardwon.runtime.execution import storable
 
 MAX_FACTS = 500
@@ -17,7 +19,8 @@ _SCANNED = 20_000
 _SENTENCE = re.compile(r"(?<=[.!?])\s+|[\n;]")
 _CLAUSE = re.compile(r",?\s(?:and|but)\s(?=my\s|our\s)|,\s(?=my\s|our\s)", re.IGNORECASE)
 _STATEMENT = re.compile(
-    r"(?:(?:hi|hello|ok|okay|oh|no|actually|also|and|btw|by the way|fyi|now|sorry|please|remember|note)(?: that)?[,:]? ){0,3}"
+    r"(?:(?:hi|hello|ok|okay|oh|no|actually|also|and|btw|by the way|fyi|now|sorry|please|remember|note)"
+    r"(?: that)?[,:]? ){0,3}"
     r"(?:my|our) (?:new )?(?P<name>[\w'-]+(?: [\w'-]+){0,3}?)"
     r"(?: (?:is|are|will be|has changed to|changed to)|:| =) (?:now |actually )?(?P<value>.+)",
     re.IGNORECASE,
@@ -48,11 +51,24 @@ def with_facts(facts: Mapping[str, str], new: Mapping[str, str]) -> dict[str, st
     return dict(list(merged.items())[-MAX_FACTS:])
 
 
-def fact_lines(facts: Mapping[str, str], message: str) -> list[str]:
+def notes(context: Context, waiting: Sequence[Approval]) -> str:
+    """The part of the prompt that changes with each message."""
+    sections = {
+        "Facts from this conversation:": _fact_lines(context.facts, context.message),
+        "Still waiting for a person's approval, so not done yet:": [
+            f"- {it.tool} {inline(storable(str(it.arguments), 200))}" for it in waiting[-10:]
+        ],
+    }
+    blocks = ["\n".join([heading, *lines]) for heading, lines in sections.items() if lines]
+    return "\n\n".join(filter(None, [context.briefing.text, *blocks]))
+
+
+def _fact_lines(facts: Mapping[str, str], message: str) -> list[str]:
     """All that fit. Of too many, those that the message names come first, then the newest."""
     words = set(_WORD.findall(message[:_SCANNED].casefold()))
     lines, spent = {}, 0
-    for name in sorted(reversed(list(facts)), key=lambda name: -len(words.intersection(_WORD.findall(name)))):
+    newest_first = list(facts)[::-1]
+    for name in sorted(newest_first, key=lambda name: -len(words.intersection(_WORD.findall(name)))):
         line = f"- {inline(name)}: {inline(facts[name])}"
         spent += count_tokens(line)
         if spent > FACT_TOKENS:

@@ -1,7 +1,7 @@
 """How far a message has come, in a form that can wait in the database, and what decides its next move."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -76,6 +76,8 @@ class Situation:
     """The same for every message, so that a server can cache it."""
     notes: str
     """The briefing, the facts and what waits for approval."""
+    take_step: Callable[[], None]
+    """Counts a further model call within this move, or raises Stop."""
     redraft: Sequence[tuple[str, str]] = ()
     """Each rejected draft, with what it broke."""
 

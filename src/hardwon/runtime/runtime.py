@@ -19,7 +19,7 @@ from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt
 from hardwon.records.conversations import Bounds, Reply, Session
 from hardwon.records.errors import InputError, ModelError
-from hardwon.runtime import endings, memory
+from hardwon.runtime import memory
 from hardwon.runtime.approvals import Approvals
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import callers_loop
@@ -88,6 +88,10 @@ class Runtime:
     @property
     def approvals(self) -> Approvals:
         return Approvals(self.agent)
+
+    def prepare(self) -> None:
+        """Find a missing key, or an MCP server that does not start, now rather than at the first message."""
+        self._prepare()
 
     def send(
         self,
@@ -172,7 +176,7 @@ class Runtime:
         reply = stage.send(task, user=briefing.user, metadata=briefing.metadata)
         while reply.approvals:
             reply = stage.decide(reply.approvals[0], approve=decision == "approve")
-        if reply.ending in endings.FAILURES:
+        if reply.failed:
             raise ModelError(reply.error)
         state = {"ending": reply.ending, "facts": dict(stage.session(user=briefing.user).facts)}
         return Attempt(reply.text, reply.steps, state, reply.cost, reply.tokens)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
+from functools import partial
 from threading import Event
 from typing import Any
 
@@ -13,17 +14,17 @@ from pydantic import TypeAdapter
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode, advance
 from hardwon.learning import drafts, loop
-from hardwon.learning.wording import inline
 from hardwon.records.approvals import Approval
 from hardwon.records.briefing import Briefing, Drafted
 from hardwon.records.conversations import Bounds, Ending, Exchange, Reply, Session
+from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.identity import now
-from hardwon.records.lessons import Violation
+from hardwon.records.lessons import Lesson, Violation
 from hardwon.records.limits import MAX_STEPS, MAX_TEXT
 from hardwon.runtime import endings, memory
 from hardwon.runtime.calls import Calls, refused
 from hardwon.runtime.context import Context
-from hardwon.runtime.execution import awaited, describe, storable
+from hardwon.runtime.execution import awaited, describe, execute, storable
 from hardwon.runtime.progress import Call, Decider, Move, Progress, Situation, Stop
 from hardwon.runtime.tools import Tool
 from hardwon.runtime.tracing import fail, span
@@ -77,14 +78,14 @@ class Turn:
                 reply = self._work()
             except Stop as stop:
                 reply = self._end_early(stop.ending, stop.error)
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - a crash is a named ending, with its episode
                 _log.debug("The episode %s crashed", self._episode.id, exc_info=True)
                 reply = self._end_early("crashed", describe(error))
             except BaseException:
                 self._end_early("interrupted", None)
                 raise
             traced.set_attributes({"hardwon.ending": reply.ending, "hardwon.tokens": reply.tokens})
-            if reply.ending in endings.FAILURES:
+            if reply.failed:
                 fail(traced, reply.ending)
         return reply
 
@@ -126,7 +127,17 @@ class Turn:
         raise Stop("model_error", "The model's answers were empty or unreadable. Try again, or use another model.")
 
     def _decide(self, redraft: Sequence[tuple[str, str]] = ()) -> Move:
-        setup, progress, bounds = self._setup, self._progress, self._setup.bounds
+        self._take_step()
+        setup, context = self._setup, self._context(self._episode.id)
+        notes = memory.notes(context, self._waiting)
+        return setup.decider.decide(
+            Situation(
+                context, self._progress, setup.bounds, self._tools, setup.instructions, notes, self._take_step, redraft
+            )
+        )
+
+    def _take_step(self) -> None:
+        progress, bounds = self._progress, self._setup.bounds
         _stop_if_cancelled()
         if progress.model_calls >= bounds.steps:
             raise Stop("step_limit")
@@ -138,11 +149,6 @@ class Turn:
             # A tool may have noted a fact since the last step.
             self._session = sessions.get(connection, self._scope, self._session_name) or self._session
         progress.model_calls += 1
-        context = self._context(self._episode.id)
-        notes = self._notes(context)
-        return setup.decider.decide(
-            Situation(context, progress, bounds, self._tools, setup.instructions, notes, redraft)
-        )
 
     def _call_tools(self, move: Move) -> list[Call]:
         """Run those that need no approval, and return those that do."""
@@ -176,7 +182,7 @@ class Turn:
             draft = storable(again, MAX_TEXT) if able else draft
         return broken
 
-    def _episode_lessons(self) -> Sequence[Any]:
+    def _episode_lessons(self) -> Sequence[Lesson]:
         return drafts.checked_lessons(self._space, self._episode._record, self._episode._vector)
 
     def _reviewed(self, text: str) -> str:
@@ -200,12 +206,10 @@ class Turn:
             for call in held
         )
         reply = self._end(endings.TEXTS["waiting"], "waiting", asked=asked)
-        for approval in asked if self._setup.on_approval else ():
-            try:
-                awaited(self._setup.on_approval and self._setup.on_approval(approval))
-            except Exception as error:  # noqa: BLE001 - the approval is safely stored, and waits all the same
-                reply = replace(reply, error=f"Announcing {approval.id} failed: {describe(error)}")
-                _log.warning("%s", reply.error)
+        if announce := self._setup.on_approval:
+            for approval in asked:
+                if error := execute(partial(announce, approval), self._setup.bounds.tool_seconds).error:
+                    reply = replace(reply, error=f"Announcing {approval.id} failed, but it waits as usual. {error}")
         return reply
 
     def _end_early(self, ending: Ending, error: str | None) -> Reply:
@@ -230,8 +234,14 @@ class Turn:
         progress.seconds += time.monotonic() - self._started
         with self._space.database.write() as connection:
             before = episodes.get(connection, scope, episode.id)
-            spent = {"tokens": progress.tokens, "cost": progress.cost, "seconds": progress.seconds}
-            after = loop.with_reply(self._with_steps(before), text, ending=ending, **spent)  # type: ignore[arg-type]
+            after = loop.with_reply(
+                self._with_steps(before),
+                text,
+                ending=ending,
+                tokens=progress.tokens,
+                cost=progress.cost,
+                seconds=progress.seconds,
+            )
             loop.save(connection, self._space, before, after)
             session = sessions.get(connection, scope, self._session_name, lock=True) or self._session
             exchange = Exchange(episode.task, text, episode.id)
@@ -250,7 +260,7 @@ class Turn:
             spent = replace(self._with_steps(before), tokens=self._progress.tokens, cost=self._progress.cost)
             loop.save(connection, self._space, before, spent)
 
-    def _with_steps(self, record: Any) -> Any:
+    def _with_steps(self, record: EpisodeRecord) -> EpisodeRecord:
         new, self._recorded = self._progress.steps[self._recorded :], len(self._progress.steps)
         for step in new[: MAX_STEPS - len(record.steps)]:
             record = loop.with_step(record, step)
@@ -286,16 +296,6 @@ class Turn:
             key=key,
             rehearsal=self._setup.rehearsed is not None,
         )
-
-    def _notes(self, context: Context) -> str:
-        sections = {
-            "Facts from this conversation:": memory.fact_lines(context.facts, context.message),
-            "Still waiting for a person's approval, so not done yet:": [
-                f"- {it.tool} {inline(storable(str(it.arguments), 200))}" for it in self._waiting[-10:]
-            ],
-        }
-        blocks = ["\n".join([heading, *lines]) for heading, lines in sections.items() if lines]
-        return "\n\n".join(filter(None, [context.briefing.text, *blocks]))
 
 
 def _stop_if_cancelled() -> None:
