@@ -1,5 +1,113 @@
-"""`hardwon report`."""
+"""`hardwon report`, `reports` and `reflect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
+from hardwon.cli.output import note, print_json, print_table, say, short
+from hardwon.records.errors import InputError
+
+if TYPE_CHECKING:
+    from hardwon.improve.report.sections import Section
+    from hardwon.records.themes import Reflection
+
 app = typer.Typer()
+
+_THEMES_SHOWN = 3
+
+
+@app.command()
+@with_store
+def report(
+    store: Store,
+    id: Annotated[str | None, typer.Argument(help="Show this kept report, rather than make a new one.")] = None,
+    html: Annotated[Path | None, typer.Option(help="Also write it to this file, as one page with charts.")] = None,
+    keep: Annotated[bool, typer.Option(help="Keep it, for `hardwon reports` and the next reflection.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Show how the agent is doing, for all users or for one."""
+    from hardwon.files.output import replacing
+    from hardwon.improve.report import as_html, kept_report, make_report
+    from hardwon.improve.report.sections import sections_of, summary_of, title_of
+
+    if html and html.resolve() == Path(store.db).expanduser().resolve():
+        raise InputError(f"{html} is the database. Give --html another file's name.")
+    with store.open_agent(if_missing="empty") as agent:
+        space = agent._space
+        made = make_report(space, user=store.user, keep=keep) if id is None else kept_report(space, id, user=store.user)
+    if html:
+        with replacing(html) as file:
+            file.write(as_html(made))
+        note(f"Wrote {html}.")
+    if as_json:
+        print_json(made)
+        return
+    say(f"{title_of(made)}, {made.at:%Y-%m-%d %H:%M} UTC" + (f", kept as {made.id}" if made.id else ""))
+    say(summary_of(made))
+    _show(list(sections_of(made)))
+
+
+@app.command()
+@with_store
+def reports(store: Store, as_json: Json = False) -> None:
+    """List the kept reports, newest first."""
+    from hardwon.improve.report import kept_reports
+
+    with store.open_agent(if_missing="empty") as agent:
+        kept = kept_reports(agent._space, user=store.user)
+    if as_json:
+        print_json(kept)
+    else:
+        rows = ([it.id, f"{it.at:%Y-%m-%d %H:%M}", f"{it.episodes:,}", f"{it.successes:,}"] for it in kept)
+        print_table(["id", "made (UTC)", "episodes", "successes"], rows, empty="No kept reports.")
+
+
+@app.command()
+@with_store
+def reflect(
+    store: Store,
+    tidy: Annotated[bool, typer.Option(help="Merge duplicate inferred lessons, and retire stale ones.")] = True,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Find what failures have in common, and propose changes. None goes into force yet."""
+    from hardwon.improve import reflection
+    from hardwon.improve.report.sections import findings_sections
+
+    if store.user is not None:
+        raise InputError("Reflection proposes changes for everyone, so it takes no --user.")
+    with store.open_agent(if_missing="refuse", model=model, base_url=base_url) as agent:
+        reflected = reflection.reflect(agent._space, tidy=tidy)
+    if as_json:
+        print_json(reflected)
+    else:
+        _show(list(findings_sections(reflected.findings)))
+        _show_proposals(reflected)
+
+
+def _show(sections: list["Section"]) -> None:
+    unshown = [section for section in sections if section.minor][_THEMES_SHOWN:]
+    for section in (section for section in sections if section not in unshown):
+        say()
+        say(f"Examples of: {short(section.title)}" if section.minor else short(section.title))
+        if section.note:
+            say(section.note)
+        if section.rows:
+            width = 50 if section.minor else 100
+            print_table(section.headings, ([short(cell, width) for cell in row] for row in section.rows), empty="")
+
+
+def _show_proposals(reflected: "Reflection") -> None:
+    say()
+    rows = [[it.id, it.text] for it in reflected.lessons]
+    rows += [[f"{it.name}, version {it.version}", it.reason] for it in reflected.workflows]
+    print_table(["proposed", "change"], rows, empty="Nothing to propose.")
+    if rows:
+        say("None is in force. Try them with `hardwon improve`, or approve one with `hardwon lessons approve ID`.")
+    for change in reflected.tidied:
+        say(f"{change.subject} was {change.action}. {change.reason} To take that back: hardwon undo {change.id}")
+    for remark in reflected.notes:
+        note(remark)

@@ -1,0 +1,130 @@
+"""Gather what reflection works from."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from hardwon.improve.proposals import Proposal, Result
+from hardwon.improve.reflection.privacy import Discretion
+from hardwon.improve.report import kept_report, kept_reports
+from hardwon.improve.themes import Observation, Study, observe, study
+from hardwon.improve.themes.findings import Group
+from hardwon.improve.themes.observations import LONGEST, events_of, folded
+from hardwon.learning.space import Space
+from hardwon.records.lessons import IN_FORCE
+from hardwon.records.reports import Report
+from hardwon.records.workflows import Workflow
+from hardwon.store import lessons, surveys, workflows
+
+# The harness's own wording, which is no user's.
+_PLAIN_WORDS = "reply contain call called ask person approve approved declined final state missing"
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """Something to propose a change for: a theme or, failing that, all that went badly."""
+
+    group: Group
+    workflow: Workflow | None
+    """The one that most of its failures were served."""
+    reported: bool
+    """The last kept report showed it too."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dossier:
+    study: Study
+    subjects: Sequence[Subject]
+    discretion: Discretion
+    workflows: Mapping[str, Workflow]
+    avoided: Sequence[Proposal]
+    """What the last report found harmful, and then what was rejected, newest first."""
+    known: frozenset[str]
+    """The lessons in force, folded."""
+
+    def workflow_of(self, positions: Sequence[int]) -> Workflow | None:
+        return _usual_workflow(self.study.at(positions), self.workflows)
+
+
+def gather(
+    space: Space,
+    results: Sequence[Result],
+    rejected: Sequence[Proposal],
+    is_hidden: Callable[[str], bool] | None = None,
+) -> Dossier:
+    examined = study([*_of_results(space, results), *_with_complaints(space, observe(space, skip=is_hidden))])
+    # The report covers hidden tasks and users' own lessons too, so only ids are taken from it, and no words.
+    report = _last_report(space)
+    with space.database.read() as connection:
+        live = {it.name: it for it in workflows.versions(connection, space.scope()) if it.status == "live"}
+        in_force = [it.text for it in lessons.with_status(connection, space.scope(), IN_FORCE)]
+        hurting = [it.effect.lesson for it in (report.lessons if report else ()) if it.effect.finding == "hurts"]
+        harmful = [Proposal(it.text) for it in lessons.get_many(connection, space.scope(), hurting)]
+    reported = {id for theme in (report.weak_areas.themes if report else ()) for id in theme.episodes}
+    subjects = [
+        Subject(group, _usual_workflow(bad, live), any(it.id in reported for it in bad))
+        for group in _groups(examined)
+        for bad in [examined.at(group.bad)]
+    ]
+    tools = {tool for it in examined.observations for tool, _ in it.events}
+    operators_texts = [_PLAIN_WORDS, *in_force, *(it.text for it in live.values()), *tools]
+    return Dossier(
+        study=examined,
+        subjects=sorted(subjects, key=lambda it: not it.reported),
+        discretion=Discretion(examined.observations, operators_texts),
+        workflows=live,
+        avoided=list({it.text: it for it in (*harmful, *rejected)}.values()),
+        known=frozenset(map(folded, in_force)),
+    )
+
+
+def observation_of(result: Result) -> Observation:
+    return Observation(
+        task=result.task[:LONGEST],
+        failed=result.score < 1,
+        user=result.case.user,
+        reply=result.reply and result.reply[:LONGEST],
+        expected=result.expected and result.expected[:LONGEST],
+        events=events_of(result.steps),
+        workflow=result.workflow,
+        case=result.case,
+        complaints=tuple(failure[:LONGEST] for failure in result.failures),
+    )
+
+
+def _groups(examined: Study) -> list[Group]:
+    """The themes, and after them whatever went badly outside any."""
+    groups, everything = examined.groups(), range(len(examined.observations))
+    themed = {position for group in groups for position in group.bad}
+    rest = [
+        position for position in everything if examined.observations[position].went_badly and position not in themed
+    ]
+    if not rest or (groups and examined.count_tasks(rest) < 2):
+        return groups
+    well = [position for position in everything if not examined.observations[position].went_badly]
+    return [*groups, Group(rest, [*rest, *well], examined.of_different_tasks(well, 1))]
+
+
+def _of_results(space: Space, results: Sequence[Result]) -> list[Observation]:
+    observed = list(map(observation_of, results))
+    if space.encoder is None or not results:
+        return observed
+    vectors = space.encoder.encode([result.task for result in results])
+    # This refuses an embedder other than the one that made the episodes' vectors.
+    space.state(vectors[0])
+    return [replace(it, vector=vector) for it, vector in zip(observed, vectors, strict=True)]
+
+
+def _with_complaints(space: Space, observed: Sequence[Observation]) -> list[Observation]:
+    with space.database.read() as connection:
+        said = surveys.messages_on(connection, space.scope(), [it.id for it in observed if it.id and it.went_badly])
+    return [replace(it, complaints=(said[it.id][:LONGEST],)) if it.id in said else it for it in observed]
+
+
+def _last_report(space: Space) -> Report | None:
+    return next((kept_report(space, entry.id) for entry in kept_reports(space)), None)
+
+
+def _usual_workflow(observations: Sequence[Observation], live: Mapping[str, Workflow]) -> Workflow | None:
+    name, count = Counter(it.workflow for it in observations).most_common(1)[0]
+    return live.get(name) if name and 2 * count > len(observations) else None

@@ -1,0 +1,161 @@
+"""Propose changes with no model: from right answers and expectations, tool steps, and the manner of replies."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from hardwon.improve.proposals import Proposal
+from hardwon.improve.reflection.dossier import Dossier
+from hardwon.improve.reflection.steps import with_step
+from hardwon.improve.themes import Observation
+from hardwon.improve.themes.associations import associations
+from hardwon.improve.themes.observations import cited, folded
+
+_LONGEST_QUOTED = 300
+_MOST_WANTS = 10
+_MOST_STEPS_ADDED = 3
+_ANSWER_ALONE = "reply with the answer alone, and no other words"
+_ON_STEPS = {
+    "called": "Before you call {}, check that the request meets its conditions and that every argument is right.",
+    "not called": "Call {} before you answer, where it bears on the request.",
+    "repeated": "Work out all that you need from {} before you call it, rather than calling it again and again.",
+    "failed": "If {} returns an error, read it and mend the arguments. Do not tell the user that it worked.",
+    "denied": "Ask to call {} only when the rules allow it, and offer something else if that is denied.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Manner:
+    shown_by: Callable[[str], object]
+    if_disliked: str
+    if_missed: str
+
+
+def _saying(pattern: str) -> Callable[[str], object]:
+    return re.compile(pattern, re.IGNORECASE | re.MULTILINE).search
+
+
+_MANNERS = (
+    _Manner(lambda reply: len(reply.split()) > 80, "Keep replies short, and lead with the answer.", "Explain fully."),
+    _Manner(_saying(r"\b(sorry|apolog)"), "Get to the point without apologising.", "Apologise for any trouble caused."),
+    _Manner(_saying(r"\?"), "Answer without asking questions that you can do without.", "Ask what else would help."),
+    _Manner(_saying(r"^([-*•]|\d+\.) "), "Write in sentences rather than lists.", "Set out steps as a list."),
+    _Manner(_saying(r"\bbecause\b"), "Give the decision without justifying it.", "Give the reason for a decision."),
+    _Manner(_saying(r"\b(instead|alternatively)\b"), "Do what was asked.", "When you say no, offer an alternative."),
+)
+
+
+def propose_from_patterns(dossier: Dossier) -> list[Proposal]:
+    """Most promising first. Rules for tasks that follow a workflow are also offered together, as new steps of it."""
+    wants = list(_from_wants(dossier))
+    edits = []
+    for name, workflow in dossier.workflows.items():
+        if added := [rule for rule, served in wants if served == name][:_MOST_STEPS_ADDED]:
+            edit = Proposal(
+                reduce(with_step, (rule.text for rule in added), workflow.text),
+                workflow=name,
+                reason=" ".join(rule.reason for rule in added),
+                episodes=[id for rule in added for id in rule.episodes],
+            )
+            edits.append(edit)
+    return [*edits, *(rule for rule, _ in wants), *_from_manners(dossier), *_from_steps(dossier)]
+
+
+def _from_wants(dossier: Dossier) -> Iterator[tuple[Proposal, str | None]]:
+    """A rule for each thing that was wanted and not done in several tasks, with the workflow that those followed."""
+    study = dossier.study
+    wanted: dict[str, list[int]] = defaultdict(list)
+    missed: dict[str, list[int]] = defaultdict(list)
+    for position, it in enumerate(study.observations):
+        for want, met in _wants(it):
+            wanted[want].append(position)
+            if it.failed and not met:
+                missed[want].append(position)
+    specified = {position for position, it in enumerate(study.observations) if it.case or it.expected}
+    recurring = [want for want in missed if len(missed[want]) > 1 and study.count_tasks(missed[want]) > 1]
+    for want in sorted(recurring, key=lambda want: -len(missed[want]))[:_MOST_WANTS]:
+        others = specified.difference(wanted[want])
+        signs = study.vocabulary.signs(missed[want], others, dossier.discretion.allows)
+        # Where only failures were given a right answer, the successes show that it is not the answer to everything.
+        general = not others and (want == _ANSWER_ALONE or len(specified) == len(study.observations))
+        if not others and not general:
+            rest = set(range(len(study.observations))).difference(wanted[want])
+            signs = study.vocabulary.signs(missed[want], rest, dossier.discretion.allows)
+        if (general or signs) and (want == _ANSWER_ALONE or _quotable(dossier, want)):
+            failures, workflow = study.at(missed[want]), dossier.workflow_of(missed[want])
+            mentions = " or ".join(f'"{sign}"' for sign in signs)
+            start = "Always" if general else f"When a task mentions {mentions},"
+            reason = f"That was wanted in {len(wanted[want]):,} results, and missed in {len(failures):,}."
+            rule = Proposal(
+                f"{start} {want}{_instead_of(dossier, want, failures)}.",
+                reason=reason,
+                episodes=cited(failures),
+                domain="formatting" if want == _ANSWER_ALONE else "general",
+                standing=general,
+            )
+            yield rule, workflow.name if workflow else None
+
+
+def _wants(it: Observation) -> Iterator[tuple[str, bool]]:
+    """What should have been done, as an instruction, and whether it was."""
+    reply = folded(it.reply or "")
+    if it.expected and len(it.expected) <= _LONGEST_QUOTED:
+        expected = folded(it.expected)
+        padded = reply != expected and re.search(rf"(?<![\w-]){re.escape(expected)}(?![\w-])", reply) is not None
+        yield f'answer "{" ".join(it.expected.split())}"', padded or not it.failed
+        yield _ANSWER_ALONE, not padded
+    if case := it.case:
+        for choices in ([text] if isinstance(text, str) else text for text in case.contains):
+            yield f'say "{choices[0][:_LONGEST_QUOTED]}"', any(folded(choice) in reply for choice in choices)
+        yield from ((f'avoid saying "{text[:_LONGEST_QUOTED]}"', folded(text) not in reply) for text in case.lacks)
+        for tool in dict.fromkeys(call.tool for call in (*case.calls, *(case.approvals or ()))):
+            yield f"call {tool}", (tool, "called") in it.events
+        for tool in dict.fromkeys(call.tool for call in case.never_calls if not call.arguments):
+            yield f"avoid calling {tool}", (tool, "called") not in it.events
+
+
+def _quotable(dossier: Dossier, want: str) -> bool:
+    return dossier.discretion.allows(want.partition('"')[2])
+
+
+def _instead_of(dossier: Dossier, want: str, failures: Sequence[Observation]) -> str:
+    """The wrong answer, if it was always the same short one."""
+    replies = {" ".join((it.reply or "").split()) for it in failures}
+    wrong = replies.pop()
+    confused = want.startswith("answer") and not replies and 0 < len(wrong) <= 60
+    return f', not "{wrong}"' if confused and dossier.discretion.allows(wrong) else ""
+
+
+def _from_steps(dossier: Dossier) -> Iterator[Proposal]:
+    for step in dossier.study.steps():
+        reason = (
+            f"With {step.tool} {step.event}, {step.rate:.0%} of {step.count:,} episodes went badly, "
+            f"against {step.rate_of_others:.0%} of the others."
+        )
+        text = _ON_STEPS[step.event].format(step.tool)
+        yield Proposal(text, reason=reason, episodes=step.episodes, domain="general", standing=True)
+
+
+def _from_manners(dossier: Dossier) -> Iterator[Proposal]:
+    """Among replies that did not fail, so that what is measured is the manner and not the matter."""
+    study = dossier.study
+    positions = [position for position, it in enumerate(study.observations) if it.reply and not it.failed]
+    replied = study.at(positions)
+    unhappy = np.array([it.unhappy for it in replied], np.bool_)
+    traits = [{at for at, manner in enumerate(_MANNERS) if manner.shown_by(it.reply or "")} for it in replied]
+    for found in associations(traits, unhappy, study.tasks[positions]):
+        manner, affected = _MANNERS[found.trait], found.affected
+        yield Proposal(
+            manner.if_disliked if found.present else manner.if_missed,
+            reason=(
+                f"People were unhappy with {unhappy[affected].mean():.0%} of {affected.sum():,} replies that did "
+                f"otherwise, against {unhappy[~affected].mean():.0%} of the rest."
+            ),
+            episodes=cited(replied[position] for position in np.flatnonzero(affected & unhappy)),
+            domain="tone",
+            standing=True,
+        )

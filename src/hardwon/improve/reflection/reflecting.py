@@ -1,0 +1,62 @@
+"""The two ways in: as the proposer of a cycle, and on its own."""
+
+from collections.abc import Callable, Iterable
+
+from hardwon.improve import pool
+from hardwon.improve.proposals import Evidence, Proposal
+from hardwon.improve.reflection.asking import Adviser
+from hardwon.improve.reflection.dossier import Dossier, gather
+from hardwon.improve.reflection.patterns import propose_from_patterns
+from hardwon.improve.reflection.tidying import tidy_lessons
+from hardwon.improve.themes.observations import folded
+from hardwon.learning.space import Space
+from hardwon.records import inputs
+from hardwon.records.lessons import Lesson
+from hardwon.records.themes import Reflection
+from hardwon.records.workflows import Workflow
+
+_MOST_PROPOSED = 8
+
+
+def propose(evidence: Evidence) -> list[Proposal]:
+    """The default proposer: the model's ideas, if there is a model, and then those that need none."""
+    dossier = gather(evidence.space, evidence.results, evidence.rejected, evidence.is_hidden)
+    return _proposals(evidence.space, dossier, evidence.charge)[0]
+
+
+def reflect(space: Space, *, tidy: bool = True) -> Reflection:
+    """Reflect on the latest episodes. Lessons are stored as pending and workflows as candidates, all out of force."""
+    tidy = inputs.flag(tidy, "tidy")
+    charges: list[tuple[float | None, int | None]] = []
+    dossier = gather(space, (), pool.rejected(space))
+    proposals, notes = _proposals(space, dossier, lambda cost, tokens: charges.append((cost, tokens)))
+    stored = {it.id: it for proposal in proposals if (it := pool.store(space, proposal))}.values()
+    if dossier.subjects and not stored and space.model is None:
+        notes.append("With no model, proposals need right answers (expected=) or tool steps that recur across tasks.")
+    costs = [cost for cost, _ in charges if cost is not None]
+    return Reflection(
+        findings=dossier.study.findings(),
+        lessons=tuple(it for it in stored if isinstance(it, Lesson)),
+        workflows=tuple(it for it in stored if isinstance(it, Workflow)),
+        tidied=tuple(tidy_lessons(space)) if tidy else (),
+        notes=tuple(dict.fromkeys(notes)),
+        cost=sum(costs) if costs else None,
+        tokens=sum(tokens or 0 for _, tokens in charges),
+    )
+
+
+def _proposals(
+    space: Space, dossier: Dossier, charge: Callable[[float | None, int | None], None]
+) -> tuple[list[Proposal], list[str]]:
+    adviser = Adviser(space.model, dossier, charge) if space.model else None
+    found = [*(adviser.proposals() if adviser else ()), *propose_from_patterns(dossier)]
+    return _new(found, dossier)[:_MOST_PROPOSED], adviser.notes if adviser else []
+
+
+def _new(proposals: Iterable[Proposal], dossier: Dossier) -> list[Proposal]:
+    seen = {*dossier.known, *(folded(it.text) for it in (*dossier.avoided, *dossier.workflows.values()))}
+    fresh: dict[str, Proposal] = {}
+    for proposal in proposals:
+        if (text := folded(proposal.text)) not in seen:
+            fresh.setdefault(text, proposal)
+    return list(fresh.values())

@@ -1,0 +1,75 @@
+"""Capability scores, from the outcomes of episodes whose metadata lists `capabilities` and `skills`."""
+
+import math
+
+import numpy as np
+
+from hardwon.improve.report.ledger import Ledger, Positions, Tag, read_ledger
+from hardwon.improve.report.periods import runs_of
+from hardwon.learning.space import Space
+from hardwon.records.reports import Capability, Figure
+
+STANDARD = ("problem solving", "code generation", "error handling")
+LEARNING = "learning efficiency"
+_MAX_OTHERS = 50
+_RUNS = 6
+_SHORTEST_RUN = 5
+
+
+def capability_scores(space: Space, *, user: str | None = None) -> tuple[Capability, ...]:
+    """The standard capabilities, learning efficiency, and then the others, most used first. Empty with no tags."""
+    return capabilities_of(read_ledger(space, user))
+
+
+def capabilities_of(ledger: Ledger) -> tuple[Capability, ...]:
+    graded = {tag: found[~np.isnan(ledger.success[found])] for tag, found in ledger.tags.items()}
+    graded = {tag: found for tag, found in graded.items() if len(found) and tag != ("capability", LEARNING)}
+    if not graded:
+        return ()
+    everything = np.unique(np.concatenate(list(graded.values())))
+    standard = [
+        _capability(ledger, ("capability", name), graded.pop(("capability", name), everything[:0])) for name in STANDARD
+    ]
+    others = sorted(graded, key=lambda tag: (tag[0], -len(graded[tag]), tag[1]))[:_MAX_OTHERS]
+    return (*standard, _learning(ledger, everything), *(_capability(ledger, tag, graded[tag]) for tag in others))
+
+
+def _capability(ledger: Ledger, tag: Tag, graded: Positions) -> Capability:
+    return Capability(
+        name=tag[1],
+        kind=tag[0],
+        score=ledger.success_rate(graded),
+        judged=int((ledger.graded_by[graded] == "judge").sum()),
+        by_tests=ledger.success_rate(graded[ledger.graded_by[graded] == "tests"]),
+        trend=tuple(map(ledger.success_rate, runs_of(graded, _RUNS, _SHORTEST_RUN))),
+    )
+
+
+def _learning(ledger: Ledger, graded: Positions) -> Capability:
+    level = _capability(ledger, ("capability", LEARNING), graded)
+    tested = graded[ledger.graded_by[graded] == "tests"]
+    return Capability(
+        name=LEARNING,
+        kind="capability",
+        score=_gain(ledger, graded),
+        judged=level.judged,
+        by_tests=_gain(ledger, tested),
+        trend=level.trend,
+    )
+
+
+def _gain(ledger: Ledger, graded: Positions) -> Figure:
+    """The later half against the earlier, with Newcombe's interval for a difference of rates."""
+    early, late = map(ledger.success_rate, np.array_split(graded, 2))
+    if (
+        early.value is None
+        or late.value is None
+        or not early.interval
+        or not late.interval
+        or late.count < _SHORTEST_RUN
+    ):
+        return Figure(count=len(graded))
+    gain = late.value - early.value
+    below = math.hypot(late.value - late.interval[0], early.interval[1] - early.value)
+    above = math.hypot(late.interval[1] - late.value, early.value - early.interval[0])
+    return Figure(gain, len(graded), (gain - below, gain + above), late.episodes)

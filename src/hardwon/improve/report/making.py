@@ -1,0 +1,105 @@
+"""Make the report."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hardwon.improve.report import archive
+from hardwon.improve.report.capabilities import capabilities_of
+from hardwon.improve.report.ledger import Ledger, read_ledger
+from hardwon.improve.report.periods import periods_of
+from hardwon.improve.themes import observe, study
+from hardwon.learning import holdouts
+from hardwon.learning.space import Space
+from hardwon.records import inputs
+from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.reports import LessonEffect, Repetition, Report, VersionFigures
+from hardwon.records.themes import MAX_CITED
+from hardwon.store import lessons, surveys, workflows
+
+_MAX_LISTED = 50
+_FINDINGS = ("hurts", "helps", "not enough evidence")
+
+
+def make_report(space: Space, *, user: str | None = None, keep: bool = True) -> Report:
+    """Report on every user's episodes or, with `user`, on that user's alone. It calls no model and no embedder."""
+    keep = inputs.flag(keep, "keep")
+    ledger = read_ledger(space, user)
+    overall = ledger.figures(np.arange(len(ledger.ids)))
+    report = Report(
+        id=None,
+        agent=space.agent,
+        user=user,
+        at=now(),
+        episodes=overall.episodes,
+        successes=overall.successes,
+        overall=overall,
+        periods=periods_of(ledger),
+        versions=_versions(space, ledger),
+        capabilities=capabilities_of(ledger),
+        lessons=_effects(space, user),
+        repeated=_repetitions(space, user),
+        weak_areas=study(observe(space, user)).findings(),
+    )
+    # An empty one is not worth keeping, and would leave a trace of a mistyped agent or of an erased user.
+    if keep and report.episodes:
+        report = replace(report, id=new_id("rep"))
+        archive.keep(space, report)
+    return report
+
+
+def _versions(space: Space, ledger: Ledger) -> tuple[VersionFigures, ...]:
+    with space.database.read() as connection:
+        known = workflows.versions(connection, space.scope())
+    return tuple(
+        VersionFigures(workflow=it.name, version=it.version, status=it.status, figures=ledger.figures(served))
+        for it in known
+        for served in [ledger.versions.get((it.name, it.version), np.zeros(0, np.intp))]
+        if len(served) or it.status == "live"
+    )
+
+
+def _effects(space: Space, user: str | None) -> tuple[LessonEffect, ...]:
+    """Only inferred lessons are ever withheld, so only theirs can be measured."""
+    with space.database.read() as connection:
+        found = lessons.with_status(connection, _readable(space, user), ("probation", "active", "replaced", "retired"))
+        measured = [
+            LessonEffect(
+                text=lesson.text,
+                status=lesson.status,
+                effect=effect,
+                episodes=surveys.latest_credited(connection, space.scope(user), lesson.id, MAX_CITED),
+            )
+            for lesson in found
+            if lesson.origin == "inferred"
+            for effect in [holdouts.effect(connection, space.scope(), lesson.id)]
+            if effect.served or effect.withheld or lesson.status == "probation"
+        ]
+    return tuple(sorted(measured, key=lambda it: (_FINDINGS.index(it.effect.finding), -it.effect.served))[:_MAX_LISTED])
+
+
+def _repetitions(space: Space, user: str | None) -> tuple[Repetition, ...]:
+    scope = space.scope(user)
+    repeats: dict[str, list[Any]] = defaultdict(list)
+    for given in space.paged(lambda connection, after: surveys.reinforcing(connection, scope, after)):
+        for lesson in {rule["lesson"] for rule in given.rules if rule["action"] == "reinforced"}:
+            repeats[lesson].append(given)
+    most = sorted(repeats, key=lambda id: (len(repeats[id]), id), reverse=True)[:_MAX_LISTED]
+    with space.database.read() as connection:
+        found = lessons.get_many(connection, _readable(space, user), most)
+    return tuple(
+        Repetition(
+            lesson=lesson.id,
+            text=lesson.text,
+            repeats=len(repeats[lesson.id]),
+            last_at=repeats[lesson.id][-1].at,
+            episodes=tuple(dict.fromkeys(given.episode for given in repeats[lesson.id][::-1]))[:MAX_CITED],
+        )
+        for lesson in found
+    )
+
+
+def _readable(space: Space, user: str | None) -> Scope:
+    return space.scope(user, all_users=user is None)

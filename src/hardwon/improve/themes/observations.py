@@ -1,0 +1,141 @@
+"""Episodes with a result, cut down to what the search for themes needs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from hardwon.learning.space import Space
+from hardwon.recall.embedder import Vectors
+from hardwon.recall.embedding import unpack
+from hardwon.records.cases import Case
+from hardwon.records.episodes import Step
+from hardwon.records.themes import MAX_CITED
+from hardwon.store import rows, surveys
+
+MAX_OBSERVED = 5_000
+LONGEST = 1_000
+"""Characters kept of a task, reply or answer."""
+_UNHAPPY = 2.5
+_REPEATED = 3
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Observation:
+    """An episode, or the result on a case."""
+
+    task: str
+    failed: bool
+    unhappy: bool = False
+    id: str | None = None
+    task_id: str | None = None
+    user: str | None = None
+    share: str | None = None
+    reply: str | None = None
+    expected: str | None = None
+    events: frozenset[tuple[str, str]] = frozenset()
+    """Each a tool, and what happened to it."""
+    workflow: str | None = None
+    case: Case | None = None
+    complaints: tuple[str, ...] = ()
+    vector: Vectors | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def went_badly(self) -> bool:
+        return self.failed or self.unhappy
+
+
+def observe(space: Space, user: str | None = None, *, skip: Callable[[str], bool] | None = None) -> list[Observation]:
+    """The latest episodes with a result, newest first, without those whose task is to be skipped."""
+    scope = space.scope(user)
+    found = space.paged(lambda connection, after: surveys.judged(connection, scope, after))
+    allowed = (row for row in found if skip is None or not skip(row.task))
+    observed = list(islice(_observations(allowed), MAX_OBSERVED))
+    # In the middle of a change of embedder, words alone are used rather than two kinds of vector.
+    comparable = len({embedder for _, embedder in observed} - {None}) < 2
+    return [it if comparable else replace(it, vector=None) for it, _ in observed]
+
+
+def success_of(row: Any) -> bool | None:
+    """As `EpisodeRecord.success`, for a row."""
+    if row.success is not None:
+        return bool(row.success)
+    value = row.rating if row.score is None else row.score
+    return None if value is None else bool(value > 0.5)
+
+
+def satisfaction_of(row: Any) -> float | None:
+    """From 1 to 5: the outcome's own figure, else the user's verdict on that scale."""
+    given = number_in(row.outcome_metadata, "satisfaction", 1, 5)
+    return given if given is not None or row.rating is None else 1 + 4 * float(row.rating)
+
+
+def number_in(metadata: Mapping[str, Any], key: str, low: float, high: float) -> float | None:
+    value = metadata.get(key)
+    return float(value) if type(value) in (int, float) and low <= value <= high else None  # type: ignore[arg-type, operator]
+
+
+def task_id_of(metadata: Mapping[str, Any]) -> str | None:
+    return None if metadata.get("task_id") is None else str(metadata["task_id"])
+
+
+def folded(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def events_of(steps: Sequence[Step]) -> frozenset[tuple[str, str]]:
+    calls = Counter(step.tool for step in steps)
+    return frozenset(
+        [(tool, "called") for tool in calls]
+        + [(tool, "repeated") for tool, count in calls.items() if count >= _REPEATED]
+        + [(step.tool, "failed") for step in steps if step.error is not None and step.approved is not False]
+        + [(step.tool, "denied") for step in steps if step.approved is False]
+    )
+
+
+def number_tasks(observations: Sequence[Observation]) -> NDArray[np.intp]:
+    """The same number for all runs of one task: those with the same text, or the same `task_id` in their metadata."""
+    first: dict[tuple[str, str], int] = {}
+    links = [
+        (position, first.setdefault((kind, key), position))
+        for position, it in enumerate(observations)
+        for kind, key in (("text", folded(it.task)), ("id", it.task_id))
+        if key is not None
+    ]
+    if not links:
+        return np.zeros(0, np.intp)
+    graph = coo_array((np.ones(len(links)), tuple(np.array(links).T)), shape=(len(observations),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+
+
+def cited(observations: Iterable[Observation]) -> tuple[str, ...]:
+    return tuple(sorted({it.id for it in observations if it.id}, reverse=True)[:MAX_CITED])
+
+
+def _observations(found: Iterable[Any]) -> Iterator[tuple[Observation, str | None]]:
+    for row in found:
+        success, satisfaction = success_of(row), satisfaction_of(row)
+        if success is None and satisfaction is None:
+            continue
+        embedding = rows.embedding_of(row)
+        observation = Observation(
+            id=row.id,
+            task=row.task[:LONGEST],
+            task_id=task_id_of(row.metadata),
+            user=row.user,
+            share=row.share,
+            reply=row.reply and row.reply[:LONGEST],
+            expected=row.expected and row.expected[:LONGEST],
+            failed=success is False,
+            unhappy=satisfaction is not None and satisfaction <= _UNHAPPY,
+            events=events_of([Step(**step) for step in row.steps]),
+            workflow=row.workflow,
+            vector=unpack(embedding)[0] if embedding else None,
+        )
+        yield observation, row.embedder
