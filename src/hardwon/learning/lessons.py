@@ -49,7 +49,7 @@ def draft_lessons(
                 standing=rule.standing,
                 context=rule.context,
                 until=rule.until,
-                checks=infer_checks(rule.text),
+                checks=infer_checks(rule.text, context=rule.context),
                 source=Source(words=rule.words or None, episodes=tuple(episodes)),
                 created_at=created,
                 updated_at=created,
