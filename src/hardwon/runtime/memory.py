@@ -22,7 +22,7 @@ _STATEMENT = re.compile(
     r"(?:(?:hi|hello|ok|okay|oh|no|actually|also|and|btw|by the way|fyi|now|sorry|please|remember|note)"
     r"(?: that)?[,:]? ){0,3}"
     r"(?:my|our) (?:new )?(?P<name>[\w'-]+(?: [\w'-]+){0,3}?)"
-    r"(?: (?:is|are|will be|has changed to|changed to)|:| =) (?:now |actually )?(?P<value>.+)",
+    r"(?: (?:is|are|will be|has changed to|changed to)|:| =) (?:now |actually )?(?!not )(?P<value>.+)",
     re.IGNORECASE,
 )
 _QUESTION_TAIL = re.compile(r",? (?:so |and )?(?:what|how|can you|could you|please)\b.*", re.IGNORECASE)

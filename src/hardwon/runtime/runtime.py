@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
+from hardwon.learning.briefing import Request
 from hardwon.llm import LanguageModel
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
@@ -109,6 +110,9 @@ class Runtime:
         Bad input and a broken set-up raise. Whatever goes wrong after that is a named ending.
         """
         inputs.text(message, "message")
+        # Checked before the message is learned from, so that a refused one changes nothing.
+        Request(message, user, context, metadata or {}, workflow)
+        inputs.optional_name(ref, "ref")
         history = self.session(session, user=user).history
         tools = self._prepare()
         learned = self.agent.episodes.get(history[-1].episode, user=user).feedback(message) if history else None

@@ -20,7 +20,7 @@ from hardwon.runtime.tools import Tool
 
 REPLY = "reply"
 _RESULT_CHARACTERS = 2_000
-_REPLY_SCHEMA = {
+_REPLY_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {"text": {"type": "string"}},
     "required": ["text"],

@@ -29,7 +29,7 @@ def get(connection: Connection, scope: Scope, name: str, *, lock: bool = False) 
 
 def create(connection: Connection, scope: Scope, name: str) -> None:
     agents.register(connection, scope)
-    empty = {"user": scope.user, "name": name, "facts": [], "history": [], "steps": 0}
+    empty: dict[str, Any] = {"user": scope.user, "name": name, "facts": [], "history": [], "steps": 0}
     connection.execute(insert_if_absent(sessions), rows.key(scope) | empty)
 
 
