@@ -12,6 +12,7 @@ from hardwon.learning.relations.words import stem, wording
 
 LENGTHS = frozenset({"words", "sentences", "characters", "lines"})
 _MOST_CLAUSES = 12
+_TIMES = frozenset({"duration", "o'clock", "daytime", "weekday"})
 _TIMING = frozenset({"before", "after"})
 _OPPOSITE_BOUND = {"under": "over", "over": "under"}
 
@@ -120,19 +121,25 @@ def _slot(clause: Clause, verb: Token) -> tuple[str, list[Term]]:
     if verb.name == "call" and clause.about_me:
         name = [term for term in nouns if not term.link]
         return "my name", [] if any(term.token.name in known.lists["not_names"] for term in name) else name
+    quoted = [term for term in nouns if term.token.role == "literal"]
+    if verb.name in known.lists["wording"] and len(quoted) == 1:
+        return f"{verb.name} as", quoted
     if verb.name == "sign":
-        return "signature", [term for term in nouns if term.link in {"as", "with"}]
+        return "sign as", [term for term in nouns if term.link in {"as", "with"}]
     literals = [term for term in clause.terms if term.token.role == "literal"]
     if len(literals) == 1 and (edge := {verb.name, *(term.token.name for term in nouns)} & {"start", "end"}):
         return "/".join(sorted(edge)), literals
-    if any(term.token.name in known.lists["single"] for term in nouns if not term.predicate):
-        return "is", [term for term in nouns if term.predicate and not term.link and clause.about_me]
+    if single := {term.token.name for term in nouns if not term.predicate} & known.lists["single"]:
+        is_own = clause.about_me or "default" in single
+        return "is", [term for term in nouns if term.predicate and not term.link and is_own]
     return "", []
 
 
 def _settles(term: Term, clause: Clause, verb: Token) -> bool:
     """Whether a value is what the rule asks for ("reply in French") rather than part of its subject ("French wine")."""
     token = term.token
+    if term.link == "for" and verb.name in {"schedule", "plan"} and not term.qualifies and token.kind in _TIMES:
+        return True
     if token.role == "number":
         return bool(token.bound) or not (
             term.conditional or (term.qualifies and not term.link and verb.kind == "selecting")
@@ -150,9 +157,10 @@ def _settles(term: Term, clause: Clause, verb: Token) -> bool:
     if term.qualifies and term.qualifies not in kind.words:
         # "Send evening reports as PDF" settles the format, for some of the reports.
         picks = picks and (kind.style or not any(other.link and other.token.role == "value" for other in others))
+        picks = picks or any(other.token.kind == "position" for other in objects)
         sets_manner = term.link in {"in", "with", "as"} and not objects
         return kind.adjective and (term.qualifies in lists["attributes"] or (picks and (sets_manner or not term.link)))
-    if kind.adjective and not kind.selects:
+    if (kind.adjective and not kind.selects) or token.kind == "frequency":
         return True
     if not term.link:
         is_subject = not term.predicate and any(other.predicate for other in others)

@@ -185,7 +185,8 @@ def _read_clause(piece: Sequence[Token]) -> Clause:
             clause.verb = token if token.kind != "light" or not clause.verb else clause.verb
             clause.marks |= {token.said} & {"prefer", "keep"}
             clause.complete = True
-        elif token.name in {"off", "out"} and clause.verb and clause.verb.said in {"leave", "keep"}:
+        elif token.name in {"off", "out"} and clause.verb and clause.verb.said in {"leave", "keep", "turn"}:
+            clause.verb = Token("verb", "enable", "selecting") if clause.verb.said == "turn" else clause.verb
             clause.negations += 1
             place = Term(NOTHING, "in")
         elif (token.role in _CONTENT and token.kind != "light") or (token.role == "negator" and place.conditional):
@@ -215,6 +216,8 @@ def _takes_verb(clause: Clause, token: Token) -> bool:
 def _after_function_word(clause: Clause, place: Term, before: Token, token: Token) -> Term:
     """Note what a function word says of its clause, and return the place of the terms that follow it."""
     if token.role in {"link", "condition"}:
+        if token.name == "from" and clause.verb and clause.verb.name == "remove":
+            return replace(place, link="in")
         conditional = token.role == "condition" or (place.conditional and place.link != "for")
         if token.name == "unless":
             clause.terms.append(Term(token, token.name, conditional=True))

@@ -145,13 +145,17 @@ def _compare_parallel(old: Claim, new: Claim, only_old: set[str], only_new: set[
         return Verdict.APART
     if only_old == only_new and old_links | new_links == {"before", "after"}:
         return Verdict.CONTRADICTS
+    if only_old | only_new == {"start", "end"} and not new.settings:
+        return Verdict.CONTRADICTS
     if len(old_links) > 1 or old_links != new_links:
         return Verdict.APART
     if _has_room_for_one(old, new, only_old | only_new, *old_links):
         return Verdict.DOUBTFUL if "permits" in new.marks else Verdict.CONTRADICTS
     if "replaces" in marks:
         return Verdict.DOUBTFUL if old_links <= {"", "verb"} else Verdict.SWEEPS
-    return Verdict.PARALLEL if old_links <= {"to", "as", "with", "by"} and not new.settings else Verdict.APART
+    one_purpose = old_links == {""} and old.action == new.action == "use" and bool(new.conditions)
+    rivals = one_purpose or old_links <= {"to", "as", "with", "by"}
+    return Verdict.PARALLEL if rivals and not new.settings else Verdict.APART
 
 
 def _has_room_for_one(old: Claim, new: Claim, differing: set[str], link: str) -> bool:

@@ -123,6 +123,10 @@ def _judge_statements(old: Statement, new: Statement, similarity: float) -> Verd
 
 def _judge_claims(before: Claim, after: Claim, old: Statement, new: Statement) -> Verdict:
     verdict = compare(before, after, new.marks)
+    if verdict == Verdict.DOUBTFUL and before.wanted and not after.wanted and after.terms.keys() < before.terms.keys():
+        # In "don't ask, just delete the files", the other half names the rest of "ask before deleting files".
+        named = {term for claim in new.claims for term in claim.terms}
+        verdict = Verdict.SWEEPS if before.terms.keys() <= named else verdict
     if verdict == Verdict.SAME:
         return Verdict.APART if before.partial and not after.partial else verdict
     if before.partial or after.partial:

@@ -34,6 +34,7 @@ _BEFORE_GERUND = frozenset(
         "be",
     }
 )
+_AFTER_A_PHRASE = PUNCTUATION | {"at", "in", "for", "when", "please", "from"}
 _DETERMINERS = frozenset({"a", "an", "the", "my", "your", "our", "their", "all", "every", "each", "any"})
 
 
@@ -49,9 +50,19 @@ def read_tokens(text: str) -> list[Token]:
         if size == 1:
             found = _as_noun(words[position], found, tokens[-2:]) or found
             size, found = _quantity(words, lemmas, position, tokens[-1] if tokens else NOTHING) or (size, found)
+        ends_a_phrase = position + 1 == len(words) or words[position + 1] in _AFTER_A_PHRASE
+        found = found or (_undone(words[position]) if ends_a_phrase else ())
         tokens.extend(found or _unlisted(words[position], lemmas[position]))
         position += size
     return list(_in_context(_with_bounds(tokens)))
+
+
+def _undone(word: str) -> tuple[Token, ...]:
+    """Read "leave it unsorted" as "do not sort it"."""
+    if not (word.startswith("un") and word.endswith("ed")) or word.startswith(("under", "uni")):
+        return ()
+    key = lemma(word[2:])
+    return _NOT, Token("word", vocabulary().phrases.get((key,), [Token("word", key)])[0].name)
 
 
 def _as_noun(word: str, found: Sequence[Token], before: Sequence[Token]) -> tuple[Token, ...]:
@@ -111,7 +122,7 @@ def _quantity(words: Sequence[str], lemmas: Phrase, at: int, before: Token) -> t
     if (clock := _CLOCK.fullmatch(word)) and (half_day or bare_hour or ":" in word):
         hour = int(clock[1]) % 12 + 12 * (following == "pm") if half_day else int(clock[1])
         return 1 + half_day, (Token("number", f"{hour}.{clock[2] or '00'} o'clock", "o'clock"),)
-    if word in {"a", "an"} and (before.role == "bound" or before.name == "after"):
+    if word in {"a", "an"} and (before.role == "bound" or {"before", "after"} & {before.name, *words[at + 2 : at + 3]}):
         return _measured(1, lemmas, at)
     if word not in known.numbers and not _NUMBER.fullmatch(word):
         return None
@@ -128,7 +139,7 @@ def _bare_number(word: str, before: Token, following: str) -> Token:
     labelled = word not in known.numbers and (before.role == "word" or before.kind in {"choosing", "selecting"})
     names = labelled or _YEAR.fullmatch(word) or before.name == "the"
     counts = (following.endswith("s") and following != "is") or word in known.numbers or before.role == "bound"
-    counts = counts or (before.name in {"to", "at", "is"} and len(word) < 4)
+    counts = counts or (before.name in {"to", "at", "is", "be"} and len(word) < 4)
     return Token("number", digits, "count") if counts and not names else Token("word", digits)
 
 

@@ -95,6 +95,8 @@ def vocabulary() -> Vocabulary:
     known._add_all(grammar["words"].pop("synonyms"), "word")
     for group, entries in grammar["verbs"].items():
         known._add_all(entries, "verb", group)
+    for verb, noun in _entries(grammar["words"].pop("deeds")):
+        known._add(noun, Token("word", verb, said=noun))
     _add_kinds(known, kinds)
     for meaning, entries in grammar["rewrites"].items():
         for phrase in next(_entries(entries)):

@@ -22,13 +22,17 @@ _TYPOGRAPHY = str.maketrans("‘’“”–", "''\"\"—")
 _DASH = re.compile(r"\s-{1,2}\s")
 _NEGATED = re.compile(r"(do|does|did|is|are|was|were|has|have|should|would|could|must|need)n'?t")
 _CLITICS = {"m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would", "s": "is"}
-_IRREGULAR = {
+_SPELLED_OUT = {
     "can't": "can not",
     "cant": "can not",
     "cannot": "can not",
     "won't": "will not",
     "let's": "let us",
     "im": "i am",
+    "twice": "2 times",
+    "noon": "12 pm",
+    "midday": "12 pm",
+    "midnight": "12 am",
     "a.m": "am",
     "p.m": "pm",
 }
@@ -52,8 +56,8 @@ def split_words(text: str) -> list[str]:
 
 
 def _uncontracted(word: str) -> list[str]:
-    if word in _IRREGULAR:
-        return _IRREGULAR[word].split()
+    if word in _SPELLED_OUT:
+        return _SPELLED_OUT[word].split()
     if negated := _NEGATED.fullmatch(word):
         return [negated[1], "not"]
     base, _, clitic = word.rpartition("'")
