@@ -42,12 +42,12 @@ def trial(agent: Agent, gain: float, dice: random.Random) -> Verdict:
 def probation(agent: Agent, success: float, dice: random.Random) -> Probation:
     """Run live episodes until the lesson is no longer on probation."""
     lesson = agent.lessons.propose("Ask for the error code first", standing=True)
-    episodes = 0
     while agent.lessons.get(lesson.id).status == "probation":
-        episode = agent.begin("My printer is stuck")
-        episode.outcome(success=dice.random() < (success if episode.briefing.lessons else USUAL_LIVE))
-        episodes += 1
-    return Probation(agent.lessons.history(lesson.id)[-1].action, episodes)
+        for _ in range(10):
+            episode = agent.begin("My printer is stuck")
+            episode.outcome(success=dice.random() < (success if episode.briefing.lessons else USUAL_LIVE))
+    effect = agent.lessons.effect(lesson.id)
+    return Probation(agent.lessons.history(lesson.id)[-1].action, effect.served + effect.withheld)
 
 
 def rollback(agent: Agent, success: float, dice: random.Random) -> int | None:
@@ -64,7 +64,7 @@ def rollback(agent: Agent, success: float, dice: random.Random) -> int | None:
 
 
 def report_trials(count: int, dice: random.Random) -> None:
-    for gain in (0.0, 0.1, 0.2):
+    for gain in (0.0, 0.2):
         with Hardwon(":memory:", embedder=None) as hardwon:
             verdicts = [trial(hardwon.agent(f"agent {number}"), gain, dice) for number in range(count)]
         promoted, rose = sum(it.promoted for it in verdicts), sum(it.gain > 1e-9 for it in verdicts)
@@ -77,7 +77,7 @@ def report_trials(count: int, dice: random.Random) -> None:
 
 
 def report_holdouts(count: int, dice: random.Random) -> None:
-    for success in (0.4, USUAL_LIVE, 0.9):
+    for success in (0.4, USUAL_LIVE):
         with Hardwon(":memory:", embedder=None) as hardwon:
             ended = [probation(hardwon.agent(f"agent {number}"), success, dice) for number in range(count)]
         lengths = [it.episodes for it in ended]

@@ -51,7 +51,7 @@ def improve(
                 on_cycle=None if as_json else _show_cycle,
             )
     except KeyboardInterrupt:
-        note("Stopped. Run the same command to resume, with no run paid for twice.")
+        note("Stopped. Run the same command to resume: finished runs are not paid for twice.")
         raise typer.Exit(_INTERRUPTED) from None
     if as_json:
         print_json(result)

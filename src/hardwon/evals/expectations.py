@@ -7,7 +7,7 @@ from typing import Any
 
 from hardwon.files.text import quoted
 from hardwon.learning.checks import run_check
-from hardwon.records.cases import Attempt, Call, Case
+from hardwon.records.cases import Attempt, CallPattern, Case
 from hardwon.records.episodes import Step
 
 _ABSENT = object()
@@ -54,11 +54,11 @@ def _of_steps(case: Case, steps: Sequence[Step]) -> Iterator[str]:
         yield from (f"It should not ask a person to approve {_show(step)}." for step in extra)
 
 
-def _pair_off(calls: Sequence[Call], steps: Sequence[Step]) -> tuple[list[Call], list[Step]]:
+def _pair_off(calls: Sequence[CallPattern], steps: Sequence[Step]) -> tuple[list[CallPattern], list[Step]]:
     """The calls and the steps that are left when as many calls as possible each have a step of their own."""
-    taken: dict[int, Call] = {}
+    taken: dict[int, CallPattern] = {}
 
-    def place(call: Call, tried: set[int]) -> bool:
+    def place(call: CallPattern, tried: set[int]) -> bool:
         for index, step in enumerate(steps):
             if index not in tried and _is(call, step):
                 tried.add(index)
@@ -71,7 +71,7 @@ def _pair_off(calls: Sequence[Call], steps: Sequence[Step]) -> tuple[list[Call],
     return missing, [step for index, step in enumerate(steps) if index not in taken]
 
 
-def _is(call: Call, step: Step) -> bool:
+def _is(call: CallPattern, step: Step) -> bool:
     same = call.tool == step.tool and call.approved in (None, step.approved)
     return same and (not call.arguments or _fits(call.arguments, step.arguments))
 
@@ -94,7 +94,7 @@ def _fits(wanted: Any, found: Any) -> bool:
     return isinstance(wanted, bool) == isinstance(found, bool) and bool(wanted == found)
 
 
-def _show(call: Call | Step) -> str:
+def _show(call: CallPattern | Step) -> str:
     decision = {None: "", True: " (approved)", False: " (declined)"}[call.approved]
     return call.tool + (f" {_json(call.arguments)}" if call.arguments else "") + decision
 

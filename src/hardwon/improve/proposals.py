@@ -60,7 +60,7 @@ class BudgetSpentError(HardwonError):
     """The budget allows no more runs. A proposer may catch it, and return the best that it has."""
 
     def __init__(self) -> None:
-        super().__init__("The budget is spent. Run it again to resume, with no run paid for twice.")
+        super().__init__("The budget is spent. Run it again to resume: finished runs are not paid for twice.")
 
 
 class Scorer(Protocol):

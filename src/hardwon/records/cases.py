@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class CallPattern:
     """A tool call that a case expects or forbids. Only the arguments given here are compared."""
 
     tool: str
@@ -47,9 +47,9 @@ class Case:
     """Texts that the reply holds, in any letter case. Of an inner list, any one will do."""
     lacks: Sequence[str] = field(default=(), kw_only=True)
     checks: Sequence[Check] = field(default=(), kw_only=True)
-    calls: Sequence[Call] = field(default=(), kw_only=True)
-    never_calls: Sequence[Call] = field(default=(), kw_only=True)
-    approvals: Sequence[Call] | None = field(default=None, kw_only=True)
+    calls: Sequence[CallPattern] = field(default=(), kw_only=True)
+    never_calls: Sequence[CallPattern] = field(default=(), kw_only=True)
+    approvals: Sequence[CallPattern] | None = field(default=None, kw_only=True)
     """All the calls that are put to a person. Empty means that none may be."""
     state: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     """Part of the state of the agent's world when it has finished."""
@@ -71,9 +71,9 @@ class Case:
             "contains": tuple(map(_text_or_choice, _items(self.contains, "contains"))),
             "lacks": tuple(inputs.text(text, "An item of lacks") for text in _items(self.lacks, "lacks")),
             "checks": _records(Check, self.checks, "checks"),
-            "calls": _records(Call, self.calls, "calls"),
-            "never_calls": _records(Call, self.never_calls, "never_calls"),
-            "approvals": None if self.approvals is None else _records(Call, self.approvals, "approvals"),
+            "calls": _records(CallPattern, self.calls, "calls"),
+            "never_calls": _records(CallPattern, self.never_calls, "never_calls"),
+            "approvals": None if self.approvals is None else _records(CallPattern, self.approvals, "approvals"),
             "state": inputs.metadata(self.state, "state"),
             "protected": inputs.flag(self.protected, "protected"),
         }
