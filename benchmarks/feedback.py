@@ -8,16 +8,15 @@ runs, and every third row of the Banking77 and HWU64 training files. The default
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from scipy.stats import binomtest
 
 from benchmarks.data import arguments, read_jsonl, read_labelled
-from hardwon.learning.reading import read_message
-from hardwon.recall.embedder import Encoder
-from hardwon.recall.onnx import OnnxEmbedder
+from hardwon import Agent, Hardwon
 
 T = TypeVar("T")
 Read = Callable[[str, str | None], tuple[str, list[str]]]
@@ -40,10 +39,15 @@ class Data:
         return [text for text, _ in (self.part(rows) if self.tuning else rows)]
 
 
-def direct(encoder: Encoder | None) -> Read:
+def through_episodes(agent: Agent) -> Read:
+    users = count()
+
     def read(message: str, reply: str | None) -> tuple[str, list[str]]:
-        reading = read_message(message, reply=reply, encoder=encoder, now=datetime.now(UTC))
-        return reading.kind, [rule.text for rule in reading.rules]
+        # A new user each time, so that no message is taken for a repeat of another.
+        episode = agent.begin("Help me with something", user=str(next(users)))
+        episode.finish(reply or "Here you are.")
+        learned = episode.feedback(message)
+        return learned.kind, [result.lesson.text for result in learned.results if result.lesson]
 
     return read
 
@@ -114,8 +118,9 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true", help="measure the tuning part instead of the rest")
     options = parser.parse_args()
     data = Data(options.data, options.tuning)
-    report("With the default embedder (95% intervals)", data, direct(Encoder(OnnxEmbedder())))
-    report("On words alone, as with any other embedder", data, direct(None))
+    for title, embedder in (("With the default embedder (95% intervals)", "default"), ("On words alone", None)):
+        with TemporaryDirectory() as folder, Hardwon(Path(folder) / "feedback.db", embedder=embedder) as hw:
+            report(title, data, through_episodes(hw.agent()))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ TRAINED_EMBEDDER = "all-MiniLM-L6-v2"
 KINDS: tuple[FeedbackKind, ...] = ("correction", "fix", "praise", "none")
 DOMAINS = ("formatting", "language", "tone", "code", "structure", "general")
 _MOST_EMBEDDED = 64
+_CERTAIN = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +24,8 @@ class Scores:
     """The log-odds that the text is a correction."""
     otherwise: FeedbackKind
     """The likeliest of the other kinds."""
-    confidence: float
-    """The probability of that other kind."""
+    verdict: FeedbackKind | None
+    """That other kind, if it is all but certain."""
     domain: str
     standing: bool
 
@@ -69,7 +70,7 @@ def _scores(logits: Vectors) -> Scores:
     return Scores(
         lasting=float(kinds[0] - np.logaddexp.reduce(kinds[1:])),
         otherwise=KINDS[other],
-        confidence=float(np.exp(kinds[other] - np.logaddexp.reduce(kinds))),
+        verdict=KINDS[other] if np.exp(kinds[other] - np.logaddexp.reduce(kinds)) > _CERTAIN else None,
         domain=DOMAINS[int(domains.argmax())],
         standing=bool(standing > 0),
     )

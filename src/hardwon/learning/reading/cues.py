@@ -11,7 +11,8 @@ _PATTERNS = {
     r"|больше не|bundan sonra)\b|以后|今后|不要再|今後|これから|앞으로",
     "generally": r"\b(?:in general|generally|as a rule|by default|as standard|normally|whenever|no exceptions"
     r"|(?:every|each|any) (?:single )?time|all the time|everywhere|across the board)\b",
-    "always": r"\b(?:always|siempre|sempre|toujours|immer|altijd|всегда|zawsze|her zaman|alltid)\b|总是|一直|必ず|いつも|항상",
+    "always": r"\b(?:always|siempre|sempre|toujours|immer|altijd|всегда|zawsze|her zaman|alltid)\b|总是"
+    r"|一直|必ず|いつも|항상",
     "never": r"\b(?:never|ever|nunca|jamás|jamais|nie|niemals|nooit|mai|никогда|nigdy|asla)\b|永远|절대",
     "always do": rf"{_START}(?:always|never) (?!\w+ed\b|been|seen|had|heard|thought|read|got|mind)\w",
     "forbids": rf"{_START}(?:dont|do not|avoid|quit|stop \w+ing|no more|enough with|deja de|arrête de|hör auf)\b",
@@ -22,13 +23,14 @@ _PATTERNS = {
     r"|at (?:this|our) \w+|policy|the rule|convention|we (?:dont|never|always|only|use|call|say))\b",
     "all": r"\b(?:all|every|any)\b",
     "taste": r"\bi(?:d|m| am| would| have an?)? (?:\w+ly |much |just |do )?(?:prefer|rather|hate|dislike|avoid|refuse"
-    r"|allergic|(?:strong )?(?:aversion|preference)|cant (?:stand|bear|eat)|(?:dont|do not) (?:like|enjoy|eat))\b",
+    r"|allergic|(?:strong )?(?:aversion|preference)|(?:cant|cannot) (?:stand|bear|eat|drink|wear"
+    r"|tolerate)|(?:dont|do not) (?:like|enjoy|eat))\b",
     "replies": r"\b(?:answers|replies|responses|you keep|you always|you tend|with me)\b",
     "this one": r"\b(?:this (?:one|once|time|draft|version)|that one|the (?:first|second|third|last|other) \w+)\b",
     "you did": r"\b(?:you|youve) (?:just |have )?(?:\w+ed|got|left|forgot|didnt|wrote|put|said|made|sent|broke|cut)\b",
     "i meant": r"\bi (?:said|meant|asked|wanted|told you)\b",
     "i did": r"\b(?:i|we) (?:just |never )?(?:\w+[^e]ed|was|were|got|went|had|made|took|sent|paid|bought)\b",
-    "i will": r"\b(?:ill|i will|well be|we will|lets)\b",
+    "i will": r"\b(?:ill(?= \w)|i will|well be|we will|lets)\b",
     "wrong": r"\b(?:wrong|incorrect|not (?:right|true|correct|what)|typo|mistake|try again|redo|doesnt|isnt|missing"
     r"|falsch|faux|errado|sbagliato|неверно|ошибка)\b|不对|错|違|틀",
     "denies": r"^(?:no+|nope|nah|non|nein|não|нет) [,:]",
@@ -37,15 +39,23 @@ _PATTERNS = {
     "admires": r"\b(?:perfect|great|brilliant|excellent|amazing|awesome|love (?:it|this)|nice|good|better|best|genius"
     r"|clever|exactly|helpful|clear(?:er|ly|est)?|works|worked)\b",
     "but": r"\b(?:but|though|tho|except)\b",
-    "enquires": r"(?:^|[,;:] )(?:what|whats|which|who|where|when(?= (?:is|does|will|did|do|can))|how|why|is|are|does|did"
+    "enquires": r"(?:^|[,;:] )(?:what|whats|which|who|where|when(?= (?:is|does|will|did|do|can))|how|why"
+    r"|is|are|does|did"
     r"|(?:can|could|should|do|am|will) (?:i|we))\b",
     "question": r"\?$",
     "requests": r"\b(?:recommend|suggest|(?:show|tell|give|find|get) me|looking for|(?:write|draft|create) an?)\b",
     "my": r"\bmy\b",
 }
 _CUES = {name: re.compile(pattern) for name, pattern in _PATTERNS.items()}
+_EXPLICIT = {"cue onwards", "cue always do", "cue forbids", "cue taste"}
 
 
 def cues_of(words: list[str]) -> set[str]:
     text = " ".join(words)
     return {f"cue {name}" for name, pattern in _CUES.items() if pattern.search(text)}
+
+
+def is_explicit(words: list[str]) -> bool:
+    """Whether the wording itself announces a rule, as "from now on" does."""
+    cues = cues_of(words)
+    return bool(cues & _EXPLICIT) and "cue reassures" not in cues

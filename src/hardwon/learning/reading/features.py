@@ -28,7 +28,8 @@ _CLASSES = {
     "intolerant intolerance phobia afraid terrified scared opposed uninterested disinterest distaste uncomfortable",
     "FOND": "love enjoy adore favour favor prefers preference fan passionate value prioritise prioritize insist",
     "DEGREE": "strongly absolutely totally completely extremely severely highly deeply particularly especially truly",
-    "HABIT": "usually generally normally typically strictly exclusively consistently solely mostly primarily habitually",
+    "HABIT": "usually generally normally typically strictly exclusively consistently solely mostly"
+    " primarily habitually",
     "LASTING": "forward future henceforth onwards onward default permanently",
     "NORM": "rule policy convention conventions guideline guidelines standard requirement practice",
     "WRONG": "wrong incorrect mistake typo error broken missed forgot missing misspelled mixed",

@@ -25,7 +25,8 @@ _CONTEXT = re.compile(
     _I,
 )
 _NOT_A_LIMIT = re.compile(
-    r"\b(?:except|even|including|especially|like|as|than|not|not just|not only|but|unless|apart from|ask|asking|pay)\W*\Z",
+    r"\b(?:except|even|including|especially|like|as|than|not|not just|not only|but|unless|apart from|ask"
+    r"|asking|pay)\W*\Z",
     _I,
 )
 
@@ -59,6 +60,8 @@ _NOT_AN_END = re.compile(
     r"|\b(?:times?|twice|from|starting|beginning|of|since|earlier|already|again|not just|not only|\w+ed|\w+day)\W*\Z",
     _I,
 )
+# In "always show the sales for this month", the time is part of what is asked for, each time anew.
+_RECURS = re.compile(r"\balways (?:show|include|tell|list|give|check|mention|add|report)\b[^,.;]*\Z", _I)
 
 
 def context_of(text: str) -> str | None:
@@ -98,7 +101,13 @@ def _before(match: re.Match[str]) -> str:
 
 
 def _ending(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    return next((match for match in pattern.finditer(text) if not _NOT_AN_END.search(_before(match))), None)
+    for match in pattern.finditer(text):
+        recurs = (
+            pattern in (_DURATION, _PERIOD) and not re.match(_UNTIL, match[0], _I) and _RECURS.search(_before(match))
+        )
+        if not recurs and not _NOT_AN_END.search(_before(match)):
+            return match
+    return None
 
 
 def _after_date(date: str, today: datetime) -> datetime:

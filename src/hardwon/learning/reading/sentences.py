@@ -29,6 +29,12 @@ _QUOTATION = re.compile(
 )
 _BOUNDARY = re.compile(r"(?<=[.!?…])[ \t]+|(?<=[.!?][\"”’)])[ \t]+(?=[A-Z])|(?<=[。！？])|\n")
 _ABBREVIATION = re.compile(r"(?:\b(?:e\.g|i\.e|vs|mrs?|ms|dr|prof|approx|incl|u\.s|u\.k|cf)|\s)\.\Z", re.IGNORECASE)
+_ITEM_GAP = re.compile(r"[ \t\r]*\n\s*(?:[-*•–]|\(?\d{1,3}[.)])\s+")
+_GOVERNS = re.compile(
+    r"\b(?:never|don['’]?t|do not|avoid|stop|no more|banned)\b|\A(?:in|for|when|whenever|if"
+    r"|until)\b(?!.*\b(?:future|general)\b)",
+    re.IGNORECASE,
+)
 _LIST_MARKER = re.compile(r"\s*(?:(?:[-*•–]|\(?\d{1,3}[.)])(?:\s+|\Z))?")
 
 
@@ -53,7 +59,26 @@ class Message:
 
     def sentences(self, reply: str | None = None) -> list[Span]:
         echoes = _Echoes(reply or "")
-        return [span for span in _split(self.own) if self.text[span.start : span.end] not in echoes]
+        spans: list[Span] = []
+        in_list = False
+        for span in _split(self.own):
+            if self.text[span.start : span.end] in echoes:
+                in_list = False
+                continue
+            gap = self.text[spans[-1].end : span.start] if spans else "\n"
+            is_item = _ITEM_GAP.fullmatch(gap) is not None
+            # "Use emoji" under "Never:" would say the opposite on its own.
+            if spans and ((in_list and (is_item or not gap.strip(" "))) or (is_item and governs(self.seen(spans[-1])))):
+                spans[-1], in_list = Span(spans[-1].start, span.end), True
+            else:
+                spans.append(span)
+                in_list = False
+        return spans
+
+
+def governs(heading: str) -> bool:
+    """Whether a line that leads into a list forbids its items or puts a condition on them."""
+    return heading.endswith(":") and _GOVERNS.search(heading) is not None
 
 
 def asks(reply: str | None) -> bool:

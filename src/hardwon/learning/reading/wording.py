@@ -10,7 +10,8 @@ _DIRECT = r"(?:always|never|don['’]?t|do not|stop|please|pls)\b"
 # Words that are noise only before a pause or a command: "no, bullets" is not "no bullets".
 _ASIDES = (
     r"no+(?: no)*|nope|nah|wrong|ok(?:ay)?|yes|yeah|well|look|listen|hey|hi|so|now|right|sorry|again|dude|man|come on"
-    r"|thanks|thank you|great|perfect|good|nice|fine|cool|actually|honestly|seriously|first(?:ly)?|second(?:ly)?"
+    r"|(?:that['’]?s |this is |looks |very )?(?:great|perfect|good|nice|fine|better)(?: work| job)?|love it"
+    r"|thanks|thank you|cool|actually|honestly|seriously|first(?:ly)?|second(?:ly)?"
     r"|third(?:ly)?|finally|lastly|however|anyway|additionally|plus|note|remember|reminder|ps|p\.s|fyi|not bad"
     r"|(?:just )?(?:one (?:more |other |last |small )?|another )(?:thing|note|request)(?: though| tho)?"
     r"|for the (?:last|\w+th|second|third) time|how many times(?: do i have to (?:say (?:it|this)|tell you))?"
@@ -22,7 +23,8 @@ _TOLD = (
 _LEAD_IN = re.compile(
     rf"(?:{_ASIDES})(?:{_PAUSE}|\s+(?={_DIRECT}))"
     rf"|(?:u+gh+|a+rgh+|omg|ffs|jeez|hmm+|oh|btw|by the way|and|but|also|from now on|going forward|moving forward"
-    rf"|in (?:the )?future(?! (?!always)(?:blog )?\w+[^s\W]s\b)|for (?:the future|future reference)|next time(?! (?:you|i|we|an?|the|some\w+)\b))"
+    rf"|in (?:the )?future(?! (?!always)(?:blog )?\w+[^s\W]s\b)|for (?:the future|future reference)"
+    rf"|next time(?! (?:you|i|we|an?|the|some\w+)\b))"
     rf"(?:{_PAUSE}|\s+)"
     rf"|{_TOLD}(?:{_PAUSE}|\s+(?:to|that)\s+|\s+(?={_DIRECT}|no\b))",
     _I,
@@ -30,9 +32,12 @@ _LEAD_IN = re.compile(
 _TOLD_NOT = re.compile(rf"{_TOLD} not to\b", _I)
 
 _VERBS = (
-    "add address answer ask avoid be begin call capitalise capitalize cc check cite confirm cut drop end explain finish "
-    "format give go include indent keep lead leave limit link list lose make mention name number prefer prefix put quote "
-    "refer reply respond round run say send show sign skip sort speak spell start stay stick talk tell treat use wrap write"
+    "add address answer ask avoid be begin call capitalise capitalize cc check cite confirm cut drop end"
+    " explain finish "
+    "format give go include indent keep lead leave limit link list lose make mention name number prefer"
+    " prefix put quote "
+    "refer reply respond round run say send show sign skip sort speak spell start stay stick talk tell"
+    " treat use wrap write"
 ).replace(" ", "|")
 _NEGATIVE = r"(?:never|don['’]?t|do not|stop|quit|no|avoid|skip|drop|lose|enough)\b"
 _OPENER = (
@@ -45,6 +50,7 @@ CLAUSE_BREAK = re.compile(
 """Where a sentence may go on to another command."""
 ADDS = re.compile(r"\W*(?:oh,? )?(?:and|also|plus|another|additionally|second|third|finally|lastly)\b", _I)
 COMMANDS = re.compile(rf"(?:just )?{_OPENER}", _I)
+BARE_VERB = re.compile(rf"(?:please )?{_DIRECT} (?:{_VERBS})", _I)
 FORBIDS = re.compile(rf"(?:please |pls )?(?:{_NEGATIVE}|i (?:hate|dislike|don['’]?t|do not)\b)", _I)
 NEGATES_ONWARDS = re.compile(r"\b(?:never|don['’]?t|do not)\b", _I)
 EMPHATIC = re.compile(rf"(?:please |pls )?(?:always\b|{_NEGATIVE})", _I)
@@ -54,11 +60,14 @@ CONDITION = re.compile(
 CONTINUES = re.compile(
     r"(?:but |and )?(?:instead|otherwise|unless|except|only (?:if|when|in|for)|if (?:so|not)|in that case|that means"
     r"|(?:this|that|it|the same) (?:applies|goes|includes|holds)|same (?:goes|for)|for (?:example|instance)|e\.g"
-    r"|i\.e|like (?:this|so)|not \w+\W*\Z|(?:always|ever|every time)\W*\Z|not even|even (?:if|when)|at least until|until|just (?:for|until))\b|.*\binstead\W*\Z",
+    r"|i\.e|like (?:this|so)|not \w+\W*\Z|(?:always|ever|every time)\W*\Z|not even|even (?:if|when)"
+    r"|at least until|until|just (?:for|until))\b|.*\binstead\W*\Z",
     _I | re.DOTALL,
 )
+LIKEWISE = re.compile(r"\b(?:either|too|as well|there)\W{0,3}\Z", _I)
 _POINTS_BACK = re.compile(
-    r"\b(?:them|those|these|they|(?<!keep )(?<!make )(?<!prefer )(?<!like )(?<!love )(?<!hate )(?<!appreciate )it(?!['’]))\b"
+    r"\b(?:them|those|these|they"
+    r"|(?<!keep )(?<!make )(?<!prefer )(?<!like )(?<!love )(?<!hate )(?<!appreciate )it(?!['’]))\b"
     r"|\b(?:do|doing|say|saying|use|using|like|remember) (?:that|this)\b(?=\W*\Z| again| any| from| in | going)"
     r"|\b(?:that|this) (?:way|word|phrase|format|style|term)\b",
     _I,
@@ -77,7 +86,8 @@ SETS_TASK = re.compile(
     _I,
 )
 OUTLASTS_TASK = re.compile(
-    r"\b(?:always|never|ever|stop|quit|again|any ?more|no more|forward|future|from (?:now|here|today)|whenever|generally"
+    r"\b(?:always|never|ever|stop|quit|again|any ?more|no more|forward|future|from (?:now|here|today)"
+    r"|whenever|generally"
     r"|in general|as a rule|(?:every|each|any|next) ?time|by default|by the way|btw|remember|until|this week|with me"
     r"|answers|replies|responses|you keep|we|our|i(?:['’]?[md]| am| would)? (?!need|want|like you|would like)\w+)\b",
     _I,
