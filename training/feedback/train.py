@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
-from sklearn.kernel_ridge import KernelRidge
+from sklearn.kernel_ridge import KernelRidge  # type: ignore[import-untyped]
 
 from hardwon.learning import reading
 from hardwon.learning.reading.classifier import DOMAINS, KINDS, closeness, weigh
