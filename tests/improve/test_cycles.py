@@ -101,6 +101,20 @@ def test_a_waiting_candidate_is_tried_but_what_waits_for_an_operator_is_not(agen
     assert (cycle.ending, [it.workflow for it in cycle.candidates]) == ("promoted", ["support"])
 
 
+def test_a_runner_up_is_tried_next_and_a_persons_losing_candidate_is_left_alone(agent):
+    agent.workflows.propose("other", "Nothing of use.")
+
+    def halves(task, briefing):
+        wanted = "error code" if int(task.split()[1]) % 2 else "opening hours"
+        return "right" if wanted in briefing.text else "wrong"
+
+    cases = [Case(f"Task {number}", "right") for number in range(50)]
+    first, second = (improve(agent, *given, cases=cases, solve=halves) for given in ([GOOD, USELESS], []))
+
+    assert (first.ending, second.ending, len(second.cycles[0].candidates)) == ("promoted", "promoted", 1)
+    assert agent.workflows.get("other", version=1).status == "candidate"
+
+
 def test_a_protected_case_on_the_proposing_side_still_guards(agent):
     guard = Case(PROPOSING[0].task, "wrong", protected=True)
     assert improve(agent, GOOD, cases=[*CASES, guard]).ending == "no_gain"

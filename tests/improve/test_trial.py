@@ -261,3 +261,18 @@ def test_only_this_agents_candidates_can_be_tried(hw, candidate):
         hw.agent("other").trial(candidate, cases=cases(8), solve=never)
     with pytest.raises(InputError, match="candidate must be"):
         hw.agent("other").trial("The new way.", cases=cases(8), solve=never)
+
+
+def test_cases_may_name_a_workflow_whose_first_version_is_the_candidate(agent):
+    first = agent.workflows.propose("refunds", "The new way.")
+    assert agent.trial(first, cases=cases(6, workflow="refunds"), solve=better).promoted
+
+
+def test_trials_and_their_uses_survive_export_and_import(hw, agent, candidate, tmp_path):
+    verdict = agent.trial(candidate, cases=cases(10), solve=same, tries=1)
+    hw.export(tmp_path / "all.jsonl")
+
+    with Hardwon(tmp_path / "other.db", embedder=None) as other:
+        other.import_(tmp_path / "all.jsonl")
+        assert other.agent("support").trials.get(verdict.id) == verdict
+        assert other.agent("support").trial(candidate, cases=cases(10), solve=same, tries=1).use == 2

@@ -1,6 +1,6 @@
 """An agent's handle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
 from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
+from hardwon.files.text import FilePath
 from hardwon.learning import loop, teaching
 from hardwon.learning.briefing import Request, compose, gather
 from hardwon.learning.space import Space
@@ -17,6 +18,7 @@ from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.lessons import Change, Check, Learned
 from hardwon.records.limits import BRIEFING_TOKENS
+from hardwon.records.replays import ChatReplay, TableReplay
 from hardwon.store import changes
 
 
@@ -87,6 +89,39 @@ class Agent(Improving):
         return teaching.teach(
             self._space, text, user=user, terms=teaching.Terms(domain, standing, context, until, checks)
         )
+
+    def replay(
+        self,
+        file: FilePath,
+        *,
+        task: str | None = None,
+        expected: str | None = None,
+        time: str | None = None,
+        user_column: str | None = None,
+        user: str | None = None,
+        day_first: bool | None = None,
+        test: FilePath | None = None,
+        shuffle: int | None = None,
+        limit: int | None = None,
+        model_rows: int = 0,
+        progress: Callable[[str, int, int], None] | None = None,
+    ) -> TableReplay | ChatReplay:
+        """Learn from a table of right answers or from a chat log. The arguments are the options of `hardwon replay`."""
+        from hardwon.replay import ReplayOptions, replay
+
+        options = ReplayOptions(
+            task=task,
+            expected=expected,
+            time=time,
+            user_column=user_column,
+            user=user,
+            day_first=day_first,
+            test=test,
+            shuffle=shuffle,
+            limit=limit,
+            model_rows=model_rows,
+        )
+        return replay(self._space, file, options, progress=progress)
 
     def undo(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
         """Take a change back. That is itself a change, and can be undone."""

@@ -18,6 +18,8 @@ from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
 from hardwon.records.lessons import Lesson
 from hardwon.records.limits import BRIEFING_TOKENS
+from hardwon.records.reports import Report
+from hardwon.records.themes import Reflection
 from hardwon.records.trials import Cycle, Improvement, Verdict
 from hardwon.records.workflows import Workflow
 
@@ -98,6 +100,21 @@ class Improving:
         harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
         gate = Gate(self._space, harness, Budget(max_runs, max_cost), Terms(approval))
         return Series(gate, load_cases(cases, scored=score is not None), _proposer(proposer)).run(cycles, on_cycle)
+
+    def reflect(self, *, tidy: bool = True) -> Reflection:
+        """Find what failures have in common, and leave proposals for `improve` or an operator. None goes into force.
+
+        With `tidy`, duplicate inferred lessons are merged and stale ones retired.
+        """
+        from hardwon.improve.reflection import reflect
+
+        return reflect(self._space, tidy=tidy)
+
+    def report(self, *, user: str | None = None, keep: bool = True) -> Report:
+        """How the agent is doing, for all users or for one. A kept report is read by the next reflection."""
+        from hardwon.improve.report import make_report
+
+        return make_report(self._space, user=user, keep=keep)
 
 
 def _proposer(proposer: Proposer | str) -> Proposer:

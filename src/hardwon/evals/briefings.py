@@ -21,10 +21,14 @@ class Prepared:
         return compose(self.request, material or self.material)[0]
 
 
-def prepare(space: Space, cases: Sequence[Case], *, max_tokens: int) -> list[Prepared]:
+def prepare(space: Space, cases: Sequence[Case], *, max_tokens: int, unborn: str | None = None) -> list[Prepared]:
+    """Cases may name the workflow `unborn`, although it has no live version yet."""
     tasks = [case.task for case in cases]
     vectors = [None] * len(cases) if space.encoder is None or not tasks else list(space.encoder.encode(tasks))
-    requests = [Request(it.task, it.user, it.context, it.metadata, it.workflow, max_tokens) for it in cases]
+    requests = [
+        Request(it.task, it.user, it.context, it.metadata, None if it.workflow == unborn else it.workflow, max_tokens)
+        for it in cases
+    ]
     return [
         Prepared(case, request, gather(space, request, vector))
         for case, request, vector in zip(cases, requests, vectors, strict=True)

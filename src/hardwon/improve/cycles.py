@@ -129,22 +129,20 @@ class Series:
 
     def _propose(self, state: CycleState, screening: Screening) -> CycleState:
         """Candidates that already wait come first, and the proposer fills the places that are left."""
-        history = self._history()
-        own = {it.candidate for cycle in history for it in cycle.candidates if it.own}
-        spent = {it.candidate for it in self._trials() if it.decision not in ("unfinished", "crashed")}
-        spent |= {it.candidate for old in history if old.key == self._key for it in old.candidates if _lost(it.gain)}
+        earlier = [entry for cycle in self._history() if cycle.key == self._key for entry in cycle.candidates]
+        passed_over = {entry.candidate for entry in earlier if _lost(entry.gain)}
+        passed_over |= {it.candidate for it in self._trials() if it.decision not in ("unfinished", "crashed")}
         entries: dict[str, Entry] = {}
 
-        def enter(candidate: Candidate | None, *, made: bool) -> None:
-            if candidate and candidate.id not in spent and not self._cites_hidden(candidate):
-                is_own = candidate.id in own or (made and candidate.created_at >= state.at)
-                entries.setdefault(candidate.id, Entry(candidate.id, is_own))
+        def enter(candidate: Candidate | None) -> None:
+            if candidate and candidate.id not in passed_over and not self._cites_hidden(candidate):
+                entries.setdefault(candidate.id, Entry(candidate.id))
 
-        for candidate in pool.waiting(self._space, own):
-            enter(candidate, made=False)
+        for candidate in pool.waiting(self._space):
+            enter(candidate)
         for proposal in self._proposals(screening) if len(entries) < MAX_CANDIDATES else ():
             if len(entries) < MAX_CANDIDATES and not self._cites_hidden(proposal):
-                enter(pool.store(self._space, proposal), made=True)
+                enter(pool.store(self._space, proposal))
         return replace(state, proposed=True, candidates=list(entries.values())[:MAX_CANDIDATES])
 
     def _proposals(self, screening: Screening) -> Sequence[Proposal]:
@@ -166,14 +164,15 @@ class Series:
     def _pick(self, state: CycleState, screening: Screening) -> CycleState:
         """Save the finalist, and discard those that lost. A runner-up waits for the next cycle."""
         waiting = pool.by_id(self._space, {it.candidate for it in state.candidates})
-        entries, losers = [], []
-        for entry in state.candidates:
-            if (candidate := waiting[entry.candidate]).status in ("candidate", "pending"):
+        entries: list[Entry] = []
+        losers: dict[str, str] = {}
+        for candidate in (waiting[entry.candidate] for entry in state.candidates):
+            if candidate.status in ("candidate", "pending"):
                 gain, spoils = screening.gain(candidate)
-                entries.append(replace(entry, gain=gain))
+                entries.append(Entry(candidate.id, gain))
                 if spoils or _lost(gain):
-                    losers.append((entries[-1], "It broke a protected case." if spoils else "It gained nothing."))
-        standing = [entry for entry in entries if all(entry is not loser for loser, _ in losers)]
+                    losers[candidate.id] = "It broke a protected case." if spoils else "It gained nothing."
+        standing = [entry for entry in entries if entry.candidate not in losers]
         state = replace(state, candidates=entries)
         if standing:
             state = self._save(replace(state, finalist=max(standing, key=lambda it: it.gain or 0).candidate))
@@ -181,22 +180,20 @@ class Series:
             state = replace(state, ending="no_gain", reason="No candidate gained on the proposing cases without harm.")
         else:
             state = replace(state, ending="no_proposals", reason="There was nothing new to propose.")
-        for entry, why in (it for it in losers if it[0].own):
+        for id in (id for id in losers if pool.is_own(self._space, id)):
             # An operator may have decided on it meanwhile.
             with suppress(ConflictError):
-                pool.discard(self._space, waiting[entry.candidate], f"It lost on the proposing cases. {why}")
+                pool.discard(self._space, waiting[id], f"It lost on the proposing cases. {losers[id]}")
         return state
 
     def _decide(self, state: CycleState, finalist: str) -> Verdict:
         for verdict in self._trials():
-            if verdict.id and verdict.candidate == finalist and verdict.at >= state.at:
-                if verdict.decision == "unfinished":
-                    continue
+            ended = verdict.decision != "unfinished"
+            if ended and verdict.id and verdict.candidate == finalist and verdict.at >= state.at:
                 # The kill came after the trial had ended.
                 with self._space.database.snapshot() as connection:
                     return trials.get(connection, self._space.scope(all_users=True), verdict.id)
-        own = any(entry.own for entry in state.candidates if entry.candidate == finalist)
-        gate = replace(self._gate, terms=replace(self._gate.terms, final=own))
+        gate = replace(self._gate, terms=replace(self._gate.terms, final=pool.is_own(self._space, finalist)))
         guards = [case for case in self._proposing if case.protected]
         return gate.trial(pool.by_id(self._space, [finalist])[finalist], self._deciding, guards)
 

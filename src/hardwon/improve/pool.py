@@ -14,7 +14,7 @@ from hardwon.records.errors import ConflictError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
 from hardwon.records.workflows import Workflow
-from hardwon.store import episodes, lessons, workflows
+from hardwon.store import cycles, episodes, lessons, workflows
 
 
 def by_id(space: Space, ids: Collection[str]) -> dict[str, Candidate]:
@@ -24,9 +24,16 @@ def by_id(space: Space, ids: Collection[str]) -> dict[str, Candidate]:
     return {it.id: it for it in found}
 
 
-def waiting(space: Space, own: Collection[str]) -> list[Candidate]:
-    """Candidate versions, and the pending lessons among `own`. Any other pending lesson waits for an operator."""
+def is_own(space: Space, id: str) -> bool:
+    """Whether a proposer made this candidate, rather than a person."""
+    with space.database.read() as connection:
+        return id in cycles.proposed(connection, space.scope())
+
+
+def waiting(space: Space) -> list[Candidate]:
+    """Candidate versions, and a proposer's pending lessons. Any other pending lesson waits for an operator."""
     with space.database.snapshot() as connection:
+        own = sorted(cycles.proposed(connection, space.scope()))
         found: list[Candidate] = [
             it for it in workflows.versions(connection, space.scope()) if it.status == "candidate"
         ]
@@ -54,26 +61,13 @@ def cites_hidden(space: Space, source: Candidate | Proposal, is_hidden: Callable
 
 def store(space: Space, proposal: Proposal) -> Candidate | None:
     """The proposal as a candidate, or None if the agent has it already, or has turned it down before."""
-    if proposal.workflow is None:
-        return _store_lesson(space, proposal)
-    versions = _versions(space, proposal.workflow)
-    if any(
-        it.text.split() == proposal.text.split() and it.status in ("live", "rejected", "pending") for it in versions
-    ):
-        return None
-    live = live_version(versions)
-    for version in versions:
-        if (version.text, version.status, version.parent) == (proposal.text, "candidate", live and live.version):
-            return version
-    return write_version(
-        space,
-        proposal.workflow,
-        proposal.text,
-        status="candidate",
-        origin="inferred",
-        reason=proposal.reason,
-        episodes=proposal.episodes,
-    )
+    started = now()
+    name = proposal.workflow
+    candidate = _store_lesson(space, proposal) if name is None else _store_version(space, name, proposal)
+    if candidate and candidate.created_at >= started:
+        with space.database.write() as connection:
+            cycles.note_proposed(connection, space.scope(), candidate.id)
+    return candidate
 
 
 def unstored(space: Space, proposal: Proposal) -> Candidate:
@@ -121,6 +115,27 @@ def _store_lesson(space: Space, proposal: Proposal) -> Lesson | None:
         # It repeats a retired lesson, or would override a rule that outranks it.
         return None
     return lesson if lesson.status == "pending" and not lesson.review else None
+
+
+def _store_version(space: Space, name: str, proposal: Proposal) -> Workflow | None:
+    versions = _versions(space, name)
+    if any(
+        it.text.split() == proposal.text.split() and it.status in ("live", "rejected", "pending") for it in versions
+    ):
+        return None
+    live = live_version(versions)
+    for version in versions:
+        if (version.text, version.status, version.parent) == (proposal.text, "candidate", live and live.version):
+            return version
+    return write_version(
+        space,
+        name,
+        proposal.text,
+        status="candidate",
+        origin="inferred",
+        reason=proposal.reason,
+        episodes=proposal.episodes,
+    )
 
 
 def _terms(proposal: Proposal) -> teaching.Terms:

@@ -79,7 +79,9 @@ class Gate:
     def _arms(self, candidate: Candidate, cases: Sequence[Case]) -> list[Arms]:
         if isinstance(candidate, Lesson) and candidate.user is not None:
             cases = [replace(case, user=case.user or candidate.user) for case in cases]
-        return arms_of(self.space, candidate, prepare(self.space, cases, max_tokens=self.harness.max_tokens))
+        unborn = candidate.name if isinstance(candidate, Workflow) and candidate.parent is None else None
+        prepared = prepare(self.space, cases, max_tokens=self.harness.max_tokens, unborn=unborn)
+        return arms_of(self.space, candidate, prepared)
 
     def _begin(self, candidate: Candidate, arms: Sequence[Arms], tasks: Collection[str]) -> Verdict:
         """Resume the same trial, or start one. The use is counted now, so abandoning a trial does not take it back."""

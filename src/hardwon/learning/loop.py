@@ -5,7 +5,6 @@
 Nothing here trains anything. An episode is written, and the next briefing catches up with it.
 """
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -108,10 +107,7 @@ def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:
     checked = Step(
         inputs.name(step.tool, "tool"),
         inputs.metadata(step.arguments, "arguments"),
-        # A tool may return any object. What JSON cannot hold is kept as its text.
-        inputs.metadata({"result": json.loads(json.dumps(step.result, default=str), parse_constant=str)}, "step")[
-            "result"
-        ],
+        inputs.tool_result(step.result),
         None if step.error is None else inputs.text(step.error, "error", allow_empty=True),
         None if step.approved is None else inputs.flag(step.approved, "approved"),
         None if step.seconds is None else inputs.number(step.seconds, "seconds"),

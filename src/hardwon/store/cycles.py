@@ -9,14 +9,13 @@ from sqlalchemy import Connection, select
 from hardwon.records.identity import Scope
 from hardwon.records.trials import Ending
 from hardwon.store import rows
-from hardwon.store.schema.improvement import cycles
+from hardwon.store.database import insert_if_absent
+from hardwon.store.schema.improvement import cycles, proposals
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     candidate: str
-    own: bool
-    """A cycle's proposer made it, so a cycle may discard it."""
     gain: float | None = None
 
 
@@ -48,3 +47,11 @@ def history(connection: Connection, scope: Scope) -> list[CycleState]:
     """Oldest first."""
     found = connection.execute(select(cycles).where(rows.of_agent(cycles, scope)).order_by(cycles.c.id))
     return [rows.record_of(CycleState, row, candidates=[Entry(**it) for it in row.candidates]) for row in found]
+
+
+def note_proposed(connection: Connection, scope: Scope, candidate: str) -> None:
+    connection.execute(insert_if_absent(proposals), rows.key(scope) | {"id": candidate})
+
+
+def proposed(connection: Connection, scope: Scope) -> set[str]:
+    return set(connection.scalars(select(proposals.c.id).where(rows.of_agent(proposals, scope))))

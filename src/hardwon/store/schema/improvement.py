@@ -77,6 +77,9 @@ cycles = agent_table(
     required("at", Moment),
 )
 
+# The candidates that a proposer made, which a cycle may therefore try, and discard, without being asked.
+proposals = agent_table("proposals", id_column())
+
 bets = agent_table(
     "bets",
     Column("lesson", Text, primary_key=True),
