@@ -86,6 +86,7 @@ def test_most_development_pairs_get_their_relation():
         ("Pay invoice 2041 first", "Pay invoice 2042 first", "unrelated"),
         ("No meetings on Mondays", "No meetings on Fridays", "unrelated"),
         ("Send morning reports as PDF", "Send evening reports as PDF", "unrelated"),
+        ("Write examples in Python", "Write examples in Go", "reversal"),
         ("Pay by card", "Pay by Friday", "unrelated"),
         ("Send the report on Monday", "make it Friday instead", "unsure"),
         ("Be brief and use British spelling", "use American spelling", "unsure"),

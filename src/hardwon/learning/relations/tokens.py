@@ -76,6 +76,8 @@ def _as_noun(word: str, found: Sequence[Token], before: Sequence[Token]) -> tupl
         return (Token("literal", word),)
     if token.role == "verb" and token.kind != "light" and word == f"{token.said}s":
         return (Token("word", token.said),)
+    if word == "go" and last.name in {"in", "use"}:
+        return (Token("value", word, "programming", word),)
     if last.name in {"a", "the", "1"} and token.role == "stops":
         return (Token("word", word),)
     named = [earlier.name for earlier in before] == ["call", "me"] and token.role not in {"link", "condition"}
