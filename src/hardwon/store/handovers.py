@@ -1,0 +1,50 @@
+"""Read and write hand-overs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, select
+
+from hardwon.records.desk import Handover
+from hardwon.records.errors import NotFoundError
+from hardwon.records.identity import Scope
+from hardwon.store import rows
+from hardwon.store.schema.desk import handovers
+
+
+def insert(connection: Connection, scope: Scope, handover: Handover) -> None:
+    connection.execute(handovers.insert(), rows.key(scope) | rows.columns_of(handover))
+
+
+def get(connection: Connection, scope: Scope, id: str) -> Handover:
+    row = connection.execute(select(handovers).where(_owned(scope), handovers.c.id == id)).first()
+    if row is None:
+        raise NotFoundError(f"There is no hand-over {id!r} for this agent and user.")
+    return _handover(row)
+
+
+def find(
+    connection: Connection, scope: Scope, *, statuses: Sequence[str] = (), episode: str | None = None
+) -> list[Handover]:
+    """Oldest first."""
+    query = select(handovers).where(_owned(scope)).order_by(handovers.c.id)
+    if statuses:
+        query = query.where(handovers.c.status.in_(statuses))
+    if episode is not None:
+        query = query.where(handovers.c.episode == episode)
+    return [_handover(row) for row in connection.execute(query)]
+
+
+def move(connection: Connection, scope: Scope, id: str, *, was: str, **values: Any) -> bool:
+    """Of several simultaneous callers, only one finds the status that it expects."""
+    this = (_owned(scope), handovers.c.id == id, handovers.c.status == was)
+    return connection.execute(handovers.update().where(*this).values(values)).rowcount == 1
+
+
+def _owned(scope: Scope) -> ColumnElement[bool]:
+    here = rows.of_agent(handovers, scope)
+    return here if scope.all_users else and_(here, handovers.c.user == (scope.user or ""))
+
+
+def _handover(row: Row[Any]) -> Handover:
+    return rows.record_of(Handover, row, notes=tuple(row.notes))
