@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from hardwon.api.agent import Agent
 from hardwon.api.awaiting import Twin, awaitable, converted, listing
-from hardwon.api.episodes import Episode, EpisodeFields, Episodes, advance
+from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.hardwon import Hardwon
 from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
 from hardwon.api.workflows import Workflows
+from hardwon.learning.drafts import advance
+from hardwon.learning.episode_handle import EpisodeFields
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted
 from hardwon.records.episodes import EpisodeRecord

@@ -35,6 +35,12 @@ class Listing(Generic[T]):
         return asyncio.to_thread(list, self._items).__await__()
 
 
+def _bound(twin: Twin[S], method: Callable[Concatenate[S, P], R]) -> Callable[P, R]:
+    """By name, since the handle may be the HTTP client's."""
+    found: Callable[P, R] = getattr(twin._blocking, method.__name__)
+    return found
+
+
 def awaitable(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[Twin[S], P], Coroutine[Any, Any, R]]:
     return converted(method, lambda result: result)
 
@@ -44,7 +50,7 @@ def converted(
 ) -> Callable[Concatenate[Twin[S], P], Coroutine[Any, Any, T]]:
     @wraps(method)
     async def call(twin: Twin[S], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return convert(await asyncio.to_thread(method, twin._blocking, *args, **kwargs))
+        return convert(await asyncio.to_thread(_bound(twin, method), *args, **kwargs))
 
     return call
 
@@ -54,6 +60,6 @@ def listing(
 ) -> Callable[Concatenate[Twin[S], P], Listing[T]]:
     @wraps(method)
     def call(twin: Twin[S], /, *args: P.args, **kwargs: P.kwargs) -> Listing[T]:
-        return Listing(map(convert, method(twin._blocking, *args, **kwargs)))
+        return Listing(map(convert, _bound(twin, method)(*args, **kwargs)))
 
     return call

@@ -1,98 +1,22 @@
 """An episode's handle, and `agent.episodes`."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping
-from datetime import datetime
 from typing import Any, Literal
 
 from hardwon.learning import drafts, explain, feedback, loop
+from hardwon.learning.episode_handle import EpisodeHandle
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted, Explanation
-from hardwon.records.episodes import EpisodeRecord, Feedback, Outcome, Share, Step
+from hardwon.records.episodes import EpisodeRecord, Feedback, Share, Step
 from hardwon.records.identity import Scope, now
 from hardwon.records.lessons import Learned, Violation
 from hardwon.store import episodes
 from hardwon.store import feedback as stored_feedback
 
 
-class EpisodeFields:
-    """What is on record, as of this handle's last call."""
-
-    _record: EpisodeRecord
-
-    @property
-    def id(self) -> str:
-        return self._record.id
-
-    @property
-    def task(self) -> str:
-        return self._record.task
-
-    @property
-    def user(self) -> str | None:
-        return self._record.user
-
-    @property
-    def session(self) -> str | None:
-        return self._record.session
-
-    @property
-    def ref(self) -> str | None:
-        return self._record.ref
-
-    @property
-    def context(self) -> str | None:
-        return self._record.context
-
-    @property
-    def metadata(self) -> Mapping[str, Any]:
-        return self._record.metadata
-
-    @property
-    def at(self) -> datetime:
-        return self._record.at
-
-    @property
-    def steps(self) -> tuple[Step, ...]:
-        return self._record.steps
-
-    @property
-    def reply(self) -> str | None:
-        return self._record.reply
-
-    @property
-    def ending(self) -> str | None:
-        """How it ended, such as "replied" or "crashed"; None until it has."""
-        return self._record.ending
-
-    @property
-    def tokens(self) -> int | None:
-        return self._record.tokens
-
-    @property
-    def cost(self) -> float | None:
-        return self._record.cost
-
-    @property
-    def seconds(self) -> float | None:
-        return self._record.seconds
-
-    @property
-    def result(self) -> Outcome | None:
-        """What `outcome` recorded."""
-        return self._record.outcome
-
-    @property
-    def success(self) -> bool | None:
-        """From the outcome or, without one, from the user's praise, fix or rating."""
-        return self._record.success
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.id} {self.task[:60]!r}>"
-
-
-class Episode(EpisodeFields):
+class Episode(EpisodeHandle):
     """One task, from its briefing to its outcome."""
 
     def __init__(
@@ -119,17 +43,6 @@ class Episode(EpisodeFields):
     def check(self, draft: str) -> list[Violation]:
         """What a draft breaks; empty when it obeys."""
         return drafts.violations(drafts.checked_lessons(self._space, self._record, self._vector), draft)
-
-    def draft(self, write: Callable[[str], str], *, tries: int = 3) -> Drafted:
-        """Draft, check and ask again, then finish with the best draft and report what it still breaks.
-
-        `write` is given the text for the system prompt: the briefing and, after a failed draft, what was broken.
-        """
-        exchange = self._redraft(tries)
-        step = advance(exchange, None)
-        while isinstance(step, str):
-            step = advance(exchange, inputs.text(write(step), "The writer's draft", allow_empty=True))
-        return step
 
     def step(
         self,
@@ -212,7 +125,7 @@ class Episode(EpisodeFields):
 
     def _redraft(self, tries: int) -> Generator[str, str, Drafted]:
         lessons = drafts.checked_lessons(self._space, self._record, self._vector)
-        drafted = yield from drafts.redraft(lessons, self.briefing.text, inputs.count(tries, "tries", low=1))
+        drafted = yield from drafts.redraft(lessons, self.briefing.text, tries)
         self.finish(drafted.reply)
         return drafted
 
@@ -222,15 +135,6 @@ class Episode(EpisodeFields):
     def _reload(self) -> None:
         with self._space.database.read() as connection:
             self._record = episodes.get(connection, self._scope, self.id)
-
-
-def advance(exchange: Generator[str, str, Drafted], draft: str | None) -> str | Drafted:
-    """The next text for the writer, or the result."""
-    try:
-        return next(exchange) if draft is None else exchange.send(draft)
-    except StopIteration as finished:
-        drafted: Drafted = finished.value
-        return drafted
 
 
 class Episodes:
@@ -250,13 +154,15 @@ class Episodes:
         session: str | None = None,
         newest_first: bool = False,
         all_users: bool = False,
+        after: str | None = None,
     ) -> Iterator[Episode]:
-        """All that match, in the order they began."""
+        """All that match, in the order they began. `after` resumes past the one with that id."""
         scope = self._space.scope(user, all_users=all_users)
         ref, session = inputs.optional_name(ref, "ref"), inputs.optional_name(session, "session")
         records = self._space.paged(
             lambda connection, after: episodes.page(
                 connection, scope, after=after, newest_first=newest_first, ref=ref, session=session
-            )
+            ),
+            inputs.optional_name(after, "after"),
         )
         return (Episode(self._space, scope, record) for record in records)

@@ -1,12 +1,14 @@
 """The front door: one database, as one tenant."""
 
+import copy
 import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
 from hardwon.api.agent import Agent
+from hardwon.api.keys import Keys
 from hardwon.files.output import replacing
 from hardwon.files.streams import stream_jsonl
 from hardwon.learning.reembedding import reembed
@@ -28,7 +30,9 @@ class Hardwon:
     """Safe to share between threads; any number of processes may open the same database.
 
     Args:
-        db: The path of a SQLite file, which is created if need be.
+        db: The path of a SQLite file, which is created if need be; or a hardwon server's http(s) URL, for the
+            memory and episode calls.
+        api_key: The key to that server, by default `HARDWON_API_KEY`. It names the tenant.
         model: A Pydantic AI model or its name. Everything works without one.
         tenant: One customer of a shared database. Nothing crosses tenants.
         base_url: An OpenAI-compatible server that serves `model`.
@@ -37,6 +41,13 @@ class Hardwon:
         timeout: How many seconds a write waits for another writer.
         cache_megabytes: The cap on the in-process indexes.
     """
+
+    def __new__(cls, db: object = None, **options: Any) -> Self:
+        if not (isinstance(db, str) and db.lower().startswith(("http://", "https://"))):
+            return super().__new__(cls)
+        from hardwon.client.handles import open_server
+
+        return cast(Self, open_server(db, **options))
 
     def __init__(
         self,
@@ -48,7 +59,10 @@ class Hardwon:
         embedder: Embedder | str | os.PathLike[str] | None = "default",
         timeout: float = 30,
         cache_megabytes: int = 512,
+        api_key: str | None = None,
     ) -> None:
+        if api_key is not None:
+            raise InputError("api_key is for a server: give its http:// or https:// URL in place of the file.")
         if model is None and base_url is not None:
             raise InputError("base_url needs a model: name the one that the server should use.")
         self.tenant = inputs.name(tenant, "tenant")
@@ -60,6 +74,10 @@ class Hardwon:
     def agent(self, name: str = "default") -> Agent:
         """A named space of memories, episodes, lessons and workflows. It exists from its first write."""
         return Agent(self._space(inputs.name(name, "The agent's name")))
+
+    @property
+    def keys(self) -> Keys:
+        return Keys(self._database, self.tenant)
 
     def agents(self) -> list[str]:
         with self._database.read() as connection:
@@ -108,6 +126,12 @@ class Hardwon:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _as_tenant(self, tenant: str) -> "Hardwon":
+        """The same database, embedder and caches."""
+        other = copy.copy(self)
+        other.tenant = tenant
+        return other
 
     def _space(self, agent: str) -> Space:
         return Space(self._database, self.tenant, agent, self._encoder, self._model, self._cache)

@@ -129,10 +129,12 @@ class Memories:
         until: datetime | None = None,
         min_importance: float | None = None,
         all_users: bool = False,
+        after: str | None = None,
     ) -> Iterator[Memory]:
-        """All that match, in the order they were added."""
+        """All that match, in the order they were added. `after` resumes past the one with that id."""
         keep = Filter(where=where, tags=tags, session=session, since=since, until=until, min_importance=min_importance)
-        return memories.listed(self._space, self._space.scope(user, all_users=all_users), keep)
+        scope = self._space.scope(user, all_users=all_users)
+        return memories.listed(self._space, scope, keep, after=inputs.optional_name(after, "after"))
 
 
 def _from_item(item: object, index: int) -> Memory:

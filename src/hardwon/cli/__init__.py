@@ -5,7 +5,21 @@ from typing import Annotated
 
 import typer
 
-from hardwon.cli import ask, chat, database, evaluate, improve, lessons, memories, replay, report, trust, workflows
+from hardwon.cli import (
+    ask,
+    chat,
+    database,
+    evaluate,
+    handovers,
+    improve,
+    lessons,
+    memories,
+    replay,
+    report,
+    serve,
+    trust,
+    workflows,
+)
 from hardwon.cli.output import plain
 from hardwon.records.errors import HardwonError
 
@@ -17,7 +31,21 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (replay, ask, memories, lessons, workflows, trust, chat, evaluate, improve, report, database):
+for group in (
+    replay,
+    ask,
+    memories,
+    lessons,
+    workflows,
+    trust,
+    chat,
+    handovers,
+    evaluate,
+    improve,
+    report,
+    serve,
+    database,
+):
     app.add_typer(group.app)
 
 

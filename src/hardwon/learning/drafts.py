@@ -1,6 +1,7 @@
 """Check a draft against the lessons, and ask for a better one."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
+from functools import partial
 
 from hardwon.learning import wording
 from hardwon.learning.briefing import Request, applicable_lessons
@@ -29,20 +30,34 @@ def violations(lessons: Sequence[Lesson], draft: str) -> list[Violation]:
 
 def redraft(lessons: Sequence[Lesson], briefing: str, tries: int) -> Generator[str, str, Drafted]:
     """Yield what the writer should read, and be sent each draft. That serves blocking and async writers alike."""
+    best = yield from best_draft(partial(violations, lessons), briefing, tries)
+    reply, remaining = _repair(lessons, best.reply, list(best.violations))
+    still_broken = {violation.lesson.id for violation in remaining}
+    repaired = tuple(violation for violation in best.violations if violation.lesson.id not in still_broken)
+    return Drafted(reply=reply, violations=tuple(remaining), tries=best.tries, repaired=repaired)
+
+
+def best_draft(check: Callable[[str], list[Violation]], briefing: str, tries: int) -> Generator[str, str, Drafted]:
+    """As `redraft`, without the repairs."""
     attempts: list[tuple[str, list[Violation]]] = []
     note = briefing
-    while len(attempts) < tries:
+    for _ in range(inputs.count(tries, "tries", low=1)):
         draft = yield note
-        broken = violations(lessons, draft)
-        attempts.append((draft, broken))
+        attempts.append((draft, broken := check(draft)))
         if not broken:
             break
         note = f"{briefing}\n\n{retry_note(broken)}".strip()
     draft, broken = min(reversed(attempts), key=lambda attempt: len(attempt[1]))
-    reply, remaining = _repair(lessons, draft, broken)
-    still_broken = {violation.lesson.id for violation in remaining}
-    repaired = tuple(violation for violation in broken if violation.lesson.id not in still_broken)
-    return Drafted(reply=reply, violations=tuple(remaining), tries=len(attempts), repaired=repaired)
+    return Drafted(reply=draft, violations=tuple(broken), tries=len(attempts))
+
+
+def advance(exchange: Generator[str, str, Drafted], draft: str | None) -> str | Drafted:
+    """The next text for the writer, or the result."""
+    try:
+        return next(exchange) if draft is None else exchange.send(draft)
+    except StopIteration as finished:
+        drafted: Drafted = finished.value
+        return drafted
 
 
 def retry_note(broken: Sequence[Violation]) -> str:

@@ -45,7 +45,7 @@ def given(message: str | None, rating: object, edited: str | None, key: str | No
     )
 
 
-def learn(space: Space, scope: Scope, id: str, said: Given, *, status: Status = "active") -> Learned:
+def learn(space: Space, scope: Scope, id: str, said: Given) -> Learned:
     """Read the feedback, then store it with all that it changes in one transaction."""
     with space.database.read() as connection:
         episode = episodes.get(connection, scope, id)
@@ -56,6 +56,7 @@ def learn(space: Space, scope: Scope, id: str, said: Given, *, status: Status = 
     reading, error = _read(space, episode, said)
     rules = [rule for rule in reading.rules if len(rule.text) <= MAX_LESSON]
     drafts = draft_lessons(space, rules, origin="user", user=episode.user, episodes=[id])
+    status: Status = "active" if space.trusted or episode.user is not None else "pending"
     with revising(space, episode.user, drafts) as revision:
         connection = revision.connection
         episode = episodes.get(connection, scope, id)

@@ -33,6 +33,8 @@ class Space:
     encoder: Encoder | None
     model: LanguageModel | None
     cache: IndexCache
+    trusted: bool = True
+    """False for a caller over HTTP who is not an operator: what they teach to everyone has to wait for one."""
 
     def scope(self, user: str | None = None, *, all_users: bool = False) -> Scope:
         return Scope(self.tenant, self.agent, user, all_users)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from hardwon.records.briefing import Omission
+from hardwon.records.briefing import Briefing, Omission
 from hardwon.records.lessons import Action, FeedbackKind
 
 Share = Literal["answer", "example"]
@@ -92,6 +92,14 @@ class EpisodeRecord:
         if self.outcome and self.outcome.success is not None:
             return self.outcome.success
         return succeeded(self.value)
+
+
+@dataclass(frozen=True, slots=True)
+class Begun:
+    """A new episode as a server answers it."""
+
+    episode: EpisodeRecord
+    briefing: Briefing
 
 
 def succeeded(value: float | None) -> bool | None:

@@ -89,6 +89,15 @@ def metadata(value: object, field: str = "metadata") -> dict[str, Any]:
     return copy
 
 
+def tool_result(value: object) -> Any:
+    """A tool may return any object. What JSON cannot hold is kept as its text."""
+    try:
+        plain = json.loads(json.dumps(value, default=str), parse_constant=str)
+    except (TypeError, ValueError, RecursionError):
+        plain = str(value)
+    return metadata({"result": plain}, "The step")["result"]
+
+
 def _json(value: object, path: str, *, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise InputError(f"{path} is nested more than {MAX_DEPTH} deep.")

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Table, case, select
 
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
-from hardwon.store import agents, rows
+from hardwon.store import agents, answers, keys, rows
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import episodes, lessons, workflows
 
@@ -38,6 +38,8 @@ def erase(connection: Connection, tenant: str, user: str) -> dict[str, int]:
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
         _forget_suggestions(connection, scope, {row.expected or row.reply for row in theirs if row.share} - {None})
         agents.tick(connection, scope, "epoch")
+    counts["keys"] = keys.delete_of_user(connection, tenant, user)
+    answers.forget_bodies(connection, tenant)
     return dict(counts)
 
 

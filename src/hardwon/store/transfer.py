@@ -24,7 +24,11 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 Line = dict[str, Any]
-_TABLES = {name: table for name, table in metadata.tables.items() if table not in (core.agents, core.removals)}
+_TABLES = {
+    name: table
+    for name, table in metadata.tables.items()
+    if "agent" in table.c and table not in (core.agents, core.removals)
+}
 
 
 def export_lines(connection: Connection, tenant: str, *, agent: str | None, user: str | None) -> Iterator[Line]:

@@ -1,0 +1,50 @@
+"""Put the surfaces together behind the gate."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from hardwon.api.hardwon import Hardwon
+from hardwon.records.errors import HardwonError
+from hardwon.server import health, rest
+from hardwon.server.gate import Gate, refuse
+from hardwon.server.metrics import Metrics
+from hardwon.server.surfaces import Settings
+
+# In the order in which they claim a request. REST claims whatever is left.
+_SURFACES = (rest.surface,)
+
+
+def create_app(hardwon: Hardwon, settings: Settings | None = None) -> FastAPI:
+    """Serves every tenant of the database: each key names its own."""
+    settings = settings or Settings()
+    surfaces, metrics = [make(settings) for make in _SURFACES], Metrics()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as running:
+            for start in (surface.lifespan for surface in surfaces if surface.lifespan):
+                await running.enter_async_context(start())
+            yield
+
+    async def handle(request: Request, error: Exception) -> Response:
+        return refuse(surfaces, request, error)
+
+    app = FastAPI(
+        title="hardwon",
+        version=version("hardwon"),
+        lifespan=lifespan,
+        # Both pages load scripts from elsewhere.
+        docs_url=None,
+        redoc_url=None,
+        exception_handlers=dict.fromkeys((HardwonError, RequestValidationError, HTTPException), handle),
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for router in (health.router(hardwon, metrics), *(surface.router for surface in surfaces)):
+        app.include_router(router)
+    app.add_middleware(Gate, hardwon=hardwon, settings=settings, surfaces=surfaces, metrics=metrics)
+    return app

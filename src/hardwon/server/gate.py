@@ -1,0 +1,106 @@
+"""What every request passes first: its key and the limits. So a route added later is closed by default."""
+
+import json
+import logging
+import time
+import traceback
+from collections.abc import Sequence
+
+from anyio import to_thread
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hardwon.api.hardwon import Hardwon
+from hardwon.server import idempotency, limits
+from hardwon.server.access import Access
+from hardwon.server.metrics import Metrics, route_of
+from hardwon.server.refusals import Refusal, refusal_of
+from hardwon.server.surfaces import Settings, Surface
+from hardwon.store import keys
+
+PUBLIC = frozenset({"/", "/health", "/health/live", "/health/ready", "/openapi.json"})
+log = logging.getLogger("hardwon.server")
+
+
+def log_failure(what: str, error: BaseException) -> None:
+    """Where it failed, but not the error's message, which may quote a user."""
+    log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
+
+
+def refuse(surfaces: Sequence[Surface], request: Request, error: Exception) -> Response:
+    """In the error shape of the first surface that claims the request."""
+    refusal = refusal_of(error)
+    if refusal.status >= 500:
+        log_failure(f"{request.method} {route_of(request.scope)} failed", error)
+    status, body = next(surface for surface in surfaces if surface.claims(request)).error(refusal)
+    return Response(json.dumps(body), status, refusal.headers, "application/json")
+
+
+class Gate:
+    def __init__(
+        self, app: ASGIApp, hardwon: Hardwon, settings: Settings, surfaces: Sequence[Surface], metrics: Metrics
+    ) -> None:
+        self._app, self._hardwon, self._settings, self._surfaces, self._metrics = (
+            app,
+            hardwon,
+            settings,
+            surfaces,
+            metrics,
+        )
+        self._rate = limits.RateLimit(settings.requests_per_second)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return
+        request, started, status = Request(scope, receive), time.perf_counter(), 0
+
+        async def watch(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._pass(request, watch)
+        except ClientDisconnect:
+            return
+        except Exception as error:  # noqa: BLE001  (whatever fails, the caller gets an answer in its own shape)
+            if status:
+                log_failure(f"The answer to {route_of(scope)} broke off", error)
+            else:
+                await refuse(self._surfaces, request, error)(scope, receive, watch)
+        self._metrics.observe(scope, status, time.perf_counter() - started)
+
+    async def _pass(self, request: Request, send: Send) -> None:
+        path = request.scope["path"]
+        if path in PUBLIC and request.method in ("GET", "HEAD"):
+            await self._app(request.scope, request.receive, send)
+            return
+        access = request.state.access = await to_thread.run_sync(self._authenticate, request)
+        self._rate.take(access.key.id)
+        body = await limits.read_body(request, self._settings.max_body_bytes)
+        limits.refuse_deep_nesting(body)
+        unread: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive() -> Message:
+            return unread.pop() if unread else await request.receive()
+
+        if "idempotency-key" in request.headers and request.method != "GET" and path.startswith("/api/"):
+            await idempotency.run_once(self._app, request, body, access, receive, send)
+        else:
+            await self._app(request.scope, receive, send)
+
+    def _authenticate(self, request: Request) -> Access:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        secret = request.headers.get("x-api-key") or (bearer.strip() if scheme.lower() == "bearer" else "")
+        challenge = {"WWW-Authenticate": "Bearer"}
+        if not secret:
+            message = "Send a key as `Authorization: Bearer KEY`. `hardwon keys create NAME` makes one."
+            raise Refusal(401, "MissingKey", message, challenge)
+        with self._hardwon._database.read() as connection:
+            key = keys.find_valid(connection, secret)
+        if key is None:
+            raise Refusal(401, "InvalidKey", "The key is unknown, or has been revoked.", challenge)
+        return Access(key, self._hardwon._as_tenant(key.tenant))

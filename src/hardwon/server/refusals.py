@@ -1,0 +1,51 @@
+"""Why a request was refused, before it is put in a surface's own error shape."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from hardwon.records import errors
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.InputError: 422,
+    errors.NotFoundError: 404,
+    errors.NotAllowedError: 403,
+    errors.ConflictError: 409,
+    errors.ModelError: 502,
+    errors.MissingExtraError: 501,
+}
+_UNAVAILABLE = 503
+
+
+@dataclass(eq=False)
+class Refusal(errors.HardwonError):
+    status: int
+    code: str
+    """For programs: the name of the library's error, or one such as "MissingKey" that only a server has."""
+    message: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def refusal_of(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, errors.HardwonError):
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), _UNAVAILABLE)
+        return Refusal(status, type(error).__name__, str(error), {"Retry-After": "1"} if status == _UNAVAILABLE else {})
+    if isinstance(error, RequestValidationError):
+        faults = [f"{_field(fault)}: {fault['msg']}" for fault in error.errors()[:5]]
+        return Refusal(422, "InputError", "; ".join(faults) + ".")
+    if isinstance(error, HTTPException):
+        code = {404: "UnknownRoute", 405: "UnknownMethod"}.get(error.status_code, "InputError")
+        return Refusal(error.status_code, code, f"{error.detail}.", error.headers or {})
+    return Refusal(500, "ServerError", "The server failed. Its log has the details.")
+
+
+def _field(fault: Mapping[str, object]) -> str:
+    place, *path = fault["loc"] if isinstance(fault["loc"], tuple | list) else ["body"]
+    return str(place) if not path or fault["type"] == "json_invalid" else ".".join(map(str, path))[:200]

@@ -1,0 +1,60 @@
+"""Routes that span a tenant's agents: list them, erase a user, export and import."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from anyio import to_thread
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+
+from hardwon.records.errors import InputError
+from hardwon.server.rest.shared import PREFIX, AsAgent, AsOperator, AsReader
+
+router = APIRouter(prefix=PREFIX, tags=["database"])
+_JSON_LINES = "application/x-ndjson"
+
+
+@router.get("/agents")
+def list_agents(caller: AsReader) -> list[str]:
+    return caller.access.agents()
+
+
+@router.post("/erase")
+def erase(caller: AsAgent) -> dict[str, int]:
+    """Erase `user` from every agent. It needs an operator's key, or a key limited to that very user."""
+    if caller.access.key.user is None:
+        caller.access.require("operator")
+    caller.access.require_all_agents()
+    if caller.user is None:
+        raise InputError("user: name the user to erase.")
+    return caller.access.hardwon.erase(user=caller.user)
+
+
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_JSON_LINES: {}}}})
+def export(caller: AsOperator, request: Request) -> StreamingResponse:
+    """The tenant's records, or those of `agent` or `user`, as JSON Lines."""
+    agent = request.query_params.get("agent", caller.access.key.agent)
+
+    # Spooled first, so that a slow reader does not hold a snapshot of the database open.
+    def lines() -> Iterator[str]:
+        with TemporaryFile("w+", encoding="utf-8") as file:
+            caller.access.hardwon.export(file, agent=agent, user=caller.user)
+            file.seek(0)
+            yield ""
+            yield from iter(lambda: file.read(2**16), "")
+
+    body = lines()
+    # An error must come before the status line does.
+    next(body)
+    return StreamingResponse(body, media_type=_JSON_LINES)
+
+
+@router.post("/import", openapi_extra={"requestBody": {"content": {_JSON_LINES: {"schema": {"type": "string"}}}}})
+async def import_records(caller: AsOperator, request: Request) -> dict[str, int]:
+    """Read an export, wholly or not at all. For one past the limit on bodies, use `hardwon import`."""
+    caller.access.require_all_users()
+    caller.access.require_all_agents()
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, "body")).write_bytes(await request.body())
+        return await to_thread.run_sync(caller.access.hardwon.import_, file)

@@ -1,0 +1,108 @@
+"""Routes for workflows. A workflow's name may hold any character, so it is never a part of the path."""
+
+from dataclasses import replace
+
+from fastapi import APIRouter
+from pydantic import StrictBool
+
+from hardwon.records.effects import VersionResults
+from hardwon.records.lessons import Change
+from hardwon.records.workflows import Workflow
+from hardwon.server.rest.shared import PREFIX, AsAgent, AsOperator, AsReader, Body, Caller, Why
+
+router = APIRouter(prefix=f"{PREFIX}/workflows", tags=["workflows"])
+
+
+class _Named(Why):
+    name: str
+
+
+class NewWorkflow(_Named):
+    text: str
+    parent: int | None = None
+
+
+class ProposedWorkflow(_Named):
+    text: str
+    episodes: tuple[str, ...] = ()
+    pending: StrictBool = False
+
+
+class Version(_Named):
+    version: int
+
+
+class Rollback(_Named):
+    to: int | None = None
+
+
+class Diff(Body):
+    diff: str
+
+
+def _shown(caller: Caller, workflows: list[Workflow]) -> list[Workflow]:
+    """The reason for an inferred version may quote any user."""
+    if caller.access.sees_all_users:
+        return workflows
+    return [replace(it, reason="") if it.origin == "inferred" else it for it in workflows]
+
+
+@router.get("")
+def list_workflows(caller: AsReader, pending: bool = False) -> list[Workflow]:
+    """The live version of each, or the versions that wait for an operator."""
+    return _shown(caller, caller.agent.workflows.pending() if pending else caller.agent.workflows.list())
+
+
+@router.get("/version")
+def get_workflow(caller: AsReader, name: str, version: int | None = None) -> Workflow:
+    """The live version, or the one with this number."""
+    return _shown(caller, [caller.agent.workflows.get(name, version=version)])[0]
+
+
+@router.get("/versions")
+def list_workflow_versions(caller: AsReader, name: str) -> list[Workflow]:
+    return _shown(caller, caller.agent.workflows.versions(name))
+
+
+@router.get("/diff")
+def get_workflow_diff(caller: AsReader, name: str, version: int | None = None, against: int | None = None) -> Diff:
+    return Diff(diff=caller.agent.workflows.diff(name, version=version, against=against))
+
+
+@router.get("/results")
+def get_workflow_results(caller: AsReader, name: str) -> list[VersionResults]:
+    return caller.agent.workflows.results(name)
+
+
+@router.post("")
+def save_workflow(caller: AsAgent, body: NewWorkflow) -> Workflow:
+    """The new version goes live or, without an operator's key, is pending."""
+    if caller.access.sees_all_users:
+        return caller.agent.workflows.save(**body.given())
+    return caller.agent.workflows.propose(body.name, body.text, reason=body.reason, pending=True)
+
+
+@router.post("/proposals")
+def propose_workflow(caller: AsAgent, body: ProposedWorkflow) -> Workflow:
+    """Without an operator's key it is always pending."""
+    return caller.agent.workflows.propose(
+        **body.given() | {"pending": body.pending or not caller.access.sees_all_users}
+    )
+
+
+@router.post("/approve")
+def approve_workflow(caller: AsOperator, body: Version) -> Change:
+    caller.access.require_all_users()
+    return caller.agent.workflows.approve(**body.given())
+
+
+@router.post("/reject")
+def reject_workflow(caller: AsOperator, body: Version) -> Change:
+    caller.access.require_all_users()
+    return caller.agent.workflows.reject(**body.given())
+
+
+@router.post("/rollback")
+def roll_back_workflow(caller: AsOperator, body: Rollback) -> Change:
+    caller.access.require_all_users()
+    return caller.agent.workflows.rollback(**body.given())

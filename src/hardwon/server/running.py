@@ -1,0 +1,33 @@
+"""Run the server until it is told to stop."""
+
+import logging
+import socket
+
+import uvicorn
+
+from hardwon.api.hardwon import Hardwon
+from hardwon.records.errors import InputError
+from hardwon.server.app import create_app
+from hardwon.server.gate import log
+from hardwon.server.surfaces import Settings
+
+_GRACE_SECONDS = 60
+
+
+def run(hardwon: Hardwon, settings: Settings, *, host: str, port: int) -> None:
+    """On SIGTERM or Ctrl+C, the requests in flight finish first."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    app = create_app(hardwon, settings)
+    # Load the embedder now: a failed download should stop the start, not the first request.
+    hardwon.agent()._space.embed("ready")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from error
+    log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+    # The access log is off, since addresses name users.
+    config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_GRACE_SECONDS)
+    uvicorn.Server(config).run(sockets=[listener])

@@ -1,0 +1,42 @@
+"""Run the real server in a thread."""
+
+import socket
+import threading
+from contextlib import ExitStack, contextmanager
+from itertools import count
+
+import httpx2
+import uvicorn
+
+from hardwon.server.app import create_app
+from hardwon.server.surfaces import Settings
+
+
+class Running:
+    def __init__(self, hardwon, app, url, cleanup):
+        self.hardwon, self.app, self.url, self._cleanup = hardwon, app, url, cleanup
+        self._numbers = count()
+
+    def key(self, role="operator", *, tenant="default", **limits):
+        return self.hardwon._as_tenant(tenant).keys.create(f"test {next(self._numbers)}", role=role, **limits).secret
+
+    def http(self, role="operator", **limits):
+        """A client with a new key of this role; with None, one with no key."""
+        headers = {"Authorization": f"Bearer {self.key(role, **limits)}"} if role else {}
+        return self._cleanup.enter_context(httpx2.Client(base_url=self.url, headers=headers, timeout=60))
+
+
+@contextmanager
+def serving(hardwon, **settings):
+    app = create_app(hardwon, Settings(**settings))
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread.start()
+        try:
+            with ExitStack() as cleanup:
+                yield Running(hardwon, app, url, cleanup)
+        finally:
+            server.should_exit = True
+            thread.join(30)
