@@ -135,7 +135,8 @@ def _imported(name: str, folder: Path) -> Any:
 
 def _adapted(name: str, found: Any, settings: AppSettings) -> App:
     if isinstance(found, Runtime):
-        runtime = found if settings.bounds == Bounds() else found.using(bounds=settings.bounds)
+        changed = dict(asdict(settings.bounds).items() - asdict(Bounds()).items())
+        runtime = found.using(bounds=replace(found.bounds, **changed))
         return App(agent_name=found.agent.name, open=lambda agent: runtime.using(agent=agent), solve=runtime.solve)
     if _is_pydantic_agent(found):
         from hardwon.runtime.hosted import host

@@ -1,5 +1,6 @@
 """`hardwon chat`."""
 
+import io
 import re
 import secrets
 import sys
@@ -40,6 +41,8 @@ def chat(
     """Talk to an agent that learns. Reads one message a line, from the keyboard or a pipe."""
     loaded = options.load(name)
     replies: list[Reply] = []
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
     with store.open_agent(default=loaded.agent_name) as agent, loaded.open(agent) as runtime:
         runtime.prepare()
         if loaded.notice:

@@ -1,19 +1,22 @@
 """List and decide approvals. That needs only the database; a runtime then resumes the message."""
 
 import builtins
+import re
 from typing import Literal, get_args
 
 from hardwon.api.agent import Agent
 from hardwon.learning.lessons import draft_lessons, revising
-from hardwon.learning.reading import read_message
+from hardwon.learning.reading import describe_rule, read_message
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval, ApprovalStatus
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import now
+from hardwon.records.lessons import Rule
 from hardwon.records.limits import MAX_LESSON
 from hardwon.store import approvals, sessions
 
 _NEEDS_ATTENTION: tuple[ApprovalStatus, ...] = ("pending", "approved", "running", "unknown")
+_PLAINLY_A_RULE = re.compile(r"(?:never|always)\s(?!mind\b)", re.IGNORECASE)
 
 
 class Approvals:
@@ -72,10 +75,8 @@ class Approvals:
         approval = self.get(id, user=user, all_users=all_users)
         space, scope = self._space, self._space.scope(approval.user)
         learner = None if inputs.flag(for_everyone, "for_everyone") else approval.user
-        rules = read_message(reason, reply=None, encoder=space.encoder, now=now()).rules if reason else ()
-        drafts = draft_lessons(
-            space, () if approve else rules, origin="operator", user=learner, episodes=[approval.episode]
-        )
+        rules = self._rules(reason, for_everyone) if reason and not approve else ()
+        drafts = draft_lessons(space, rules, origin="operator", user=learner, episodes=[approval.episode])
         with revising(space, learner, drafts) as revision:
             status: ApprovalStatus = "approved" if approve else "declined"
             if not approvals.move(revision.connection, scope, id, was="pending", status=status, **log):
@@ -87,3 +88,11 @@ class Approvals:
         if reason and not approve:
             self._agent.episodes.get(approval.episode, user=approval.user).feedback(rating="down", key=id)
         return self.get(id, user=approval.user)
+
+    def _rules(self, reason: str, for_everyone: bool) -> tuple[Rule, ...]:
+        """The reader is wary of false lessons. Here the operator's own words or flag can settle that it is one."""
+        encoder = self._space.encoder
+        rules = read_message(reason, reply=None, encoder=encoder, now=now()).rules
+        if not rules and (for_everyone or _PLAINLY_A_RULE.match(reason)):
+            return (describe_rule(reason, encoder=encoder, now=now()),)
+        return rules

@@ -25,10 +25,12 @@ from hardwon.runtime.approvals import Approvals
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import callers_loop
 from hardwon.runtime.mcp import McpServer
+from hardwon.runtime.opening import open_episode
 from hardwon.runtime.policies import Policy, PolicyDecider
 from hardwon.runtime.progress import Decider, Progress
+from hardwon.runtime.setup import Setup
 from hardwon.runtime.tools import Tool
-from hardwon.runtime.turn import PROGRESS, Setup, Turn, cancelled
+from hardwon.runtime.turn import PROGRESS, Turn, cancelled
 from hardwon.store import sessions
 
 if TYPE_CHECKING:
@@ -110,15 +112,11 @@ class Runtime:
         Bad input and a broken set-up raise. Whatever goes wrong after that is a named ending.
         """
         inputs.text(message, "message")
-        # Checked before the message is learned from, so that a refused one changes nothing.
-        Request(message, user, context, metadata or {}, workflow)
-        inputs.optional_name(ref, "ref")
+        request = Request(message, user, context, inputs.metadata(metadata), workflow)
         history = self.session(session, user=user).history
         tools = self._prepare()
-        learned = self.agent.episodes.get(history[-1].episode, user=user).feedback(message) if history else None
-        episode = self.agent.begin(
-            message, user=user, session=session, context=context, metadata=metadata, ref=ref, workflow=workflow
-        )
+        previous = history[-1].episode if history else None
+        episode, learned = open_episode(self.agent, request, session=session, ref=ref, previous=previous)
         if (facts := memory.stated_facts(message)) or not history:
             _note(self.agent, user, session, facts)
         return replace(Turn(self._setup, tools, episode, Progress()).run(), learned=learned)

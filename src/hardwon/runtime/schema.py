@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from hardwon.learning.wording import inline
 from hardwon.llm import LanguageModel
 from hardwon.runtime.execution import storable
+from hardwon.runtime.memory import stated_facts
 from hardwon.runtime.native import dialogue, said
 from hardwon.runtime.progress import Call, Move, Situation, Stop
 from hardwon.runtime.requests import request
@@ -20,6 +21,9 @@ from hardwon.runtime.tools import Tool
 
 REPLY = "reply"
 _RESULT_CHARACTERS = 2_000
+_AFTER_RESULT = "Tell me what this result says, or use another tool."
+_PLAIN_REPLY = ("This is just so that you know.", "Thank you, I have noted that.")
+"""An example that needs no tool, and states no fact that could be taken for the user's."""
 _REPLY_SCHEMA: dict[str, Any] = {
     "type": "object",
     "properties": {"text": {"type": "string"}},
@@ -39,10 +43,11 @@ class SchemaDecider:
         context, tools = situation.context, situation.tools.values()
         # What never changes comes first, so that a slow server has it in its cache.
         pairs = [(asked, _action(it.name, given)) for it in tools for asked, given in it.examples.items()]
+        pairs.append((_PLAIN_REPLY[0], _action(REPLY, {"text": _PLAIN_REPLY[1]})))
         pairs += [(it.message, _action(REPLY, {"text": it.reply})) for it in context.history]
         messages = [*dialogue(pairs), said(f"{situation.notes}\n\n{context.message}".strip())]
         for call in (call for move in situation.progress.moves for call in move.calls):
-            result = f"Result of {call.tool}: {inline(storable(call.told, _RESULT_CHARACTERS))}"
+            result = f"Result of {call.tool}: {inline(storable(call.told, _RESULT_CHARACTERS))}\n{_AFTER_RESULT}"
             messages += [ModelResponse(parts=[TextPart(_action(call.tool, call.arguments))]), said(result)]
         for draft, broken in situation.redraft:
             messages += [ModelResponse(parts=[TextPart(_action(REPLY, {"text": draft}))]), said(broken)]
@@ -77,8 +82,11 @@ def _on_offer(situation: Situation) -> list[Tool]:
     if situation.redraft or progress.model_calls >= situation.bounds.steps > 1:
         return []
     last = progress.steps[-1] if progress.steps else None
-    resting = last.tool if last and (last.error is None or last.approved is not None) else None
-    return [tool for tool in situation.tools.values() if tool.name != resting]
+    resting = {last.tool} if last and (last.error is None or last.approved is not None) else set()
+    # It would spend a step on a fact that is already kept, or note down scraps of a tool's result.
+    if last or stated_facts(situation.context.message):
+        resting.add("remember")
+    return [tool for tool in situation.tools.values() if tool.name not in resting]
 
 
 def _instructions(instructions: str, tools: Iterable[Tool]) -> str:

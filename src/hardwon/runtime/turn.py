@@ -2,21 +2,21 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from threading import Event
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from hardwon.api.agent import Agent
-from hardwon.api.episodes import Episode, advance
+from hardwon.api.episodes import Episode
 from hardwon.learning import drafts, loop
+from hardwon.learning.drafts import advance
 from hardwon.records.approvals import Approval
-from hardwon.records.briefing import Briefing, Drafted
-from hardwon.records.conversations import Bounds, Ending, Exchange, Reply, Session
+from hardwon.records.briefing import Drafted
+from hardwon.records.conversations import Ending, Exchange, Reply, Session
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson, Violation
@@ -25,7 +25,8 @@ from hardwon.runtime import endings, memory
 from hardwon.runtime.calls import Calls, refused
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import awaited, describe, execute, storable
-from hardwon.runtime.progress import Call, Decider, Move, Progress, Situation, Stop
+from hardwon.runtime.progress import Call, Move, Progress, Situation, Stop
+from hardwon.runtime.setup import Setup
 from hardwon.runtime.tools import Tool
 from hardwon.runtime.tracing import fail, span
 from hardwon.store import approvals, episodes, sessions
@@ -37,21 +38,6 @@ cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 """Set when an async caller has stopped waiting."""
 
 _log = logging.getLogger("hardwon.runtime")
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Setup:
-    """The parts of a runtime that every message shares."""
-
-    agent: Agent
-    decider: Decider
-    instructions: str
-    bounds: Bounds
-    review: Callable[[Context, str], Any] | None
-    on_approval: Callable[[Approval], Any] | None
-    app: Mapping[str, Any] | None = None
-    rehearsed: Briefing | None = None
-    """In a rehearsal, the briefing to use in place of the agent's own."""
 
 
 class Turn:
@@ -232,7 +218,7 @@ class Turn:
         progress, episode, scope = self._progress, self._episode, self._scope
         text = storable(endings.with_consequences(text, ending, self._all_calls()), MAX_TEXT)
         progress.seconds += time.monotonic() - self._started
-        with self._space.database.write() as connection:
+        with self._space.database.write(durable=bool(asked)) as connection:
             before = episodes.get(connection, scope, episode.id)
             after = loop.with_reply(
                 self._with_steps(before),
