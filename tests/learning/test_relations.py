@@ -87,6 +87,8 @@ def test_most_development_pairs_get_their_relation():
         ("No meetings on Mondays", "No meetings on Fridays", "unrelated"),
         ("Send morning reports as PDF", "Send evening reports as PDF", "unrelated"),
         ("Write examples in Python", "Write examples in Go", "reversal"),
+        ("Book meetings before noon", "Book meetings after 12pm", "reversal"),
+        ("No meetings before noon", "No meetings after noon", "unrelated"),
         ("Pay by card", "Pay by Friday", "unrelated"),
         ("Send the report on Monday", "make it Friday instead", "unsure"),
         ("Be brief and use British spelling", "use American spelling", "unsure"),

@@ -130,6 +130,8 @@ def _compare_agreeing(old: Claim, new: Claim, only_old: set[str], only_new: set[
     restricts = "only" in new.marks - old.marks and any(link not in {"", "verb"} for link in new.terms.values())
     if only_new:
         return Verdict.NARROWS if restricts or "unless" in only_new else Verdict.APART
+    if not only_old and old.wanted and {old.bound, new.bound} == {"before", "after"} and not new.conditions:
+        return Verdict.DOUBTFUL if "adds" in marks else Verdict.CONTRADICTS
     if only_old or "permits" in old.marks - new.marks or (old.bound != new.bound and old.bound and new.bound):
         return Verdict.APART
     if links := _swapped(old, new):
