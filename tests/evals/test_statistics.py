@@ -10,8 +10,11 @@ from hardwon.evals.statistics import cases_needed, paired_interval, pass_k, sign
 
 
 def by_enumeration(differences):
-    totals = [sum(flipped) for flipped in itertools.product(*((it, -it) for it in differences))]
-    return sum(total >= sum(differences) - 1e-9 for total in totals) / len(totals)
+    def standing(signed):
+        return round(sum(signed), 9), sum(it > 0 for it in signed)
+
+    flips = [standing(flipped) for flipped in itertools.product(*((it, -it) for it in differences))]
+    return sum(flip >= standing(differences) for flip in flips) / len(flips)
 
 
 @given(st.lists(st.integers(-7, 7), max_size=9), st.sampled_from([7, 10, 21]))

@@ -41,9 +41,15 @@ def paired_interval(differences: Sequence[float]) -> Interval:
 
 
 def sign_flip_p(differences: Iterable[float]) -> float:
-    """The exact chance of a total this high, if each difference were as likely to have the other sign."""
+    """The exact chance of a total this high, if each difference were as likely to have the other sign.
+
+    A few tries a case make many totals tie, and counting every tie against the candidate wastes power. So of two equal
+    totals, the one with more winning cases is the higher.
+    """
     moved = [difference for difference in differences if abs(difference) > _TIE]
     weights = _whole_weights([abs(difference) for difference in moved])
+    if sum(weights) * len(weights) ** 2 <= _MAX_WORK:
+        weights = [weight * (len(weights) + 1) + 1 for weight in weights]
     lost = sum(weight for weight, difference in zip(weights, moved, strict=True) if difference < 0)
     # chances[n] is the chance that the differences given a minus sign so far weigh n in all.
     chances = np.zeros(lost + 1)
