@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -283,3 +284,28 @@ def test_others_can_write_while_a_model_reads_feedback(db):
         written.set()
 
         assert learning.result().error is None
+
+
+def test_a_repeat_for_a_while_does_not_make_a_lasting_rule_lapse(agent):
+    agent.teach("Never use emoji")
+
+    learned = agent.teach("Never use emoji", until=datetime.now(UTC) + timedelta(days=1))
+
+    assert (learned.action, learned.lesson.until) == ("reinforced", None)
+
+
+def test_a_user_cannot_carve_an_exception_out_of_an_operators_rule(agent):
+    exception = "always send invoices to the Porto office as spreadsheets"
+    say(agent, exception, user="ivo")
+    agent.teach("Always send invoices as PDF")
+
+    assert say(agent, exception).action == "ignored"
+    assert served(agent, "Send the invoice to the Porto office", user="ivo") == ["Always send invoices as PDF"]
+
+
+def test_an_exception_for_a_context_sets_the_rules_check_aside_there(agent):
+    say(agent, "Never use bullet points")
+    say(agent, "Always use bullet points in meeting notes")
+
+    assert agent.begin("Write it up", user="una", context="meeting notes").check("- one\n- two") == []
+    assert agent.begin("Write it up", user="una", context="letter").check("- one\n- two")

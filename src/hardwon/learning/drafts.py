@@ -74,6 +74,6 @@ def _repair(lessons: Sequence[Lesson], draft: str, broken: list[Violation]) -> t
 
 
 def _checks(lessons: Sequence[Lesson]) -> list[tuple[Lesson, Check]]:
-    """Where an exception applies, its rule's check of the same kind does not."""
-    waived = {lesson.exception_to for lesson in lessons if lesson.context}
+    """An exception for this context or this period sets its rule's checks aside."""
+    waived = {lesson.exception_to for lesson in lessons if lesson.context or lesson.until}
     return [(lesson, check) for lesson in lessons if lesson.id not in waived for check in lesson.checks]

@@ -230,7 +230,7 @@ def _blocker(new: Lesson, related: _Related, in_force: Mapping[str, tuple[Lesson
     if new.origin == "operator":
         return None
     protected = ("operator",) if new.origin == "user" else ("operator", "user")
-    opposed = [old for old, relation in related if relation == "reversal"]
+    opposed = [old for old, relation in related if relation in ("reversal", "exception")]
     opposed += [
         old for old, _ in in_force.values() if old.standing and not old.context and precedence.checks_conflict(new, old)
     ]
@@ -250,6 +250,7 @@ def _stands_for(old: Lesson, new: Lesson) -> bool:
     """Whether the old lesson already does all that its repeat would."""
     if new.origin == "inferred":
         return True
-    same_terms = (old.until, old.context is None) == (new.until, new.context is None)
+    lasts = old.until is None or (new.until is not None and new.until <= old.until)
+    same_terms = lasts and (old.context is None) == (new.context is None)
     given_checks = new.origin == "operator" and (old.checks, old.standing) != (new.checks, new.standing)
     return old.user == new.user and precedence.rank(old) >= precedence.rank(new) and same_terms and not given_checks

@@ -36,10 +36,13 @@ def overruled(
         higher = [other for other in lessons if ranks[other.id] > ranks[lesson.id]]
         if fresh := [other for other in higher if (lesson.id, other.id) not in known]:
             related = relate(lesson, vectors[lesson.id], [(other, vectors[other.id]) for other in fresh])
-            clashing = {other.id for other, relation in related if relation in ("repeat", "reversal")}
+            relations = {other.id: relation for other, relation in related}
             for other in fresh:
-                overrides = other.origin == "operator" != lesson.origin and checks_conflict(lesson, other)
-                known[lesson.id, other.id] = other.id in clashing or overrides
+                relation = relations.get(other.id)
+                defies = other.origin == "operator" != lesson.origin and (
+                    relation == "exception" or checks_conflict(lesson, other)
+                )
+                known[lesson.id, other.id] = relation in ("repeat", "reversal") or defies
         if winner := next((other for other in higher if known[lesson.id, other.id]), None):
             losers[lesson.id] = winner
     return losers
