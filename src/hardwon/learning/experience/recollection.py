@@ -65,7 +65,10 @@ def _suggest(task: str, vector: Vectors, views: Sequence[_View]) -> _Suggestion:
     # The first view is the user's own when there are two, and keeps the wording of its answers out of the shared one.
     cast = vote(Phrasing(task), vector, [view.near for view in views], views[0].experience.meanings)
     best_informed = max(views, key=lambda view: float((view.near.cosines + 1).sum()))
-    return _Suggestion(cast.answer, best_informed.experience.calibration().confidence(cast))
+    confidence = best_informed.experience.calibration().confidence(cast)
+    if len(views) == 1:
+        best_informed.experience.foresee(task, cast)
+    return _Suggestion(cast.answer, confidence)
 
 
 def _own_precedent_rules(task: str, own: _View, shared: _View) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from hardwon.learning.experience.calibration import Calibration, Forecast
-from hardwon.learning.experience.ledger import NO_ROW, Ledger, Past, Rows
+from hardwon.learning.experience.ledger import NO_ROW, Ledger, Past, Rows, key_of
 from hardwon.learning.experience.meanings import Encode, Meanings
-from hardwon.learning.experience.vote import Neighbourhood, vote
+from hardwon.learning.experience.vote import Neighbourhood, Vote, vote
 from hardwon.recall.embedder import Vectors
 
 _RECORD_LENGTH = 600
@@ -27,6 +27,7 @@ class Experience:
         self._forecasts: dict[int, Forecast] = {}
         self._calibration: Calibration | None = None
         self._calibrated_on = 0
+        self._foreseen: dict[int, tuple[int, Vote]] = {}
         self._worded = True
 
     def __len__(self) -> int:
@@ -69,6 +70,9 @@ class Experience:
         rows = self._new_tasks()
         if self._calibration is None or len(rows) != self._calibrated_on:
             record = _sample_latest(rows).tolist()
+            for row, (task_key, cast) in self._foreseen.items():
+                if (entry := self.ledger.entries.get(row)) and entry.task_key == task_key:
+                    self._forecasts[row] = Forecast.of(cast, entry.answer)
             missing = [row for row in record if row not in self._forecasts]
             for start in range(0, len(missing), _BATCH):
                 self._forecast(missing[start : start + _BATCH])
@@ -77,7 +81,14 @@ class Experience:
             self._calibrated_on = len(rows)
         return self._calibration
 
+    def foresee(self, task: str, cast: Vote) -> None:
+        """Keep a vote of this experience alone. If the task is the next to be learned, that is its forecast."""
+        self._foreseen[self.ledger.end] = (key_of(task.strip()), cast)
+        if len(self._foreseen) > 2 * _BATCH:
+            del self._foreseen[next(iter(self._foreseen))]
+
     def _drop_forecasts(self, first_row: int) -> None:
+        self._foreseen.clear()
         self._forecasts = {row: forecast for row, forecast in self._forecasts.items() if row < first_row}
         self._calibration = None
 
