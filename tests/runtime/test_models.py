@@ -120,6 +120,15 @@ def test_a_small_models_prompt_starts_the_same_and_a_tool_rests_after_it_worked(
     assert ['"add"' in json.dumps(it["response_format"]) for it in (first, second, third)] == [True, False, True]
 
 
+def test_a_small_model_gets_one_more_try_at_a_tool_that_failed(agent, server):
+    server.script = [action("add", a="x"), action("add", a="x"), action("reply", text="I cannot.")]
+
+    Runtime(agent, LanguageModel(server.url), tools=[add], schema_tools=True).send("Add")
+
+    offered = [json.dumps(it.body["response_format"]) for it in server.requests]
+    assert [('"add"' in it, '"remember"' in it) for it in offered] == [(True, True), (True, False), (False, False)]
+
+
 @pytest.mark.parametrize(
     ("written", "text"),
     [

@@ -13,7 +13,6 @@ from pydantic_core import from_json
 from hardwon.learning.wording import inline
 from hardwon.llm import LanguageModel
 from hardwon.runtime.execution import storable
-from hardwon.runtime.memory import stated_facts
 from hardwon.runtime.native import dialogue, said
 from hardwon.runtime.progress import Call, Move, Situation, Stop
 from hardwon.runtime.requests import request
@@ -77,15 +76,17 @@ class SchemaDecider:
 
 
 def _on_offer(situation: Situation) -> list[Tool]:
-    """A small model copies its own last call for ever, so a tool that has just worked sits out one step."""
+    """A small model copies its own last call for ever, so a tool sits out a step once it has worked or failed twice."""
     progress = situation.progress
     if situation.redraft or progress.model_calls >= situation.bounds.steps > 1:
         return []
-    last = progress.steps[-1] if progress.steps else None
-    resting = {last.tool} if last and (last.error is None or last.approved is not None) else set()
-    # It would spend a step on a fact that is already kept, or note down scraps of a tool's result.
-    if last or stated_facts(situation.context.message):
-        resting.add("remember")
+    if not progress.steps:
+        return list(situation.tools.values())
+    last = progress.steps[-1]
+    # Offered `remember` now, it would spend a step on noting down scraps of the result.
+    resting = {"remember"}
+    if last.error is None or last.approved is not None or [it.tool for it in progress.steps[-2:]] == [last.tool] * 2:
+        resting.add(last.tool)
     return [tool for tool in situation.tools.values() if tool.name not in resting]
 
 
