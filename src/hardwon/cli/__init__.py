@@ -17,6 +17,7 @@ from hardwon.cli import (
     replay,
     report,
     serve,
+    solve,
     trust,
     workflows,
 )
@@ -44,6 +45,7 @@ for group in (
     improve,
     report,
     serve,
+    solve,
     database,
 ):
     app.add_typer(group.app)
