@@ -30,6 +30,9 @@ class Figures:
     satisfaction: Figure
     """From 1 to 5."""
     seconds: Figure
+    """How long the agent took."""
+    minutes: Figure
+    """How long the matter took to resolve, as the outcomes say."""
     cost: Figure
     """In US dollars."""
 

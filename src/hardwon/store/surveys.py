@@ -53,9 +53,9 @@ def latest_credited(connection: Connection, scope: Scope, lesson: str, limit: in
 
 def last_credited(connection: Connection, scope: Scope, lesson: str) -> datetime | None:
     """When a lesson last bore on an episode with a result, whether it was served or withheld."""
-    return connection.scalar(
-        select(func.max(credits.c.at)).where(rows.of_agent(credits, scope), credits.c.lesson == lesson)
-    )
+    query = select(func.max(credits.c.at)).where(rows.of_agent(credits, scope), credits.c.lesson == lesson)
+    latest: datetime | None = connection.scalar(query)
+    return latest
 
 
 def count_judged_since(connection: Connection, scope: Scope, moment: datetime) -> int:

@@ -17,9 +17,12 @@ from hardwon.records.errors import HardwonError, InputError, MissingExtraError
 from hardwon.records.workflows import Workflow
 
 try:
-    import gepa
+    from gepa.api import optimize
+    from gepa.core.adapter import EvaluationBatch, ProposalFn
 except ImportError as error:
     raise MissingExtraError("The GEPA proposer", "gepa") from error
+
+_Batch = EvaluationBatch[Result, str | None]
 
 _PASSES = 6
 """The search may score as many cases as this many passes over all of them."""
@@ -49,8 +52,8 @@ def propose(evidence: Evidence) -> list[Proposal]:
         return []
     dossier = gather(evidence.space, evidence.results, evidence.rejected, evidence.is_hidden)
     search = _Search(evidence, model, dossier, dossier.workflow_of(failed))
-    with suppress(BudgetSpentError):
-        gepa.optimize(
+    try:
+        optimize(
             {_PART: search.seed},
             [result.case for result in evidence.results],
             adapter=search,
@@ -60,6 +63,9 @@ def propose(evidence: Evidence) -> list[Proposal]:
             stop_callbacks=lambda gepa_state: search.failure is not None,
             logger=search,
         )
+    except BudgetSpentError:
+        if not search.best():
+            raise
     if search.failure:
         raise search.failure
     return search.best()
@@ -76,13 +82,13 @@ class _Search:
     means: dict[str, float] = field(default_factory=dict)
     """Of the texts that were scored on every case."""
     failure: HardwonError | None = None
-    propose_new_texts: None = None
+    propose_new_texts: ProposalFn | None = None
 
     @property
     def seed(self) -> str:
         return self.workflow.text if self.workflow else _NO_LESSON
 
-    def evaluate(self, batch: list[Case], candidate: dict[str, str], capture_traces: bool = False) -> Any:
+    def evaluate(self, batch: list[Case], candidate: dict[str, str], capture_traces: bool = False) -> _Batch:
         text = candidate[_PART]
         if text == self.seed:
             baseline = {id(result.case): result for result in self.evidence.results}
@@ -93,16 +99,16 @@ class _Search:
                 self.means[text] = fmean(result.score for result in results)
         else:
             results = [Result(case=case, score=0, reply=None) for case in batch]
-        return gepa.EvaluationBatch(
+        return EvaluationBatch(
             outputs=[result.reply for result in results],
             scores=[result.score for result in results],
             trajectories=list(results) if capture_traces else None,
         )
 
     def make_reflective_dataset(
-        self, candidate: dict[str, str], eval_batch: Any, components_to_update: list[str]
+        self, candidate: dict[str, str], eval_batch: _Batch, components_to_update: list[str]
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
-        observed = [observation_of(result) for result in eval_batch.trajectories]
+        observed = [observation_of(result) for result in eval_batch.trajectories or ()]
         # These replies are new, and may hold private words that the dossier has not met.
         discretion = Discretion([*observed, *self.dossier.study.observations], [self.seed])
         return {_PART: [{"Record": described(it, discretion.masked)} for it in observed]}

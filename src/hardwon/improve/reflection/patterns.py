@@ -21,7 +21,7 @@ _MOST_STEPS_ADDED = 3
 _ANSWER_ALONE = "reply with the answer alone, and no other words"
 _ON_STEPS = {
     "called": "Before you call {}, check that the request meets its conditions and that every argument is right.",
-    "not called": "Call {} before you answer, where it bears on the request.",
+    "not called": "Before you answer, consider whether the request calls for {}, and call it if so.",
     "repeated": "Work out all that you need from {} before you call it, rather than calling it again and again.",
     "failed": "If {} returns an error, read it and mend the arguments. Do not tell the user that it worked.",
     "denied": "Ask to call {} only when the rules allow it, and offer something else if that is denied.",
@@ -75,29 +75,43 @@ def _from_wants(dossier: Dossier) -> Iterator[tuple[Proposal, str | None]]:
             wanted[want].append(position)
             if it.failed and not met:
                 missed[want].append(position)
-    specified = {position for position, it in enumerate(study.observations) if it.case or it.expected}
     recurring = [want for want in missed if len(missed[want]) > 1 and study.count_tasks(missed[want]) > 1]
     for want in sorted(recurring, key=lambda want: -len(missed[want]))[:_MOST_WANTS]:
-        others = specified.difference(wanted[want])
-        signs = study.vocabulary.signs(missed[want], others, dossier.discretion.allows)
-        # Where only failures were given a right answer, the successes show that it is not the answer to everything.
-        general = not others and (want == _ANSWER_ALONE or len(specified) == len(study.observations))
-        if not others and not general:
-            rest = set(range(len(study.observations))).difference(wanted[want])
-            signs = study.vocabulary.signs(missed[want], rest, dossier.discretion.allows)
-        if (general or signs) and (want == _ANSWER_ALONE or _quotable(dossier, want)):
-            failures, workflow = study.at(missed[want]), dossier.workflow_of(missed[want])
-            mentions = " or ".join(f'"{sign}"' for sign in signs)
-            start = "Always" if general else f"When a task mentions {mentions},"
-            reason = f"That was wanted in {len(wanted[want]):,} results, and missed in {len(failures):,}."
-            rule = Proposal(
-                f"{start} {want}{_instead_of(dossier, want, failures)}.",
-                reason=reason,
-                episodes=cited(failures),
-                domain="formatting" if want == _ANSWER_ALONE else "general",
-                standing=general,
-            )
+        if dossier.discretion.allows(want.partition('"')[2]) and (
+            rule := _rule(dossier, want, wanted[want], missed[want])
+        ):
+            workflow = dossier.workflow_of(missed[want])
             yield rule, workflow.name if workflow else None
+
+
+def _rule(dossier: Dossier, want: str, wanted: Sequence[int], missed: Sequence[int]) -> Proposal | None:
+    """None if no words tell the tasks that want this from those that do not."""
+    study, wanting = dossier.study, set(wanted)
+    # A case says all that it wants. So, in effect, does an episode that went well, unless it did this very thing.
+    others = [
+        position
+        for position, it in enumerate(study.observations)
+        if position not in wanting and (it.case or it.expected or not (it.went_badly or _did(it, want)))
+    ]
+    signs = study.vocabulary.signs(missed, others, dossier.discretion.allows) if others else []
+    if others and not signs:
+        return None
+    failures = study.at(missed)
+    alike = [it for it in study.at(study.vocabulary.mentioning(signs)) if it.went_badly]
+    mentions = " or ".join(f'"{sign}"' for sign in signs)
+    start = f"When a task mentions {mentions}," if others else "Always"
+    return Proposal(
+        f"{start} {want}{_instead_of(dossier, want, failures)}.",
+        reason=f"That was wanted in {len(wanted):,} results, and missed in {len(failures):,}.",
+        episodes=cited(failures) or cited(alike),
+        domain="formatting" if want == _ANSWER_ALONE else "general",
+        standing=not others,
+    )
+
+
+def _did(it: Observation, want: str) -> bool:
+    done = {f"call {tool}" for tool, _ in it.events} | {folded(f'answer "{it.reply}"'), _ANSWER_ALONE}
+    return want in done or folded(want) in done
 
 
 def _wants(it: Observation) -> Iterator[tuple[str, bool]]:
@@ -116,10 +130,6 @@ def _wants(it: Observation) -> Iterator[tuple[str, bool]]:
             yield f"call {tool}", (tool, "called") in it.events
         for tool in dict.fromkeys(call.tool for call in case.never_calls if not call.arguments):
             yield f"avoid calling {tool}", (tool, "called") not in it.events
-
-
-def _quotable(dossier: Dossier, want: str) -> bool:
-    return dossier.discretion.allows(want.partition('"')[2])
 
 
 def _instead_of(dossier: Dossier, want: str, failures: Sequence[Observation]) -> str:

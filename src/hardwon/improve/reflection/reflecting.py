@@ -54,7 +54,7 @@ def _proposals(
 
 
 def _new(proposals: Iterable[Proposal], dossier: Dossier) -> list[Proposal]:
-    seen = {*dossier.known, *(folded(it.text) for it in (*dossier.avoided, *dossier.workflows.values()))}
+    seen = {*dossier.known, *(folded(it.text) for it in dossier.avoided)}
     fresh: dict[str, Proposal] = {}
     for proposal in proposals:
         if (text := folded(proposal.text)) not in seen:

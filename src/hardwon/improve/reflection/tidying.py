@@ -19,8 +19,9 @@ from hardwon.store import changes, lessons, surveys
 
 _STALE_AFTER = timedelta(days=90)
 _CHANCES_TO_BE_NEEDED = 200
-_NEARLY_THE_SAME = 0.85
-_FILLERS = frozenset(all_terms("a an the their your its his her please always just really be sure make remember to"))
+_NEARLY_THE_SAME = 0.75
+_FRAMING = "a an the their your its his her to by please always just really be sure make remember try start begin first"
+_FILLERS = frozenset(all_terms(f"{_FRAMING} customer user"))
 
 _Entry = tuple[Lesson, Vectors | None]
 

@@ -35,6 +35,7 @@ class Ledger:
     success: NDArray[np.float64]
     satisfaction: NDArray[np.float64]
     seconds: NDArray[np.float64]
+    minutes: NDArray[np.float64]
     cost: NDArray[np.float64]
     graded_by: NDArray[np.str_]
     versions: Mapping[tuple[str, int], Positions]
@@ -47,6 +48,7 @@ class Ledger:
             success=self.success_rate(positions),
             satisfaction=self._mean(self.satisfaction, positions, 1, 5),
             seconds=self._mean(self.seconds, positions, 0, math.inf),
+            minutes=self._mean(self.minutes, positions, 0, math.inf),
             cost=self._mean(self.cost, positions, 0, math.inf),
         )
 
@@ -91,8 +93,7 @@ def read_ledger(space: Space, user: str | None) -> Ledger:
         times.append(row.at)
         tasks.append(hash(task_id_of(row.metadata) or folded(row.task)))
         minutes = number_in(row.outcome_metadata, "minutes", 0, _LONGEST_MINUTES)
-        seconds = row.seconds if minutes is None else 60 * minutes
-        numbers.append((success_of(row), satisfaction_of(row), seconds, row.cost))
+        numbers.append((success_of(row), satisfaction_of(row), row.seconds, minutes, row.cost))
         grader = row.outcome_metadata.get("graded_by")
         graders.append(grader if grader in ("tests", "judge") else "")
         if row.workflow is not None:
@@ -101,7 +102,7 @@ def read_ledger(space: Space, user: str | None) -> Ledger:
             tags[tag].append(position)
     order = np.array(sorted(range(len(ids)), key=times.__getitem__), np.intp)
     place = np.argsort(order)
-    success, satisfaction, seconds, cost = np.array(numbers, np.float64).reshape(-1, 4)[order].T
+    success, satisfaction, seconds, minutes, cost = np.array(numbers, np.float64).reshape(-1, 5)[order].T
     return Ledger(
         ids=[ids[position] for position in order],
         times=[times[position] for position in order],
@@ -109,6 +110,7 @@ def read_ledger(space: Space, user: str | None) -> Ledger:
         success=success,
         satisfaction=satisfaction,
         seconds=seconds,
+        minutes=minutes,
         cost=cost,
         graded_by=np.array(graders, np.str_)[order],
         versions={version: np.sort(place[found]) for version, found in versions.items()},

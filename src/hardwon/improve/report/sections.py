@@ -30,7 +30,8 @@ SUCCESS = Measure("Success", "{:.0%}".format, 0, 1)
 MEASURES: Mapping[str, Measure] = {
     "success": SUCCESS,
     "satisfaction": Measure("Satisfaction", "{:.1f}".format, 1, 5),
-    "seconds": Measure("Time", _duration),
+    "seconds": Measure("Time to reply", _duration),
+    "minutes": Measure("Time to resolve", lambda minutes: _duration(60 * minutes)),
     "cost": Measure("Cost", _dollars),
 }
 _POINTS = Measure("Gain", lambda gain: f"{100 * gain:+.0f}")

@@ -4,11 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence, Set
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtr
 
 T = TypeVar("T", bound=Hashable)
 
@@ -41,8 +41,9 @@ def associations(traits: Sequence[Set[T]], bad: NDArray[np.bool_], tasks: NDArra
             # Of two estimates of the spread the larger is safe: the first fails when a rare trait never goes badly.
             variance = max(float(scores @ scores), len(bad) * float(has.var() * bad.var()))
             tested.append((trait, has, float(scores.sum()) / math.sqrt(variance) if variance else 0.0))
+    freedom = len(np.unique(tasks)) - 2
     corrected = [
-        Association(trait, z > 0, has if z > 0 else ~has, 2 * len(tested) * NormalDist().cdf(-abs(z)))
+        Association(trait, z > 0, has if z > 0 else ~has, 2 * len(tested) * float(stdtr(freedom, -abs(z))))
         for trait, has, z in sorted(tested, key=lambda test: -abs(test[2]))
     ]
     return [it for it in corrected if it.p_value <= _LEVEL]

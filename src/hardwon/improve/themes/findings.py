@@ -50,22 +50,22 @@ class Study:
         )
 
     def groups(self) -> list[Group]:
-        """The themes that go badly at least as often as the rest, those with most to gain first."""
+        """The themes that go badly at least as often as the rest, those that stand out most first."""
         found, bad, badness = cluster(self.features, self._badness), self._bad, self._badness
         ranked = []
-        for theme, centre in enumerate(found.centres):
+        for theme, similarity in enumerate(found.similarity(self.features).T):
             own = badness[found.themes == theme]
             if np.count_nonzero(own) < 2 or own.mean() < badness.mean():
                 continue
             members = found.themes[self.tasks] == theme
-            nearest = np.argsort(-(self.features @ centre)[self.tasks], kind="stable")
+            nearest = np.argsort(-similarity[self.tasks], kind="stable")
             group = Group(
                 nearest[(members & bad)[nearest]].tolist(),
                 np.flatnonzero(members).tolist(),
                 self.of_different_tasks(nearest[~bad[nearest]].tolist(), _EXAMPLES),
             )
-            ranked.append((len(own) * (own.mean() - 0.9 * badness.mean()), group))
-        return [group for _, group in sorted(ranked, key=lambda pair: -pair[0])[:_MAX_LISTED]]
+            ranked.append(((found.strength[theme], len(group.bad)), group))
+        return [group for _, group in sorted(ranked, key=lambda pair: pair[0], reverse=True)[:_MAX_LISTED]]
 
     def confusions(self) -> tuple[Confusion, ...]:
         pairs: dict[tuple[str, str], list[int]] = defaultdict(list)

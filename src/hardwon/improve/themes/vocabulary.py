@@ -18,11 +18,11 @@ _WEIGHT_OF_WORDS = 0.3
 _CENTRING = 0.8
 """How much is taken away of what all tasks share. All of it would leave mere noise when they are of one kind."""
 _COURTESIES = frozenset(terms("hi hello hey please thanks thank like need want help get know hoping would one"))
-_EDGES = re.compile(r"^\W+|\W+$")
+_LETTERS = re.compile(r"[^\W_]+")
 _NOT_IN_WORDS = re.compile(r"[\d@/:._-]")
-_LONGEST_WORD = 30
 _KEYWORDS = 3
-_SIGNS = 5
+_SIGNS = 6
+_MOST_WEIGHED = 100
 _SURE = 4
 """How many times as many tasks inside as outside must have a word, for it to be a sign."""
 
@@ -59,26 +59,33 @@ class Vocabulary:
         """A few words that between them cover some tasks, and that others seldom have."""
         own = uncovered = self._distinct(inside)
         here, there = self._count(own), self._count(self._distinct(outside))
-        sure = {term for term, count in here.items() if count >= max(2, _SURE * there[term]) and _is_word(term)}
+        common = here.most_common(_MOST_WEIGHED)
+        sure = {term for term, count in common if count >= max(2, _SURE * there[term]) and _is_word(term)}
         found: list[str] = []
-        while len(found) < _SIGNS and (reach := {t: n for t, n in self._count(uncovered).items() if t in sure}):
-            term = min(reach, key=lambda term: (there[term] - reach[term], -here[term], term))
+        while sure and len(found) < _SIGNS:
+            reach = self._count(uncovered)
+            term = min(sure, key=lambda term: (there[term] - reach[term], -here[term], term))
             sure.remove(term)
-            if allowed(word := self._spelt(term, own).text):
+            # Once all are covered, a word is worth adding only if it is common among them.
+            if (reach[term] or _SURE * here[term] >= len(own)) and allowed(word := self._spelt(term, own).text):
                 found.append(word)
                 uncovered = [position for position in uncovered if term not in self._terms[position]]
         return found
+
+    def mentioning(self, words: Iterable[str]) -> list[int]:
+        wanted = {term for word in words for term in terms(word)}
+        return [position for position, found in enumerate(self._terms) if not wanted.isdisjoint(found)]
 
     def _distinct(self, positions: Iterable[int]) -> list[int]:
         return list({self._observations[position].task: position for position in positions}.values())
 
     def _count(self, positions: Iterable[int]) -> Counter[str]:
-        return Counter(term for position in positions for term in self._terms[position])
+        return Counter(term for position in positions for term in sorted(self._terms[position]))
 
     def _spelt(self, term: str, positions: Collection[int]) -> Keyword:
         """A stem as someone wrote it."""
         source = next(self._observations[position] for position in positions if term in self._terms[position])
-        words = (_EDGES.sub("", word) for word in source.task.lower().split() if len(word) <= _LONGEST_WORD)
+        words = _LETTERS.findall(source.task.lower())
         return Keyword(next((word for word in words if terms(word) == [term]), term), source.id)
 
     def _hashed(self) -> Vectors:
