@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from hardwon import Hardwon
 from hardwon.apps.solver import GradingError, Solver
+from hardwon.apps.solver.analysis import plainly_wants_code
 from hardwon.apps.solver.source import code_of, completed, examples_in, fenced
 from hardwon.apps.solver.testing import grade_code, names_wanted
 from hardwon.records.errors import InputError, ModelError, SandboxError
@@ -225,6 +226,19 @@ def test_literal_expectations_never_enter_the_sandbox():
 )
 def test_comparing_outside_agrees_with_python(value, test, passes):
     assert grade_code(f"import collections\ndef f():\n    return {value}", test, SMALL).passed is passes
+
+
+@pytest.mark.parametrize(
+    ("problem", "wanted"),
+    [
+        ("Write a recursive function that adds a list.", True),
+        ("Write a Python class for a queue.", True),
+        ("Write a script for a short film.", False),
+        ("Write about the function of the liver.", False),
+    ],
+)
+def test_only_plain_words_make_it_a_coding_problem_without_an_analysis(problem, wanted):
+    assert plainly_wants_code(problem) is wanted
 
 
 def test_a_stub_lends_its_imports_and_takes_a_bare_body():

@@ -20,7 +20,9 @@ _LONGEST = 400
 _MAX_TOKENS = 1_000
 _SURELY_CODE = re.compile(r"\bdef \w{1,99}\(|```py|>>> |\bfunction `?\w{1,99}\(", re.IGNORECASE)
 _PERHAPS_CODE = re.compile(r"\b(?:python|function|class|method|implement|code|script|program|algorithm)\b", re.I)
-_ASKS_FOR_CODE = re.compile(r"\b(?:write|implement|fix)\b[^.?]{0,40}\b(?:python|function|script)\b", re.IGNORECASE)
+_ASKS_FOR_CODE = re.compile(
+    r"\b(?:write|implement|fix)(?: \w{1,20}){0,3} (?:function(?! of)|python (?:class|script|program|code))\b", re.I
+)
 
 # The schema's limits keep a small model from rambling. They are not validated: a longer answer is cut instead.
 _Sentence = Annotated[str, Field(json_schema_extra={"maxLength": 160})]

@@ -6,6 +6,7 @@ from typing import Any
 from hardwon.api.agent import Agent
 from hardwon.apps.catalogue import App, AppSettings
 from hardwon.apps.solver import workflow
+from hardwon.apps.solver.analysis import plainly_wants_code
 from hardwon.apps.solver.asking import required_model
 from hardwon.apps.solver.results import GradingError
 from hardwon.apps.solver.rewriting import Rewriter
@@ -53,7 +54,7 @@ class _Chat(Runtime):
 
     def _answer(self, context: Context) -> Attempt:
         agent, problem, solver = context.agent, context.message, self._solver
-        if context.history and len(problem.split()) <= _SHORT:
+        if context.history and len(problem.split()) <= _SHORT and not plainly_wants_code(problem):
             last = context.history[-1]
             kinds = [it.kind for it in agent.episodes.get(last.episode, user=context.user).feedback_given()[-1:]]
             if kinds == ["praise"]:

@@ -29,7 +29,7 @@ def grade(work: Work, draft: Draft, *, tests: str | None, rubric: str | None, ju
         if examples := source.examples_in(work.problem):
             return _tested(work, draft, examples, "examples")
         if draft.flaw > 1:
-            return Grading(passed=False, by="own_tests", detail=draft.failure or "", standard="")
+            return Grading(passed=False, by="own_tests", detail=f"None can run. {draft.failure}", standard="")
         if not (names := source.defined(draft.code)):
             # A script has nothing that a test could call.
             return _judged(work, draft, RUBRIC, judge)

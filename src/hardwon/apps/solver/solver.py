@@ -9,6 +9,7 @@ from typing import Any
 
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
+from hardwon.api.memories import Memories
 from hardwon.apps.solver import workflow
 from hardwon.apps.solver.asking import REPLY_TOKENS, AnyModel, Asker, required_model
 from hardwon.apps.solver.drafting import Draft, Work
@@ -180,7 +181,7 @@ class Solver:
         notes = {"failure": failure and f"A try at “{about}” went wrong: {failure[:220]}"}
         if grading.passed and work.analysis and work.analysis.approach:
             notes["strategy"] = f"“{about}” was solved. The approach: {work.analysis.approach}"
-        self.agent.memories.add_many(
+        Memories(episode._space).add_many(
             {"text": text, "user": episode.user, "tags": [kind]} for kind, text in notes.items() if text
         )
 

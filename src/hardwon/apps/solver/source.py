@@ -10,7 +10,7 @@ DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 NOT_LITERAL: Any = object()
 
 _UNPARSED = (SyntaxError, ValueError, RecursionError, MemoryError)
-_FENCE = re.compile(r"[ \t]*(`{3,})[ \t]*([\w+-]*)\s*")
+_FENCE = re.compile(r"[ \t]*+(`{3,}+)[ \t]*+([\w+-]*+)\s*+")
 _PYTHON = ("", "python", "py", "python3")
 _EXAMPLE = re.compile(r"^[ \t]*>>> (.{1,500})(?=\n(.{0,500})|\Z)", re.MULTILINE)
 _MAX_EXAMPLES = 50
@@ -74,12 +74,14 @@ def completed(code: str, problem: str) -> str:
     for node in reversed(tree.body):
         if node.col_offset == 0 and _demonstrates(node):
             del lines[node.lineno - 1 : node.end_lineno]
-    needed = [
-        ast.unparse(node)
+    given = problem.split("\n")
+    lent = (
+        "\n".join(given[min(it.lineno for it in (node, *getattr(node, "decorator_list", ()))) - 1 : node.end_lineno])
         for node in (stub.body if stub else ())
-        if (isinstance(node, ast.Import | ast.ImportFrom) and ast.unparse(node) not in lines)
+        if isinstance(node, ast.Import | ast.ImportFrom)
         or (isinstance(node, DEFINITIONS) and node.name not in names and not _is_blank(node))
-    ]
+    )
+    needed = [text for text in lent if text not in lines]
     return "\n\n".join([*needed, "\n".join(lines).rstrip()])
 
 
@@ -91,12 +93,12 @@ def examples_in(problem: str) -> str:
         if not tree or len(tree.body) != 1 or not isinstance(statement := tree.body[0], ast.Expr):
             # What follows may depend on it.
             break
-        value = statement.value
+        value, written = statement.value, ast.get_source_segment(call.strip(), statement)
         if isinstance(value, ast.Compare):
             if shown.strip() != "False":
-                tests.append(f"assert {ast.unparse(value)}")
+                tests.append(f"assert {written}")
         elif isinstance(value, ast.Call) and not _demonstrates(statement) and literal(shown.strip()) is not NOT_LITERAL:
-            tests.append(f"assert {ast.unparse(value)} == {shown.strip()}")
+            tests.append(f"assert {written} == {shown.strip()}")
     return "\n".join(tests)
 
 
