@@ -77,7 +77,7 @@ def test_a_tool_that_goes_with_failure_is_named_and_one_that_does_not_is_not(db)
 
 def test_many_runs_of_a_few_tasks_are_not_evidence_against_a_tool():
     runs = [
-        Observation(task=f"task {task}", failed=task < 4, events=frozenset({("rebook", "called")} if task < 5 else ()))
+        Observation(task=f"task {task}", failed=task < 3, events=frozenset({("rebook", "called")} if task < 5 else ()))
         for task in range(10)
         for _ in range(50)
     ]

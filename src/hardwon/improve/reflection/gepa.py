@@ -26,6 +26,7 @@ _Batch = EvaluationBatch[Result, str | None]
 
 _PASSES = 6
 """The search may score as many cases as this many passes over all of them."""
+_MOST_QUESTIONS = 25
 _MOST_PROPOSED = 3
 _MAX_TOKENS = 4_000
 _PART = "text"
@@ -60,7 +61,7 @@ def propose(evidence: Evidence) -> list[Proposal]:
             reflection_lm=search.ask,
             reflection_prompt_template=_PROMPT,
             max_metric_calls=_PASSES * len(evidence.results),
-            stop_callbacks=lambda gepa_state: search.failure is not None,
+            stop_callbacks=lambda gepa_state: search.failure is not None or search.questions >= _MOST_QUESTIONS,
             logger=search,
         )
     except BudgetSpentError:
@@ -81,6 +82,7 @@ class _Search:
     workflow: Workflow | None
     means: dict[str, float] = field(default_factory=dict)
     """Of the texts that were scored on every case."""
+    questions: int = 0
     failure: HardwonError | None = None
     propose_new_texts: ProposalFn | None = None
 
@@ -114,6 +116,7 @@ class _Search:
         return {_PART: [{"Record": described(it, discretion.masked)} for it in observed]}
 
     def ask(self, prompt: Any) -> str:
+        self.questions += 1
         try:
             answer = self.model.ask(prompt, max_tokens=_MAX_TOKENS)
         except UnusableAnswerError as error:
