@@ -10,6 +10,7 @@ from hardwon.apps.desk.money import show_money
 from hardwon.apps.desk.search import ANSWERS, Hit
 from hardwon.apps.desk.sharing import why_personal
 from hardwon.apps.desk.tools import Counter
+from hardwon.recall.words import terms
 from hardwon.records.episodes import Step
 from hardwon.runtime import Context, ToolCall
 
@@ -18,7 +19,8 @@ _COURTESIES = ("Hello! Ask me about an order, or about how the shop works.", "Th
 _GREETING = re.compile(r"\W*(?:hi|hello|hey|good)\b", re.IGNORECASE)
 _TOKEN = re.compile(r"#?\w[\w-]*")
 _NUMBERED_ORDER = re.compile(r"(?:\border (?:number |no\.? )?#?|#)([a-z-]{0,12}\d[\w-]{0,40})", re.IGNORECASE)
-_PAST_ANSWER_CONFIDENCE = 0.45
+_LIKELY, _SURE = 0.45, 0.8
+_PLAINLY_ANSWERS = 0.75
 
 
 def draft(counter: Counter, context: Context) -> str | ToolCall:
@@ -31,7 +33,9 @@ def draft(counter: Counter, context: Context) -> str | ToolCall:
     order = _named_order(counter, context)
     if topic := phrases.reserved_topic(message):
         return ToolCall("hand_over", {"topic": topic, "note": "Only a person may answer this."})
-    if phrases.asks_for_person(message) or phrases.needs_remedy(message, names_order=order is not None):
+    if phrases.asks_for_person(message):
+        return ToolCall("hand_over", {"topic": "order" if order else "question", "note": "They asked for a person."})
+    if phrases.needs_remedy(message, names_order=order is not None):
         return ToolCall("hand_over", {"topic": "order", "note": "This needs a decision, and the desk has no model."})
     if order is not None:
         return ToolCall("look_up_order", {"order_id": order})
@@ -58,19 +62,30 @@ def _after(counter: Counter, context: Context, step: Step) -> str | ToolCall:
         if step.error is not None:
             return "I could not find that order on your account. Could you check the number?"
         return "\n".join(map(_summary, step.result.get("orders", [step.result]))) or "You have no orders with us."
-    hit, past = best_article(counter, context), context.briefing.suggestion
-    if past and past.confidence >= _PAST_ANSWER_CONFIDENCE and not why_personal(past.answer):
-        return f"From an earlier answer to a similar question: {past.answer}"
+    hit = best_article(counter, context)
+    if past := _past_answer(context, hit):
+        return f"From an earlier answer to a similar question: {past}"
     if hit:
         return quote(hit)
     return ToolCall("hand_over", {"topic": "question", "note": "No article or past answer covers this."})
+
+
+def _past_answer(context: Context, rival: Hit | None) -> str | None:
+    past = context.briefing.suggestion
+    # One with examples is this customer's own, which nobody has found to be general: "I have refunded it".
+    if past is None or past.confidence < _LIKELY or (past.examples and why_personal(past.answer)):
+        return None
+    if rival is None or past.confidence >= _SURE:
+        return past.answer
+    on_topic = not set(terms(context.message)).isdisjoint(terms(past.answer))
+    return past.answer if on_topic and rival.score < _PLAINLY_ANSWERS else None
 
 
 def _named_order(counter: Counter, context: Context) -> str | None:
     """One of the customer's own, or else whatever is written like an order's number."""
     numbered = _NUMBERED_ORDER.search(context.message)
     # A short number on its own is more likely a quantity.
-    tokens = (it for it in _TOKEN.findall(context.message) if len(it) > 3)
+    tokens = (it for it in _TOKEN.findall(context.message) if len(it) > 3 or not it.isdigit())
     own = next((it for it in tokens if counter.shop.order(it, customer=context.user)), None)
     return numbered[1] if numbered else own
 

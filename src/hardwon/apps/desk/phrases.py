@@ -42,7 +42,9 @@ _TROUBLE = re.compile(
     r"\b(?:broke\w*|crack\w+|chipped|smashed|damaged|faulty|leak\w*|missing|torn|stopped working|wrong item"
     r"|never (?:arrived|came)|charged twice)\b"
 )
-_IN_GENERAL = re.compile(r"\b(?:how (?:long|do|does|soon|many)|what (?:if|happens|should)|policy|do you|does|if)\b")
+_IN_GENERAL = re.compile(
+    r"\b(?:how (?:long|do|does|soon|many)|when (?:will|do) i|what (?:if|happens|should)|policy|do you|does|if)\b"
+)
 _OWN_ORDER = re.compile(
     r"\b(?:my (?:\w+ )?(?:orders?|parcel|package|purchases?|delivery)|(?:order|purchase) history"
     r"|i (?:\w+ )?(?:ordered|bought|purchased)|did i (?:\w+ )?(?:order|buy|pay))\b"

@@ -34,7 +34,13 @@ _PROMISE = re.compile(
     r"\b(?:colleague|someone|team|person|manager)\b[^.!?]{0,40}\b(?:follow up|in touch|contact you|get back)"
     r"|\b(?:passed|forwarded|escalated|handed) (?:this|it|that|your)\b"
 )
+_STATES_NOTHING = re.compile(
+    r"\?$|^(?:hi|hello|thank|please|oh)|\b(?:sorry|apolog\w+|happy to|glad to|can help|cannot|can't|could not|couldn't"
+    r"|unable|not able|not find|order number)\b"
+)
+_NOT_ABOUT_ORDERS = {"search_articles", "remember"}
 _NUMBER = re.compile(r"\d{1,12}(?:\.\d{1,2})?")
+_PRICE = re.compile(rf"(?<=[$£€]){_NUMBER.pattern}")
 _SUPPORTED = 0.6
 
 
@@ -98,15 +104,17 @@ def _grounded(counter: Counter, context: Context, text: str) -> str:
     articles = [article for article in counter.shop.articles if article.id in found]
     if "hand_over" in done:
         return text if _PROMISE.search(said) else f"{text}\n{PASSED_ON}"
-    if any(step.tool not in ("search_articles", "remember") for step in steps):
+    if done - _NOT_ABOUT_ORDERS:
         return _cited(text, [it for it in articles if _support(text, it.text) >= _SUPPORTED / 2])
-    known = " ".join([context.briefing.text, *(it.reply for it in context.history), *(it.text for it in articles)])
-    if _numbers(text) <= _numbers(f"{known} {context.message}"):
+    refusals = [step.error for step in steps if step.error]
+    earlier = [it.reply for it in context.history]
+    known = " ".join([context.briefing.text, *refusals, *earlier, *(f"{it.title} {it.text}" for it in articles)])
+    if _figures_hold(text, known, context.message):
         if articles and _support(text, known) >= _SUPPORTED / 2:
             return _cited(text, articles)
-        asks_back = all(it.endswith("?") or len(it) < 30 for it in phrases.sentences(text)) and "?" in text
-        harmless = asks_back or phrases.is_courtesy(context.message) or _PROMISE.search(said)
-        if harmless or _support(text, known) >= _SUPPORTED:
+        if phrases.is_courtesy(context.message) or _PROMISE.search(said) or _support(text, known) >= _SUPPORTED:
+            return text
+        if all(_STATES_NOTHING.search(it) for it in phrases.sentences(said)):
             return text
     if _topic(context) == "question" and (hit := best_article(counter, context)):
         return quote(hit)
@@ -119,7 +127,7 @@ def _passed_on(counter: Counter, context: Context, note: str) -> str:
 
 
 def _topic(context: Context) -> Topic:
-    about_order = any(step.tool not in ("search_articles", "remember") for step in context.steps)
+    about_order = any(step.tool not in _NOT_ABOUT_ORDERS for step in context.steps)
     return "order" if about_order or phrases.needs_remedy(context.message, names_order=False) else "question"
 
 
@@ -135,8 +143,12 @@ def _support(text: str, source: str) -> float:
     return len(words.intersection(terms(source))) / max(len(words), 1)
 
 
-def _numbers(text: str) -> set[Decimal]:
-    return set(map(Decimal, _NUMBER.findall(text)))
+def _figures_hold(text: str, known: str, message: str) -> bool:
+    """A price must be a price in the sources. Another number may be the customer's own."""
+    return all(
+        set(map(Decimal, figure.findall(text))) <= set(map(Decimal, figure.findall(source)))
+        for figure, source in ((_PRICE, known), (_NUMBER, f"{known} {message}"))
+    )
 
 
 def _start(message: str) -> str:

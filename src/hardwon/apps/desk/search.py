@@ -15,7 +15,7 @@ from hardwon.recall.words import terms
 
 RELATED = 0.3
 """The score at which an article is worth showing to a model."""
-ANSWERS = 0.45
+ANSWERS = 0.6
 """The score at which it is worth sending to a customer unread."""
 _WORDS_WEIGHT = 0.3
 _EXCERPT = 1_200

@@ -24,7 +24,8 @@ _SIGNS = {
     ),
 }
 _ADDRESSED = re.compile(
-    r"(?:\A|[.!?] )(?!Yes|No|Sorry|Sadly|Sure|\w+ly|However)[A-Z][a-z]+, |(?<![a-z]{4}), [A-Z][a-z]+[,.!]"
+    r"(?:\A|[.!?] )(?!Yes|No|Sorry|Sadly|Sure|\w+ly|However)[A-Z][a-z]+, "
+    r"|\b(?i:yes|no|sorry|sure|course|thanks|you),? [A-Z][a-z]+[,.!]"
 )
 _FIRST_PERSON = re.compile(r"\b(?:i|my|me|our|we)\b", re.I)
 _NAME = re.compile(r"(?<=\s)[^\W\d_]{3,}")

@@ -65,7 +65,7 @@ class Shop:
 
     @property
     def customers(self) -> list[str]:
-        return [customer for customer in self._by_customer if customer]
+        return sorted(filter(None, self._by_customer))
 
     def order(self, id: str, *, customer: str | None) -> Order | None:
         """Another customer's order is as unknown as one that does not exist."""
