@@ -209,3 +209,15 @@ def test_the_command_resumes_after_a_kill(cli, tmp_path, monkeypatch):
     assert (tmp_path / "calls").stat().st_size == cli("trials", "cycles", "--json").json[0]["runs"]
     assert (trial["use"], trial["runs"]) == (1, 2 * len(DECIDING))
     assert DECIDING[0].task in cli("trials", "show", trial["id"]).out
+
+
+def test_the_agent_replays_reflects_improves_and_reports_with_no_model(agent, tmp_path):
+    (tmp_path / "history.csv").write_text("task,expected\nMy card is late,delivery\nMy card is lost,block\n")
+    cases = [Case(f"Order {number} came torn", "refund") for number in range(30)]
+
+    def obeys(task, briefing):
+        return "refund" if any("refund" in lesson.text for lesson in briefing.lessons) else "refuse"
+
+    assert agent.replay(tmp_path / "history.csv").rows == agent.report().episodes == 2
+    assert agent.reflect().workflows == ()
+    assert agent.improve(cases=cases, solve=obeys, tries=1).promoted

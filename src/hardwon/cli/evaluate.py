@@ -13,8 +13,10 @@ from hardwon.cli.replay_display import progress_on_stderr
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation, Interval
+from hardwon.records.limits import BRIEFING_TOKENS
 
 if TYPE_CHECKING:
+    from hardwon import Agent
     from hardwon.apps.catalogue import App
 
 app = typer.Typer()
@@ -58,8 +60,9 @@ def evaluate(
     opened = store.open_agent(if_missing="empty", default=loaded.agent_name, model=model, base_url=base_url)
     with opened as agent, progress_on_stderr() as progress:
         result = agent.evaluate(
-            chosen,
+            as_served(loaded, agent, chosen),
             solve=loaded.solve,
+            max_tokens=briefing_tokens(loaded),
             tries=tries,
             concurrency=concurrency,
             progress=lambda done, total: progress("Running cases", done, total),
@@ -110,6 +113,23 @@ def cases_for(loaded: "App", name: str, file: Path | None, user: str | None) -> 
     if (file := file or loaded.cases) is None:
         raise InputError(f"{name} has no cases of its own. Name a file of them with --cases.")
     return [replace(case, user=case.user or user) for case in read_cases(file)]
+
+
+def own_workflow(loaded: "App") -> tuple[str, str] | None:
+    """The name and first text of the workflow that an app always asks for, if it has one."""
+    return getattr(loaded, "workflow", None)
+
+
+def briefing_tokens(loaded: "App") -> int:
+    return getattr(loaded, "briefing_tokens", BRIEFING_TOKENS)
+
+
+def as_served(loaded: "App", agent: "Agent", cases: list[Case]) -> list[Case]:
+    """Cases ask for the app's own workflow, as its live tasks do."""
+    own = own_workflow(loaded)
+    if own is None or all(it.name != own[0] for it in agent.workflows.list()):
+        return cases
+    return [replace(case, workflow=case.workflow or own[0]) for case in cases]
 
 
 def model_of(options: AppOptions) -> tuple[str | None, str | None]:

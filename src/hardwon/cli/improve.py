@@ -5,7 +5,18 @@ from typing import Annotated, Literal
 import typer
 
 from hardwon.cli.apps import AppName, AppOptions, with_app
-from hardwon.cli.evaluate import CasesFile, Concurrency, Tries, cases_for, model_of, points, spending
+from hardwon.cli.evaluate import (
+    CasesFile,
+    Concurrency,
+    Tries,
+    as_served,
+    briefing_tokens,
+    cases_for,
+    model_of,
+    own_workflow,
+    points,
+    spending,
+)
 from hardwon.cli.options import AllUsers, Json, Store, noun, with_store
 from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.records.trials import Cycle, Verdict
@@ -24,7 +35,9 @@ def improve(
     options: AppOptions,
     cases: CasesFile = None,
     cycles: Annotated[int, typer.Option(min=1, help="How many changes to try, at most.")] = 1,
-    proposer: Annotated[Literal["reflection", "gepa"], typer.Option(help="What proposes them.")] = "reflection",
+    proposer: Annotated[
+        Literal["reflection", "gepa"] | None, typer.Option(help="Without it, the app's own or else reflection.")
+    ] = None,
     tries: Tries = 3,
     concurrency: Concurrency = 1,
     approval: Annotated[bool, typer.Option("--approval", help="Leave what passes for a person to approve.")] = False,
@@ -38,11 +51,16 @@ def improve(
     model, base_url = model_of(options)
     try:
         with store.open_agent(default=loaded.agent_name, model=model, base_url=base_url) as agent:
+            # Opening an app gives the agent its first workflow, so that there is one to improve.
+            loaded.open(agent)
+            if (own := own_workflow(loaded)) and all(it.name != own[0] for it in agent.workflows.list()):
+                agent.workflows.save(*own, reason="The app's first workflow.")
             result = agent.improve(
-                cases=chosen,
+                cases=as_served(loaded, agent, chosen),
                 solve=loaded.solve,
+                max_tokens=briefing_tokens(loaded),
                 cycles=cycles,
-                proposer=proposer,
+                proposer=proposer or getattr(loaded, "proposer", None) or "reflection",
                 tries=tries,
                 concurrency=concurrency,
                 approval=approval,
