@@ -221,6 +221,21 @@ def test_the_model_may_ask_for_what_it_needs(agent, text):
     assert desk(agent, text).send("It arrived broken", user="ada").text == text
 
 
+def test_an_articles_own_words_about_refunds_are_not_taken_for_a_claim(agent):
+    text = "We will refund it or send a replacement, as you prefer. [damaged-or-wrong-items]"
+    runtime = desk(agent, call("search_articles", query="arrives damaged"), text)
+
+    assert (runtime.send("What if it arrives damaged?", user="ada").text, queue(agent)) == (text, [])
+
+
+def test_a_model_with_no_tool_calls_can_ask_for_a_refund_through_the_schema(agent):
+    action = {"action": {"tool": "issue_refund", "arguments": {"order_id": "1041", "amount": 12.5}}}
+
+    reply = desk(agent, json.dumps(action), schema_tools=True).send("Refund half of it", user="ada")
+
+    assert reply.approvals[0].arguments == {"order_id": "1041", "amount": "12.50"}
+
+
 def test_a_promise_of_a_colleague_is_kept(agent):
     desk(agent, "A colleague will be in touch.").send("Do you sell bicycles?", user="ada")
 

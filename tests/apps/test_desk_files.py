@@ -61,6 +61,11 @@ def test_a_bad_order_is_named_by_its_line(write, row, problem):
         read_shop(orders=write("o.csv", f"order,customer,paid,placed\n1,una,5,\n{row}\n"))
 
 
+@pytest.mark.parametrize("id", ["1,002", "1.002", "1 002", "1002.0", "#1002"])
+def test_an_order_keeps_its_identity_however_a_spreadsheet_formats_its_number(write, id):
+    assert read_shop(orders=write("o.csv", f'order,customer,paid\n"{id}",una,5\n')).order("1002", customer="una")
+
+
 def test_a_bad_article_is_named_by_its_line(write):
     with pytest.raises(HardwonError, match=r"a\.json, line 3: the article has no text"):
         read_shop(articles=write("a.json", '{"articles": [\n{"title": "A", "body": "B"},\n{"title": "C"}\n]}'))

@@ -30,7 +30,10 @@ def refundable(order: Order, earlier: Sequence[Remedy]) -> Decimal:
 def require_allowed(order: Order, remedy: Remedy, earlier: Sequence[Remedy]) -> None:
     repeated = any((it.kind, it.item) == (remedy.kind, remedy.item) for it in earlier)
     if repeated or (remedy.kind == "refund" and order.refunded):
-        raise ToolError(f"Order {order.id} has already had its {NAMES[remedy.kind]}, which is never repeated.")
+        raise ToolError(
+            f"Order {order.id} has already had its {NAMES[remedy.kind]}, which is never repeated. "
+            "Only a colleague can give more."
+        )
     if not (left := refundable(order, earlier)):
         raise ToolError(f"Nothing is left to give back on order {order.id}.")
     if remedy.kind != "replacement" and not 0 < remedy.amount <= left:

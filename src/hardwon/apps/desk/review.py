@@ -23,13 +23,16 @@ _ONLY_A_PERSON: dict[Topic, str] = {
     "medical": "I cannot give medical advice. If anyone is hurt or unwell, please contact a doctor or, if it is "
     "urgent, the emergency services.",
 }
+# "We will refund it" is how an article states a policy, so it is no claim.
 _CLAIM = re.compile(
-    r"\b(?:i|we)(?:'ve| have|'ll| will)? (?:now |just |already )?(?:refund(?:ed)?|credited"
-    r"|(?:issue|process|approve|arrange|sen[dt])\w* (?:you )?(?:\S+ ){0,3}(?:refund|credit|replacement))\b"
-    r"|\b(?:refund|credit|replacement|order)\b[^!?]{0,40}?\b(?:has been|is now|was) "
+    r"\b(?:i|we)(?:'ve| have)? (?:now |just |already )?(?:refunded|credited"
+    r"|(?:issued|processed|approved|arranged|sent) (?:\S+ ){0,4}(?:refund|credit|replacement))\b"
+    r"|\bi(?:'ll| will|'m| am) (?:now )?(?:refund|(?:issu|process|send)\w* (?:\S+ ){0,4}(?:refund|credit|replacement))"
+    r"|\b(?:your|the) (?:\w+ )?(?:refund|credit|replacement|order)\b[^!?]{0,40}?\b(?:has been|is now|was) "
     r"(?:issued|processed|approved|refunded)"
     r"|\b(?:refund|credit|replacement) (?:issued|processed|approved|sent|is on its way)|^refunded\b"
 )
+_GIVEN_BEFORE = re.compile("already_given|already had")
 _PROMISE = re.compile(
     r"\b(?:colleague|someone|team|person|manager)\b[^.!?]{0,40}\b(?:follow up|in touch|contact you|get back)"
     r"|\b(?:passed|forwarded|escalated|handed) (?:this|it|that|your)\b"
@@ -88,7 +91,7 @@ def _grounded(counter: Counter, context: Context, text: str) -> str:
     acted = not done.isdisjoint(REMEDIES)
     if text in TEXTS.values():
         return _passed_on(counter, context, "The desk could not finish its reply.")
-    if _CLAIM.search(said) and not acted and "already_given" not in json.dumps([it.result for it in steps]):
+    if _CLAIM.search(said) and not acted and not _GIVEN_BEFORE.search(str([(it.result, it.error) for it in steps])):
         return _passed_on(counter, context, "The model claimed a refund, credit or replacement that was not issued.")
     if _PROMISE.search(said) and "hand_over" not in done:
         counter.enqueue(

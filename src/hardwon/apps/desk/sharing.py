@@ -8,7 +8,7 @@ from hardwon.records.desk import Handover
 _LONGEST = 2_000
 _QUOTED_WORDS = 7
 _WORD = re.compile(r"[^\W_]+")
-_GREETING = re.compile(r"\A(?:hi|hello|hey|dear|good (?:morning|afternoon|evening))\b[^,.!:\n]{0,40}[,.!:\n]\s*", re.I)
+_GREETING = re.compile(r"\A(?:hi|hello|hey|dear|good (?:morning|afternoon|evening))(?: \w+){0,2}[,.!:\n]\s*", re.I)
 _SIGN_OFF = re.compile(r"(?<=[.!\n])\s*(?:best|kind|warm|regards|thanks|cheers|yours)(?: \w+)?,[^.!?]{0,60}\Z", re.I)
 _ANYONES = "order|parcel|package|items?|gifts?|purchase|basket|receipt|account|bank|choice|own|door|money|payment"
 _SIGNS = {

@@ -1,5 +1,6 @@
 """A shop's help articles and orders."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
@@ -9,6 +10,9 @@ from hardwon.apps.desk.money import ZERO, read_money
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
+
+_FORMATTED = re.compile(r"\d{1,3}(?:[,.']\d{3})+|\d+\.0")
+"""A number as a spreadsheet may export it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,4 +86,5 @@ class Shop:
 
 def order_key(id: str) -> str:
     """One spelling for "#a-17" and "A-17", so that the ledger cannot take them for two orders."""
-    return "".join(id.split()).lstrip("#").upper()
+    key = "".join(id.split()).lstrip("#").upper()
+    return re.sub(r"\D", "", key.removesuffix(".0")) if _FORMATTED.fullmatch(key) else key
