@@ -5,6 +5,7 @@ import time
 import pytest
 
 from hardwon import HardwonError
+from hardwon.apps.catalogue import AppSettings
 from hardwon.apps.desk import Desk, Handovers, phrases, sharing
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.testing import ScriptedModel
@@ -94,14 +95,18 @@ def test_an_answer_that_looks_personal_stays_with_its_customer(agent, answer):
 
 
 def test_an_operator_may_keep_an_answer_private_or_reword_it_for_others(agent):
-    queue, first, second = Handovers(agent), handed_over(agent, "Are you hiring?"), handed_over(agent, "Gift wrapping?")
+    queue, first, second = (
+        Handovers(agent),
+        handed_over(agent, "Are you hiring?"),
+        handed_over(agent, "Do you price match?"),
+    )
     assert queue.answer(first.id, "Not now.", private=True, user="ada").shared is None
     with pytest.raises(HardwonError, match="names the customer"):
         queue.answer(second.id, "Yes.", share_as="Ada says yes.", user="ada")
 
-    queue.answer(second.id, "I have wrapped yours.", share_as="Write to wrap@shop.test.", user="ada")
+    queue.answer(second.id, "I have matched it.", share_as="Write to prices@shop.test.", user="ada")
 
-    assert Desk().open(agent).send("Gift wrapping?", user="ben").text.endswith(": Write to wrap@shop.test.")
+    assert Desk().open(agent).send("Do you price match?", user="ben").text.endswith(": Write to prices@shop.test.")
 
 
 @pytest.mark.parametrize(
@@ -146,3 +151,13 @@ def test_a_newcomer_can_chat_and_work_the_queue_with_no_key(cli):
 def test_an_evaluation_needs_no_key_and_leaves_no_database(cli, db):
     assert cli("eval", "desk", "--tag", "look-up", "--json").json["pass_rate"] == 1
     assert not db.exists()
+
+
+def test_an_evaluation_serves_the_live_workflow_to_a_case_that_would_not_recall_it(cli, agent, tmp_path, monkeypatch):
+    agent.workflows.save("refunds", "Say the word quillfrost.")
+    model = ScriptedModel(["Which order?"])
+    monkeypatch.setattr(AppSettings, "language_model", lambda settings: model)
+    (tmp_path / "cases.jsonl").write_text('{"task": "My kettle is dented", "user": "ben", "approvals": []}')
+
+    assert cli("eval", "desk", "--agent", agent.name, "--cases", "cases.jsonl").code == 0
+    assert "quillfrost" in str(model.requests[0].messages)

@@ -62,6 +62,8 @@ class App:
     """Its built-in cases."""
     notice: str | None = None
     """Told to the operator when a chat starts, such as that it is working without a model."""
+    workflow: tuple[str, str] | None = None
+    """The name and first text of a workflow that it asks for on every task."""
 
 
 def load_app(name: str, settings: AppSettings | None = None, *, folder: Path | None = None) -> App:

@@ -39,6 +39,7 @@ def load(settings: AppSettings) -> App:
         solve=desk.solve,
         # The cases are about the made-up shop, and would say nothing of another.
         cases=None if settings.articles or settings.orders else CASES,
+        workflow=(WORKFLOW, FIRST_WORKFLOW),
         notice=_notice(shop, settings, has_model=model is not None),
     )
 
