@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from hardwon.learning import loop
+from hardwon.learning import indexes, loop
 from hardwon.learning.echo import own_words
 from hardwon.learning.edits import read_edit
 from hardwon.learning.extraction import extract_feedback
 from hardwon.learning.lessons import draft_lessons, revising
-from hardwon.learning.reading import read_message
+from hardwon.learning.reading import borderline_rule, read_message
+from hardwon.learning.relations import revisits
 from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, Feedback, RuleReceipt
@@ -117,7 +118,20 @@ def _read_words(space: Space, episode: EpisodeRecord, words: str) -> tuple[Readi
     if extracted and extracted.rules:
         return extracted, None
     local = read_message(words, reply=episode.reply, encoder=space.encoder, now=now())
+    if not local.rules and extracted is None:
+        local = _as_revision(space, episode, words) or local
     return local if local.rules or extracted is None else extracted, error
+
+
+def _as_revision(space: Space, episode: EpisodeRecord, words: str) -> Reading | None:
+    """A bare command is a rule after all when it takes up one of this user's own."""
+    rule = borderline_rule(words, reply=episode.reply, encoder=space.encoder, now=now())
+    if rule is None:
+        return None
+    (draft,) = draft_lessons(space, [rule], origin="user", user=episode.user)
+    with indexes.current(space, indexes.LESSONS, episode.user, space.state(draft.vector)) as found:
+        own = [(old, vector) for old, vector in found[-1].entries() if old.until is None or old.until > now()]
+    return Reading("correction", (rule,)) if revisits(draft.lesson, draft.vector, own) else None
 
 
 def _receipt(result: RuleResult) -> RuleReceipt:

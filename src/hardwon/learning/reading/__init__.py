@@ -1,5 +1,5 @@
 """Read a user's message as feedback, with a small learned classifier and no language model."""
 
-from hardwon.learning.reading.reader import describe_rule, read_message
+from hardwon.learning.reading.reader import borderline_rule, describe_rule, read_message
 
-__all__ = ["describe_rule", "read_message"]
+__all__ = ["borderline_rule", "describe_rule", "read_message"]

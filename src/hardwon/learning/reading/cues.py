@@ -3,6 +3,10 @@
 import re
 
 _START = r"(?:^|[,;:] |\b(?:and|but|so|just|please) )"
+_OPEN_WORD = (
+    r"(?!(?:an?|the|my|me|i|im|we|you|your|it|its|th(?:is|at|ats|ese|ose|ere|eres|ey|em)|some|s?he|wh\w+|hows?|is|are"
+    r"|was|has|does|do|can|to|for|of|in|on|no|many|thanks|lets|yes)\b)[a-z]+"
+)
 # Each is searched for in lower-case words without apostrophes, joined by single spaces.
 _PATTERNS = {
     "onwards": r"\b(?:from (?:now|here|today|this point)|(?:going|moving) forward|(?:in|for) (?:the |all )?future"
@@ -45,6 +49,14 @@ _PATTERNS = {
     "question": r"\?$",
     "requests": r"\b(?:recommend|suggest|(?:show|tell|give|find|get) me|looking for|(?:write|draft|create) an?)\b",
     "my": r"\bmy\b",
+    "generic command": rf"^(?:please )?{_OPEN_WORD} (?:{_OPEN_WORD} ){{0,2}}{_OPEN_WORD}(?<=[^siu]s)(?: |$)",
+    "recurs": r"\b(?:hourly|daily|nightly|weekly|monthly|quarterly|yearly|automatically|(?:on|at) \w+(?:days|ends)"
+    r"|at night|overnight|in the (?:morning|afternoon|evening)s?)\b",
+    "one purpose": r"^(?:use|prefer) (?:\w+ ){1,2}(?:for|as) (?!this|that|it\b|the)",
+    "permits": r"\b(?:(?:are|is) (?:fine|ok|okay|allowed)|(?:fine|ok|okay) to|you can \w+ .*(?:now|again))\b",
+    "reverts": r"\b(?:(?:go|switch|change) back to|revert to|switch to)\b(?! the| what)",
+    "points": r"\b(?:this|that|these|those|it|them|here|today|tonight|tomorrow)\b",
+    "one of": r"^(?:please )?\w+ (?:me )?(?:an?|some)\b",
 }
 _CUES = {name: re.compile(pattern) for name, pattern in _PATTERNS.items()}
 _EXPLICIT = {"cue onwards", "cue always do", "cue forbids", "cue taste"}

@@ -8,6 +8,7 @@ from itertools import pairwise
 from hardwon.learning.reading.cues import cues_of
 
 _TOKEN = re.compile(r"[^\W_]+(?:_\w+)?|_\w+|[^\w\s]")
+_PLURAL = re.compile(r"[a-z]{2,}[^siu]s")
 _LONGEST_WORD = 24
 _CUE_VALUE = 0.4
 
@@ -71,6 +72,8 @@ def _shape(word: str) -> str:
         return word
     if word in _CLASS_OF:
         return _CLASS_OF[word]
+    if _PLURAL.fullmatch(word):
+        return "_s"  # "Send invoices" is about all of them, as "send the invoice" is not.
     return next((f"_{ending}" for ending in ("ing", "ed") if len(word) > 4 and word.endswith(ending)), "_")
 
 

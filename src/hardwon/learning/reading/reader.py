@@ -6,6 +6,7 @@ from datetime import datetime
 
 from hardwon.learning.reading import wording
 from hardwon.learning.reading.classifier import Scores, score
+from hardwon.learning.reading.ellipsis import spelled_out
 from hardwon.learning.reading.gathering import gather
 from hardwon.learning.reading.limits import context_of, end_of
 from hardwon.learning.reading.parts import BAR, CLAUSE_BAR, Part, part_of
@@ -17,6 +18,8 @@ _HIGHEST_BAR = 5.0
 """About the score of a plain rule: any higher, and a long enough message could hold none."""
 _TASK_MARGIN = 1.0
 """The further evidence needed of a sentence that is worded as a request for one piece of work."""
+_BORDERLINE = -5.0
+"""Below this score, no lesson that a message takes up makes it a rule."""
 _SHORT_SENTENCES = 3
 _SHORT_CHARACTERS = 200
 """A message within both limits is also judged whole."""
@@ -45,9 +48,22 @@ def read_message(message: str, *, reply: str | None, encoder: Encoder | None, no
     rules: dict[str, Rule] = {}
     for span in found:
         words = message[span.start : span.end]
-        rule = _rule(wording.stand_alone(words), words, known[span], now)
-        rules.setdefault(rule.text.casefold(), rule)
+        for text in spelled_out(wording.stand_alone(words)):
+            rules.setdefault(text.casefold(), _rule(text, words, known[span], now))
     return Reading("correction", tuple(rules.values()))
+
+
+def borderline_rule(message: str, *, reply: str | None, encoder: Encoder | None, now: datetime) -> Rule | None:
+    """A message of one short sentence as a rule, if more evidence could make it one."""
+    if len(message) > _SHORT_CHARACTERS or asks(reply) or wording.ONE_OFF.search(message):
+        return None
+    source = Message(message)
+    spans = source.sentences(reply)
+    if len(spans) != 1:
+        return None
+    (scores,) = score([source.seen(spans[0])], asked=False, encoder=encoder)
+    words = message[spans[0].start : spans[0].end]
+    return _rule(wording.stand_alone(words), words, scores, now) if scores.lasting > _BORDERLINE else None
 
 
 def describe_rule(text: str, *, encoder: Encoder | None, now: datetime) -> Rule:

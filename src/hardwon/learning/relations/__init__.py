@@ -1,5 +1,6 @@
 """Tell whether a new lesson repeats, reverses or narrows the ones in force."""
 
 from hardwon.learning.relations.judge import relate
+from hardwon.learning.relations.revisiting import revisits
 
-__all__ = ["relate"]
+__all__ = ["relate", "revisits"]

@@ -8,7 +8,7 @@ from hardwon.learning.relations.clauses import Clause, Term, read_clauses
 from hardwon.learning.relations.naming import plain_naming
 from hardwon.learning.relations.tokens import NOUNS, read_tokens
 from hardwon.learning.relations.vocabulary import Token, vocabulary
-from hardwon.learning.relations.words import stem, wording
+from hardwon.learning.relations.words import proper_names, stem, wording
 
 LENGTHS = frozenset({"words", "sentences", "characters", "lines"})
 _MOST_CLAUSES = 12
@@ -37,6 +37,8 @@ class Claim:
     """It is the rejected side of "this, not that"."""
     partial: bool
     """It may be narrower than its terms say."""
+    names: frozenset[str]
+    """The words of its rule that are written as proper names."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,12 +59,13 @@ def read_statement(text: str, context: str | None) -> Statement:
     tokens = read_tokens(text)
     clauses, remarks = read_clauses(tokens)
     clauses = [] if len(clauses) > _MOST_CLAUSES else clauses
-    claims = tuple(claim for clause in plain_naming(clauses) if (claim := _claim(clause, context)).terms)
+    names = proper_names(text)
+    claims = tuple(claim for clause in plain_naming(clauses) if (claim := _claim(clause, context, names)).terms)
     marks = {token.role for token in tokens} | {"excepts" for token in tokens[:1] if token.name == "unless"}
     return Statement(claims, frozenset(marks), remarks, words)
 
 
-def _claim(clause: Clause, context: str | None) -> Claim:
+def _claim(clause: Clause, context: str | None, proper: frozenset[str]) -> Claim:
     verb = clause.verb or Token("verb", "", "light")
     terms = list(_with_slot(clause, verb))
     wanted = clause.negations % 2 == (verb.name == "remove")
@@ -97,6 +100,7 @@ def _claim(clause: Clause, context: str | None) -> Claim:
         marks=frozenset(clause.marks),
         alternative=clause.alternative,
         partial=clause.partial,
+        names=proper,
     )
 
 

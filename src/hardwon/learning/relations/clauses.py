@@ -153,6 +153,8 @@ class _Builder:
                 clause.terms += last.head
             elif last.tail and not clause.tail:
                 clause.terms = _in_place_of_its_like(clause.terms, last)
+        elif clause.alternative and not clause.terms:
+            clause.terms += last.head or last.tail  # "Delete them instead of archiving them".
         if clause.terms and clause.terms[0].qualifies and not clause.alternative:
             for earlier in self._listed:
                 earlier.partial = bool(earlier.terms) and _may_describe(earlier.terms[-1].token)
@@ -186,15 +188,24 @@ def _read_clause(piece: Sequence[Token]) -> Clause:
             clause.marks |= {token.said} & {"prefer", "keep"}
             clause.complete = True
         elif token.name in {"off", "out"} and clause.verb and clause.verb.said in {"leave", "keep", "turn"}:
-            clause.verb = Token("verb", "enable", "selecting") if clause.verb.said == "turn" else clause.verb
+            switches = clause.verb.said == "turn" or (token.name == "off" and _switches_on(clause, after))
+            clause.verb = Token("verb", "enable", "selecting") if switches else clause.verb
             clause.negations += 1
             place = Term(NOTHING, "in")
+        elif token.name == "on" and _switches_on(clause, after):
+            clause.verb = Token("verb", "enable", "selecting")
         elif (token.role in _CONTENT and token.kind != "light") or (token.role == "negator" and place.conditional):
             term = Token("word", token.said) if token.role == "verb" else token
             clause.terms.append(replace(place, token=term, qualifies=after.name if after.role in _QUALIFIED else ""))
         else:
             place = _after_function_word(clause, place, before, token)
     return clause
+
+
+def _switches_on(clause: Clause, after: Token) -> bool:
+    """As in "keep alerts on at night", where no noun follows the particle."""
+    keeps = clause.verb is not None and clause.verb.said in {"leave", "keep", "turn"}
+    return keeps and bool(clause.terms) and after.role in {"link", "condition", "stop"}
 
 
 def _ends_opening_phrase(clause: Clause, place: Term, before: Token, token: Token) -> bool:

@@ -1,9 +1,9 @@
 """Compare two claims by subject, polarity, value and condition."""
 
-from dataclasses import replace
 from enum import IntEnum
 
 from hardwon.learning.relations.claims import LENGTHS, Claim
+from hardwon.learning.relations.rivals import are_rivals, in_terms_of
 from hardwon.learning.relations.vocabulary import vocabulary
 
 _DIRECTED_LINKS = frozenset({"to", "from", "about", "by", "with", "before", "after", "until", "during"})
@@ -27,7 +27,8 @@ class Verdict(IntEnum):
 
 def compare(old: Claim, new: Claim, marks: frozenset[str]) -> Verdict:
     """`marks` are those of the new claim's whole rule, such as "instead" and "also"."""
-    old, new = _keeping_as_not_deleting(old, new), _keeping_as_not_deleting(new, old)
+    old = in_terms_of(new, old)
+    new = in_terms_of(old, new)
     clashes = {kind for kind, value in new.settings.items() if old.settings.get(kind, value) != value}
     if not clashes and old.terms.keys().isdisjoint(new.terms):
         return Verdict.APART
@@ -54,12 +55,6 @@ def _makes_exception(old: Claim, new: Claim, left_out: set[str], marks: frozense
         return False  # "Products that are not tested" is no exception to "no tested products".
     permits = "permits" in new.marks and "only" not in new.marks and not old.conditions
     return not left_out or "excepts" in marks or permits
-
-
-def _keeping_as_not_deleting(claim: Claim, other: Claim) -> Claim:
-    if "keep" in claim.marks and other.action == "delete":
-        return replace(claim, wanted=not claim.wanted, terms={**claim.terms, "delete": "verb"})
-    return claim
 
 
 def _same_place(old: Claim, new: Claim, term: str) -> bool:
@@ -111,6 +106,8 @@ def _compare_broader(old: Claim, new: Claim, left_out: set[str], clash: bool, ma
     bans = not clash and not new.wanted
     if bans and all(old.terms[term] in {"by", "as"} for term in left_out - values):
         return Verdict.SWEEPS
+    if bans and _bans_the_whole(old, new, left_out):
+        return Verdict.SWEEPS
     if not (marks & {"revises", "replaces"} or (bans and "stops" in marks)):
         return Verdict.DOUBTFUL
     if not bans and (values - {old.settings.get("system")} or left_out & old.conditions):
@@ -124,10 +121,21 @@ def _compare_broader(old: Claim, new: Claim, left_out: set[str], clash: bool, ma
     return Verdict.SWEEPS if all(old.terms[term] for term in left_out - values) else Verdict.DOUBTFUL
 
 
+def _bans_the_whole(old: Claim, new: Claim, left_out: set[str]) -> bool:
+    """As "skip the reasoning" does to "explain your reasoning", or "don't end with a question" to any kind of one."""
+    if left_out == {old.action}:
+        return old.action in vocabulary().lists["giving"] and new.action in {"use", "remove", "include", "show"}
+    phrases = {link for term, link in new.terms.items() if link != "verb"}
+    describing = all(old.terms[term] in phrases for term in left_out) and not left_out & old.conditions
+    return describing and old.action == new.action in {"start", "end"} and "permits" not in old.marks
+
+
 def _compare_agreeing(old: Claim, new: Claim, only_old: set[str], only_new: set[str], marks: frozenset[str]) -> Verdict:
     if only_old and only_new:
         return _compare_parallel(old, new, only_old, only_new, marks)
     restricts = "only" in new.marks - old.marks and any(link not in {"", "verb"} for link in new.terms.values())
+    if not old.wanted and old.action == "use" and only_new == {new.action} <= vocabulary().lists["arranging"]:
+        return Verdict.SAME if old.bound == new.bound else Verdict.APART  # "No meetings" covers "don't book meetings".
     if only_new:
         return Verdict.NARROWS if restricts or "unless" in only_new else Verdict.APART
     if not only_old and old.wanted and {old.bound, new.bound} == {"before", "after"} and not new.conditions:
@@ -151,35 +159,15 @@ def _compare_parallel(old: Claim, new: Claim, only_old: set[str], only_new: set[
         return Verdict.CONTRADICTS
     if len(old_links) > 1 or old_links != new_links:
         return Verdict.APART
-    if _has_room_for_one(old, new, only_old | only_new, *old_links):
+    if are_rivals(old, new, only_old | only_new, *old_links):
         return Verdict.DOUBTFUL if "permits" in new.marks else Verdict.CONTRADICTS
     if "replaces" in marks:
         return Verdict.DOUBTFUL if old_links <= {"", "verb"} else Verdict.SWEEPS
     one_purpose = old_links == {""} and old.action == new.action == "use" and bool(new.conditions)
     rivals = one_purpose or old_links <= {"to", "as", "with", "by"}
-    return Verdict.PARALLEL if rivals and not new.settings else Verdict.APART
-
-
-def _has_room_for_one(old: Claim, new: Claim, differing: set[str], link: str) -> bool:
-    """Whether the place where two claims differ holds one thing: "sort by ...", "the ... font", "use ... as the"."""
-    if old.action != new.action or differing & {
-        *old.conditions,
-        *new.conditions,
-        *old.settings.values(),
-        *new.settings.values(),
-    }:
-        return False
-    known = vocabulary()
-    shared = {term: place for term, place in new.terms.items() if term in old.terms}
-    if any(place == link and term in known.lists["attributes"] for term, place in shared.items()):
-        return link in {"", "in", "at"} and new.action in {"use", "write", "log", "run", "deploy"}
-    if not link:
-        return new.action == "use" and any(
-            place == "as" and term in known.lists["attributes"] | known.lists["single"]
-            for term, place in shared.items()
-        )
-    # "In billing reports" and "in sales reports" are two places to which a rule applies.
-    return new.action in known.slots.get(link, ()) and link not in shared.values()
+    if not rivals or new.settings:
+        return Verdict.APART
+    return Verdict.SWEEPS if "revises" in marks else Verdict.PARALLEL
 
 
 def _swapped(old: Claim, new: Claim) -> set[str]:

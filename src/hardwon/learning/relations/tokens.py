@@ -32,6 +32,8 @@ _BEFORE_GERUND = frozenset(
         "mind",
         "bother",
         "be",
+        "of",
+        "than",
     }
 )
 _AFTER_A_PHRASE = PUNCTUATION | {"at", "in", "for", "when", "please", "from"}

@@ -52,6 +52,8 @@ class Vocabulary:
     lists: dict[str, frozenset[str]] = field(default_factory=dict)
     """The lists under [words] in grammar.toml."""
     slots: dict[str, frozenset[str]] = field(default_factory=dict)
+    means: dict[str, frozenset[str]] = field(default_factory=dict)
+    opposites: list[tuple[str, str]] = field(default_factory=list)
 
     def match(self, words: Sequence[str], lemmas: Phrase, start: int) -> tuple[int, tuple[Token, ...]]:
         """The length and the meaning of the longest known phrase at a position; (1, ()) if there is none."""
@@ -104,8 +106,11 @@ def vocabulary() -> Vocabulary:
     for kind, sizes in grammar["units"].items():
         known.units |= {_key(unit): (kind, size) for names, size in sizes.items() for unit in names.split("|")}
     known.numbers = {names[0]: number for number, names in enumerate(_entries(grammar["words"].pop("numbers")))}
+    for first, *others in _entries(grammar["words"].pop("opposites")):
+        known.opposites += [(next(known._read(first)).name, next(known._read(other)).name) for other in others]
     known.lists = {name: known._names(entries) for name, entries in grammar["words"].items()}
     known.slots = {link: known._names(verbs) for link, verbs in grammar["slots"].items()}
+    known.means = {link: known._names(verbs) for link, verbs in grammar["means"].items()}
     return known
 
 

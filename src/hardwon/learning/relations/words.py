@@ -39,6 +39,7 @@ _SPELLED_OUT = {
 _ACRONYMS = frozenset({"IT", "US", "WHO"})
 """In lower case these would pass for pronouns."""
 _DERIVED = re.compile(r"(er|ing|ion|ment|ity|al|ic|ive|ance|ence|ism|ist|ful|ly|able|ous)s?$")
+_INNER_WORD = re.compile(r"(?<=[\w,] )[^\W\d_]\w*")
 _TAKE_IS = frozenset({"it", "that", "there", "here", "what", "he", "she", "who"})
 """After any other word, 's is a possessive."""
 
@@ -73,6 +74,13 @@ def wording(text: str) -> tuple[str, ...]:
         del words[0]  # "No, bullets" is not "no bullets".
     parts = (quoted_words(word) if word[0] == '"' else [word.casefold()] for word in words if word not in PUNCTUATION)
     return tuple(word for part in parts for word in part if word != "please")
+
+
+def proper_names(text: str) -> frozenset[str]:
+    """The keys of the words that have a capital inside a sentence. In a text all of capitals, none has."""
+    words = _INNER_WORD.findall(text)
+    named = [word for word in words if not word.islower() and word != "I"]
+    return frozenset(lemma(word.casefold()) for word in named) if len(named) < len(words) else frozenset()
 
 
 def quoted_words(quotation: str) -> list[str]:

@@ -15,6 +15,7 @@ from hardwon.learning.checks.infer.layout import read_layout
 from hardwon.learning.checks.infer.phrases import read_phrases
 from hardwon.learning.checks.infer.python import is_about_code, read_python
 from hardwon.learning.checks.kinds import validate_check
+from hardwon.learning.reading.ellipsis import spelled_out
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Check
 
@@ -35,7 +36,7 @@ def infer_checks(text: str, *, context: str | None = None) -> tuple[Check, ...]:
         return ()
     read: list[list[Check]] = [[]]
     excepted: set[str] = set()
-    for clause in read_clauses(text, context):
+    for clause in read_clauses(". ".join(spelled_out(text)), context):
         if _makes_an_exception(clause):
             kinds = set(mentioned(clause.text))
             excepted |= kinds | (_LISTS if kinds & _LISTS else set())

@@ -53,6 +53,7 @@ _HARMLESS = re.compile(
     r"\b(?:when(?:ever)? (?:you(?:'re| are)? )?(?:repl(?:y|ying)|answer(?:ing)?|respond(?:ing)?|writ(?:e|ing)"
     r"|talk(?:ing)?)(?: (?:to|for|with) me| me| (?:to )?(?:my questions|replies|(?:python )?code|python))?"
     r"(?=[,.!]|$| (?:use|always|never|please|don't|do|keep)\b)"
+    r"|(?<=thing )(?:that )?you (?:write|say|send)(?: (?:to |for )?me)?(?=[,.!]|$)"
     r"|if you (?:can|could|would|please|don't mind)(?=[,.!?]|$)"
     r"|even (?:if|when)\b[^,;]*|as if\b|for (?:example|instance)"
     r"|for the love of \w+|for \w+'s sake|for the (?:last|\w+th) time|for crying out loud|in other words"

@@ -26,6 +26,7 @@ _PARTS = {
     "assert": r"assert(?:ion)? statements?|asserts|assertions",
 }
 _AFFIX = rf"(?:(?:the|an?|string|prefix|suffix|substring|letters?) )*+(?P<text>{QUOTE}|\w*_\w*|underscore)"
+_MORE_NAMES = rf"(?:(?:all|of|your|the) )*{_ROLE}(?: names)?"
 _CODE_WORDS = (
     r"(?:function|method|class|variable|argument|arg|parameter|param|attribute|constant)(?:e?s)?|python|code|names?"
     r"|naming|\w*case|snake|camel|pascal|\w*_\w*|doc ?strings?"
@@ -87,6 +88,11 @@ def _naming(clause: Clause) -> Iterator[tuple[int, dict[str, Any]]]:
             text = "_" if found["text"].lower() == "underscore" else clause.unquote(found["text"])
             if re.fullmatch(r"\w+", text) and not negated(found) and not followed_by(found, ",? or "):
                 yield found.start(), {argument: text}
+                # In "start variables with 'v_' and functions with 'f_'", the verb serves twice.
+                rest = clause.text[found.end() :]
+                for more in re.finditer(rf"(?:, |,? and ){_MORE_NAMES} with (?P<text>{QUOTE})", rest, re.I):
+                    if re.fullmatch(r"\w+", affix := clause.unquote(more["text"])):
+                        yield found.end() + more.start(), {argument: affix}
     for found in clause.find(r"\b(?:includ|contain|end)\w*(?: \w+){0,4} (?:a|one) (?:single )?(?:digit|number)\b"):
         if not negated(found) and clause.has(r"\bnames?\b"):
             yield found.start(), {"digit": True}
