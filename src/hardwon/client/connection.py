@@ -1,7 +1,9 @@
 """Send a call to a server, and turn its answer back into the library's records and errors."""
 
 import secrets
+import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -9,12 +11,14 @@ from urllib.parse import quote
 
 import httpx2
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import PydanticSerializationError, to_json, to_jsonable_python
+from pydantic_core import to_json
 
+from hardwon.client.arguments import plain
 from hardwon.records import errors, inputs
 
 T = TypeVar("T")
 _PAGE = 500
+_TRIES = 4
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 _ERRORS: dict[str, type[errors.HardwonError]] = {
     "MissingKey": errors.NotAllowedError,
@@ -44,16 +48,19 @@ class Connection:
     """The parameters of every request: the agent, and perhaps a user."""
 
     def within(self, **scope: Any) -> "Connection":
-        return replace(self, scope={**self.scope, **scope})
+        return replace(self, scope={**self.scope, **plain(scope)})
 
     def get(self, path: str, result: type[T], **parameters: Any) -> T:
         return self.within(**parameters).send("GET", path, result, None)
 
     def ask(self, path: str, result: type[T], body: Mapping[str, Any]) -> T:
         """A POST that changes nothing."""
-        return self.send("POST", path, result, body)
+        return self.send("POST", path, result, plain(body))
 
     def change(self, method: str, path: str, result: type[T], body: Mapping[str, Any] | None = None) -> T:
+        return self.send_once(method, path, result, None if body is None else plain(body))
+
+    def send_once(self, method: str, path: str, result: type[T], body: object) -> T:
         return self.send(method, path, result, body, {"Idempotency-Key": secrets.token_hex(16)})
 
     def pages(self, path: str, item: type[T], **parameters: Any) -> Iterator[T]:
@@ -69,22 +76,30 @@ class Connection:
     ) -> T:
         if self.http.is_closed:
             raise errors.StoreError("This client has been closed. Open it again with Hardwon(...).")
+        parameters = {name: value for name, value in self.scope.items() if value is not None}
+        if "where" in parameters:
+            parameters["where"] = to_json(parameters["where"]).decode()
+        content = None if body is None else to_json(body)
         try:
-            parameters = to_jsonable_python({name: value for name, value in self.scope.items() if value is not None})
-            content = None if body is None else to_json(body)
-        except (PydanticSerializationError, ValueError) as error:
-            raise errors.InputError(f"An argument cannot be sent as JSON: {error}.") from error
-        request = self.http.build_request(method, f"api/v1{path}", params=parameters, content=content, headers=headers)
-        try:
-            try:
-                response = self.http.send(request)
-            except _BROKEN:
-                response = self.http.send(request)
+            request = self.http.build_request(
+                method, f"api/v1{path}", params=parameters, content=content, headers=headers
+            )
+            return self._read(self._exchange(request), result)
+        except httpx2.InvalidURL as error:
+            raise errors.InputError(f"The filters are too long to send: {error}.") from error
         except httpx2.HTTPError as error:
-            raise errors.StoreError(
-                f"The server at {self._server} gave no answer: {error or type(error).__name__}."
-            ) from error
-        return self._read(response, result)
+            cause = str(error) or type(error).__name__
+            raise errors.StoreError(f"The server at {self._server} gave no answer: {cause}.") from error
+
+    def _exchange(self, request: httpx2.Request) -> httpx2.Response:
+        """Any request may be sent again: one that changes something carries an idempotency key."""
+        for _ in range(_TRIES - 1):
+            with suppress(*_BROKEN):
+                response = self.http.send(request)
+                if response.status_code != httpx2.codes.TOO_MANY_REQUESTS:
+                    return response
+                time.sleep(1)
+        return self.http.send(request)
 
     def _read(self, response: httpx2.Response, result: type[T]) -> T:
         try:

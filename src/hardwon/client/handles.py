@@ -1,12 +1,12 @@
-"""The library's handles over HTTP. They take the same arguments, and leave checking them to the server."""
+"""The library's handles over HTTP. They take the same arguments."""
 
 import builtins
-import json
 import os
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NoReturn, Self
 
+from hardwon.client.arguments import batches
 from hardwon.client.connection import Connection, connect, segment
 from hardwon.learning.drafts import best_draft
 from hardwon.learning.episode_handle import EpisodeHandle
@@ -64,6 +64,7 @@ class RemoteAgent(_Remote):
         self.memories = RemoteMemories(connection)
         self.episodes = RemoteEpisodes(connection)
         self.lessons = RemoteLessons(connection)
+        self.workflows = self.trials = _Remote(connection)
 
     def begin(self, task: str, *, user: str | None = None, **more: Any) -> "RemoteEpisode":
         connection = self._connection.within(user=user)
@@ -90,7 +91,11 @@ class RemoteMemories(_Remote):
         return self._connection.within(user=user).change("POST", "/memories", Memory, {"text": text, **more})
 
     def add_many(self, items: Iterable[Mapping[str, Any]]) -> builtins.list[Memory]:
-        return self._connection.change("POST", "/memories/batch", list[Memory], {"items": items})
+        """A long list goes in several requests. If one fails, repeat the call: what is there is not added twice."""
+        send = self._connection.send_once
+        return [
+            it for batch in batches(items) for it in send("POST", "/memories/batch", list[Memory], {"items": batch})
+        ]
 
     def search(self, query: str, *, user: str | None = None, **more: Any) -> builtins.list[Hit]:
         return self._connection.within(user=user).ask("/memories/search", list[Hit], {"query": query, **more})
@@ -107,9 +112,8 @@ class RemoteMemories(_Remote):
     def delete_all(self, *, user: str | None = None, **filters: Any) -> int:
         return self._connection.within(user=user).change("POST", "/memories/delete", dict[str, int], filters)["deleted"]
 
-    def list(self, *, where: Mapping[str, Any] | None = None, **filters: Any) -> Iterator[Memory]:
-        as_json = json.dumps(inputs.metadata(where, "where")) if where else None
-        return self._connection.pages("/memories", Memory, where=as_json, **filters)
+    def list(self, **filters: Any) -> Iterator[Memory]:
+        return self._connection.within(**filters).pages("/memories", Memory)
 
 
 class RemoteEpisodes(_Remote):
@@ -138,8 +142,8 @@ class RemoteEpisode(EpisodeHandle):
     def check(self, draft: str) -> list[Violation]:
         return self._connection.ask(f"{self._path}/check", list[Violation], {"draft": draft})
 
-    def step(self, tool: str, *, result: Any = None, **more: Any) -> None:
-        self._amend("steps", {"tool": tool, "result": inputs.tool_result(result), **more})
+    def step(self, tool: str, **more: Any) -> None:
+        self._amend("steps", {"tool": tool, **more})
 
     def finish(self, reply: str | None, **more: Any) -> None:
         self._amend("finish", {"reply": reply, **more})

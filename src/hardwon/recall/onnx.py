@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hardwon.recall.coalescing import Coalescer
 from hardwon.recall.embedder import DEFAULT_EMBEDDER, Vectors
 from hardwon.records.errors import EmbedderError
 
@@ -30,7 +31,8 @@ class OnnxEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         with _loading:
             model = _load(self._source)
-        return model.embed(texts)
+        # A batch costs much less a text, and a server's threads mostly come with one each.
+        return model.embed_one(texts[0])[None] if len(texts) == 1 else model.embed(texts)
 
 
 class _Model:
@@ -50,6 +52,7 @@ class _Model:
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
+        self.embed_one: Coalescer[str, Vectors] = Coalescer(self.embed)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         tokens = [self._tokenizer.encode(text).ids for text in texts]

@@ -1,7 +1,7 @@
 """What the holder of a key may reach. Every surface gets its handles from here."""
 
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import TypeVar, get_args
 
 from starlette.requests import HTTPConnection
 
@@ -9,7 +9,9 @@ from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import NotAllowedError
 from hardwon.records.keys import Key, Role
+from hardwon.server.redaction import redacted
 
+T = TypeVar("T")
 _ROLES = get_args(Role)
 
 
@@ -36,7 +38,7 @@ class Access:
         if self.key.agent is not None and name not in (None, self.key.agent):
             raise NotAllowedError(f"This key is limited to the agent {self.key.agent!r}.")
         agent = self.hardwon.agent((self.key.agent or "default") if name is None else name)
-        return agent if self.has("operator") else Agent(replace(agent._space, trusted=False))
+        return agent if self.sees_all_users else Agent(replace(agent._space, trusted=False))
 
     def agents(self) -> list[str]:
         return [name for name in self.hardwon.agents() if self.key.agent in (None, name)]
@@ -46,6 +48,10 @@ class Access:
         if self.key.user is not None and name not in (None, self.key.user):
             raise NotAllowedError("This key is limited to another user.")
         return self.key.user if name is None else name
+
+    def shown(self, answer: T) -> T:
+        """Records, or lists or dicts of them, without what may be another user's."""
+        return answer if self.sees_all_users else redacted(answer)
 
     def require_all_users(self) -> None:
         """For reading across users, and for changes that reach all of them."""

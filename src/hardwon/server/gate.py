@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hardwon.api.hardwon import Hardwon
+from hardwon.records.errors import StoreError
 from hardwon.server import idempotency, limits
 from hardwon.server.access import Access
 from hardwon.server.metrics import Metrics, route_of
@@ -20,12 +21,15 @@ from hardwon.server.surfaces import Settings, Surface
 from hardwon.store import keys
 
 PUBLIC = frozenset({"/", "/health", "/health/live", "/health/ready", "/openapi.json"})
+_SMALL_BODY = 2**16
 log = logging.getLogger("hardwon.server")
 
 
 def log_failure(what: str, error: BaseException) -> None:
     """Where it failed, but not the error's message, which may quote a user."""
-    log.error("%s: %s\n%s", what, type(error).__name__, "".join(traceback.format_tb(error.__traceback__)).rstrip())
+    # A store's messages never do, and the caller may not have been told.
+    kind = repr(error) if isinstance(error, StoreError) else type(error).__name__
+    log.error("%s: %s\n%s", what, kind, "".join(traceback.format_tb(error.__traceback__)).rstrip())
 
 
 def refuse(surfaces: Sequence[Surface], request: Request, error: Exception) -> Response:
@@ -41,13 +45,8 @@ class Gate:
     def __init__(
         self, app: ASGIApp, hardwon: Hardwon, settings: Settings, surfaces: Sequence[Surface], metrics: Metrics
     ) -> None:
-        self._app, self._hardwon, self._settings, self._surfaces, self._metrics = (
-            app,
-            hardwon,
-            settings,
-            surfaces,
-            metrics,
-        )
+        self._app, self._hardwon, self._settings = app, hardwon, settings
+        self._surfaces, self._metrics = surfaces, metrics
         self._rate = limits.RateLimit(settings.requests_per_second)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -81,7 +80,10 @@ class Gate:
         access = request.state.access = await to_thread.run_sync(self._authenticate, request)
         self._rate.take(access.key.id)
         body = await limits.read_body(request, self._settings.max_body_bytes)
-        limits.refuse_deep_nesting(body)
+        if len(body) < _SMALL_BODY:
+            limits.refuse_deep_nesting(body)
+        else:
+            await to_thread.run_sync(limits.refuse_deep_nesting, body)
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def receive() -> Message:

@@ -1,7 +1,12 @@
-"""Answer a repeated `Idempotency-Key` with the first answer, instead of acting again."""
+"""Answer a repeated `Idempotency-Key` with the first answer, instead of acting again.
+
+Neither the claim nor the answer waits for the disk. The request's own write does, and takes the claim with it; if a
+power cut loses the answer, a repeat is told that the result is unknown.
+"""
 
 import hashlib
 
+import anyio
 from anyio import to_thread
 from starlette.requests import Request
 from starlette.responses import Response
@@ -12,6 +17,10 @@ from hardwon.server.access import Access
 from hardwon.server.refusals import Refusal
 from hardwon.store import answers
 
+_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, *[1.0] * 9)
+"""How a repeat waits for a first request that is still running."""
+_FAILED = 500
+
 
 async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, receive: Receive, send: Send) -> None:
     database, tenant = access.hardwon._database, access.key.tenant
@@ -19,27 +28,36 @@ async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, 
     asked = _digest(request.method.encode(), request.scope["raw_path"], request.scope["query_string"], body)
 
     def claim() -> answers.Answer | None:
-        with database.write() as connection:
+        with database.write(durable=False) as connection:
             return answers.claim(connection, tenant, id, asked)
 
-    def settle(status: int, answer: bytes) -> None:
-        with database.write() as connection:
-            if status < 400:
+    def settle(status: int, answer: bytes | None) -> None:
+        with database.write(durable=False) as connection:
+            if status < 400 or status == _FAILED:
                 answers.settle(connection, tenant, id, status, answer)
             else:
                 answers.release(connection, tenant, id)
 
-    if earlier := await to_thread.run_sync(claim):
-        await _replay(earlier, asked)(request.scope, receive, send)
-        return
+    pauses = iter(_PAUSES)
+    while earlier := await to_thread.run_sync(claim):
+        if earlier.status is not None or earlier.request != asked or not (pause := next(pauses, None)):
+            await _replay(earlier, asked)(request.scope, receive, send)
+            return
+        await anyio.sleep(pause)
     sent: list[Message] = []
 
     async def hold(message: Message) -> None:
         sent.append(message)
 
-    # A crash leaves the claim: the write may have happened, and must not happen twice.
-    await app(request.scope, receive, hold)
-    await to_thread.run_sync(settle, sent[0]["status"], b"".join(message.get("body", b"") for message in sent[1:]))
+    try:
+        await app(request.scope, receive, hold)
+    except Exception:
+        # The write may have happened, and must not happen twice.
+        await to_thread.run_sync(settle, _FAILED, None)
+        raise
+    secret = (b"cache-control", b"no-store") in sent[0]["headers"]
+    answer = None if secret else b"".join(message.get("body", b"") for message in sent[1:])
+    await to_thread.run_sync(settle, sent[0]["status"], answer)
     for message in sent:
         await send(message)
 
@@ -50,8 +68,10 @@ def _replay(earlier: answers.Answer, asked: str) -> Response:
     if earlier.status is None:
         message = "The request with this Idempotency-Key is still running, or was cut short with an unknown result."
         raise Refusal(409, "ConflictError", message, {"Retry-After": "1"})
+    if earlier.status == _FAILED:
+        raise Refusal(409, "ConflictError", "That request failed, with an unknown result. Look, then use a new key.")
     if earlier.body is None:
-        raise Refusal(409, "ConflictError", "That request succeeded, but its answer has since been erased.")
+        raise Refusal(409, "ConflictError", "That request succeeded, but its answer was secret or has been erased.")
     return Response(earlier.body, earlier.status, {"Idempotent-Replayed": "true"}, "application/json")
 
 

@@ -1,7 +1,10 @@
-"""The quick refusals: rate, body size and nesting."""
+"""The quick refusals: rate, body size, nesting and long jobs."""
 
 import re
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import accumulate
 
 from starlette.requests import Request
@@ -10,6 +13,8 @@ from hardwon.server.refusals import Refusal
 
 MAX_NESTING = 64
 MAX_BATCH = 1_000
+MAX_JOBS = 4
+_jobs = threading.Semaphore(MAX_JOBS)
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -29,6 +34,17 @@ class RateLimit:
             message = f"This key has passed its limit of {self._per_second:,} requests a second."
             raise Refusal(429, "TooManyRequests", message, {"Retry-After": "1"})
         self._buckets[key] = (left - 1, moment)
+
+
+@contextmanager
+def long_job() -> Iterator[None]:
+    """So that replays, trials and the like cannot take every thread."""
+    if not _jobs.acquire(blocking=False):
+        raise Refusal(429, "TooManyRequests", f"The server is running {MAX_JOBS} long jobs.", {"Retry-After": "10"})
+    try:
+        yield
+    finally:
+        _jobs.release()
 
 
 async def read_body(request: Request, limit: int) -> bytes:

@@ -1,5 +1,6 @@
 """Why a request was refused, before it is put in a surface's own error shape."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -13,10 +14,13 @@ _STATUSES: dict[type[Exception], int] = {
     errors.NotFoundError: 404,
     errors.NotAllowedError: 403,
     errors.ConflictError: 409,
-    errors.ModelError: 502,
+    errors.EmbedderChangedError: 409,
     errors.MissingExtraError: 501,
+    errors.SandboxError: 501,
+    errors.ModelError: 502,
+    errors.StoreError: 503,
 }
-_UNAVAILABLE = 503
+_SEE_LOG = "The server failed. Its log has the details."
 
 
 @dataclass(eq=False)
@@ -35,15 +39,19 @@ def refusal_of(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
     if isinstance(error, errors.HardwonError):
-        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), _UNAVAILABLE)
-        return Refusal(status, type(error).__name__, str(error), {"Retry-After": "1"} if status == _UNAVAILABLE else {})
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+        # The server's own faults may name its files.
+        message = _SEE_LOG if status in (500, 503) and os.sep in str(error) else str(error)
+        return Refusal(status, type(error).__name__, message, {"Retry-After": "1"} if status == 503 else {})
     if isinstance(error, RequestValidationError):
+        if isinstance(error.body, bytes):
+            return Refusal(422, "InputError", "body: send JSON, with the header `Content-Type: application/json`.")
         faults = [f"{_field(fault)}: {fault['msg']}" for fault in error.errors()[:5]]
         return Refusal(422, "InputError", "; ".join(faults) + ".")
     if isinstance(error, HTTPException):
         code = {404: "UnknownRoute", 405: "UnknownMethod"}.get(error.status_code, "InputError")
         return Refusal(error.status_code, code, f"{error.detail}.", error.headers or {})
-    return Refusal(500, "ServerError", "The server failed. Its log has the details.")
+    return Refusal(500, "ServerError", _SEE_LOG)
 
 
 def _field(fault: Mapping[str, object]) -> str:

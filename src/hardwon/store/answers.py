@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, LargeBinary, bindparam, case, select
 
 from hardwon.records.identity import now
 from hardwon.store import rows
@@ -11,6 +11,14 @@ from hardwon.store.database import insert_if_absent
 from hardwon.store.schema.server import answers
 
 _KEPT = timedelta(days=1)
+_ONE = (answers.c.tenant == bindparam("in_tenant"), answers.c.id == bindparam("claimed"))
+_EXPIRE = answers.delete().where(answers.c.at < bindparam("before"))
+# An erasure while the request ran has taken away the claim's empty body, and the answer must not come back.
+_SETTLE = (
+    answers.update()
+    .where(*_ONE)
+    .values(body=case((answers.c.body.is_not(None), bindparam("answer", type_=LargeBinary))))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,28 +27,25 @@ class Answer:
     status: int | None
     """None while the first request runs, or if the server died during it."""
     body: bytes | None
-    """None after an erasure."""
+    """None after an erasure, or if it held a secret."""
 
 
 def claim(connection: Connection, tenant: str, id: str, request: str) -> Answer | None:
     """None if this caller is the first, and must now `settle` or `release` it."""
-    connection.execute(answers.delete().where(answers.c.at < now() - _KEPT))
-    if connection.execute(
-        insert_if_absent(answers), {"tenant": tenant, "id": id, "request": request, "at": now()}
-    ).rowcount:
+    connection.execute(_EXPIRE, {"before": now() - _KEPT})
+    claimed = {"tenant": tenant, "id": id, "request": request, "body": b"", "at": now()}
+    if connection.execute(insert_if_absent(answers), claimed).rowcount:
         return None
-    row = connection.execute(select(answers).where(answers.c.tenant == tenant, answers.c.id == id)).one()
+    row = connection.execute(select(answers).where(*_ONE), {"in_tenant": tenant, "claimed": id}).one()
     return rows.record_of(Answer, row)
 
 
-def settle(connection: Connection, tenant: str, id: str, status: int, body: bytes) -> None:
-    connection.execute(
-        answers.update().where(answers.c.tenant == tenant, answers.c.id == id), {"status": status, "body": body}
-    )
+def settle(connection: Connection, tenant: str, id: str, status: int, body: bytes | None) -> None:
+    connection.execute(_SETTLE, {"in_tenant": tenant, "claimed": id, "status": status, "answer": body})
 
 
 def release(connection: Connection, tenant: str, id: str) -> None:
-    connection.execute(answers.delete().where(answers.c.tenant == tenant, answers.c.id == id))
+    connection.execute(answers.delete().where(*_ONE), {"in_tenant": tenant, "claimed": id})
 
 
 def forget_bodies(connection: Connection, tenant: str) -> None:

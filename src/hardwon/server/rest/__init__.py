@@ -1,22 +1,17 @@
 """The REST API: the library's calls, one route each."""
 
-from fastapi import APIRouter, Depends
-from fastapi.security import HTTPBearer
+from fastapi import APIRouter
 
 from hardwon.server.refusals import Refusal
-from hardwon.server.rest import database, episodes, lessons, memories, workflows
-from hardwon.server.rest.shared import Problem
+from hardwon.server.rest import apps, database, episodes, evidence, keys, lessons, memories, queues, replays, workflows
 from hardwon.server.surfaces import Settings, Surface
+
+_MODULES = (memories, episodes, lessons, workflows, evidence, replays, apps, queues, keys, database)
 
 
 def surface(settings: Settings) -> Surface:
-    router = APIRouter(
-        # The gate checks the key. This only tells the OpenAPI file about it.
-        dependencies=[Depends(HTTPBearer(auto_error=False))],
-        responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
-    )
-    for module in (memories, episodes, lessons, workflows, database):
-        router.include_router(module.router)
+    # One flat list: every level of included routers would be matched again on each request.
+    router = APIRouter(routes=[route for module in _MODULES for route in module.router.routes])
     return Surface(router=router, claims=lambda request: True, error=_error)
 
 

@@ -1,18 +1,28 @@
-"""Routes that span a tenant's agents: list them, erase a user, export and import."""
+"""Routes that span a tenant's agents: list them, erase a user, export, import and re-embed."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Annotated
 
-from anyio import to_thread
-from fastapi import APIRouter, Request
+from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
 from hardwon.records.errors import InputError
-from hardwon.server.rest.shared import PREFIX, AsAgent, AsOperator, AsReader
+from hardwon.server.limits import long_job
+from hardwon.server.rest.routing import routes
+from hardwon.server.rest.shared import AsAgent, AsOperator, AsOverseer, AsReader, Body
 
-router = APIRouter(prefix=PREFIX, tags=["database"])
+router = routes("database")
 _JSON_LINES = "application/x-ndjson"
+
+
+class Reembedded(Body):
+    reembedded: int
+
+
+async def _content(request: Request) -> bytes:
+    return await request.body()
 
 
 @router.get("/agents")
@@ -32,14 +42,13 @@ def erase(caller: AsAgent) -> dict[str, int]:
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_JSON_LINES: {}}}})
-def export(caller: AsOperator, request: Request) -> StreamingResponse:
+def export(caller: AsOperator) -> StreamingResponse:
     """The tenant's records, or those of `agent` or `user`, as JSON Lines."""
-    agent = request.query_params.get("agent", caller.access.key.agent)
 
     # Spooled first, so that a slow reader does not hold a snapshot of the database open.
     def lines() -> Iterator[str]:
         with TemporaryFile("w+", encoding="utf-8") as file:
-            caller.access.hardwon.export(file, agent=agent, user=caller.user)
+            caller.access.hardwon.export(file, agent=caller.only_agent, user=caller.user)
             file.seek(0)
             yield ""
             yield from iter(lambda: file.read(2**16), "")
@@ -51,10 +60,17 @@ def export(caller: AsOperator, request: Request) -> StreamingResponse:
 
 
 @router.post("/import", openapi_extra={"requestBody": {"content": {_JSON_LINES: {"schema": {"type": "string"}}}}})
-async def import_records(caller: AsOperator, request: Request) -> dict[str, int]:
+def import_records(caller: AsOverseer, content: Annotated[bytes, Depends(_content)]) -> dict[str, int]:
     """Read an export, wholly or not at all. For one past the limit on bodies, use `hardwon import`."""
-    caller.access.require_all_users()
     caller.access.require_all_agents()
     with TemporaryDirectory() as folder:
-        (file := Path(folder, "body")).write_bytes(await request.body())
-        return await to_thread.run_sync(caller.access.hardwon.import_, file)
+        (file := Path(folder, "body")).write_bytes(content)
+        return caller.access.hardwon.import_(file)
+
+
+@router.post("/reembed")
+def reembed(caller: AsOverseer) -> Reembedded:
+    """Give every record of the tenant a vector from the server's embedder. The same request resumes."""
+    caller.access.require_all_agents()
+    with long_job():
+        return Reembedded(reembedded=caller.access.hardwon.reembed())

@@ -1,19 +1,16 @@
 """Routes for the loop: begin an episode, check a draft, and say how it went."""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal
-
-from fastapi import APIRouter, Depends
-from pydantic import StrictBool
+from typing import Any, Literal
 
 from hardwon.api.episodes import Episode
 from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import Begun, EpisodeRecord, Feedback, Share
 from hardwon.records.lessons import Learned, Violation
 from hardwon.records.limits import BRIEFING_TOKENS
-from hardwon.server.rest.shared import PREFIX, After, AllUsers, AsAgent, AsReader, Body, Limit, Page, page_of
+from hardwon.server.rest.routing import routes
+from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsReader, Body, Caller, Limit, Moment, Page, page_of
 
-router = APIRouter(prefix=PREFIX, tags=["episodes"])
+router = routes("episodes")
 
 
 class Task(Body):
@@ -27,7 +24,7 @@ class Task(Body):
 class NewEpisode(Task):
     session: str | None = None
     ref: str | None = None
-    at: datetime | None = None
+    at: Moment | None = None
 
 
 class Draft(Body):
@@ -39,7 +36,7 @@ class NewStep(Body):
     arguments: dict[str, Any] | None = None
     result: Any = None
     error: str | None = None
-    approved: StrictBool | None = None
+    approved: bool | None = None
     seconds: float | None = None
 
 
@@ -52,7 +49,7 @@ class Reply(Body):
 
 
 class NewOutcome(Body):
-    success: StrictBool | None = None
+    success: bool | None = None
     score: float | None = None
     expected: str | None = None
     metadata: dict[str, Any] | None = None
@@ -61,21 +58,13 @@ class NewOutcome(Body):
 
 class NewFeedback(Body):
     message: str | None = None
-    rating: StrictBool | float | Literal["up", "down"] | None = None
+    rating: bool | float | Literal["up", "down"] | None = None
     edited: str | None = None
     key: str | None = None
 
 
-def _to_read(caller: AsReader, id: str, all_users: AllUsers = False) -> Episode:
+def _episode(caller: Caller, id: str, all_users: bool) -> Episode:
     return caller.agent.episodes.get(id, **caller.view(all_users))
-
-
-def _to_write(caller: AsAgent, id: str, all_users: AllUsers = False) -> Episode:
-    return caller.agent.episodes.get(id, **caller.view(all_users))
-
-
-ToRead = Annotated[Episode, Depends(_to_read)]
-ToWrite = Annotated[Episode, Depends(_to_write)]
 
 
 @router.post("/briefings")
@@ -106,55 +95,58 @@ def list_episodes(
 
 
 @router.get("/episodes/{id}")
-def get_episode(episode: ToRead) -> EpisodeRecord:
-    return episode._record
+def get_episode(caller: AsReader, id: str, all_users: AllUsers = False) -> EpisodeRecord:
+    return _episode(caller, id, all_users)._record
 
 
 @router.get("/episodes/{id}/briefing")
-def get_briefing(episode: ToRead) -> Briefing:
-    return episode.briefing
+def get_briefing(caller: AsReader, id: str, all_users: AllUsers = False) -> Briefing:
+    return _episode(caller, id, all_users).briefing
 
 
 @router.get("/episodes/{id}/why")
-def why(episode: ToRead) -> Explanation:
-    return episode.why()
+def why(caller: AsReader, id: str, all_users: AllUsers = False) -> Explanation:
+    return _episode(caller, id, all_users).why()
 
 
 @router.post("/episodes/{id}/check")
-def check(episode: ToRead, body: Draft) -> list[Violation]:
-    return episode.check(body.draft)
+def check(caller: AsReader, id: str, body: Draft, all_users: AllUsers = False) -> list[Violation]:
+    return _episode(caller, id, all_users).check(body.draft)
 
 
 @router.post("/episodes/{id}/draft")
-def finish_with_draft(episode: ToWrite, body: Draft) -> Drafted:
+def finish_with_draft(caller: AsAgent, id: str, body: Draft, all_users: AllUsers = False) -> Drafted:
     """Repair a last draft where that is safe, finish with it, and report what it still breaks."""
-    return episode.draft(lambda briefing: body.draft, tries=1)
+    return _episode(caller, id, all_users).draft(lambda briefing: body.draft, tries=1)
 
 
 @router.post("/episodes/{id}/steps")
-def add_step(episode: ToWrite, body: NewStep) -> EpisodeRecord:
+def add_step(caller: AsAgent, id: str, body: NewStep, all_users: AllUsers = False) -> EpisodeRecord:
+    episode = _episode(caller, id, all_users)
     episode.step(**body.given())
     return episode._record
 
 
 @router.post("/episodes/{id}/finish")
-def finish(episode: ToWrite, body: Reply) -> EpisodeRecord:
+def finish(caller: AsAgent, id: str, body: Reply, all_users: AllUsers = False) -> EpisodeRecord:
+    episode = _episode(caller, id, all_users)
     episode.finish(**body.given())
     return episode._record
 
 
 @router.post("/episodes/{id}/outcome")
-def set_outcome(episode: ToWrite, body: NewOutcome) -> EpisodeRecord:
+def set_outcome(caller: AsAgent, id: str, body: NewOutcome, all_users: AllUsers = False) -> EpisodeRecord:
+    episode = _episode(caller, id, all_users)
     episode.outcome(**body.given())
     return episode._record
 
 
 @router.post("/episodes/{id}/feedback")
-def give_feedback(episode: ToWrite, body: NewFeedback) -> Learned:
+def give_feedback(caller: AsAgent, id: str, body: NewFeedback, all_users: AllUsers = False) -> Learned:
     """Without an operator's key, a lesson from an episode with no user waits for an operator."""
-    return episode.feedback(**body.given())
+    return _episode(caller, id, all_users).feedback(**body.given())
 
 
 @router.get("/episodes/{id}/feedback")
-def list_feedback(episode: ToRead) -> list[Feedback]:
-    return episode.feedback_given()
+def list_feedback(caller: AsReader, id: str, all_users: AllUsers = False) -> list[Feedback]:
+    return _episode(caller, id, all_users).feedback_given()

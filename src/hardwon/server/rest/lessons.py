@@ -1,18 +1,16 @@
 """Routes for lessons and the log of changes."""
 
-from datetime import datetime
 from typing import Any, Literal
 
-from fastapi import APIRouter
-from pydantic import StrictBool
+from pydantic import Field
 
 from hardwon.learning import teaching
 from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
 from hardwon.records.errors import NotAllowedError
 from hardwon.records.lessons import Change, Check, Learned, Lesson, Status
+from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import (
-    PREFIX,
     After,
     AllUsers,
     AsAgent,
@@ -20,24 +18,29 @@ from hardwon.server.rest.shared import (
     AsReader,
     Body,
     Limit,
+    Moment,
+    NewCheck,
     Page,
     Why,
     page_in,
 )
 
-router = APIRouter(prefix=PREFIX, tags=["lessons"])
+router = routes("lessons")
 
 
 class _Terms(Body):
     domain: str | None = None
-    standing: StrictBool | None = None
+    standing: bool | None = None
     context: str | None = None
 
 
 class LessonChanges(_Terms):
     text: str | None = None
-    until: datetime | None = None
-    checks: list[Check] | None = None
+    until: Moment | None = None
+    checks: list[NewCheck] | None = None
+
+    def given(self) -> dict[str, Any]:
+        return super().given() | {"checks": self.checks and [Check(it.kind, it.args) for it in self.checks]}
 
 
 class NewLesson(LessonChanges):
@@ -47,8 +50,8 @@ class NewLesson(LessonChanges):
 class ProposedLesson(_Terms):
     text: str
     reason: str = ""
-    episodes: tuple[str, ...] = ()
-    pending: StrictBool = False
+    episodes: list[str] = Field(default_factory=list)
+    pending: bool = False
 
 
 @router.post("/lessons")

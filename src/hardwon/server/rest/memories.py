@@ -1,16 +1,16 @@
 """Routes for memories."""
 
-from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from pydantic import Field, Json
 
 from hardwon.records.memories import Hit, Memory
 from hardwon.server.limits import MAX_BATCH
-from hardwon.server.rest.shared import PREFIX, After, AllUsers, AsAgent, AsReader, Body, Limit, Page, page_of
+from hardwon.server.rest.routing import routes
+from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsReader, Body, Limit, Moment, Page, page_of
 
-router = APIRouter(prefix=f"{PREFIX}/memories", tags=["memories"])
+router = routes("memories", "/memories")
 
 
 class MemoryChanges(Body):
@@ -18,8 +18,8 @@ class MemoryChanges(Body):
     metadata: dict[str, Any] | None = None
     tags: list[str] | None = None
     importance: float | None = None
-    at: datetime | None = None
-    expires_at: datetime | None = None
+    at: Moment | None = None
+    expires_at: Moment | None = None
 
 
 class NewMemory(Body):
@@ -27,10 +27,10 @@ class NewMemory(Body):
     user: str | None = Field(None, description="In place of the `user` parameter.")
     session: str | None = None
     metadata: dict[str, Any] | None = None
-    tags: tuple[str, ...] = ()
+    tags: list[str] = Field(default_factory=list)
     importance: float = 0.5
-    at: datetime | None = None
-    expires_at: datetime | None = None
+    at: Moment | None = None
+    expires_at: Moment | None = None
 
 
 class NewMemories(Body):
@@ -40,14 +40,14 @@ class NewMemories(Body):
 class MemoryFilter(Body):
     where: dict[str, Any] | None = None
     session: str | None = None
-    tags: tuple[str, ...] = ()
+    tags: list[str] = Field(default_factory=list)
 
 
 class Search(MemoryFilter):
     query: str
     limit: int = Field(10, le=MAX_BATCH)
-    since: datetime | None = None
-    until: datetime | None = None
+    since: Moment | None = None
+    until: Moment | None = None
     min_importance: float | None = None
     min_score: float = 0.0
 
@@ -88,8 +88,8 @@ def list_memories(
     where: Annotated[Json[Any], Query(description="A filter, as JSON.")] = None,
     session: str | None = None,
     tags: Annotated[list[str] | None, Query()] = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: Moment | None = None,
+    until: Moment | None = None,
     min_importance: float | None = None,
     all_users: AllUsers = False,
     after: After = None,

@@ -2,39 +2,43 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 from typing import Annotated, Any, Generic, Protocol, TypeVar
 
 from fastapi import Depends, Query, Request
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from hardwon.api.agent import Agent
+from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.keys import Role
 from hardwon.server.access import Access, access_of
 from hardwon.server.limits import MAX_BATCH
 
-PREFIX = "/api/v1"
-
 
 class _Identified(Protocol):
     @property
-    def id(self) -> str: ...
+    def id(self) -> str | None: ...
 
 
 T = TypeVar("T")
 R = TypeVar("R", bound=_Identified)
 
 
-class Problem(BaseModel):
-    code: str
-    message: str
+def _moment(value: object) -> datetime:
+    if not isinstance(value, str):
+        raise ValueError("a time is text in ISO 8601, such as 2025-01-31T09:00:00Z")
+    return datetime.fromisoformat(value)
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
 class Body(BaseModel):
-    """An unknown field is refused, never ignored."""
+    """An unknown field is refused, never ignored, and no value is converted from another type."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", strict=True)
 
     def given(self) -> dict[str, Any]:
         """The fields that were sent, as arguments for the library, which has the defaults."""
@@ -45,11 +49,22 @@ class Why(Body):
     reason: str = ""
 
 
+class NewCheck(Body):
+    kind: str
+    args: dict[str, Any] = Field(default_factory=dict)
+
+
 @dataclass(frozen=True, slots=True)
 class Caller:
     access: Access
     agent: Agent
     user: str | None
+    only_agent: str | None
+    """The agent that the request or its key names, if either does."""
+
+    def refuse_user(self, what: str) -> None:
+        if self.user is not None:
+            raise InputError(f"user: {what} concerns every user, so it takes none.")
 
     def view(self, all_users: bool) -> dict[str, Any]:
         """The scope arguments of a read."""
@@ -58,30 +73,26 @@ class Caller:
         return {"user": self.user, "all_users": all_users}
 
 
-def _caller(role: Role) -> Any:
+def _caller(role: Role, *, of_all_users: bool = False) -> Any:
     async def caller(
         request: Request,
         agent: Annotated[str | None, Query(description="By default the key's agent, or else `default`.")] = None,
         user: Annotated[str | None, Query(description="By default the key's user, or else agent-wide.")] = None,
     ) -> Caller:
         access = access_of(request)
-        found = Caller(access, access.agent(agent, role), access.user(user))
-        _refuse_unknown_parameters(request)
-        return found
+        if of_all_users:
+            access.require_all_users()
+        whose = inputs.optional_name(access.user(user), "user")
+        return Caller(access, access.agent(agent, role), whose, agent or access.key.agent)
 
     return Depends(caller)
-
-
-def _refuse_unknown_parameters(request: Request) -> None:
-    """A misspelt `user` would otherwise make a private write agent-wide."""
-    known = {"agent", "user", *(field.alias for field in request.scope["route"].dependant.query_params)}
-    if unknown := sorted(request.query_params.keys() - known):
-        raise InputError(f"{unknown[0]!r:.60} is not a parameter of this route. It takes: {', '.join(sorted(known))}.")
 
 
 AsReader = Annotated[Caller, _caller("read")]
 AsAgent = Annotated[Caller, _caller("agent")]
 AsOperator = Annotated[Caller, _caller("operator")]
+AsOverseer = Annotated[Caller, _caller("operator", of_all_users=True)]
+"""An operator whose key is not limited to one user."""
 AllUsers = Annotated[bool, Query(description="Read across users. Needs an operator's key.")]
 After = Annotated[str | None, Query(description="The `next` of the page before.")]
 Limit = Annotated[int, Query(ge=1, le=MAX_BATCH)]
@@ -94,8 +105,10 @@ class Page(BaseModel, Generic[T]):
 
 
 def page_in(records: Iterable[R], after: str | None, limit: int, *, newest_first: bool = False) -> dict[str, Any]:
-    """Take all the records, in the order of their ids."""
-    return page_of((it for it in records if after is None or (it.id < after if newest_first else it.id > after)), limit)
+    """Take all the records."""
+    by_id = {it.id: it for it in records if it.id}
+    later = (id for id in by_id if after is None or (id < after if newest_first else id > after))
+    return page_of((by_id[id] for id in sorted(later, reverse=newest_first)), limit)
 
 
 def page_of(records: Iterable[R], limit: int) -> dict[str, Any]:

@@ -1,16 +1,14 @@
 """Routes for workflows. A workflow's name may hold any character, so it is never a part of the path."""
 
-from dataclasses import replace
-
-from fastapi import APIRouter
-from pydantic import StrictBool
+from pydantic import Field
 
 from hardwon.records.effects import VersionResults
 from hardwon.records.lessons import Change
 from hardwon.records.workflows import Workflow
-from hardwon.server.rest.shared import PREFIX, AsAgent, AsOperator, AsReader, Body, Caller, Why
+from hardwon.server.rest.routing import routes
+from hardwon.server.rest.shared import AsAgent, AsOverseer, AsReader, Body, Why
 
-router = APIRouter(prefix=f"{PREFIX}/workflows", tags=["workflows"])
+router = routes("workflows", "/workflows")
 
 
 class _Named(Why):
@@ -24,8 +22,8 @@ class NewWorkflow(_Named):
 
 class ProposedWorkflow(_Named):
     text: str
-    episodes: tuple[str, ...] = ()
-    pending: StrictBool = False
+    episodes: list[str] = Field(default_factory=list)
+    pending: bool = False
 
 
 class Version(_Named):
@@ -40,28 +38,21 @@ class Diff(Body):
     diff: str
 
 
-def _shown(caller: Caller, workflows: list[Workflow]) -> list[Workflow]:
-    """The reason for an inferred version may quote any user."""
-    if caller.access.sees_all_users:
-        return workflows
-    return [replace(it, reason="") if it.origin == "inferred" else it for it in workflows]
-
-
 @router.get("")
 def list_workflows(caller: AsReader, pending: bool = False) -> list[Workflow]:
     """The live version of each, or the versions that wait for an operator."""
-    return _shown(caller, caller.agent.workflows.pending() if pending else caller.agent.workflows.list())
+    return caller.agent.workflows.pending() if pending else caller.agent.workflows.list()
 
 
 @router.get("/version")
 def get_workflow(caller: AsReader, name: str, version: int | None = None) -> Workflow:
     """The live version, or the one with this number."""
-    return _shown(caller, [caller.agent.workflows.get(name, version=version)])[0]
+    return caller.agent.workflows.get(name, version=version)
 
 
 @router.get("/versions")
 def list_workflow_versions(caller: AsReader, name: str) -> list[Workflow]:
-    return _shown(caller, caller.agent.workflows.versions(name))
+    return caller.agent.workflows.versions(name)
 
 
 @router.get("/diff")
@@ -91,18 +82,15 @@ def propose_workflow(caller: AsAgent, body: ProposedWorkflow) -> Workflow:
 
 
 @router.post("/approve")
-def approve_workflow(caller: AsOperator, body: Version) -> Change:
-    caller.access.require_all_users()
+def approve_workflow(caller: AsOverseer, body: Version) -> Change:
     return caller.agent.workflows.approve(**body.given())
 
 
 @router.post("/reject")
-def reject_workflow(caller: AsOperator, body: Version) -> Change:
-    caller.access.require_all_users()
+def reject_workflow(caller: AsOverseer, body: Version) -> Change:
     return caller.agent.workflows.reject(**body.given())
 
 
 @router.post("/rollback")
-def roll_back_workflow(caller: AsOperator, body: Rollback) -> Change:
-    caller.access.require_all_users()
+def roll_back_workflow(caller: AsOverseer, body: Rollback) -> Change:
     return caller.agent.workflows.rollback(**body.given())

@@ -1,0 +1,152 @@
+"""Routes that score and improve a ready app on the server's own model. No request names a module, path or URL."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from pydantic import Field
+
+from hardwon.api.agent import Agent
+from hardwon.apps.catalogue import AppSettings, load_app
+from hardwon.evals.cases import read_cases
+from hardwon.llm import LanguageModel
+from hardwon.records.cases import Case
+from hardwon.records.errors import InputError
+from hardwon.records.evaluations import Evaluation
+from hardwon.records.lessons import Lesson
+from hardwon.records.limits import BRIEFING_TOKENS
+from hardwon.records.trials import Improvement, Verdict
+from hardwon.records.workflows import Workflow
+from hardwon.server.limits import MAX_BATCH, long_job
+from hardwon.server.rest.routing import routes
+from hardwon.server.rest.shared import AsOverseer, Body, Caller, NewCheck
+
+router = routes("apps", "/apps/{app}")
+Ready = Literal["assistant", "desk", "solver"]
+_MOST = 16
+
+
+class NewCall(Body):
+    tool: str
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    approved: bool | None = None
+
+
+class NewCase(Body):
+    task: str
+    expected: str | None = None
+    id: str | None = None
+    user: str | None = None
+    context: str | None = None
+    workflow: str | None = None
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    tags: list[str] = Field(default_factory=list)
+    contains: list[str | list[str]] = Field(default_factory=list)
+    lacks: list[str] = Field(default_factory=list)
+    checks: list[NewCheck] = Field(default_factory=list)
+    calls: list[NewCall] = Field(default_factory=list)
+    never_calls: list[NewCall] = Field(default_factory=list)
+    approvals: list[NewCall] | None = None
+    state: dict[str, Any] = Field(default_factory=dict)
+    rubric: str | None = None
+    protected: bool = False
+
+
+class NewEvaluation(Body):
+    cases: list[NewCase] | None = Field(None, max_length=MAX_BATCH, description="By default the app's own.")
+    tries: int = Field(1, ge=1, le=_MOST)
+    concurrency: int = Field(1, ge=1, le=_MOST)
+
+
+class _Tried(NewEvaluation):
+    tries: int = Field(3, ge=1, le=_MOST)
+    approval: bool = False
+    max_runs: int | None = None
+    max_cost: float | None = None
+
+
+class NewTrial(_Tried):
+    """The candidate is a `lesson`, by its id, or a `version` of a `workflow`."""
+
+    lesson: str | None = None
+    workflow: str | None = None
+    version: int | None = None
+
+
+class NewImprovement(_Tried):
+    cycles: int = Field(1, ge=1, le=_MOST)
+    proposer: Literal["reflection", "gepa"] | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class _OnServer(AppSettings):
+    served: LanguageModel | None
+
+    def language_model(self) -> LanguageModel | None:
+        return self.served
+
+
+class _Job:
+    def __init__(self, caller: Caller, name: Ready) -> None:
+        self._user = caller.user
+        self.app = load_app(name, _OnServer(served=caller.agent._space.model))
+        self.agent: Agent = caller.access.agent(caller.only_agent or self.app.agent_name, "operator")
+        self._workflow: tuple[str, str] | None = getattr(self.app, "workflow", None)
+
+    def seed(self) -> None:
+        """Give the agent the app's first workflow, so that there is one to improve."""
+        self.app.open(self.agent)
+        if self._workflow and not self._live_workflow():
+            self.agent.workflows.save(*self._workflow, reason="The app's first workflow.")
+
+    def arguments(self, body: NewEvaluation, *without: str) -> dict[str, Any]:
+        if body.cases is not None:
+            cases = [Case(**case.model_dump()) for case in body.cases]
+        elif self.app.cases:
+            cases = read_cases(self.app.cases)
+        else:
+            raise InputError("cases: this app has none of its own.")
+        workflow = self._live_workflow()
+        return {name: value for name, value in body.given().items() if name not in without} | {
+            "cases": [replace(it, user=it.user or self._user, workflow=it.workflow or workflow) for it in cases],
+            "solve": self.app.solve,
+            "max_tokens": getattr(self.app, "briefing_tokens", BRIEFING_TOKENS),
+        }
+
+    def _live_workflow(self) -> str | None:
+        own = self._workflow and self._workflow[0]
+        return next((it.name for it in self.agent.workflows.list() if it.name == own), None)
+
+
+@router.post("/evaluations")
+def evaluate(caller: AsOverseer, app: Ready, body: NewEvaluation) -> Evaluation:
+    """Score the app, writing nothing. Here `agent` defaults to the app's name."""
+    with long_job():
+        job = _Job(caller, app)
+        return job.agent.evaluate(**job.arguments(body))
+
+
+@router.post("/trials")
+def run_trial(caller: AsOverseer, app: Ready, body: NewTrial) -> Verdict:
+    """Promote a candidate if it is shown to be better. The same request resumes a trial that was cut short."""
+    with long_job():
+        job = _Job(caller, app)
+        candidate = _candidate(job.agent, body, caller.user)
+        return job.agent.trial(candidate, **job.arguments(body, "lesson", "workflow", "version"))
+
+
+@router.post("/improvements")
+def improve(caller: AsOverseer, app: Ready, body: NewImprovement) -> Improvement:
+    """Reflect, propose, try and promote. The same request resumes."""
+    with long_job():
+        job = _Job(caller, app)
+        job.seed()
+        proposer = body.proposer or getattr(job.app, "proposer", None) or "reflection"
+        return job.agent.improve(**job.arguments(body) | {"proposer": proposer})
+
+
+def _candidate(agent: Agent, body: NewTrial, user: str | None) -> Lesson | Workflow:
+    if body.lesson is not None and body.workflow is None and body.version is None:
+        return agent.lessons.get(body.lesson, user=user)
+    if body.lesson is None and body.workflow is not None and body.version is not None:
+        return agent.workflows.get(body.workflow, version=body.version)
+    raise InputError("Name the candidate with either lesson, or workflow and version.")

@@ -1,0 +1,72 @@
+"""Routes for reports, reflection and the record of trials."""
+
+from typing import Any
+
+from fastapi.responses import HTMLResponse
+
+from hardwon.improve.report import as_html, kept_report, kept_reports
+from hardwon.records.reports import KeptReport, Report
+from hardwon.records.themes import Reflection
+from hardwon.records.trials import Cycle, Verdict
+from hardwon.server.limits import long_job
+from hardwon.server.rest.routing import routes
+from hardwon.server.rest.shared import After, AllUsers, AsOperator, AsOverseer, Body, Limit, Page, page_in
+
+router = routes("evidence")
+
+
+class NewReport(Body):
+    keep: bool = True
+
+
+class NewReflection(Body):
+    tidy: bool = True
+
+
+@router.post("/reports")
+def make_report(caller: AsOperator, body: NewReport | None = None) -> Report:
+    """On `user` or, with none, on every user."""
+    with long_job():
+        return caller.agent.report(user=caller.user, **body.given() if body else {})
+
+
+@router.get("/reports", response_model=Page[KeptReport])
+def list_reports(caller: AsOperator, after: After = None, limit: Limit = 100) -> dict[str, Any]:
+    return page_in(kept_reports(caller.agent._space, user=caller.user), after, limit, newest_first=True)
+
+
+@router.get("/reports/{id}")
+def get_report(caller: AsOperator, id: str) -> Report:
+    return kept_report(caller.agent._space, id, user=caller.user)
+
+
+@router.get("/reports/{id}/page", response_class=HTMLResponse)
+def get_report_page(caller: AsOperator, id: str) -> str:
+    return as_html(kept_report(caller.agent._space, id, user=caller.user))
+
+
+@router.post("/reflections")
+def reflect(caller: AsOverseer, body: NewReflection | None = None) -> Reflection:
+    """Find what failures have in common, and leave proposals. None goes into force."""
+    caller.refuse_user("Reflection")
+    with long_job():
+        return caller.agent.reflect(**body.given() if body else {})
+
+
+@router.get("/trials", response_model=Page[Verdict])
+def list_trials(
+    caller: AsOverseer, all_users: AllUsers = False, after: After = None, limit: Limit = 100
+) -> dict[str, Any]:
+    """Oldest first, without their cases."""
+    return page_in(caller.agent.trials.list(**caller.view(all_users)), after, limit)
+
+
+@router.get("/trials/{id}")
+def get_trial(caller: AsOverseer, id: str, all_users: AllUsers = False) -> Verdict:
+    return caller.agent.trials.get(id, **caller.view(all_users))
+
+
+@router.get("/cycles", response_model=Page[Cycle])
+def list_cycles(caller: AsOverseer, after: After = None, limit: Limit = 100) -> dict[str, Any]:
+    """Every cycle of improvement, oldest first."""
+    return page_in(caller.agent.trials.cycles(), after, limit)
