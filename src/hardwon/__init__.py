@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hardwon.records.briefing import Briefing, Drafted, Example, Explanation, Suggestion
-from hardwon.records.cases import Attempt, Case
+from hardwon.records.cases import Attempt, CallPattern, Case
 from hardwon.records.episodes import Feedback, Outcome, Step
 from hardwon.records.errors import (
     ConflictError,
@@ -17,8 +17,11 @@ from hardwon.records.errors import (
     NotFoundError,
     StoreError,
 )
+from hardwon.records.evaluations import Evaluation
 from hardwon.records.lessons import Change, Check, Learned, Lesson, Violation
 from hardwon.records.memories import Hit, Memory
+from hardwon.records.reports import Report
+from hardwon.records.trials import Improvement, Verdict
 from hardwon.records.workflows import Workflow
 
 if TYPE_CHECKING:
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
     from hardwon.api.asynchronous import AsyncAgent, AsyncEpisode, AsyncHardwon
     from hardwon.api.episodes import Episode
     from hardwon.api.hardwon import Hardwon
+    from hardwon.improve.proposals import Evidence, Proposal
     from hardwon.learning.checks import register_check
     from hardwon.recall.embedder import Embedder
 
@@ -36,6 +40,7 @@ __all__ = [
     "AsyncHardwon",
     "Attempt",
     "Briefing",
+    "CallPattern",
     "Case",
     "Change",
     "Check",
@@ -45,12 +50,15 @@ __all__ = [
     "EmbedderChangedError",
     "EmbedderError",
     "Episode",
+    "Evaluation",
+    "Evidence",
     "Example",
     "Explanation",
     "Feedback",
     "Hardwon",
     "HardwonError",
     "Hit",
+    "Improvement",
     "InputError",
     "Learned",
     "Lesson",
@@ -59,9 +67,12 @@ __all__ = [
     "NotAllowedError",
     "NotFoundError",
     "Outcome",
+    "Proposal",
+    "Report",
     "Step",
     "StoreError",
     "Suggestion",
+    "Verdict",
     "Violation",
     "Workflow",
     "register_check",
@@ -75,7 +86,9 @@ _ON_FIRST_USE = {
     "AsyncHardwon": "api.asynchronous",
     "Embedder": "recall.embedder",
     "Episode": "api.episodes",
+    "Evidence": "improve.proposals",
     "Hardwon": "api.hardwon",
+    "Proposal": "improve.proposals",
     "register_check": "learning.checks",
 }
 

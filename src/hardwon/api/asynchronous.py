@@ -8,8 +8,10 @@ from hardwon.api.agent import Agent
 from hardwon.api.awaiting import Twin, awaitable, converted, listing
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.hardwon import Hardwon
+from hardwon.api.keys import Keys
 from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
+from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
 from hardwon.learning.drafts import advance
 from hardwon.learning.episode_handle import EpisodeFields
@@ -73,6 +75,7 @@ class AsyncLessons(Twin[Lessons]):
     approve = awaitable(Lessons.approve)
     retire = awaitable(Lessons.retire)
     history = awaitable(Lessons.history)
+    effect = awaitable(Lessons.effect)
     cases = awaitable(Lessons.cases)
     list = awaitable(Lessons.list)
 
@@ -82,7 +85,25 @@ class AsyncWorkflows(Twin[Workflows]):
     propose = awaitable(Workflows.propose)
     get = awaitable(Workflows.get)
     versions = awaitable(Workflows.versions)
+    diff = awaitable(Workflows.diff)
+    results = awaitable(Workflows.results)
+    approve = awaitable(Workflows.approve)
+    reject = awaitable(Workflows.reject)
+    rollback = awaitable(Workflows.rollback)
+    pending = awaitable(Workflows.pending)
     list = awaitable(Workflows.list)
+
+
+class AsyncTrials(Twin[Trials]):
+    get = awaitable(Trials.get)
+    cycles = awaitable(Trials.cycles)
+    list = awaitable(Trials.list)
+
+
+class AsyncKeys(Twin[Keys]):
+    create = awaitable(Keys.create)
+    revoke = awaitable(Keys.revoke)
+    list = awaitable(Keys.list)
 
 
 class AsyncAgent(Twin[Agent]):
@@ -93,12 +114,19 @@ class AsyncAgent(Twin[Agent]):
         self.episodes = AsyncEpisodes(blocking.episodes)
         self.lessons = AsyncLessons(blocking.lessons)
         self.workflows = AsyncWorkflows(blocking.workflows)
+        self.trials = AsyncTrials(blocking.trials)
 
     begin = converted(Agent.begin, AsyncEpisode)
     brief = awaitable(Agent.brief)
     teach = awaitable(Agent.teach)
     undo = awaitable(Agent.undo)
     changes = awaitable(Agent.changes)
+    replay = awaitable(Agent.replay)
+    evaluate = awaitable(Agent.evaluate)
+    trial = awaitable(Agent.trial)
+    improve = awaitable(Agent.improve)
+    reflect = awaitable(Agent.reflect)
+    report = awaitable(Agent.report)
 
 
 def blocking_agent(agent: Agent | AsyncAgent) -> Agent:
@@ -118,6 +146,10 @@ class AsyncHardwon(Twin[Hardwon]):
     @property
     def tenant(self) -> str:
         return self._blocking.tenant
+
+    @property
+    def keys(self) -> AsyncKeys:
+        return AsyncKeys(self._blocking.keys)
 
     def agent(self, name: str = "default") -> AsyncAgent:
         return AsyncAgent(self._blocking.agent(name))
