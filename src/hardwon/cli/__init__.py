@@ -13,6 +13,7 @@ from hardwon.cli import (
     handovers,
     improve,
     lessons,
+    mcp,
     memories,
     replay,
     report,
@@ -45,6 +46,7 @@ for group in (
     improve,
     report,
     serve,
+    mcp,
     solve,
     database,
 ):

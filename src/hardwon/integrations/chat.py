@@ -2,19 +2,22 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.files.messages import Turn, read_turns
+from hardwon.integrations.hurry import hurried
 from hardwon.learning.drafts import retry_note
 from hardwon.records.lessons import Violation
+from hardwon.store import turns as stored_turns
 
 Message = Mapping[str, Any]
 OnReply = Callable[[Episode, Sequence[Violation]], None]
-_RECENT = 20
+BROKE = "broke"
+"""The key in an episode's metadata for the ids of the lessons that its reply broke."""
 
 
 @dataclass(slots=True)
@@ -25,6 +28,8 @@ class ChatTurn:
     messages: list[Message]
     """What to send to the model."""
     tokens: int | None = None
+    unread: Callable[[Agent], None] | None = None
+    """Learns from the user's message, if `open` was in a hurry and left that to its caller."""
 
     @classmethod
     def open(
@@ -35,37 +40,49 @@ class ChatTurn:
         user: str | None,
         session: str | None = None,
         context: str | None = None,
+        hurry: bool = False,
     ) -> "ChatTurn | None":
-        """Learn from the user's latest message and brief it. None when the messages hold no words of a user."""
+        """Learn from the user's latest message and brief it. None when the messages hold no words of a user.
+
+        In a `hurry`, only a plain correction is learned first, and no model is waited for: see `unread`.
+        """
         turns = read_turns([dict(message) for message in messages], "messages")
         if not turns:
             return None
         turn = turns[-1]
         episode = _find(agent, turn, user, session, unfinished=True) if turn.steps else None
+        unread = None
         if episode is None:
             if len(turns) > 1:
-                _previous(agent, turns[-2], user, session).feedback(turn.said, key=_ref(turn))
+                learn = partial(_learn, before=turns[-2], turn=turn, user=user, session=session)
+                if reader := hurried(agent, turn.said, turns[-2].reply) if hurry else agent:
+                    learn(agent := reader)
+                else:
+                    unread = learn
             episode = agent.begin(turn.said, user=user, session=session, context=context, ref=_ref(turn))
         for step in turn.steps[len(episode.steps) :]:
             episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
-        return cls(episode, _briefed(messages, episode.briefing.text))
+        return cls(episode, _briefed(messages, episode.briefing.text), unread=unread)
 
     def spend(self, tokens: int | None) -> None:
         if tokens is not None:
             self.tokens = (self.tokens or 0) + tokens
 
-    def ask_again(self, draft: str) -> bool:
-        """Whether a draft breaks a lesson. If so, `messages` now asks for a better one."""
+    def ask_again(self, draft: str) -> int:
+        """How many checks a draft breaks. If any, `messages` now asks for a better one."""
         if broken := self.episode.check(draft):
             self.messages += [{"role": "assistant", "content": draft}, {"role": "user", "content": retry_note(broken)}]
-        return bool(broken)
+        return len(broken)
 
     def close(self, reply: str, *, mend: bool) -> tuple[str, Sequence[Violation]]:
         """Record the reply, mended if it has not been shown yet, and return it with what it still breaks."""
         if mend:
             reply = self.episode.draft(lambda _: reply, tries=1).reply
         self.episode.finish(reply, tokens=self.tokens)
-        return reply, self.episode.check(reply)
+        if broken := self.episode.check(reply):
+            noted = {BROKE: sorted({violation.lesson.id for violation in broken})}
+            self.episode._amend(lambda record: replace(record, metadata={**record.metadata, **noted}))
+        return reply, broken
 
     def fail(self, ending: str = "crashed", reply: str | None = None) -> None:
         self.episode.finish(reply, ending=ending, tokens=self.tokens)
@@ -77,12 +94,17 @@ def _ref(turn: Turn) -> str:
 
 
 def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, unfinished: bool) -> Episode | None:
-    recent = islice(agent.episodes.list(user=user, session=session, ref=_ref(turn), newest_first=True), _RECENT)
-    for episode in (episode for episode in recent if episode.user == user):
+    with agent._space.database.read() as connection:
+        recent = stored_turns.recent(connection, agent._space.scope(user), _ref(turn), session)
+    for episode in recent:
         replied = episode.reply is not None and (turn.reply or "").endswith(episode.reply.strip())
-        if (episode.ending is None) if unfinished else replied:
-            return episode
+        if (episode.ending is None) if unfinished else (replied and bool(episode.reply) == bool(turn.reply)):
+            return agent.episodes.get(episode.id, user=user)
     return None
+
+
+def _learn(agent: Agent, *, before: Turn, turn: Turn, user: str | None, session: str | None) -> None:
+    _previous(agent, before, user, session).feedback(turn.said, key=_ref(turn))
 
 
 def _previous(agent: Agent, turn: Turn, user: str | None, session: str | None) -> Episode:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,13 +11,13 @@ from starlette.exceptions import HTTPException
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import HardwonError
-from hardwon.server import health, rest
-from hardwon.server.gate import Gate, refuse
+from hardwon.server import dakera, graphql, health, mcp, papr, proxy, rest
+from hardwon.server.gate import PUBLIC, Gate, refuse
 from hardwon.server.metrics import Metrics
 from hardwon.server.surfaces import Settings
 
 # In the order in which they claim a request. REST claims whatever is left.
-_SURFACES = (rest.surface,)
+_SURFACES = (graphql.surface, mcp.surface, proxy.surface, dakera.surface, papr.surface, rest.surface)
 
 
 def create_app(hardwon: Hardwon, settings: Settings | None = None) -> FastAPI:
@@ -41,10 +42,28 @@ def create_app(hardwon: Hardwon, settings: Settings | None = None) -> FastAPI:
         # Both pages load scripts from elsewhere.
         docs_url=None,
         redoc_url=None,
+        # Its spans and logs would hold addresses and messages, which name users.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers=dict.fromkeys((HardwonError, RequestValidationError, HTTPException), handle),
         generate_unique_id_function=lambda route: route.name,
     )
     for router in (health.router(hardwon, metrics), *(surface.router for surface in surfaces)):
         app.include_router(router)
+    _declare_key(app)
     app.add_middleware(Gate, hardwon=hardwon, settings=settings, surfaces=surfaces, metrics=metrics)
     return app
+
+
+def _declare_key(app: FastAPI) -> None:
+    """The gate checks keys. This tells the OpenAPI file, at no cost to requests."""
+    undeclared = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = undeclared()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [] if path in PUBLIC else [{"key": []}]
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,125 @@
+"""The loop's side of a proxied chat. Whatever fails here is logged, and the chat goes on."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from anyio import CancelScope, to_thread
+
+from hardwon.api.agent import Agent
+from hardwon.integrations.chat import ChatTurn
+from hardwon.server.gate import log_failure
+from hardwon.server.proxy.replies import Reply
+from hardwon.server.proxy.requests import Chat
+
+T = TypeVar("T")
+_THREADS = 8
+_BACKLOG = 64
+
+
+def _logged(work: Callable[[], T]) -> T | None:
+    try:
+        return work()
+    except Exception as error:  # noqa: BLE001  (no fault in learning may cost the user their reply)
+        log_failure("Learning from a chat failed, and the chat went on", error)
+        return None
+
+
+class Background:
+    """Threads of its own, so that a slow model cannot use up those that serve requests."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(_THREADS, "hardwon-feedback")
+        self._room = threading.Semaphore(_BACKLOG)
+
+    def start(self, work: Callable[[], None]) -> Future[None] | None:
+        """None when too much is waiting already."""
+        if not self._room.acquire(blocking=False):
+            return None
+        future = self._pool.submit(_logged, work)
+        future.add_done_callback(lambda _: self._room.release())
+        return future
+
+    async def finish(self) -> None:
+        await to_thread.run_sync(self._pool.shutdown)
+
+
+class Learner:
+    def __init__(self, chat: Chat, background: Background) -> None:
+        self._chat, self._background = chat, background
+        self._turn: ChatTurn | None = None
+        self._reading: Future[None] | None = None
+        self._ended = False
+        self.headers: dict[str, str] = {}
+        """What the client is told."""
+
+    @property
+    def body(self) -> bytes:
+        """What to send to the upstream."""
+        return self._chat.body_with(self._turn.messages) if self._turn else self._chat.body
+
+    async def open(self) -> None:
+        chat = self._chat
+        scope = {"user": chat.user, "session": chat.session, "context": chat.context}
+        self._turn = await _in_thread(lambda: ChatTurn.open(chat.agent, chat.fields["messages"], hurry=True, **scope))
+        if self._turn:
+            self.headers["x-hardwon-episode"] = self._turn.episode.id
+
+    def read_feedback(self) -> None:
+        """Start to learn from the user's message, unless that is done or under way."""
+        turn = self._turn
+        if turn and turn.unread and (reading := self._background.start(partial(turn.unread, self._chat.agent))):
+            turn.unread, self._reading = None, reading
+
+    async def ask_again(self, reply: Reply) -> int:
+        """How many checks a draft breaks. If any, `body` now asks for a better one."""
+        if (turn := self._turn) is None or not reply.complete or reply.calls_tools:
+            return 0
+
+        def judge() -> int:
+            self._catch_up(turn)
+            return turn.ask_again(reply.text)
+
+        return await _in_thread(judge) or 0
+
+    def spend(self, reply: Reply) -> None:
+        if self._turn:
+            self._turn.spend(reply.tokens)
+
+    async def end(self, reply: Reply, *, otherwise: str, mend: bool = False) -> str | None:
+        """Record the reply, once, or `otherwise` as the ending if it is not whole. Returns its text if mended."""
+        if (turn := self._turn) is None or self._ended:
+            return None
+        self._ended = True
+        self.read_feedback()
+
+        def record() -> str | None:
+            self._catch_up(turn)
+            if not reply.complete:
+                turn.fail(otherwise, reply.text or None)
+            elif not reply.calls_tools:
+                text, broken = turn.close(reply.text, mend=mend)
+                if broken:
+                    self.headers["x-hardwon-violations"] = ", ".join(dict.fromkeys(it.lesson.id for it in broken))
+                return None if text == reply.text else text
+            return None
+
+        return await _in_thread(record)
+
+    def _catch_up(self, turn: ChatTurn) -> None:
+        """So that this reply is checked against what the message taught. A model is never waited for."""
+        space = self._chat.agent._space
+        if turn.unread:
+            _logged(partial(turn.unread, Agent(replace(space, model=None))))
+            turn.unread = None
+        elif self._reading and space.model is None:
+            self._reading.result()
+
+
+async def _in_thread(work: Callable[[], T]) -> T | None:
+    # Shielded, so that an episode is recorded even after its client has hung up.
+    with CancelScope(shield=True):
+        return await to_thread.run_sync(_logged, work)

@@ -1,0 +1,90 @@
+"""Read a chat request: who it is for, and the few fields that the loop needs. The rest is the upstream's to judge."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hardwon.api.agent import Agent
+from hardwon.integrations.chat import Message
+from hardwon.records import inputs
+from hardwon.records.errors import InputError
+from hardwon.server.access import Access
+
+MAX_TRIES = 5
+_OURS = "x-hardwon-"
+_OPTIONS = ("agent", "user", "session", "context", "tries")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Chat:
+    body: bytes
+    fields: Mapping[str, Any]
+    headers: Mapping[str, str]
+    agent: Agent
+    user: str | None
+    session: str | None
+    context: str | None
+    tries: int
+
+    def body_with(self, messages: Sequence[Message]) -> bytes:
+        if messages == self.fields["messages"]:
+            return self.body
+        return json.dumps({**self.fields, "messages": messages}).encode()
+
+    @property
+    def wants_prose(self) -> bool:
+        """Structured output and several choices are the caller's to judge, and are never asked for again."""
+        plain = self.fields.get("response_format") in (None, {"type": "text"})
+        return plain and self.fields.get("n") in (None, 1)
+
+
+def read_chat(access: Access, headers: Mapping[str, str], body: bytes) -> Chat:
+    access.require("agent")
+    options, fields = _options(headers), _fields(body)
+    tries = options.get("tries", "1")
+    if tries not in map(str, range(1, MAX_TRIES + 1)):
+        raise InputError(f"The header {_OURS}tries must be a whole number from 1 to {MAX_TRIES}.")
+    return Chat(
+        body=body,
+        fields=fields,
+        headers=headers,
+        agent=access.agent(options.get("agent"), "agent"),
+        user=access.key.user or _named_user(fields) or options.get("user"),
+        session=options.get("session"),
+        context=options.get("context"),
+        tries=int(tries),
+    )
+
+
+def _options(headers: Mapping[str, str]) -> dict[str, str]:
+    options = {}
+    for header, value in headers.items():
+        if not header.startswith(_OURS):
+            continue
+        # A misspelt user header would otherwise make one person's words everyone's.
+        if (option := header.removeprefix(_OURS)) not in _OPTIONS:
+            raise InputError(f"The header {header!r:.60} is unknown. After {_OURS} comes: {', '.join(_OPTIONS)}.")
+        try:
+            options[option] = inputs.name(value.encode("latin-1").decode(), f"The header {header}")
+        except UnicodeDecodeError:
+            raise InputError(f"The header {header} must be UTF-8.") from None
+    return options
+
+
+def _fields(body: bytes) -> dict[str, Any]:
+    try:
+        fields = json.loads(body)
+    except ValueError as error:
+        raise InputError(f"The body is not JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise InputError('The body must be a JSON object with "model" and "messages".')
+    messages = fields.get("messages")
+    if not isinstance(messages, list) or not messages or not all(isinstance(it, dict) for it in messages):
+        raise InputError('messages must be a list of objects, such as [{"role": "user", "content": "Hello"}].')
+    return fields
+
+
+def _named_user(fields: Mapping[str, Any]) -> str | None:
+    named = (field for field in ("user", "safety_identifier") if fields.get(field) is not None)
+    return next((inputs.name(fields[field], field) for field in named), None)
