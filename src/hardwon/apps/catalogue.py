@@ -16,11 +16,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hardwon.api.agent import Agent
+from hardwon.improve.proposals import Proposer
 from hardwon.llm import LanguageModel
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt
 from hardwon.records.conversations import Bounds
 from hardwon.records.errors import HardwonError, InputError
+from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.runtime import Context, Runtime, throwaway_agent
 from hardwon.runtime.execution import awaited, describe
 
@@ -64,6 +66,10 @@ class App:
     """Told to the operator when a chat starts, such as that it is working without a model."""
     workflow: tuple[str, str] | None = None
     """The name and first text of a workflow that it asks for on every task."""
+    proposer: Proposer | None = None
+    """What proposes changes to it, in place of reflection."""
+    briefing_tokens: int = BRIEFING_TOKENS
+    """The budget for the briefings of its cases."""
 
 
 def load_app(name: str, settings: AppSettings | None = None, *, folder: Path | None = None) -> App:

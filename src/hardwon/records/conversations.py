@@ -9,7 +9,7 @@ from hardwon.records.approvals import Approval
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Learned, Violation
-from hardwon.records.limits import MAX_STEPS
+from hardwon.records.limits import BRIEFING_TOKENS, MAX_STEPS
 
 Ending = Literal[
     "replied",
@@ -44,13 +44,15 @@ class Bounds:
     """Written in one model call."""
     history_tokens: int = 2_000
     """Of earlier messages shown to the model."""
+    briefing_tokens: int = BRIEFING_TOKENS
 
     def __post_init__(self) -> None:
         for name in ("steps", "tokens", "tool_calls", "reply_tokens"):
             inputs.count(getattr(self, name), name, low=1)
         for name in ("seconds", "tool_seconds"):
             inputs.number(getattr(self, name), name, low=0.001, high=_LONGEST_WAIT)
-        inputs.count(self.history_tokens, "history_tokens")
+        for name in ("history_tokens", "briefing_tokens"):
+            inputs.count(getattr(self, name), name)
         if self.session_steps is not None:
             inputs.count(self.session_steps, "session_steps", low=1)
         if self.tool_calls > MAX_STEPS:

@@ -112,7 +112,7 @@ class Runtime:
         Bad input and a broken set-up raise. Whatever goes wrong after that is a named ending.
         """
         inputs.text(message, "message")
-        request = Request(message, user, context, inputs.metadata(metadata), workflow)
+        request = Request(message, user, context, inputs.metadata(metadata), workflow, self.bounds.briefing_tokens)
         history = self.session(session, user=user).history
         tools = self._prepare()
         previous = history[-1].episode if history else None
