@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
 from hardwon.api.agent import Agent
 from hardwon.api.keys import Keys
+from hardwon.api.mem0 import import_mem0
+from hardwon.files.mem0 import is_mem0_export
 from hardwon.files.output import replacing
 from hardwon.files.streams import stream_jsonl
 from hardwon.learning.reembedding import reembed
@@ -105,8 +107,18 @@ class Hardwon:
                 to.write(json.dumps(line) + "\n")
         return int(line["rows"])
 
-    def import_(self, file: str | os.PathLike[str]) -> dict[str, int]:
-        """Read an export into this tenant, wholly or not at all. Returns the counts of new records by kind."""
+    def import_(
+        self, file: str | os.PathLike[str], *, agent: str | None = None, user: str | None = None
+    ) -> dict[str, int]:
+        """Read our export or mem0's into this tenant, wholly or not at all. Returns the counts of new records by kind.
+
+        Only for mem0's: `agent` takes every memory, and `user` those that name none.
+        """
+        agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
+        if is_mem0_export(Path(file)):
+            return import_mem0(Path(file), self._space, agent=agent, user=user)
+        if agent is not None or user is not None:
+            raise InputError("An export names its own agents and users. To import only some, export only those.")
         with self._database.write() as connection:
             return transfer.import_lines(connection, self.tenant, stream_jsonl(Path(file)), Path(file).name)
 

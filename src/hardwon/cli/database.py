@@ -40,13 +40,11 @@ def export(
 @app.command("import")
 @with_store
 def import_(store: Store, file: Annotated[Path, typer.Argument(help="An export.")], as_json: Json = False) -> None:
-    """Read an export, wholly or not at all."""
-    if store.agent is not None or store.user is not None:
-        raise InputError("An export names its own agents and users. To import only some, export only those.")
+    """Read an export, ours or mem0's, wholly or not at all."""
     if not file.is_file():
         raise InputError(f"{file} cannot be read: there is no such file.")
     with store.open() as hardwon:
-        counts = hardwon.import_(file)
+        counts = hardwon.import_(file, agent=store.agent, user=store.user)
     if as_json:
         print_json(counts)
     else:

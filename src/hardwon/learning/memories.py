@@ -1,20 +1,25 @@
 """Add, change and search memories."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from heapq import nlargest
+from itertools import product
 from typing import Any
 
-from hardwon.learning import indexes
+from sqlalchemy import Connection
+
+from hardwon.learning import indexes, mirrors
 from hardwon.learning.space import Space
 from hardwon.recall import ranking
 from hardwon.recall.embedding import pack
 from hardwon.recall.filters import Filter
 from hardwon.records import inputs
-from hardwon.records.errors import InputError, NotFoundError
+from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.memories import Hit, Memory
-from hardwon.store import agents, memories
+from hardwon.store import agents, dakera, memories
+from hardwon.store.mirrors import Dialect
 from hardwon.store.rows import Embedding
 
 
@@ -76,9 +81,46 @@ def put(space: Space, memory: Memory) -> Memory:
         agents.admit_embedder(connection, scope, embedding)
         for old in memories.get_many(connection, scope, [memory.id]):
             memory = replace(memory, created_at=old.created_at)
-        memories.delete(connection, scope, [memory.id])
+        _delete(connection, space, scope, [memory.id])
         memories.insert(connection, scope, [(memory, embedding)], agents.tick(connection, scope, "memories"))
     return memory
+
+
+def put_all(space: Space, user: str | None, new: Sequence[Memory]) -> None:
+    """Store all or none of one user's memories, each in place of the user's own with its id."""
+    scope, ids = space.scope(user), [memory.id for memory in new]
+    embeddings = _embed(space, [memory.text for memory in new])
+    with space.database.write() as connection:
+        agents.admit_embedder(connection, scope, embeddings[0])
+        taken = memories.owners(connection, scope, ids)
+        if foreign := [id for id, owner in taken.items() if owner != user]:
+            raise ConflictError(f"The id {foreign[0]!r} is taken. Choose another.")
+        if taken:
+            _delete(connection, space, scope, list(taken))
+        revision = agents.tick(connection, scope, "memories")
+        memories.insert(connection, scope, list(zip(new, embeddings, strict=True)), revision)
+
+
+def adopt(arrivals: Sequence[tuple[Space, Sequence[Memory]]]) -> int:
+    """Store, for several agents at once, the memories whose ids are not yet taken. Returns how many."""
+    embedded = []
+    for space, new in arrivals:
+        with space.database.read() as connection:
+            taken = memories.owners(connection, space.scope(), [memory.id for memory in new])
+        if fresh := [memory for memory in new if memory.id not in taken]:
+            embedded.append((space, list(zip(fresh, _embed(space, [it.text for it in fresh]), strict=True))))
+    if not embedded:
+        return 0
+    added = 0
+    with embedded[0][0].database.write() as connection:
+        for space, pairs in embedded:
+            scope = space.scope()
+            revision = agents.tick(connection, scope, "memories")
+            agents.admit_embedder(connection, scope, pairs[0][1])
+            taken = memories.owners(connection, scope, [memory.id for memory, _ in pairs])
+            memories.insert(connection, scope, [pair for pair in pairs if pair[0].id not in taken], revision)
+            added += len(pairs) - len(taken)
+    return added
 
 
 def get(space: Space, scope: Scope, id: str) -> Memory:
@@ -86,9 +128,17 @@ def get(space: Space, scope: Scope, id: str) -> Memory:
         return _only(memories.get_many(connection, scope, [inputs.name(id, "id")]), id)
 
 
-def update(space: Space, scope: Scope, id: str, changed: Mapping[str, Any]) -> Memory:
-    """Take new values by the names of `new_memory`'s arguments."""
-    if not changed:
+def update(
+    space: Space,
+    scope: Scope,
+    id: str,
+    changed: Mapping[str, Any],
+    *,
+    merge: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None,
+    dialect: Dialect | None = None,
+) -> Memory:
+    """Take new values by the names of `new_memory`'s arguments. `merge` makes new metadata out of the stored."""
+    if not changed and merge is None:
         raise InputError("Nothing to update: give a text, metadata, tags, an importance or a time.")
     scope.require_own(get(space, scope, id).user, f"The memory {id}")
     checked = new_memory(**{"text": "unchanged", **changed})
@@ -97,13 +147,15 @@ def update(space: Space, scope: Scope, id: str, changed: Mapping[str, Any]) -> M
         agents.admit_embedder(connection, scope, embedding)
         memory = _only(memories.get_many(connection, scope, [id]), id)
         memory = replace(memory, updated_at=now(), **{name: getattr(checked, name) for name in changed})
+        if merge:
+            memory = replace(memory, metadata=inputs.metadata(merge(memory.metadata)))
         memories.update(connection, scope, memory, new_text="text" in changed, embedding=embedding)
-    return memory
+    return mirrors.follow(space, memory, dialect)
 
 
 def delete(space: Space, scope: Scope, ids: Sequence[str]) -> int:
     with space.database.write() as connection:
-        return memories.delete(connection, scope, ids)
+        return _delete(connection, space, scope, ids)
 
 
 def listed(
@@ -121,6 +173,32 @@ def search(space: Space, scope: Scope, query: str, keep: Filter, *, limit: int, 
     vector = space.embed(query)
     with indexes.current(space, indexes.MEMORIES, scope.user, space.state(vector)) as found:
         return ranking.search(found, query, vector, limit=limit, keep=keep, min_score=min_score)
+
+
+def rank(
+    space: Space, scope: Scope, query: str, any_of: Sequence[Filter], *, limit: int, own_only: bool = False
+) -> list[tuple[Memory, float]]:
+    """Those that pass any of the filters, best first, however little they have to do with the query."""
+    vector = space.embed(inputs.text(query, "query"))
+    with indexes.current(space, indexes.MEMORIES, scope.user, space.state(vector)) as found:
+        found = found[-1:] if own_only else found
+        hits = (hit for keep in any_of for hit in ranking.search(found, query, vector, limit=limit, keep=keep))
+        ranked: dict[str, tuple[Memory, float]] = {hit.id: (hit, hit.score) for hit in hits}
+        # A search leaves out what shares no word with the query when there is no embedder.
+        for index, keep in product(found, any_of) if len(ranked) < limit else ():
+            for row in (index.living(now()) & index.accepted_by(keep)).nonzero()[0].tolist():
+                ranked.setdefault(index.memories[row].id, (index.memories[row], 0.0))
+    return nlargest(limit, ranked.values(), key=lambda pair: (pair[1], pair[0].importance, pair[0].at, pair[0].id))
+
+
+def _delete(connection: Connection, space: Space, scope: Scope, ids: Sequence[str]) -> int:
+    """With what follows them."""
+    deleted = memories.delete(connection, scope, ids)
+    if deleted:
+        gone = set(ids).difference(memories.owners(connection, scope, ids))
+        mirrors.withdraw(connection, space, gone)
+        dakera.delete_votes(connection, scope, gone)
+    return deleted
 
 
 def _embed(space: Space, texts: Sequence[str]) -> list[Embedding | None]:

@@ -67,6 +67,18 @@ def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[M
     return [_memory(row) for row in rows.by_ids(connection, query, ids)]
 
 
+def with_embeddings(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[tuple[Memory, Embedding | None]]:
+    """Whatever holds these ids in the agent: any user's memories, expired or not."""
+    found = rows.by_ids(connection, select(memories).where(rows.of_agent(memories, scope)), ids)
+    return [(_memory(row), rows.embedding_of(row)) for row in found]
+
+
+def owners(connection: Connection, scope: Scope, ids: Iterable[str]) -> dict[str, str | None]:
+    """The user of each id that is taken in the agent, even by an expired memory."""
+    query = select(*memories.c["id", "user"]).where(rows.of_agent(memories, scope))
+    return {row.id: row.user for row in rows.by_ids(connection, query, ids)}
+
+
 def page(connection: Connection, scope: Scope, *, after: str | None, newest_first: bool = False) -> list[Memory]:
     query = rows.without_vector(memories).where(rows.visible(memories, scope), _unexpired())
     return [_memory(row) for row in connection.execute(rows.page(query, after=after, newest_first=newest_first))]

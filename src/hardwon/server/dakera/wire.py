@@ -1,0 +1,91 @@
+"""Dakera's wire types, and how they map onto ours."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any, Literal, get_args
+
+from fastapi import Query
+from pydantic import Field, StringConstraints
+
+from hardwon.learning.space import Space
+from hardwon.records import inputs
+from hardwon.records.errors import InputError
+from hardwon.records.identity import Scope
+from hardwon.records.memories import Memory
+from hardwon.server.access import Access
+from hardwon.server.refusals import Refusal
+from hardwon.server.vendors import Body, theirs
+from hardwon.store import dakera
+
+MAX_CONTENT_BYTES = 100_000
+MAX_LISTED = 10_000
+TYPE_KEY = "hardwon.memory_type"
+
+Json = dict[str, Any]
+AgentId = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=241)]
+MemoryType = Literal["episodic", "semantic", "procedural", "working"]
+Importance = Annotated[float, Field(ge=0, le=1)]
+Limit = Annotated[int, Query(ge=0, le=MAX_LISTED)]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
+
+
+class OfAgent(Body):
+    agent_id: AgentId
+
+
+class Missing(Refusal):
+    def __init__(self, resource: Literal["memory", "session"], id: str) -> None:
+        super().__init__(404, "NotFoundError", f"There is no {resource} {id!r:.80}.")
+        self.resource = resource
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Dakera has no users: a client acts for the user that its key is limited to, or else agent-wide."""
+
+    space: Space
+    scope: Scope
+
+
+def place(access: Access, agent_id: str) -> Place:
+    space = access.agent(agent_id, "read")._space
+    return Place(space, space.scope(access.user(None)))
+
+
+def place_of_memory(access: Access, agent_id: str | None, id: str) -> Place:
+    """With no agent named, the one within the key's reach that holds the memory."""
+    if (agent_id := agent_id or access.key.agent) is None:
+        with access.hardwon._database.read() as connection:
+            holders = dakera.agents_with_memory(connection, access.key.tenant, access.user(None), inputs.name(id, "id"))
+        if not holders:
+            raise Missing("memory", id)
+        if len(holders) > 1:
+            raise InputError("agent_id: several agents hold a memory with this id. Name one.")
+        agent_id = holders[0]
+    return place(access, agent_id)
+
+
+def seconds(moment: datetime) -> int:
+    return int(moment.timestamp())
+
+
+def type_of(memory: Memory) -> str:
+    stored = memory.metadata.get(TYPE_KEY)
+    return str(stored) if stored in get_args(MemoryType) else "episodic"
+
+
+def shown(memory: Memory, agent_id: str) -> Json:
+    return {
+        "id": memory.id,
+        "agent_id": agent_id,
+        "content": memory.text,
+        "memory_type": type_of(memory),
+        "importance": memory.importance,
+        "tags": list(memory.tags),
+        "metadata": theirs(memory.metadata),
+        "session_id": memory.session,
+        "created_at": seconds(memory.created_at),
+        # Reads are not recorded.
+        "last_accessed_at": seconds(memory.updated_at),
+        "access_count": 0,
+    } | ({"expires_at": seconds(memory.expires_at)} if memory.expires_at else {})
