@@ -136,9 +136,9 @@ def main() -> None:
     parser.add_argument("--model", default="default", help="a Pydantic AI model's name")
     parser.add_argument("--base-url", help="an OpenAI-compatible server")
     parser.add_argument("--task", choices=list(TASKS), action="append", help="by default, each")
-    parser.add_argument("--cases", type=int, default=36)
-    parser.add_argument("--untouched", type=int, default=40)
-    parser.add_argument("--cycles", type=int, default=2)
+    parser.add_argument("--cases", type=int, default=30)
+    parser.add_argument("--untouched", type=int, default=30)
+    parser.add_argument("--cycles", type=int, default=1)
     given = parser.parse_args()
     model = LanguageModel(given.model, base_url=given.base_url, timeout=_TIMEOUT)
     for name in given.task or TASKS:

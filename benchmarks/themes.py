@@ -2,7 +2,7 @@
 
 Three sets: the recorded runs of tau-bench's airline agent, which nothing was tuned on; Banking77 training messages with
 failures planted in six intents, where there is something to find; and the same messages with failures at random, where
-there is nothing. The thresholds were checked on the planted set.
+there is nothing. The thresholds were tuned on planted sets like this one, and on the refund example's messages.
 """
 
 import json

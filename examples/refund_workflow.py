@@ -18,6 +18,7 @@ from hardwon.cli.output import say
 from hardwon.improve.proposals import Evidence, Proposal
 from hardwon.improve.reflection import propose
 from hardwon.llm import LanguageModel
+from hardwon.records.cases import CallPattern
 from hardwon.runtime import Context, Runtime, Tool, ToolCall, ToolError
 
 WORKFLOW = """1. Look up the order.
@@ -55,7 +56,7 @@ class Order:
 
     @property
     def case(self) -> Case:
-        refund = [{"tool": "refund", "arguments": {"order": self.number}}] if self.deserves_refund else []
+        refund = [CallPattern("refund", {"order": self.number})] if self.deserves_refund else []
         return Case(self.message, workflow="refunds", approvals=refund, tags=[self.kind])
 
 

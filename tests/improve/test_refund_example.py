@@ -3,6 +3,8 @@ import runpy
 from pathlib import Path
 
 from hardwon import Hardwon
+from hardwon.runtime import Runtime, Tool
+from hardwon.testing import ScriptedModel, call
 
 EXAMPLE = Path(__file__).parents[2] / "examples/refund_workflow.py"
 
@@ -28,3 +30,28 @@ def test_the_refund_example_finds_the_theme_and_promotes_version_two_with_approv
     assert live.episodes
     assert second.success > first.success + 0.3
     assert [step.approved for step in refunds] == [True] * int(paid)
+
+
+def test_on_a_model_the_example_promotes_that_models_own_edits(db, capsys):
+    example = runpy.run_path(str(EXAMPLE))
+    rule = "Refund within 30 days, or at any time for a gold member or a defect."
+
+    def answer(request):
+        if request.schema:
+            return {"step": 2, "text": rule} if "step" in request.schema["properties"] else {"instruction": "Be kind."}
+        order = shop.orders[int(re.findall(r"order (\d+)", request.prompt)[0])]
+        allowed = order.days <= 30 or (rule in repr(request.messages) and order.deserves_refund)
+        return call("refund", order=order.number) if allowed and not request.tool_results else "That is all."
+
+    shop, model = example["Shop"](), ScriptedModel([answer], repeat=True)
+    with Hardwon(db, model=model, embedder=None) as hardwon:
+        agent = hardwon.agent("shop")
+        runtime = Runtime(agent, model, tools=[Tool(shop.refund, approval=True)])
+
+        example["run"](agent, runtime, shop, customers=8, cases=40)
+
+        assert agent.workflows.get("refunds").text.splitlines()[1:] == [
+            f"2. {rule}",
+            "3. A manager must approve every refund.",
+        ]
+    assert "Refunds paid: 8. Approvals asked of the manager: 8." in capsys.readouterr().out

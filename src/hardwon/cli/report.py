@@ -29,14 +29,13 @@ def report(
 ) -> None:
     """Show how the agent is doing, for all users or for one."""
     from hardwon.files.output import replacing
-    from hardwon.improve.report import as_html, kept_report, make_report
+    from hardwon.improve.report import as_html, kept_report
     from hardwon.improve.report.sections import sections_of, summary_of, title_of
 
     if html and html.resolve() == Path(store.db).expanduser().resolve():
         raise InputError(f"{html} is the database. Give --html another file's name.")
     with store.open_agent(if_missing="empty") as agent:
-        space = agent._space
-        made = make_report(space, user=store.user, keep=keep) if id is None else kept_report(space, id, user=store.user)
+        made = kept_report(agent._space, id, user=store.user) if id else agent.report(user=store.user, keep=keep)
     if html:
         with replacing(html) as file:
             file.write(as_html(made))
@@ -74,13 +73,12 @@ def reflect(
     as_json: Json = False,
 ) -> None:
     """Find what failures have in common, and propose changes. None goes into force yet."""
-    from hardwon.improve import reflection
     from hardwon.improve.report.sections import findings_sections
 
     if store.user is not None:
         raise InputError("Reflection proposes changes for everyone, so it takes no --user.")
     with store.open_agent(if_missing="refuse", model=model, base_url=base_url) as agent:
-        reflected = reflection.reflect(agent._space, tidy=tidy)
+        reflected = agent.reflect(tidy=tidy)
     if as_json:
         print_json(reflected)
     else:

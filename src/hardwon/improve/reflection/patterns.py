@@ -96,17 +96,24 @@ def _rule(dossier: Dossier, want: str, wanted: Sequence[int], missed: Sequence[i
     signs = study.vocabulary.signs(missed, others, dossier.discretion.allows) if others else []
     if others and not signs:
         return None
+    # Failures that look the same, but say nothing of what was wanted, show more ways of putting it.
+    alike = [at for at in study.vocabulary.mentioning(signs) if _failed_unexplained(study.observations[at])]
+    if alike:
+        signs = study.vocabulary.signs([*missed, *alike], others, dossier.discretion.allows)
     failures = study.at(missed)
-    alike = [it for it in study.at(study.vocabulary.mentioning(signs)) if it.went_badly]
     mentions = " or ".join(f'"{sign}"' for sign in signs)
     start = f"When a task mentions {mentions}," if others else "Always"
     return Proposal(
         f"{start} {want}{_instead_of(dossier, want, failures)}.",
         reason=f"That was wanted in {len(wanted):,} results, and missed in {len(failures):,}.",
-        episodes=cited(failures) or cited(alike),
+        episodes=cited(study.at([*missed, *alike])),
         domain="formatting" if want == _ANSWER_ALONE else "general",
         standing=not others,
     )
+
+
+def _failed_unexplained(it: Observation) -> bool:
+    return it.went_badly and not (it.case or it.expected)
 
 
 def _did(it: Observation, want: str) -> bool:

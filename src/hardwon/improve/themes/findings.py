@@ -117,7 +117,9 @@ class Study:
     def _theme(self, group: Group) -> Theme:
         bad, tasks = self.at(group.bad), self.count_tasks(group.members)
         rate = len(group.bad) / len(group.members)
-        keywords = self.vocabulary.keywords(group.bad, set(range(len(self.observations))).difference(group.members))
+        # One run of each task, or the particulars of a task that was run often would name the theme.
+        sides = group.bad, sorted(set(range(len(self.observations))).difference(group.members))
+        keywords = self.vocabulary.keywords(*(self.of_different_tasks(side, len(side)) for side in sides))
         return Theme(
             name=name_of(keywords),
             keywords=keywords,
@@ -161,4 +163,8 @@ def name_of(keywords: Iterable[Keyword]) -> str:
 
 def _excerpt(observation: Observation) -> Excerpt:
     reply = observation.reply
-    return Excerpt(episode=observation.id, task=observation.task[:_EXCERPT], reply=reply and reply[:_EXCERPT])
+    return Excerpt(episode=observation.id, task=_start(observation.task), reply=reply and _start(reply))
+
+
+def _start(text: str) -> str:
+    return text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"
