@@ -30,8 +30,12 @@ class Coalescer(Generic[T, R]):
         try:
             for (_, slot), answer in zip(batch, self._run([item for item, _ in batch]), strict=True):
                 slot.append(answer)
+        except Exception:
+            if len(batch) == 1:
+                raise
         finally:
             with self._turn:
                 self._busy = False
                 self._turn.notify_all()
-        return result[0]
+        # If the call failed, the fault may lie with another caller's item.
+        return result[0] if result else next(iter(self._run([item])))

@@ -5,6 +5,7 @@ import logging
 import time
 import traceback
 from collections.abc import Sequence
+from http import HTTPStatus
 
 from anyio import to_thread
 from starlette.requests import ClientDisconnect, Request
@@ -35,7 +36,7 @@ def log_failure(what: str, error: BaseException) -> None:
 def refuse(surfaces: Sequence[Surface], request: Request, error: Exception) -> Response:
     """In the error shape of the first surface that claims the request."""
     refusal = refusal_of(error)
-    if refusal.status >= 500:
+    if refusal.status >= 500 and refusal.status != HTTPStatus.NOT_IMPLEMENTED:
         log_failure(f"{request.method} {route_of(request.scope)} failed", error)
     status, body = next(surface for surface in surfaces if surface.claims(request)).error(refusal)
     return Response(json.dumps(body), status, refusal.headers, "application/json")

@@ -23,14 +23,9 @@ def run(hardwon: Hardwon, settings: Settings, *, host: str, port: int) -> None:
     app = create_app(hardwon, settings)
     # Load the embedder now: a failed download should stop the start, not the first request.
     hardwon.agent()._space.embed("ready")
-    # What has been imported lives for ever. Going through it would stall requests at each full collection.
-    gc.freeze()
     # The access log is off, since addresses name users.
     config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_GRACE_SECONDS)
     server = uvicorn.Server(config)
-    # uvicorn raises the signal again when it has stopped, which would kill the process with its database open.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, server.handle_exit)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -39,5 +34,10 @@ def run(hardwon: Hardwon, settings: Settings, *, host: str, port: int) -> None:
         ) from error
     # Connections inherit it. asyncio sets it only on sockets of its own making.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # uvicorn raises the signal again when it has stopped, which would kill the process with its database open.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    # What has been imported lives for ever. Going through it would stall requests at each full collection.
+    gc.freeze()
     log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
     server.run(sockets=[listener])

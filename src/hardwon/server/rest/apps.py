@@ -13,7 +13,6 @@ from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
 from hardwon.records.lessons import Lesson
-from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.records.trials import Improvement, Verdict
 from hardwon.records.workflows import Workflow
 from hardwon.server.limits import MAX_BATCH, long_job
@@ -90,13 +89,12 @@ class _Job:
         self._user = caller.user
         self.app = load_app(name, _OnServer(served=caller.agent._space.model))
         self.agent: Agent = caller.access.agent(caller.only_agent or self.app.agent_name, "operator")
-        self._workflow: tuple[str, str] | None = getattr(self.app, "workflow", None)
 
     def seed(self) -> None:
         """Give the agent the app's first workflow, so that there is one to improve."""
         self.app.open(self.agent)
-        if self._workflow and not self._live_workflow():
-            self.agent.workflows.save(*self._workflow, reason="The app's first workflow.")
+        if self.app.workflow and not self._live_workflow():
+            self.agent.workflows.save(*self.app.workflow, reason="The app's first workflow.")
 
     def arguments(self, body: NewEvaluation, *without: str) -> dict[str, Any]:
         if body.cases is not None:
@@ -109,11 +107,11 @@ class _Job:
         return {name: value for name, value in body.given().items() if name not in without} | {
             "cases": [replace(it, user=it.user or self._user, workflow=it.workflow or workflow) for it in cases],
             "solve": self.app.solve,
-            "max_tokens": getattr(self.app, "briefing_tokens", BRIEFING_TOKENS),
+            "max_tokens": self.app.briefing_tokens,
         }
 
     def _live_workflow(self) -> str | None:
-        own = self._workflow and self._workflow[0]
+        own = self.app.workflow and self.app.workflow[0]
         return next((it.name for it in self.agent.workflows.list() if it.name == own), None)
 
 
@@ -140,8 +138,8 @@ def improve(caller: AsOverseer, app: Ready, body: NewImprovement) -> Improvement
     with long_job():
         job = _Job(caller, app)
         job.seed()
-        proposer = body.proposer or getattr(job.app, "proposer", None) or "reflection"
-        return job.agent.improve(**job.arguments(body) | {"proposer": proposer})
+        proposer = body.proposer or job.app.proposer or "reflection"
+        return job.agent.improve(proposer=proposer, **job.arguments(body, "proposer"))
 
 
 def _candidate(agent: Agent, body: NewTrial, user: str | None) -> Lesson | Workflow:

@@ -39,8 +39,9 @@ class LessonChanges(_Terms):
     until: Moment | None = None
     checks: list[NewCheck] | None = None
 
-    def given(self) -> dict[str, Any]:
-        return super().given() | {"checks": self.checks and [Check(it.kind, it.args) for it in self.checks]}
+    def given(self, **instead: Any) -> dict[str, Any]:
+        checks = None if self.checks is None else [Check(it.kind, it.args) for it in self.checks]
+        return super().given(checks=checks, **instead)
 
 
 class NewLesson(LessonChanges):
@@ -63,7 +64,7 @@ def teach(caller: AsOperator, body: NewLesson) -> Learned:
 def propose_lesson(caller: AsAgent, body: ProposedLesson) -> Lesson:
     """Without an operator's key it is always pending."""
     pending = body.pending or not caller.access.has("operator")
-    return caller.agent.lessons.propose(user=caller.user, **body.given() | {"pending": pending})
+    return caller.agent.lessons.propose(user=caller.user, **body.given(pending=pending))
 
 
 @router.get("/lessons", response_model=Page[Lesson])

@@ -53,4 +53,4 @@ def replay(caller: AsOverseer, body: NewReplay) -> TableReplay | ChatReplay:
     with long_job(), TemporaryDirectory() as folder:
         uploads = {"file": body.file, "test": body.test}
         files = {field: upload.save(Path(folder), field) for field, upload in uploads.items() if upload}
-        return caller.agent.replay(user=caller.user, **body.given() | files)
+        return caller.agent.replay(user=caller.user, **body.given(**files))

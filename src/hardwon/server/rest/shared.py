@@ -40,9 +40,9 @@ class Body(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    def given(self) -> dict[str, Any]:
+    def given(self, **instead: Any) -> dict[str, Any]:
         """The fields that were sent, as arguments for the library, which has the defaults."""
-        return {name: getattr(self, name) for name in self.model_fields_set}
+        return {name: getattr(self, name) for name in self.model_fields_set} | instead
 
 
 class Why(Body):

@@ -76,9 +76,7 @@ def save_workflow(caller: AsAgent, body: NewWorkflow) -> Workflow:
 @router.post("/proposals")
 def propose_workflow(caller: AsAgent, body: ProposedWorkflow) -> Workflow:
     """Without an operator's key it is always pending."""
-    return caller.agent.workflows.propose(
-        **body.given() | {"pending": body.pending or not caller.access.sees_all_users}
-    )
+    return caller.agent.workflows.propose(**body.given(pending=body.pending or not caller.access.sees_all_users))
 
 
 @router.post("/approve")

@@ -1,0 +1,37 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from hardwon.recall.coalescing import Coalescer
+
+
+def test_threads_that_embed_at_once_each_get_their_own_vector(encoder):
+    texts = [f"order {number} " + "is late " * number for number in range(24)]
+
+    with ThreadPoolExecutor(12) as pool:
+        together = np.concatenate(list(pool.map(lambda text: encoder.encode([text]), texts)))
+
+    assert np.allclose(together, encoder.encode(texts), atol=1e-5)
+
+
+def test_those_who_wait_share_a_call_and_one_bad_item_fails_only_its_caller():
+    batches, go = [], threading.Event()
+
+    def halve(numbers):
+        go.wait()
+        batches.append(len(numbers))
+        return [12 // number for number in numbers]
+
+    coalescer = Coalescer(halve)
+    with ThreadPoolExecutor(5) as pool:
+        results = [pool.submit(coalescer, number) for number in (1, 2, 0, 3, 4)]
+        while len(coalescer._waiting) < 4:
+            go.wait(0.001)
+        go.set()
+
+    assert batches[:2] == [1, 4]
+    with pytest.raises(ZeroDivisionError):
+        results.pop(2).result()
+    assert [it.result() for it in results] == [12, 6, 4, 3]
