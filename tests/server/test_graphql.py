@@ -1,4 +1,6 @@
+import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from graphql import build_client_schema, get_introspection_query
@@ -222,3 +224,9 @@ def test_tools_can_read_the_schema_with_a_key(server, http):
     assert (list(schema.query_type.fields), schema.mutation_type) == (["agents", "agent"], None)
     assert server.http(None).post("/graphql", json=request).status_code == 401
     assert http.get("/graphql", headers={"accept": "text/html"}).status_code == 405
+
+
+def test_the_queries_in_the_manual_run(server):
+    manual = (Path(__file__).parents[2] / "docs" / "graphql.md").read_text(encoding="utf-8")
+    queries = re.findall(r"```graphql\n(.*?)```", manual, re.DOTALL)
+    assert [list(server.http().post("/graphql", json={"query": query}).json()) for query in queries] == [["data"]] * 2

@@ -1,6 +1,8 @@
 import json
 import threading
 import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 import httpx2
 import openai
@@ -104,6 +106,12 @@ def test_praise_and_long_corrections_are_learned_by_the_end_of_the_reply(http, a
     answer = http.post(PATH, json=chat("Count to two", "Noted.", LONG_CORRECTION))
 
     assert answer.headers["x-hardwon-violations"] == agent.lessons.list(user="una")[0].id
+
+
+def test_a_reversed_lesson_is_gone_from_the_very_next_briefing(http, upstream):
+    http.post(PATH, json=chat("Hello", "Hi", "Always use bullet points"))
+    http.post(PATH, json=chat("Count to two", BULLETS, RULE))
+    assert [("Always" in sent.system, RULE in sent.system) for sent in upstream.sent] == [(True, False), (False, True)]
 
 
 def test_a_model_reads_feedback_without_holding_up_the_reply(db, upstream):
@@ -225,12 +233,13 @@ def test_asking_again_gives_a_reply_that_obeys_even_if_the_second_call_fails(htt
 @pytest.mark.parametrize("streamed", [True, False])
 def test_a_client_that_hangs_up_closes_the_upstream_call(http, upstream, agent, streamed):
     upstream.script += [stream("Once", WAIT_FOR_HANG_UP) if streamed else Answer([WAIT_FOR_HANG_UP])]
-    http.post(PATH, json={})
-    with pytest.raises(httpx2.ReadTimeout):
-        http.post(PATH, json=chat("Tell a story", stream=streamed), timeout=httpx2.Timeout(20, read=1))
+    with closing(HTTPConnection(http.base_url.host, http.base_url.port, timeout=20)) as connection:
+        body = json.dumps(chat("Tell a story", stream=streamed))
+        connection.request("POST", PATH, body, {"authorization": http.headers["authorization"]})
+        assert b"Once" in connection.getresponse().read1() if streamed else eventually(lambda: upstream.sent)
 
+    assert upstream.hung_up.wait(20)
     assert eventually(lambda: endings(agent)) == ["cancelled"]
-    assert not upstream.sent or upstream.hung_up.wait(20)
 
 
 def test_a_stream_that_breaks_off_does_so_for_the_client_too(http, upstream, agent):
@@ -273,6 +282,14 @@ def test_when_learning_fails_the_chat_goes_on_and_the_log_has_no_user_text(http,
     assert (got.json()["choices"][0]["message"]["content"], upstream.sent[0].body) == ("Noted.", body)
     assert "Learning from a chat failed" in caplog.text
     assert "secret plan" not in caplog.text
+
+
+def test_a_locked_database_does_not_stop_the_chat(http, hw, monkeypatch, caplog):
+    monkeypatch.setattr("hardwon.server.proxy.learner.PATIENCE_SECONDS", 0.1)
+    with hw._database.write():
+        got = http.post(PATH, json=chat("Hello"))
+    assert (got.status_code, "x-hardwon-episode" in got.headers) == (200, False)
+    assert "went on without it" in caplog.text
 
 
 def test_the_user_comes_from_the_key_then_the_request_then_a_header(proxy, hw):

@@ -1,14 +1,16 @@
 """GraphQL: read-only queries, with limits on their size."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 import strawberry
 from fastapi import APIRouter, Request, Response
-from graphql import GraphQLError, TokenKind, ValueNode
+from graphql import GraphQLError, ListValueNode, TokenKind, ValueNode
 from pydantic import BaseModel
 from strawberry.exceptions import MissingQueryError
 from strawberry.extensions import MaxAliasesLimiter, MaxTokensLimiter, QueryDepthLimiter
+from strawberry.schema.config import StrawberryConfig
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 from strawberry.types.graphql import OperationType
 
@@ -33,8 +35,11 @@ class _Schema(strawberry.Schema):
         """Strawberry would log each error with the query, which holds users' text."""
 
 
+# The errors of Strawberry's own scalar do not say where the value is.
+_DATETIME = strawberry.scalar(name="DateTime", serialize=datetime.isoformat, parse_value=datetime.fromisoformat)
 schema = _Schema(
     Query,
+    config=StrawberryConfig(scalar_map={datetime: _DATETIME}),
     extensions=[
         lambda: MaxTokensLimiter(MAX_TOKENS),
         lambda: QueryDepthLimiter(MAX_DEPTH),
@@ -92,6 +97,8 @@ def _refusal(error: GraphQLError) -> Refusal:
 def _field_of(error: GraphQLError) -> str:
     """An error about a value gives only its line and column. Its field is the name before the nearest colon."""
     node = error.nodes[0] if error.nodes else None
+    while isinstance(node, ListValueNode) and node.values:
+        node = node.values[0]
     token = node.loc.start_token if isinstance(node, ValueNode) and node.loc else None
     while token and token.kind is not TokenKind.COLON:
         token = token.prev

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, Row
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.server.graphql.filters import Chosen
+from hardwon.server.graphql.resolvers import resolver
 from hardwon.server.graphql.views import View
 from hardwon.server.limits import MAX_BATCH
 from hardwon.store import browsing
@@ -30,7 +31,7 @@ class Page(Generic[T]):
     view: strawberry.Private[View]
     chosen: strawberry.Private[Chosen]
 
-    @strawberry.field(description="How many match the filter, on all pages.")
+    @resolver(description="How many match the filter, on all pages.")
     def total(self) -> int:
         if self.chosen.tests:
             return len(matching(self.view, self.chosen))

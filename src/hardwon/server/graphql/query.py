@@ -12,6 +12,7 @@ from hardwon.server.graphql import filters
 from hardwon.server.graphql.aggregates import Count, EpisodeStats, Period, counts, episode_stats
 from hardwon.server.graphql.pages import Page, page, require_size
 from hardwon.server.graphql.records import Episode, Hit, Lesson, Memory, Workflow
+from hardwon.server.graphql.resolvers import resolver
 from hardwon.server.graphql.views import Context, View
 
 _PAGE = 50
@@ -22,25 +23,23 @@ class Agent:
     name: str
     view: strawberry.Private[View]
 
-    @strawberry.field(graphql_type=Memory)
+    @resolver(graphql_type=Memory)
     def memory(self, id: ID) -> Any:
         return self.view.agent.memories.get(id, **self._scope())
 
-    @strawberry.field(graphql_type=Episode)
+    @resolver(graphql_type=Episode)
     def episode(self, id: ID) -> Any:
         return self.view.agent.episodes.get(id, **self._scope())._record
 
-    @strawberry.field(graphql_type=Lesson)
+    @resolver(graphql_type=Lesson)
     def lesson(self, id: ID) -> Any:
         return self.view.agent.lessons.get(id, **self._scope())
 
-    @strawberry.field(graphql_type=Workflow, description="The live version, or the one with this number.")
+    @resolver(graphql_type=Workflow, description="The live version, or the one with this number.")
     def workflow(self, name: str, version: int | None = None) -> Any:
         return self.view.shown(self.view.agent.workflows.get(name, version=version))
 
-    @strawberry.field(
-        graphql_type=list[Hit], description="Memories by meaning and words, best first. Never all users'."
-    )
+    @resolver(graphql_type=list[Hit], description="Memories by meaning and words, best first. Never all users'.")
     def search(self, query: str, limit: int = 10, where: JSON | None = None, tags: list[str] | None = None) -> Any:
         require_size(limit, "limit")
         filtered: dict[str, Any] = {"where": where, "tags": tags or ()}
@@ -72,7 +71,7 @@ class Agent:
         chosen = (filter or filters.EpisodeFilter()).chosen(self.view.scope)
         return page(self.view, chosen, order_by.value, descending=descending, first=first, after=after)
 
-    @strawberry.field(description="Of every status, unless the filter names some.")
+    @resolver(description="Of every status, unless the filter names some.")
     def lessons(
         self,
         filter: filters.LessonFilter | None = None,
@@ -84,7 +83,7 @@ class Agent:
         chosen = (filter or filters.LessonFilter()).chosen(self.view.scope)
         return page(self.view, chosen, order_by.value, descending=descending, first=first, after=after)
 
-    @strawberry.field(description="Every version, unless the filter names a status.")
+    @resolver(description="Every version, unless the filter names a status.")
     def workflows(
         self,
         filter: filters.WorkflowFilter | None = None,
@@ -140,11 +139,11 @@ class Agent:
 
 @strawberry.type
 class Query:
-    @strawberry.field(description="The names of the agents that this key can reach.")
+    @resolver(description="The names of the agents that this key can reach.")
     def agents(self, info: Info[Context]) -> list[str]:
         return info.context.access.agents()
 
-    @strawberry.field(description="By default the key's agent and user. `allUsers` needs an operator's key.")
+    @resolver(description="By default the key's agent and user. `allUsers` needs an operator's key.")
     def agent(
         self, info: Info[Context], name: str | None = None, user: str | None = None, all_users: bool = False
     ) -> Agent:

@@ -8,6 +8,7 @@ from strawberry import ID, Info
 from strawberry.scalars import JSON
 
 from hardwon.records import episodes, lessons
+from hardwon.server.graphql.resolvers import resolver
 from hardwon.server.graphql.views import view_of
 from hardwon.store import feedback
 
@@ -88,17 +89,17 @@ class Episode:
     rating: float | None = strawberry.field(description="The user's latest verdict, from 0 to 1.")
     success: bool | None = strawberry.field(description="From the outcome or, without one, the user's verdict.")
 
-    @strawberry.field(description="The lessons in its briefing.")
+    @resolver(description="The lessons in its briefing.")
     @staticmethod
     def lessons(root: strawberry.Parent[episodes.EpisodeRecord], info: Info) -> list["Lesson"]:
         return list(view_of(info).records("lessons", root.served.lessons))
 
-    @strawberry.field(description="The memories in its briefing.")
+    @resolver(description="The memories in its briefing.")
     @staticmethod
     def memories(root: strawberry.Parent[episodes.EpisodeRecord], info: Info) -> list[Memory]:
         return list(view_of(info).records("memories", root.served.memories))
 
-    @strawberry.field(graphql_type=list[Feedback])
+    @resolver(graphql_type=list[Feedback])
     @staticmethod
     def feedback(root: strawberry.Parent[episodes.EpisodeRecord], info: Info) -> Any:
         view = view_of(info)
@@ -133,12 +134,12 @@ class Lesson:
     created_at: datetime
     updated_at: datetime
 
-    @strawberry.field(description="The words it came from. Null when they may be another user's, or were erased.")
+    @resolver(description="The words it came from. Null when they may be another user's, or were erased.")
     @staticmethod
     def words(root: strawberry.Parent[lessons.Lesson]) -> str | None:
         return root.source.words
 
-    @strawberry.field(description="The episodes it came from, as far as this scope can see them.")
+    @resolver(description="The episodes it came from, as far as this scope can see them.")
     @staticmethod
     def episodes(root: strawberry.Parent[lessons.Lesson], info: Info) -> list[Episode]:
         return list(view_of(info).records("episodes", root.source.episodes))

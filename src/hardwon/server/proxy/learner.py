@@ -7,15 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from anyio import CancelScope, to_thread
+from anyio import move_on_after, to_thread
 
 from hardwon.api.agent import Agent
 from hardwon.integrations.chat import ChatTurn
-from hardwon.server.gate import log_failure
+from hardwon.server.gate import log, log_failure
 from hardwon.server.proxy.replies import Reply
 from hardwon.server.proxy.requests import Chat
 
 T = TypeVar("T")
+PATIENCE_SECONDS = 10
 _THREADS = 8
 _BACKLOG = 64
 
@@ -121,5 +122,7 @@ class Learner:
 
 async def _in_thread(work: Callable[[], T]) -> T | None:
     # Shielded, so that an episode is recorded even after its client has hung up.
-    with CancelScope(shield=True):
-        return await to_thread.run_sync(_logged, work)
+    with move_on_after(PATIENCE_SECONDS, shield=True):
+        return await to_thread.run_sync(_logged, work, abandon_on_cancel=True)
+    log.error("Learning from a chat took over %g s, and the chat went on without it.", PATIENCE_SECONDS)
+    return None
