@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from hardwon.api.hardwon import Hardwon
     from hardwon.improve.proposals import Evidence, Proposal
     from hardwon.learning.checks import register_check
+    from hardwon.llm import LanguageModel
     from hardwon.recall.embedder import Embedder
 
 __all__ = [
@@ -60,6 +61,7 @@ __all__ = [
     "Hit",
     "Improvement",
     "InputError",
+    "LanguageModel",
     "Learned",
     "Lesson",
     "Memory",
@@ -88,6 +90,7 @@ _ON_FIRST_USE = {
     "Episode": "api.episodes",
     "Evidence": "improve.proposals",
     "Hardwon": "api.hardwon",
+    "LanguageModel": "llm",
     "Proposal": "improve.proposals",
     "register_check": "learning.checks",
 }

@@ -35,7 +35,7 @@ class Hardwon:
         db: The path of a SQLite file, which is created if need be; or a hardwon server's http(s) URL, for the
             memory and episode calls.
         api_key: The key to that server, by default `HARDWON_API_KEY`. It names the tenant.
-        model: A Pydantic AI model or its name. Everything works without one.
+        model: A Pydantic AI model or its name, or a `LanguageModel` to set its timeout. Everything works without one.
         tenant: One customer of a shared database. Nothing crosses tenants.
         base_url: An OpenAI-compatible server that serves `model`.
         embedder: An `Embedder`, or an ONNX model's Hugging Face name or folder, or None to go by words alone.
@@ -55,7 +55,7 @@ class Hardwon:
         self,
         db: str | os.PathLike[str] = "hardwon.db",
         *,
-        model: "str | Model | None" = None,
+        model: "str | Model | LanguageModel | None" = None,
         tenant: str = "default",
         base_url: str | None = None,
         embedder: Embedder | str | os.PathLike[str] | None = "default",
@@ -65,10 +65,8 @@ class Hardwon:
     ) -> None:
         if api_key is not None:
             raise InputError("api_key is for a server: give its http:// or https:// URL in place of the file.")
-        if model is None and base_url is not None:
-            raise InputError("base_url needs a model: name the one that the server should use.")
         self.tenant = inputs.name(tenant, "tenant")
-        self._model = None if model is None else LanguageModel(model, base_url=base_url)
+        self._model = _model(model, base_url)
         self._encoder = _encoder(embedder)
         self._cache = IndexCache(inputs.count(cache_megabytes, "cache_megabytes") * 2**20)
         self._database = Database(db, timeout=inputs.number(timeout, "timeout", high=86_400))
@@ -147,6 +145,14 @@ class Hardwon:
 
     def _space(self, agent: str) -> Space:
         return Space(self._database, self.tenant, agent, self._encoder, self._model, self._cache)
+
+
+def _model(model: "str | Model | LanguageModel | None", base_url: str | None) -> LanguageModel | None:
+    if model is not None and not isinstance(model, LanguageModel):
+        return LanguageModel(model, base_url=base_url)
+    if base_url is not None:
+        raise InputError("base_url needs a model's name: the one that the server should use.")
+    return model
 
 
 def _encoder(embedder: object) -> Encoder | None:
