@@ -65,3 +65,25 @@ def test_what_was_drawn_from_an_erased_user_goes_for_review(hw, agent):
 def test_erase_needs_a_user(hw, user):
     with pytest.raises(InputError):
         hw.erase(user=user)
+
+
+def test_a_shared_answer_is_erased_even_after_it_was_corrected(hw, agent, db):
+    hers = agent.begin("I was charged twice", user="una")
+    hers.outcome(expected=WORD, share="answer")
+    assert agent.begin("I was charged twice", user="ivo").briefing.suggestion.answer == WORD
+    hers.outcome(expected="billing")
+
+    hw.erase(user="una")
+
+    assert traces(db, WORD.encode()) == []
+
+
+def test_erasing_keeps_an_answer_that_another_user_found_too(hw, agent):
+    for user in ("ivo", "una", "ivo"):
+        episode = agent.begin("I was charged twice", user=user)
+        episode.finish("billing")
+        episode.outcome(success=True, share="answer")
+
+    hw.erase(user="una")
+
+    assert [episode.reply for episode in agent.episodes.list(user="ivo")] == ["billing", "billing"]

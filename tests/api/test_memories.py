@@ -252,3 +252,18 @@ def test_whatever_is_stored_reads_back_unchanged(text, metadata):
         stored = memories.get(memories.add(text, metadata=metadata).id)
 
     assert (stored.text, repr(stored.metadata)) == (text, repr(metadata))
+
+
+def test_delete_all_leaves_no_expired_memory_behind(hw, agent, tmp_path):
+    agent.memories.add("Parks on level 3", user="una", expires_at=datetime(2001, 1, 1, tzinfo=UTC))
+
+    assert agent.memories.delete_all(user="una") == 1
+    assert hw.export(tmp_path / "rest.jsonl") == 0
+
+
+def test_a_time_with_no_zone_is_utc_in_a_filter_too(agent):
+    noon = datetime.fromisoformat("2025-03-01T12:00")
+    memory = agent.memories.add("Parks on level 3", at=noon)
+
+    assert list(agent.memories.list(since=noon, until=noon)) == [memory]
+    assert agent.memories.search("parks", until=noon.replace(hour=11)) == []

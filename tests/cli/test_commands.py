@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 
@@ -33,7 +34,7 @@ def test_a_lesson_is_learned_edited_retired_and_restored(cli, hw):
     assert cli("lessons", "--json").json == []
 
     edited = cli("lessons", "edit", lesson["id"], "--text", "Use no lists", "--user", "una", "--json").json["lesson"]
-    change = cli("lessons", "retire", edited["id"], "--user", "una").out.split()[-1]
+    change = cli("lessons", "retire", edited["id"], "--user", "una").out.partition(" undo ")[2].split()[0]
     assert cli("lessons", "--user", "una", "--json").json == []
 
     assert cli("undo", change, "--user", "una").code == 0
@@ -74,3 +75,17 @@ def test_a_mistake_gets_one_plain_line_and_leaves_no_file(cli, db, arguments, me
 
     assert (ran.code, ran.out, ran.err.count("\n"), db.exists()) == (1, "", 1, False)
     assert message in ran.err
+
+
+def test_a_suggested_command_works_as_printed(cli):
+    def follow(ran):
+        followed = cli(*shlex.split(ran.out.rpartition(" hardwon ")[2]))
+        assert followed.code == 0, followed.err
+        return followed
+
+    place = ("--user", "una b", "--agent", "writer")
+    follow(follow(cli("teach", "Never use emoji", *place)))
+    follow(cli("ask", "I was charged twice", *place))
+
+    asked = cli("ask", "I was charged twice", "--json", *place).json
+    assert (asked["answer"], len(asked["lessons"])) == ("ANSWER", 1)

@@ -105,3 +105,12 @@ def test_the_providers_error_reaches_the_caller_and_is_on_record(agent):
         wrap(client_of(server), agent).chat.completions.create(model="m", messages=[user("Hello")])
 
     assert [it.ending for it in agent.episodes.list()] == ["crashed"]
+
+
+def test_a_raw_response_passes_through_unlearned(agent):
+    with ProviderServer(["Hello."]) as server:
+        chat = wrap(client_of(server), agent).chat.completions
+        raw = chat.with_raw_response.create(model="m", messages=[user("Hi")])
+
+    assert raw.parse().choices[0].message.content == "Hello."
+    assert list(agent.episodes.list()) == []

@@ -70,3 +70,17 @@ def test_a_crash_leaves_its_episode_with_the_steps_so_far(agent):
 
     (episode,) = agent.episodes.list()
     assert (episode.ending, [step.result for step in episode.steps]) == ("crashed", ["refunded 5"])
+
+
+@pytest.mark.parametrize(
+    ("result", "recorded"),
+    [("a\0b", "Not recorded"), ("a" * 1_000_001, "Not recorded"), (b"\xff\xd8", "_9g=")],
+    ids=["nul", "long", "bytes"],
+)
+def test_an_odd_tool_result_does_not_cost_the_reply(agent, result, recorded):
+    tool = Tool(lambda: result, name="fetch")
+    reader = Agent(ScriptedModel([call("fetch"), "Done."]), tools=[tool], capabilities=[Learning(agent)])
+
+    assert reader.run_sync("Fetch it").output == "Done."
+    (episode,) = agent.episodes.list()
+    assert episode.steps[0].result.startswith(recorded)

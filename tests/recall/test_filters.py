@@ -83,7 +83,7 @@ def test_a_key_is_taken_as_written_and_contains_looks_inside_an_object():
         ({"where": {"or": [{"key": 1}] * 300}}, "256 parts"),
         ({"where": {"key": {"in": list(range(20_000))}}}, "10,000 values"),
         ({"tags": "red"}, "list of strings"),
-        ({"since": THEN.replace(tzinfo=None)}, "time zone"),
+        ({"since": "yesterday"}, "datetime"),
         ({"min_importance": float("nan")}, "from 0 to 1"),
     ],
 )

@@ -115,8 +115,8 @@ class Memories:
         """Delete a user's own memories that match or, with a filter and no user, agent-wide ones. Returns how many."""
         if user is None and not where and session is None and not tags:
             raise InputError("delete_all needs a user or a filter, so that it cannot empty an agent by accident.")
-        ids = [it.id for it in self.list(user=user, where=where, session=session, tags=tags) if it.user == user]
-        return memories.delete(self._space, self._space.scope(user), ids)
+        keep = Filter(where=where, tags=tags, session=session)
+        return memories.delete_matching(self._space, self._space.scope(user), keep)
 
     def list(
         self,

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from hardwon.cli import hints
 from hardwon.cli.lessons import print_learned
 from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
 from hardwon.cli.output import print_json, say, short
@@ -56,7 +57,8 @@ def ask(
     for heading, lines in sections.items():
         if lines:
             say("\n  ".join([f"\n{heading}:", *lines]))
-    say(f"\nEpisode {episode.id}. If the answer is wrong: hardwon outcome EPISODE --expected ANSWER")
+    correction = hints.command(store, f"outcome {episode.id} --expected ANSWER")
+    say(f"\nEpisode {episode.id}. If the answer is wrong:\n  {correction}")
 
 
 @app.command()
@@ -89,6 +91,6 @@ def feedback(
     """Learn from a user's feedback on an episode."""
     with store.open_agent(if_missing="refuse", model=model, base_url=base_url) as agent:
         learned = agent.episodes.get(episode, user=store.user).feedback(message, rating=rating, edited=edited)
-    print_learned(learned, as_json=as_json)
+    print_learned(store, learned, as_json=as_json)
     if learned.action == "failed":
         raise typer.Exit(1)

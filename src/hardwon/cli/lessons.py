@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from hardwon.cli import hints
 from hardwon.cli.options import AllUsers, Json, Reason, Store, noun, with_store
 from hardwon.cli.output import note, print_json, print_table, say
 from hardwon.records.lessons import Change, Learned, Lesson
@@ -34,7 +35,7 @@ def teach(
     """Add an operator's rule, which users cannot override."""
     with store.open_agent() as agent:
         learned = agent.teach(text, user=store.user, domain=domain, standing=standing, context=context, until=until)
-    print_learned(learned, as_json=as_json)
+    print_learned(store, learned, as_json=as_json)
 
 
 @group.command("list")
@@ -106,7 +107,7 @@ def edit(
         learned = agent.lessons.edit(
             id, user=store.user, text=text, domain=domain, standing=standing, context=context, until=until
         )
-    print_learned(learned, as_json=as_json)
+    print_learned(store, learned, as_json=as_json)
 
 
 @group.command()
@@ -114,7 +115,7 @@ def edit(
 def approve(store: Store, id: Id, reason: Reason = "") -> None:
     """Put a pending lesson in force, or keep one that is under review."""
     with store.open_agent(if_missing="refuse") as agent:
-        say(f"Approved. To take it back: hardwon undo {agent.lessons.approve(id, user=store.user, reason=reason).id}")
+        say(f"Approved. {_way_back(store, agent.lessons.approve(id, user=store.user, reason=reason))}")
 
 
 @group.command()
@@ -122,7 +123,7 @@ def approve(store: Store, id: Id, reason: Reason = "") -> None:
 def retire(store: Store, id: Id, reason: Reason = "") -> None:
     """Take a lesson out of force."""
     with store.open_agent(if_missing="refuse") as agent:
-        say(f"Retired. To take it back: hardwon undo {agent.lessons.retire(id, user=store.user, reason=reason).id}")
+        say(f"Retired. {_way_back(store, agent.lessons.retire(id, user=store.user, reason=reason))}")
 
 
 def provenance(lesson: Lesson) -> str:
@@ -151,7 +152,7 @@ def print_changes(changes: list[Change]) -> None:
     print_table(["change", "at (UTC)", "action", "subject", "by", "reason"], rows, empty="No changes.")
 
 
-def print_learned(learned: Learned, *, as_json: bool) -> None:
+def print_learned(store: Store, learned: Learned, *, as_json: bool) -> None:
     if as_json:
         print_json(learned)
         return
@@ -161,4 +162,8 @@ def print_learned(learned: Learned, *, as_json: bool) -> None:
         lesson = f" {result.lesson.id}: {result.lesson.text}" if result.lesson else "."
         say(f"{result.action.capitalize()}{lesson}\n  {result.reason}")
         if result.change:
-            say(f"  To take it back: hardwon undo {result.change.id}")
+            say(f"  {_way_back(store, result.change)}")
+
+
+def _way_back(store: Store, change: Change) -> str:
+    return f"To take it back: {hints.command(store, f'undo {change.id}')}"

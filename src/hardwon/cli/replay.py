@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hardwon.cli import hints
 from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
 from hardwon.cli.output import note, print_json, say
 from hardwon.cli.replay_display import progress_on_stderr, show_chats, show_table
@@ -75,16 +76,10 @@ def replay(
         print_json(result)
     elif isinstance(result, TableReplay):
         show_table(result, file.name)
-        say(f'\nLearned into {store.db}. Try a new task with: hardwon ask "..."{_same_store(store)}')
+        ask = hints.command(store, 'ask "..."')
+        say(f"\nLearned into {store.db}. Try a new task with: {ask}")
     else:
         show_chats(result, file.name)
     if plot and isinstance(result, TableReplay):
         save_plot(result, plot)
         note(f"Drew the curve in {plot}.")
-
-
-def _same_store(store: Store) -> str:
-    """The options that lead another command to the same place."""
-    from shlex import quote
-
-    return "".join(f" --{name} {quote(value)}" for name, value in vars(store).items() if value != getattr(Store, name))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from hardwon.cli import hints
 from hardwon.cli.ask import EpisodeId
 from hardwon.cli.lessons import print_changes, provenance
 from hardwon.cli.options import AllUsers, Json, Reason, Store, with_store
@@ -91,7 +92,7 @@ def undo(
     if as_json:
         print_json(undoing)
     else:
-        say(f"Undone. To redo it: hardwon undo {undoing.id}")
+        say(f"Undone. To redo it: {hints.command(store, f'undo {undoing.id}')}")
 
 
 @app.command()

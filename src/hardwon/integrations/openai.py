@@ -16,6 +16,8 @@ from hardwon.records import inputs
 __all__ = ["wrap"]
 
 Client = TypeVar("Client", OpenAI, AsyncOpenAI)
+# `with_raw_response` and `with_streaming_response` call `create` with this header, and get no completion back.
+_RAW_RESPONSE = "X-Stainless-Raw-Response"
 
 
 def wrap(
@@ -52,6 +54,8 @@ class _Loop:
     on_reply: OnReply | None
 
     def open(self, request: dict[str, Any]) -> ChatTurn | None:
+        if _RAW_RESPONSE in (request.get("extra_headers") or ()):
+            return None
         # Callers put the client's own message objects back into the conversation.
         request["messages"] = [it if isinstance(it, Mapping) else it.to_dict() for it in request.get("messages", ())]
         user = self.user or request.get("user") or request.get("safety_identifier") or None

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from hardwon.api.episodes import Episode
 from hardwon.integrations.chat import OnReply
 from hardwon.learning.drafts import retry_note
 from hardwon.records.episodes import Step
+from hardwon.records.errors import InputError
 
 __all__ = ["Learning"]
 
@@ -108,14 +110,24 @@ class Learning(AbstractCapability[Any]):
     ) -> None:
         episode = run.episode
         for step in _steps(messages, ctx.run_id):
-            episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
+            _record_step(episode, step)
         if isinstance(output, DeferredToolRequests):
             return
-        reply = output if output is None or isinstance(output, str) else to_json(output, fallback=str).decode()
+        plain = output is None or isinstance(output, str)
+        reply = output if plain else to_json(output, fallback=str, bytes_mode="base64").decode()
         cost = None if ctx.usage.cost is None else float(ctx.usage.cost)
         episode.finish(reply, ending=ending, tokens=ctx.usage.total_tokens, cost=cost)
         if self.on_reply and reply is not None:
             self.on_reply(episode, episode.check(reply) if isinstance(output, str) else ())
+
+
+def _record_step(episode: Episode, step: Step) -> None:
+    """The tool has run, so a step that cannot be stored must not cost the caller their reply."""
+    try:
+        episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
+    except InputError as refusal:
+        with suppress(InputError):
+            episode.step(step.tool, result=f"Not recorded: {refusal}")
 
 
 def _steps(messages: Sequence[ModelMessage], run_id: str | None) -> Iterator[Step]:
@@ -131,4 +143,5 @@ def _steps(messages: Sequence[ModelMessage], run_id: str | None) -> Iterator[Ste
                 if isinstance(part, RetryPromptPart):
                     yield Step(call.tool_name, call.args_as_dict(), error=part.model_response())
                 else:
-                    yield Step(call.tool_name, call.args_as_dict(), to_jsonable_python(part.content, fallback=str))
+                    result = to_jsonable_python(part.content, fallback=str, bytes_mode="base64")
+                    yield Step(call.tool_name, call.args_as_dict(), result)

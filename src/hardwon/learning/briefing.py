@@ -105,7 +105,7 @@ def compose(request: Request, material: Material, *, withhold: bool = False) -> 
             if chance < 1 and budget.fits("lesson", line) and random.SystemRandom().random() >= chance:
                 withheld[lesson.id] = chance
             elif budget.offer("lesson", lesson.id, line):
-                lessons.append(lesson)
+                lessons.append(indexes.detached(lesson))
                 served[lesson.id] = chance
 
     workflow, suggestion = material.workflow, material.suggestion

@@ -6,6 +6,7 @@ from functools import partial
 from hardwon.learning import wording
 from hardwon.learning.briefing import Request, applicable_lessons
 from hardwon.learning.checks import mend, run_check
+from hardwon.learning.indexes import detached
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
 from hardwon.records import inputs
@@ -25,7 +26,8 @@ def checked_lessons(space: Space, episode: EpisodeRecord, vector: Vectors | None
 
 def violations(lessons: Sequence[Lesson], draft: str) -> list[Violation]:
     inputs.text(draft, "draft", allow_empty=True)
-    return [Violation(lesson, message) for lesson, check in _checks(lessons) if (message := run_check(check, draft))]
+    results = ((lesson, run_check(check, draft)) for lesson, check in _checks(lessons))
+    return [Violation(detached(lesson), message) for lesson, message in results if message]
 
 
 def redraft(lessons: Sequence[Lesson], briefing: str, tries: int) -> Generator[str, str, Drafted]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 from hardwon.learning.examples import Precedents
@@ -14,7 +15,7 @@ from hardwon.recall.embedding import hashed_words, unpack
 from hardwon.recall.index import Index
 from hardwon.records.errors import EmbedderChangedError
 from hardwon.records.identity import Scope
-from hardwon.records.lessons import IN_FORCE
+from hardwon.records.lessons import IN_FORCE, Check, Lesson
 from hardwon.records.workflows import Workflow
 from hardwon.store import agents, episodes, lessons, memories, rows, workflows
 from hardwon.store.agents import AgentState, Source
@@ -54,6 +55,13 @@ def current(space: Space, kind: Kind[T], user: str | None, state: AgentState) ->
     """The agent-wide index and, with a user, the user's after it."""
     with space.cache.lock((space.tenant, space.agent, kind.source)):
         yield [_caught_up(space, kind, owner, state) for owner in ([None] if user is None else [None, user])]
+
+
+def detached(lesson: Lesson) -> Lesson:
+    """A cached lesson to hand to a caller, who could otherwise change its checks' arguments for everyone."""
+    if not lesson.checks:
+        return lesson
+    return replace(lesson, checks=tuple(Check(check.kind, deepcopy(check.args)) for check in lesson.checks))
 
 
 def _caught_up(space: Space, kind: Kind[T], user: str | None, state: AgentState) -> T:

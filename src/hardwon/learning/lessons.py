@@ -27,6 +27,7 @@ class Draft:
 
     lesson: Lesson
     vector: Vectors | None
+    domain_given: bool = False
 
 
 def draft_lessons(
@@ -92,7 +93,7 @@ class Revision:
         related = self._related(draft, without=replacing)
         if blocker := _blocker(new, related, self.in_force):
             return RuleResult(action="ignored", lesson=None, reason=_blocked(blocker))
-        repeated = next((old for old, relation in related if relation == "repeat" and _stands_for(old, new)), None)
+        repeated = next((old for old, relation in related if relation == "repeat" and _stands_for(old, draft)), None)
         if repeated and replacing is None:
             return self._reinforce(repeated, new, related, counts=status == "active")
         lessons.insert(self.connection, self.scope, new, pack(self.space.encoder, draft.vector))
@@ -143,7 +144,7 @@ class Revision:
 
     def _reinforce(self, old: Lesson, new: Lesson, related: _Related, *, counts: bool) -> RuleResult:
         if not counts or old.id in self._taught:
-            return RuleResult(action="ignored", lesson=old, reason="That lesson is already in force.")
+            return RuleResult(action="ignored", lesson=indexes.detached(old), reason="That lesson is already in force.")
         reversed_ = [other for other, relation in related if relation == "reversal" and _may_replace(new, other)]
         change = self.change(
             old,
@@ -246,10 +247,13 @@ def _may_replace(new: Lesson, old: Lesson) -> bool:
     return old.user == new.user and precedence.rank(new) >= precedence.rank(old)
 
 
-def _stands_for(old: Lesson, new: Lesson) -> bool:
+def _stands_for(old: Lesson, draft: Draft) -> bool:
     """Whether the old lesson already does all that its repeat would."""
+    new = draft.lesson
     if new.origin == "inferred":
         return True
+    if draft.domain_given and new.domain != old.domain:
+        return False
     lasts = old.until is None or (new.until is not None and new.until <= old.until)
     same_terms = lasts and (old.context is None) == (new.context is None)
     given_checks = new.origin == "operator" and (old.checks, old.standing) != (new.checks, new.standing)

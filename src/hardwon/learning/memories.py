@@ -158,6 +158,12 @@ def delete(space: Space, scope: Scope, ids: Sequence[str]) -> int:
         return _delete(connection, space, scope, ids)
 
 
+def delete_matching(space: Space, scope: Scope, keep: Filter) -> int:
+    """The scope's very own, with the expired ones, which no other call reaches."""
+    pages = space.paged(lambda connection, after: memories.page(connection, scope, after=after, expired_too=True))
+    return delete(space, scope, [memory.id for memory in pages if memory.user == scope.user and keep.accepts(memory)])
+
+
 def listed(
     space: Space, scope: Scope, keep: Filter, *, after: str | None = None, newest_first: bool = False
 ) -> Iterator[Memory]:

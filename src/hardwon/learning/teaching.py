@@ -1,13 +1,13 @@
 """What operators and reflection do to lessons: teach, propose, edit, approve, retire and undo."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from hardwon.learning import indexes
+from hardwon.learning import indexes, precedence
 from hardwon.learning.checks import validate_check
-from hardwon.learning.lessons import Draft, draft_lessons, revising
+from hardwon.learning.lessons import Draft, Revision, draft_lessons, revising
 from hardwon.learning.reading import describe_rule
 from hardwon.learning.relations import relate
 from hardwon.learning.space import Space
@@ -111,12 +111,32 @@ def retire(
 
 def undo(space: Space, scope: Scope, id: str, *, by: Origin, reason: str) -> Change:
     inputs.text(reason, "reason", allow_empty=True)
-    with space.database.write() as connection:
-        change = changes.undo(connection, scope, inputs.name(id, "id"), by=by, reason=reason)
-        versions = workflows.versions(connection, scope, change.subject)
+    with space.database.read() as connection:
+        statuses = changes.lesson_statuses_before(connection, scope, inputs.name(id, "id"))
+        returning = lessons.get_many(connection, scope, [it for it, status in statuses.items() if status in IN_FORCE])
+    drafts = [Draft(lesson, space.embed(lesson.text)) for lesson in returning if lesson.status not in IN_FORCE]
+    with revising(space, drafts[0].lesson.user if drafts else None, drafts) as revision:
+        change = changes.undo(revision.connection, scope, id, by=by, reason=reason)
+        for draft in drafts:
+            _require_no_successor(revision, draft, leaving=statuses)
+        versions = workflows.versions(revision.connection, scope, change.subject)
         if live_version(versions) is not live_version(versions[::-1]):
             raise ConflictError(f"Another version of {change.subject!r} has gone live since. Undo that change first.")
     return change
+
+
+def _require_no_successor(revision: Revision, draft: Draft, *, leaving: Container[str]) -> None:
+    """A lesson cannot come back beside one that was taught in its absence, and says the same or the opposite."""
+    back = draft.lesson
+    later = [
+        (lesson, vector)
+        for lesson, vector in revision.in_force.values()
+        if lesson.id not in leaving and lesson.updated_at > back.updated_at
+        if precedence.rank(lesson) == precedence.rank(back)
+    ]
+    for lesson, relation in relate(back, draft.vector, later):
+        if relation in ("repeat", "reversal"):
+            raise ConflictError(f"The lesson {lesson.id} has taken its place since. Retire that first: {lesson.text}")
 
 
 def _draft(
@@ -127,7 +147,7 @@ def _draft(
     rule = replace(describe_rule(text, encoder=space.encoder, now=now()), text=text, words=text)
     cited = inputs.names(episodes, "episodes", limit=1_000)
     (draft,) = draft_lessons(space, [rule], origin=origin, user=inputs.optional_name(user, "user"), episodes=cited)
-    return Draft(replace(draft.lesson, **given), draft.vector)
+    return Draft(replace(draft.lesson, **given), draft.vector, domain_given="domain" in given)
 
 
 def _proposed_before(space: Space, draft: Draft) -> Lesson | None:

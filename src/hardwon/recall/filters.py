@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from hardwon.recall.where import Condition, parse
+from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.memories import Memory
 
@@ -32,9 +33,8 @@ class Filter:
             raise InputError('tags must be a list of strings, such as ["billing"].')
         if not isinstance(self.session, str | None):
             raise InputError(f"session must be a string, not {type(self.session).__name__}.")
-        for name, moment in (("since", self.since), ("until", self.until)):
-            if moment is not None and (not isinstance(moment, datetime) or moment.utcoffset() is None):
-                raise InputError(f"{name} must be a datetime with a time zone, such as datetime.now(UTC).")
+        for name in ("since", "until"):
+            object.__setattr__(self, name, inputs.optional_moment(getattr(self, name), name))
         least = self.min_importance
         if least is not None and (isinstance(least, bool) or not isinstance(least, int | float) or not 0 <= least <= 1):
             raise InputError("min_importance must be a number from 0 to 1.")

@@ -62,7 +62,8 @@ def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay
 
 def _record(space: Space, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
     chat, turn = exchange.conversation, exchange.turn
-    request = Request(turn.said, chat.user, metadata={**chat.metadata, MARK: name})
+    metadata = {key: value for key, value in chat.metadata.items() if key != _BROKE}
+    request = Request(turn.said, chat.user, metadata={**metadata, MARK: name})
     episode = loop.prepare(space, request, session=session, ref=chat.id, at=chat.at, vector=vector).episode
     if turn.reply and (broken := drafts.violations(drafts.checked_lessons(space, episode, vector), turn.reply)):
         episode = replace(episode, metadata={**episode.metadata, _BROKE: sorted({it.lesson.id for it in broken})})

@@ -85,6 +85,12 @@ def undo(connection: Connection, scope: Scope, id: str, *, by: Origin, reason: s
     return undoing
 
 
+def lesson_statuses_before(connection: Connection, scope: Scope, id: str) -> dict[str, str]:
+    """By id, the status that undoing a change would give each lesson whose status it set."""
+    edits = connection.scalar(select(changes.c.edits).where(rows.visible(changes, scope), changes.c.id == id)) or ()
+    return {lesson: old for table, lesson, column, old, _ in edits if (table, column) == ("lessons", "status")}
+
+
 def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Change]:
     query = select(changes).where(rows.visible(changes, scope))
     return [rows.record_of(Change, row) for row in rows.by_ids(connection, query, ids)]
@@ -92,11 +98,12 @@ def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[C
 
 def history(connection: Connection, scope: Scope, subject: str | None = None) -> list[Change]:
     """Oldest first: all changes, or those that touched one lesson or workflow."""
-    query = select(changes).where(rows.visible(changes, scope)).order_by(changes.c.id)
+    query = select(changes).where(rows.visible(changes, scope))
     if subject is not None:
         edited = cast(changes.c.edits, Text).contains(f'"lessons","{subject}"', autoescape=True)
         query = query.where(or_(changes.c.subject == subject, edited))
-    return [rows.record_of(Change, row) for row in connection.execute(query)]
+    # Sorted here, since ORDER BY would draw the planner to the primary key and through every user's changes.
+    return sorted((rows.record_of(Change, row) for row in connection.execute(query)), key=lambda change: change.id)
 
 
 def _apply(connection: Connection, scope: Scope, edit: Edit, revision: int) -> None:

@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.errors import InputError, StoreError
 from hardwon.store import sqlite, versions
+from hardwon.store.forks import connections
 
 
 class Database:
@@ -22,8 +23,8 @@ class Database:
         self.path = Path(self._scratch.name, "scratch.db") if self._scratch else _path(location)
         self._timeout = timeout
         self._engine = sqlite.connect(self.path, timeout=timeout)
-        # Threads queue here, in turn, rather than poll the file's lock.
-        self._writing = threading.Lock()
+        connections.watch(self._engine)
+        self._queues: dict[int, threading.Lock] = {}
         self._closed = False
         try:
             self._prepare()
@@ -46,7 +47,7 @@ class Database:
         if self._closed:
             raise StoreError(f"{self.path.name} has been closed. Open it again with Hardwon(...).")
         try:
-            with self._engine.connect() as connection:
+            with connections.using(), self._engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
             if sqlite.is_busy(error.orig):
@@ -67,19 +68,14 @@ class Database:
         Every commit survives the death of the process. A durable one also waits for the disk, and so survives a
         power cut, along with all commits before it.
         """
-        if not self._writing.acquire(timeout=self._timeout):
-            raise self._busy()
-        try:
-            with self.read() as connection:
-                sqlite.begin_write(connection, durable=durable)
-                yield connection
-                connection.commit()
-        finally:
-            self._writing.release()
+        with self._turn(), self.read() as connection:
+            sqlite.begin_write(connection, durable=durable)
+            yield connection
+            connection.commit()
 
     def scrub(self) -> None:
         """Remove the bytes of deleted rows from the database's files."""
-        with self._writing, self.read() as connection:
+        with self._turn(), self.read() as connection:
             sqlite.scrub(connection)
 
     def close(self) -> None:
@@ -87,6 +83,17 @@ class Database:
         self._engine.dispose()
         if self._scratch:
             self._scratch.cleanup()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Threads queue here rather than poll the file's lock. A forked child has a queue of its own."""
+        queue = self._queues.setdefault(os.getpid(), threading.Lock())
+        if not queue.acquire(timeout=self._timeout):
+            raise self._busy()
+        try:
+            yield
+        finally:
+            queue.release()
 
     def _busy(self) -> StoreError:
         return StoreError(
@@ -100,7 +107,7 @@ def insert_if_absent(table: Table) -> Insert:
 
 
 def _path(location: object) -> Path:
-    if not isinstance(location, str | os.PathLike) or not (given := os.fspath(location)):
+    if not isinstance(location, str | os.PathLike) or not (given := os.fspath(location)) or "\0" in given:
         raise InputError("Name the database with the path of a file, such as 'hardwon.db'.")
     if "://" in given:
         raise InputError(f"{given.partition('://')[0]}:// databases are not supported. Give the path of a SQLite file.")

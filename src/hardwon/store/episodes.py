@@ -21,8 +21,9 @@ _JUDGED = select(
     *episodes.c["id", "user", "at", "task", "reply", "expected", "success", "score", "rating", "share"],
     *episodes.c["vector", "embedder"],
 ).where(rows.of_bound_agent(episodes), episodes.c.revision > bindparam("seen"))
-# `|| ''` keeps the planner on the index of revisions.
-_SHARED_JUDGED = _JUDGED.where(or_(episodes.c.user.concat("") == "", episodes.c.share.is_not(None)))
+# `|| ''` keeps the planner off the index of users, where another is narrower.
+_UNINDEXED_USER = episodes.c.user.concat("")
+_SHARED_JUDGED = _JUDGED.where(or_(_UNINDEXED_USER == "", episodes.c.share.is_not(None)))
 _OWN_JUDGED = _JUDGED.where(episodes.c.user == bindparam("user"))
 
 
@@ -61,7 +62,12 @@ def page(
     ref: str | None = None,
     session: str | None = None,
 ) -> list[EpisodeRecord]:
-    query = rows.without_vector(episodes).where(rows.visible(episodes, scope))
+    query = rows.without_vector(episodes).where(rows.of_agent(episodes, scope))
+    if ref is None and session is None:
+        found = rows.visible_page(connection, query, scope, after=after, newest_first=newest_first)
+        return [_episode(row) for row in found]
+    if not scope.all_users:
+        query = query.where(_UNINDEXED_USER.in_({"", scope.user or ""}))
     if ref is not None:
         query = query.where(episodes.c.ref == ref)
     if session is not None:

@@ -1,9 +1,10 @@
 """Delete a user, and what was drawn from them, in every agent of a tenant."""
 
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Sequence, Set
+from typing import Any
 
-from sqlalchemy import Connection, Table, case, select
+from sqlalchemy import Connection, Row, Table, case, func, select
 
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
@@ -36,7 +37,7 @@ def erase(connection: Connection, tenant: str, user: str) -> dict[str, int]:
         counts.update(deleted)
         for table in (lessons, workflows):
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
-        _forget_suggestions(connection, scope, {row.expected or row.reply for row in theirs if row.share} - {None})
+        _forget_suggestions(connection, scope, _ever_shared(connection, scope, theirs))
         agents.tick(connection, scope, "epoch")
     counts["keys"] = keys.delete_of_user(connection, tenant, user)
     answers.forget_bodies(connection, tenant)
@@ -56,13 +57,21 @@ def _send_for_review(connection: Connection, scope: Scope, table: Table, erased:
     return len(drawn)
 
 
+def _ever_shared(connection: Connection, scope: Scope, theirs: Sequence[Row[Any]]) -> set[str]:
+    """The answers that may have come from these episodes. A corrected one is not on record, so it could be any."""
+    if {row.id for row in theirs}.isdisjoint(agents.removed_since(connection, scope, "episodes", 0)):
+        return {row.expected or row.reply for row in theirs if row.share} - {None}
+    suggested = select(episodes.c.suggestion).distinct().where(rows.of_agent(episodes, scope))
+    return {answer for answer in connection.scalars(suggested) if answer is not None}
+
+
 def _forget_suggestions(connection: Connection, scope: Scope, answers: Set[str]) -> None:
     """An answer that only this user gave may have been suggested to others, and copied into their episodes."""
     here = rows.of_agent(episodes, scope)
+    own_reply = case((episodes.c.success & episodes.c.reply.is_distinct_from(episodes.c.suggestion), episodes.c.reply))
+    given = func.coalesce(episodes.c.expected, own_reply)
     for chunk in rows.chunked(answers):
-        still_given = connection.scalars(
-            select(episodes.c.expected).distinct().where(here, episodes.c.expected.in_(chunk))
-        )
+        still_given = connection.scalars(select(given).distinct().where(here, given.in_(chunk)))
         connection.execute(
             episodes.update()
             .where(here, episodes.c.suggestion.in_(set(chunk).difference(still_given)))

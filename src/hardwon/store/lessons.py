@@ -39,7 +39,8 @@ def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[L
 def with_status(connection: Connection, scope: Scope, statuses: Sequence[Status]) -> list[Lesson]:
     """Newest first."""
     query = rows.without_vector(lessons).where(rows.visible(lessons, scope), lessons.c.status.in_(statuses))
-    return [_lesson(row, scope) for row in connection.execute(query.order_by(lessons.c.id.desc()))]
+    # Sorted here, since ORDER BY would draw the planner to the primary key and through every user's lessons.
+    return sorted((_lesson(row, scope) for row in connection.execute(query)), key=lambda it: it.id, reverse=True)
 
 
 def inferred_with_status(

@@ -79,9 +79,12 @@ def owners(connection: Connection, scope: Scope, ids: Iterable[str]) -> dict[str
     return {row.id: row.user for row in rows.by_ids(connection, query, ids)}
 
 
-def page(connection: Connection, scope: Scope, *, after: str | None, newest_first: bool = False) -> list[Memory]:
-    query = rows.without_vector(memories).where(rows.visible(memories, scope), _unexpired())
-    return [_memory(row) for row in connection.execute(rows.page(query, after=after, newest_first=newest_first))]
+def page(
+    connection: Connection, scope: Scope, *, after: str | None, newest_first: bool = False, expired_too: bool = False
+) -> list[Memory]:
+    query = rows.without_vector(memories).where(rows.of_agent(memories, scope))
+    query = query if expired_too else query.where(_unexpired())
+    return [_memory(row) for row in rows.visible_page(connection, query, scope, after=after, newest_first=newest_first)]
 
 
 def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple[Memory, Embedding | None]]:

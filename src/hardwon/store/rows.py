@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from itertools import islice
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bindparam, select
@@ -79,6 +80,16 @@ def page(query: Select[Any], *, after: str | None, newest_first: bool = False, s
     if after is not None:
         query = query.where(id < after if newest_first else id > after)
     return query.order_by(id.desc() if newest_first else id).limit(size)
+
+
+def visible_page(
+    connection: Connection, query: Select[Any], scope: Scope, *, after: str | None, newest_first: bool
+) -> list[Row[Any]]:
+    """A page of one agent's rows that the scope sees. Asked for two owners at once, SQLite walks every user's rows."""
+    user = query.selected_columns.user
+    parts = [query] if scope.all_users else [query.where(user == owner) for owner in {None, scope.user}]
+    found = [row for part in parts for row in connection.execute(page(part, after=after, newest_first=newest_first))]
+    return sorted(found, key=attrgetter("id"), reverse=newest_first)[:PAGE]
 
 
 def columns_of(record: Any, *, without: Iterable[str] = ()) -> dict[str, Any]:

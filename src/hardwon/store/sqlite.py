@@ -60,7 +60,13 @@ def insert_if_absent(table: Table) -> Insert:
 
 def scrub(connection: Connection) -> None:
     """Rewrite the file and empty its log, since deleted rows linger in both."""
-    connection.exec_driver_sql("VACUUM")
+    try:
+        connection.exec_driver_sql("VACUUM")
+    except OperationalError as error:
+        raise StoreError(
+            f"The records are deleted, but the file could not be rewritten to remove their bytes: {error.orig}. "
+            "Erase again."
+        ) from error
     if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]:
         raise StoreError(
             "The records are deleted, but a long read by another program keeps their bytes in the database's log. "
