@@ -3,8 +3,13 @@
 Nothing here is trained on. The reader was diagnosed and its thresholds were set on the tuning part (`--tuning`): every
 third row or dialogue, from the first, of PrefEval, MemoryCode, the feedback messages, LoCoMo, IFEval and the airline
 runs, and every third row of the Banking77 and HWU64 training files. The default is the rest, and those two test files.
+
+PrefEval's preferences, Banking77 and the feedback messages are measured whole. The other figures use a seeded sample:
+150 texts of each set, and 25 sessions of the dialogues with a rule and 25 without.
+`--words-alone` measures the reader that has no embedder.
 """
 
+import random
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +22,9 @@ from scipy.stats import binomtest
 
 from benchmarks.data import arguments, read_jsonl, read_labelled
 from hardwon import Agent, Hardwon
+
+SAMPLED_TEXTS = 150
+SAMPLED_SESSIONS = 25
 
 T = TypeVar("T")
 Read = Callable[[str, str | None], tuple[str, list[str]]]
@@ -39,6 +47,10 @@ class Data:
         return [text for text, _ in (self.part(rows) if self.tuning else rows)]
 
 
+def sample(rows: Sequence[T], size: int = SAMPLED_TEXTS) -> list[T]:
+    return random.Random(0).sample(rows, min(size, len(rows)))
+
+
 def through_episodes(agent: Agent) -> Read:
     users = count()
 
@@ -59,30 +71,38 @@ def measure(data: Data, read: Read) -> Iterator[tuple[str, list[bool]]]:
     preferences = [row["preference"] for row in data.rows("prefeval/explicit.jsonl")]
     yield "PrefEval preferences that become lessons", lessons(preferences)
     yield "Banking77 messages that become lessons", lessons(data.requests("banking77"))
-    yield "HWU64 commands that become lessons", lessons(data.requests("hwu64"))
     messages = data.rows("feedback/messages.jsonl")
     yield "feedback messages read rightly", [read(row["message"], row["reply"])[0] == row["kind"] for row in messages]
+    yield "HWU64 commands that become lessons", lessons(sample(data.requests("hwu64")))
     instructions = [
         version["text"] for row in data.rows("memorycode/instructions.jsonl") for version in row["versions"]
     ]
-    yield "MemoryCode instructions found, as plain texts", lessons(instructions)
+    yield "MemoryCode instructions found, as plain texts", lessons(sample(instructions))
     yield from measure_dialogues(data, read)
     questions = [row["question"] for row in data.rows("prefeval/explicit.jsonl")]
-    yield "PrefEval questions that become lessons", lessons(questions)
-    yield "LoCoMo chat turns that become lessons", lessons([row["text"] for row in data.rows("locomo/turns.jsonl")])
-    yield "IFEval tasks that become lessons", lessons([row["prompt"] for row in data.rows("ifeval/prompts.jsonl")])
+    yield "PrefEval questions that become lessons", lessons(sample(questions))
+    turns = [row["text"] for row in data.rows("locomo/turns.jsonl")]
+    yield "LoCoMo chat turns that become lessons", lessons(sample(turns))
+    prompts = [row["prompt"] for row in data.rows("ifeval/prompts.jsonl")]
+    yield "IFEval tasks that become lessons", lessons(sample(prompts))
 
 
 def measure_dialogues(data: Data, read: Read) -> Iterator[tuple[str, list[bool]]]:
     found: list[bool] = []
     needless: list[bool] = []
-    for dialogue in data.rows("memorycode/dialogues.jsonl"):
-        for session in dialogue["sessions"]:
-            turns = [read(turn, reply)[1] for turn, reply in mentor_turns(session["text"], dialogue["mentor"])]
-            rules = [rule for turn in turns for rule in turn]
-            found += [any(states(rule, given["text"]) for rule in rules) for given in session["instructions"]]
-            if not session["instructions"] and not any("instruction" in each["type"] for each in session["fillers"]):
-                needless += [bool(turn) for turn in turns]
+    sessions = [(each, row["mentor"]) for row in data.rows("memorycode/dialogues.jsonl") for each in row["sessions"]]
+    with_rules = [(each, mentor) for each, mentor in sessions if each["instructions"]]
+    without = [
+        (each, mentor)
+        for each, mentor in sessions
+        if not each["instructions"] and not any("instruction" in filler["type"] for filler in each["fillers"])
+    ]
+    for session, mentor in sample(with_rules, SAMPLED_SESSIONS) + sample(without, SAMPLED_SESSIONS):
+        turns = [read(turn, reply)[1] for turn, reply in mentor_turns(session["text"], mentor)]
+        rules = [rule for turn in turns for rule in turn]
+        found += [any(states(rule, given["text"]) for rule in rules) for given in session["instructions"]]
+        if not session["instructions"]:
+            needless += [bool(turn) for turn in turns]
     yield "MemoryCode instructions found, in the mentor's turns", found
     yield "mentor's turns that become lessons, in sessions with no rule", needless
 
@@ -110,17 +130,18 @@ def report(title: str, data: Data, read: Read) -> None:
     for name, results in measure(data, read):
         interval = binomtest(sum(results), len(results)).proportion_ci(method="wilson")
         share = f"{sum(results) / len(results):6.1%} of {len(results):<5,} ({interval.low:.1%} to {interval.high:.1%})"
-        print(f"  {name:<62}{share}")
+        print(f"  {name:<62}{share}", flush=True)
 
 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--tuning", action="store_true", help="measure the tuning part instead of the rest")
+    parser.add_argument("--words-alone", action="store_true", help="read with no embedder")
     options = parser.parse_args()
     data = Data(options.data, options.tuning)
-    for title, embedder in (("With the default embedder (95% intervals)", "default"), ("On words alone", None)):
-        with TemporaryDirectory() as folder, Hardwon(Path(folder) / "feedback.db", embedder=embedder) as hw:
-            report(title, data, through_episodes(hw.agent()))
+    title, embedder = ("On words alone", None) if options.words_alone else ("With the default embedder", "default")
+    with TemporaryDirectory() as folder, Hardwon(Path(folder) / "feedback.db", embedder=embedder) as hw:
+        report(f"{title} (95% intervals)", data, through_episodes(hw.agent()))
 
 
 if __name__ == "__main__":

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
-from hardwon.learning import indexes, loop
+from hardwon.learning import loop
 from hardwon.learning.echo import own_words
 from hardwon.learning.edits import read_edit
 from hardwon.learning.extraction import extract_feedback
 from hardwon.learning.lessons import draft_lessons, revising
-from hardwon.learning.reading import borderline_rule, read_message
-from hardwon.learning.relations import revisits
+from hardwon.learning.reading import read_message
+from hardwon.learning.second_look import second_look
 from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, Feedback, RuleReceipt
@@ -118,20 +118,9 @@ def _read_words(space: Space, episode: EpisodeRecord, words: str) -> tuple[Readi
     if extracted and extracted.rules:
         return extracted, None
     local = read_message(words, reply=episode.reply, encoder=space.encoder, now=now())
-    if not local.rules and extracted is None:
-        local = _as_revision(space, episode, words) or local
-    return local if local.rules or extracted is None else extracted, error
-
-
-def _as_revision(space: Space, episode: EpisodeRecord, words: str) -> Reading | None:
-    """A bare command is a rule after all when it takes up one of this user's own."""
-    rule = borderline_rule(words, reply=episode.reply, encoder=space.encoder, now=now())
-    if rule is None:
-        return None
-    (draft,) = draft_lessons(space, [rule], origin="user", user=episode.user)
-    with indexes.current(space, indexes.LESSONS, episode.user, space.state(draft.vector)) as found:
-        own = [(old, vector) for old, vector in found[-1].entries() if old.until is None or old.until > now()]
-    return Reading("correction", (rule,)) if revisits(draft.lesson, draft.vector, own) else None
+    if local.rules or extracted is None:
+        return second_look(space, episode, words, local), error
+    return extracted, error
 
 
 def _receipt(result: RuleResult) -> RuleReceipt:
@@ -146,8 +135,12 @@ def _no_rule(episode: EpisodeRecord, verdict: float | None, error: str | None) -
         return "ignored", "It holds no rule and no verdict on the reply."
     if verdict <= 0.5:
         return "ignored", "It holds no lasting rule. It is recorded as the user's verdict on this reply."
-    if episode.served.lessons:
+    outcome = episode.outcome
+    if episode.served.lessons and replace(episode, rating=verdict).value == verdict:
         return "reinforced", "The lessons that were served are credited with it."
+    if episode.served.lessons or episode.reply is None or (outcome and outcome.success is False):
+        why = "The episode has no reply." if outcome is None else "The episode's outcome counts before it."
+        return "ignored", f"It holds no rule, and is recorded as the user's verdict. {why}"
     return "ignored", "It holds no rule, and no lesson was served. The reply is kept as a liked example."
 
 
@@ -174,6 +167,8 @@ def _learned(connection: Connection, scope: Scope, record: Feedback) -> Learned:
 
 
 def _results(connection: Connection, scope: Scope, receipts: Sequence[RuleReceipt]) -> tuple[RuleResult, ...]:
+    if not receipts:
+        return ()
     taught = {it.id: it for it in lessons.get_many(connection, scope, [r.lesson for r in receipts if r.lesson])}
     made = {it.id: it for it in changes.get_many(connection, scope, [r.change for r in receipts if r.change])}
     return tuple(

@@ -59,12 +59,22 @@ _PATTERNS = {
     "one of": r"^(?:please )?\w+ (?:me )?(?:an?|some)\b",
 }
 _CUES = {name: re.compile(pattern) for name, pattern in _PATTERNS.items()}
+_LASTING = re.compile(
+    "|".join(_PATTERNS[name] for name in ("onwards", "generally", "always", "never", "house rule", "taste"))
+    + r"|\b(?:stop|quit|we|remember)\b",
+    re.IGNORECASE,
+)
 _EXPLICIT = {"cue onwards", "cue always do", "cue forbids", "cue taste"}
 
 
 def cues_of(words: list[str]) -> set[str]:
     text = " ".join(words)
     return {f"cue {name}" for name, pattern in _CUES.items() if pattern.search(text)}
+
+
+def announces_rule(message: str) -> bool:
+    """Whether the wording says that it holds beyond this reply."""
+    return _LASTING.search(message) is not None
 
 
 def is_explicit(words: list[str]) -> bool:

@@ -6,7 +6,8 @@ _EDGE = r"(?:start|begin|prefix|end|finish|suffix)"
 _QUOTED = r"(?:'\w{1,40}'|\"\w{1,40}\"|`\w{1,40}`)"
 _THINGS = r"(?:(?!and |with )\w{1,30} ){1,5}"
 _TWO_AFFIXES = re.compile(
-    rf"(?P<lead>(?:(?:please|always|you should) ){{0,2}})(?P<verb>{_EDGE}) (?P<things>{_THINGS})with (?P<affix>{_QUOTED})"
+    rf"(?P<lead>(?:(?:please|always|you should) ){{0,2}})(?P<verb>{_EDGE}) (?P<things>{_THINGS})"
+    rf"with (?P<affix>{_QUOTED})"
     rf",? and (?:(?P<other_verb>{_EDGE}) )?(?:them |(?P<other_things>{_THINGS}))with (?P<other_affix>{_QUOTED})[.!]?",
     re.IGNORECASE,
 )

@@ -18,7 +18,8 @@ _HIGHEST_BAR = 5.0
 """About the score of a plain rule: any higher, and a long enough message could hold none."""
 _TASK_MARGIN = 1.0
 """The further evidence needed of a sentence that is worded as a request for one piece of work."""
-_BORDERLINE = -5.0
+_QUESTION_BAR = 2.0
+_BORDERLINE = -7.0
 """Below this score, no lesson that a message takes up makes it a rule."""
 _SHORT_SENTENCES = 3
 _SHORT_CHARACTERS = 200
@@ -102,10 +103,20 @@ def _choose(sentences: Sequence[Part], whole: Scores | None) -> set[int]:
         for at in order:
             if at + step in chosen and odds[at] > CLAUSE_BAR and wording.COMMANDS.match(sentences[at].text):
                 chosen.add(at)
+    if any(part.text.endswith("?") and at not in chosen for at, part in enumerate(sentences)):
+        # What is said beside a question is often just its background: "I live in Peru. Do you ship there?"
+        chosen = {at for at in chosen if sentences[at].explicit or odds[at] > _QUESTION_BAR}
+    chosen -= {at for at in chosen if _is_mere_report(sentences[at])}
     tasks = (at for at, part in enumerate(sentences) if _sets_task(part))
     first_task = next(tasks, len(sentences))
     # What follows a request describes that piece of work, unless it says that it goes further.
     return {at for at in chosen if at < first_task or sentences[at].outlasts_task}
+
+
+def _is_mere_report(sentence: Part) -> bool:
+    """As "I can't see the code" is: only just over the bar, about the user, and with no word of a rule."""
+    doubtful = not sentence.explicit and sentence.scores.lasting <= BAR + _TASK_MARGIN
+    return doubtful and wording.REPORTS.match(sentence.text) is not None
 
 
 def _sets_task(sentence: Part) -> bool:

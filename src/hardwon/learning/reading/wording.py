@@ -74,7 +74,8 @@ _POINTS_BACK = re.compile(
 )
 ONE_OFF = re.compile(
     r"(?<!not )(?<!n't )\b(?:just|only) (?:for )?this (?:once|time|one)\b(?! of)"
-    r"|(?<!not just )(?<!not only )(?<!not )\b(?:this (?:time|one) only|as a one-off|for this one\b(?! and))",
+    r"|(?<!not just )(?<!not only )(?<!not )\b(?:this (?:time|one) only|as a one-off|for this one\b(?! and))"
+    r"|\b(?:fine|ok|okay) this time\W*\Z",
     _I,
 )
 SETS_TASK = re.compile(
@@ -83,6 +84,11 @@ SETS_TASK = re.compile(
     r"|translate|list|plan|suggest|recommend|tell me|i need|i want) (?:me )?"
     r"(?:an?|some|the|this|these|\d+|two|three|four|five|ten|how|why|what|about)\b"
     r"|(?:what|who|which|how|where|when|why|is|are)\b(?!.*\b(?:you|times|this|that)\b).*\?\Z",
+    _I,
+)
+REPORTS = re.compile(
+    r"i (?:\w+ly )?(?:need|have to|must|want to|disagree|(?:can['’]?t|cannot|don['’]?t|do not) (?:see|find|know))\b"
+    r"(?! you)|(?:the|my) .{1,60} (?:is not|isn['’]?t)\b|(?:do|does|is|are) (?!not\b|you\b).*\?\Z",
     _I,
 )
 OUTLASTS_TASK = re.compile(

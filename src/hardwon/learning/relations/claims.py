@@ -128,8 +128,8 @@ def _slot(clause: Clause, verb: Token) -> tuple[str, list[Term]]:
     quoted = [term for term in nouns if term.token.role == "literal"]
     if verb.name in known.lists["wording"] and len(quoted) == 1:
         return f"{verb.name} as", quoted
-    if verb.name == "sign":
-        return "sign as", [term for term in nouns if term.link in {"as", "with"}]
+    if verb.name in {"sign", "greet"}:
+        return f"{verb.name} as", [term for term in nouns if term.link in {"as", "with"}]
     literals = [term for term in clause.terms if term.token.role == "literal"]
     if len(literals) == 1 and (edge := {verb.name, *(term.token.name for term in nouns)} & {"start", "end"}):
         return "/".join(sorted(edge)), literals

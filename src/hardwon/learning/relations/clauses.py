@@ -185,11 +185,12 @@ def _read_clause(piece: Sequence[Token]) -> Clause:
             place = Term(NOTHING)
         if token.role == "verb" and not place.link and _takes_verb(clause, token):
             clause.verb = token if token.kind != "light" or not clause.verb else clause.verb
-            clause.marks |= {token.said} & {"prefer", "keep"}
+            clause.marks |= {token.said} & {"prefer", "keep", "make"}
             clause.complete = True
-        elif token.name in {"off", "out"} and clause.verb and clause.verb.said in {"leave", "keep", "turn"}:
+        elif token.name in {"off", "out"} and clause.verb and clause.verb.said in {"leave", "keep", "turn", "take"}:
             switches = clause.verb.said == "turn" or (token.name == "off" and _switches_on(clause, after))
             clause.verb = Token("verb", "enable", "selecting") if switches else clause.verb
+            clause.verb = Token("verb", "use", "light", "take") if clause.verb.said == "take" else clause.verb
             clause.negations += 1
             place = Term(NOTHING, "in")
         elif token.name == "on" and _switches_on(clause, after):

@@ -122,12 +122,20 @@ def _compare_broader(old: Claim, new: Claim, left_out: set[str], clash: bool, ma
 
 
 def _bans_the_whole(old: Claim, new: Claim, left_out: set[str]) -> bool:
-    """As "skip the reasoning" does to "explain your reasoning", or "don't end with a question" to any kind of one."""
-    if left_out == {old.action}:
+    """As "skip the reasoning" does to "explain your reasoning", or "hide the log" to "show the full log"."""
+    if new.alternative and not left_out & {old.action}:
+        return all(old.terms[term] == "for" for term in left_out)  # "Polars instead of pandas", whatever it was for.
+    if new.terms.keys() == {old.action}:
+        return all(old.terms[term] == "to" for term in left_out) and old.action in vocabulary().slots["to"]
+    if left_out == {old.action} and "make" not in new.marks:
         return old.action in vocabulary().lists["giving"] and new.action in {"use", "remove", "include", "show"}
     phrases = {link for term, link in new.terms.items() if link != "verb"}
     describing = all(old.terms[term] in phrases for term in left_out) and not left_out & old.conditions
-    return describing and old.action == new.action in {"start", "end"} and "permits" not in old.marks
+    return (
+        describing
+        and old.action == new.action not in {"use", "include", "remove", "like"}
+        and "permits" not in old.marks
+    )
 
 
 def _compare_agreeing(old: Claim, new: Claim, only_old: set[str], only_new: set[str], marks: frozenset[str]) -> Verdict:

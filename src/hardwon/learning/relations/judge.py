@@ -7,6 +7,7 @@ import numpy as np
 from hardwon.learning.checks import conflicts
 from hardwon.learning.relations.claims import Claim, Statement, read_statement
 from hardwon.learning.relations.compare import Verdict, compare
+from hardwon.learning.relations.frames import turns_round
 from hardwon.learning.relations.words import wording
 from hardwon.recall.embedder import Vectors
 from hardwon.records.lessons import Lesson, Relation
@@ -74,6 +75,8 @@ def _judge(old: Lesson, new: Lesson, statement: Statement, similarity: float) ->
     earlier = _read(old)
     word_for_word = old.context == new.context and earlier.wording == statement.wording
     verdict = Verdict.SAME if word_for_word else _judge_statements(earlier, statement, similarity)
+    if not word_for_word and old.context == new.context and _is_turned_round(earlier, statement):
+        verdict = Verdict.CONTRADICTS
     if verdict == Verdict.APART and _checks_clash(old, new):
         verdict = Verdict.DOUBTFUL
     if verdict == Verdict.SAME and not word_for_word and {c.kind for c in new.checks} - {c.kind for c in old.checks}:
@@ -85,6 +88,14 @@ def _judge(old: Lesson, new: Lesson, statement: Statement, similarity: float) ->
     if verdict in {Verdict.SWEEPS, Verdict.DOUBTFUL} and old.exception_to:
         return Verdict.APART if verdict == Verdict.DOUBTFUL else Verdict.DOUBTFUL
     return verdict
+
+
+def _is_turned_round(old: Statement, new: Statement) -> bool:
+    # Two bans, or two permissions, go together whatever they name.
+    asks = all(each.claims and each.claims[0].wanted and "permits" not in each.marks for each in (old, new))
+    # "Meet before 10" and "meet after 9" may both hold: quantities are left to the comparison of claims.
+    bounded = any(claim.bound for claim in (*old.claims, *new.claims))
+    return asks and not bounded and "adds" not in new.marks and turns_round(old.wording, new.wording)
 
 
 def _is_outlived(old: Lesson, new: Lesson, flagged: Sequence[Lesson]) -> bool:

@@ -1,9 +1,11 @@
 """Tell whether a doubtful message takes up a lesson again, or only asks for one piece of work."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from hardwon.learning.relations.claims import read_statement
 from hardwon.learning.relations.judge import relate
+from hardwon.learning.relations.tokens import read_tokens
 from hardwon.learning.relations.vocabulary import vocabulary
 from hardwon.learning.relations.words import lemma, split_words
 from hardwon.recall.embedder import Vectors
@@ -13,6 +15,8 @@ _PARTICULAR = frozenset(
     "this that these those it them here today tonight tomorrow once a an some the my me i ?".split()  # noqa: SIM905
 )
 """Words that tie a command to one occasion, unless the lesson has them too."""
+_NOW = frozenset({"this", "these", "here", "today", "tonight", "tomorrow"})
+_POINTERS = frozenset({"it", "that", "them", "those"})
 _FORMULAS = ("it is fine", "it is ok", "it is okay", "ask me", "check with me")
 
 
@@ -21,22 +25,44 @@ def revisits(new: Lesson, vector: Vectors | None, existing: Sequence[tuple[Lesso
     return any(how != "unsure" and _is_as_general(new, old, how) for old, how in relate(new, vector, existing))
 
 
+def departs_once(new: Lesson, vector: Vectors | None, existing: Sequence[tuple[Lesson, Vectors | None]]) -> bool:
+    """Whether it goes against one of the lessons, but speaks only of the work in hand."""
+    return any(how == "reversal" and _is_of_one_occasion(new, old) for old, how in relate(new, vector, existing))
+
+
+def _is_of_one_occasion(new: Lesson, old: Lesson) -> bool:
+    words, earlier = split_words(new.text), split_words(old.text)
+    pairs = set(pairwise(words)) - set(pairwise(earlier))
+    if _NOW.intersection(words).difference(earlier) or ("for", "now") in pairs:
+        return True
+    roles = [token.role for token in read_tokens(new.text)]
+    if words[-1:] == ["again"] and not {"verb", "permits", "negator"}.intersection(roles):
+        return True  # "Emojis again" is a complaint.
+    if roles[:1] == ["verb"] and words[0] != "keep" and _POINTERS.intersection(words[1:2]):
+        return True
+    # "Send the invoice" is one of the "invoices".
+    return len(words) > 2 and words[1] in {"the", "a", "an"} and earlier[1:2] == [f"{words[2]}s"]
+
+
 def _is_as_general(new: Lesson, old: Lesson, relation: str) -> bool:
     said = " ".join(split_words(new.text))
     for formula in _FORMULAS:
         said = said.replace(formula, "fine")
     words, earlier_words = set(said.split()), set(split_words(old.text))
-    if (words - earlier_words) & _PARTICULAR or "for now" in said:
+    if (words - earlier_words) & _PARTICULAR or _is_of_one_occasion(new, old):
         return False
-    statement, earlier = read_statement(new.text, new.context), read_statement(old.text, old.context)
+    statement = read_statement(new.text, new.context)
     permits = "permits" in statement.marks
     if relation == "exception":
         return permits or "excepts" in statement.marks
-    if permits or "back" in words or statement.marks & {"stops"}:
+    if permits or "back to" in said or statement.marks & {"stops"}:
         return True
     # "In dollars please" and "longer" name a value alone. A rule is put in the frame of the one that it takes up.
     frames = [
         {lemma(word) for word in each if word not in vocabulary().function_words and word.isalpha()}
         for each in (words, earlier_words)
     ]
-    return bool(frames[0] & frames[1]) and bool(earlier.claims)
+    # A report, such as "invoices went out as CSV", opens with its subject.
+    commands = any(token.role in {"verb", "negator"} for token in read_tokens(new.text)[:1])
+    commands = commands or said.split()[:1] == split_words(old.text)[:1]
+    return commands and bool(frames[0] & frames[1])

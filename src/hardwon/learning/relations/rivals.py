@@ -12,9 +12,11 @@ def in_terms_of(other: Claim, claim: Claim) -> Claim:
     """Restate a claim by the opposite that the other uses: to do it "automatically" is not to "ask"."""
     if "keep" in claim.marks and other.action == "delete":
         return replace(claim, wanted=not claim.wanted, terms={**claim.terms, "delete": "verb"})
-    own, others = claim.terms.keys() - other.terms.keys(), other.terms.keys() - claim.terms.keys() - other.conditions
+    own, others = claim.terms.keys() - other.terms.keys(), other.terms.keys() - other.conditions
     for term, opposite in vocabulary().opposites:
-        if claim.wanted and other.wanted and term in own - claim.conditions and opposite in others:
+        # To be "approved automatically" is to need no approval.
+        fresh = opposite not in claim.terms or (term, opposite, other.action) == ("automatic", "approve", "use")
+        if claim.wanted and other.wanted and term in own - claim.conditions and opposite in others and fresh:
             terms = {name: link for name, link in claim.terms.items() if name != term}
             settings = {kind: value for kind, value in claim.settings.items() if value != term}
             return replace(claim, wanted=False, terms={**terms, opposite: other.terms[opposite]}, settings=settings)

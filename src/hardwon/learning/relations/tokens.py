@@ -36,6 +36,7 @@ _BEFORE_GERUND = frozenset(
         "than",
     }
 )
+_SEVERAL = frozenset({"several", "multiple", "few"})
 _AFTER_A_PHRASE = PUNCTUATION | {"at", "in", "for", "when", "please", "from"}
 _DETERMINERS = frozenset({"a", "an", "the", "my", "your", "our", "their", "all", "every", "each", "any"})
 
@@ -76,6 +77,8 @@ def _as_noun(word: str, found: Sequence[Token], before: Sequence[Token]) -> tupl
     quoted = last.name in lists["quoting"] and token.role in {"filler", "courtesy", "revises"}
     if (quoted and word not in _DETERMINERS) or (last.name == "with" and token.role in {"courtesy", "approval"}):
         return (Token("literal", word),)
+    if last.said in {"use", "say"} and word in {"i", "we"}:
+        return (Token("value", word, "pronoun", word),)
     if token.role == "verb" and token.kind != "light" and word == f"{token.said}s":
         return (Token("word", token.said),)
     if word == "go" and last.name in {"in", "use"}:
@@ -128,6 +131,10 @@ def _quantity(words: Sequence[str], lemmas: Phrase, at: int, before: Token) -> t
         return 1 + half_day, (Token("number", f"{hour}.{clock[2] or '00'} o'clock", "o'clock"),)
     if word in {"a", "an"} and (before.role == "bound" or {"before", "after"} & {before.name, *words[at + 2 : at + 3]}):
         return _measured(1, lemmas, at)
+    if word in _SEVERAL and following.endswith("s"):
+        return 1, (Token("number", "several", "count"),)
+    if word == "single" and before.name == "a":
+        return 1, (Token("number", "1", "count"),)
     if word not in known.numbers and not _NUMBER.fullmatch(word):
         return None
     if measured := _measured(_amount(word), lemmas, at):

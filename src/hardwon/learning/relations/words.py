@@ -20,6 +20,7 @@ _PIECE = re.compile(
 )
 _TYPOGRAPHY = str.maketrans("‘’“”–", "''\"\"—")
 _DASH = re.compile(r"\s-{1,2}\s")
+_TITLE = re.compile(r"\b(dr|mr|mrs|ms|prof)\.(?= )", re.IGNORECASE)
 _NEGATED = re.compile(r"(do|does|did|is|are|was|were|has|have|should|would|could|must|need)n'?t")
 _CLITICS = {"m": "am", "re": "are", "ve": "have", "ll": "will", "d": "would", "s": "is"}
 _SPELLED_OUT = {
@@ -47,6 +48,7 @@ _TAKE_IS = frozenset({"it", "that", "there", "here", "what", "he", "she", "who"}
 def split_words(text: str) -> list[str]:
     """Lower-case words, numbers, symbols and punctuation. A quotation is one piece, which starts with a quote mark."""
     text = text.casefold() if text.isupper() else text  # Case means nothing in a text that is all shouted.
+    text = _TITLE.sub(r"\1", text)
     words: list[str] = []
     for piece in _PIECE.findall(_DASH.sub("—", unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY))):
         if piece[0] in "'\"`":
