@@ -139,8 +139,9 @@ def test_listing_and_deleting_reach_every_page(words_only):
     assert words_only.delete_all(user="una") == 1_250
     assert words_only.search("note", user="una") == []
     assert len(list(words_only.list(user="ivo"))) == 5
-    with pytest.raises(InputError, match="needs a user or a filter"):
-        words_only.delete_all()
+    for nothing in (None, {}, {"and": []}, {"and": [{}, {}]}):
+        with pytest.raises(InputError, match="needs a user or a filter"):
+            words_only.delete_all(where=nothing)
 
 
 @pytest.mark.parametrize(
@@ -224,6 +225,8 @@ def test_a_long_text_is_kept_whole_and_found_by_its_last_sentence(db):
         ({"text": "a" * 250_001}, "the limit is 250,000"),
         ({"text": "a", "tags": "red"}, "list of texts"),
         ({"text": "a", "importance": float("nan")}, "from 0 to 1"),
+        ({"text": "a", "importance": 10**400}, "from 0 to 1"),
+        ({"text": "a", "metadata": {"n": 10**5_000}}, "too large"),
         ({"text": "a", "at": "2025-01-01"}, "must be a datetime"),
         ({"text": "a", "metadata": {"when": datetime.now(UTC)}}, "metadata['when']"),
         ({"text": "a", "metadata": {1: 2}}, "A key of metadata"),

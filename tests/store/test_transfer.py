@@ -102,3 +102,9 @@ def test_imported_vectors_of_another_embedder_are_never_compared(export, db):
 def test_an_export_never_overwrites_the_database(hw, db):
     with pytest.raises(InputError, match="the database itself"):
         hw.export(db)
+
+
+def test_what_is_no_path_is_named(hw):
+    for call in (hw.export, hw.import_, hw.agent().replay):
+        with pytest.raises(InputError, match="path of a file"):
+            call(None)

@@ -95,8 +95,8 @@ class Hardwon:
     def export(self, to: str | os.PathLike[str] | TextIO, *, agent: str | None = None, user: str | None = None) -> int:
         """Write the tenant's records, or one agent's or one user's, as JSON Lines. Returns how many."""
         agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
-        if isinstance(to, str | os.PathLike):
-            if Path(to).resolve() == self._database.path.resolve():
+        if isinstance(to, str | os.PathLike) or not hasattr(to, "write"):
+            if inputs.path(to, "to").resolve() == self._database.path.resolve():
                 raise InputError(f"{to} is the database itself. Export to another file.")
             with replacing(Path(to)) as file:
                 return self.export(file, agent=agent, user=user)
@@ -113,12 +113,12 @@ class Hardwon:
         Only for mem0's: `agent` takes every memory, and `user` those that name none.
         """
         agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
-        if is_mem0_export(Path(file)):
-            return import_mem0(Path(file), self._space, agent=agent, user=user)
+        if is_mem0_export(path := inputs.path(file, "file")):
+            return import_mem0(path, self._space, agent=agent, user=user)
         if agent is not None or user is not None:
             raise InputError("An export names its own agents and users. To import only some, export only those.")
         with self._database.write() as connection:
-            return transfer.import_lines(connection, self.tenant, stream_jsonl(Path(file)), Path(file).name)
+            return transfer.import_lines(connection, self.tenant, stream_jsonl(path), path.name)
 
     def reembed(self, *, progress: Callable[[int, int], None] | None = None) -> int:
         """Give every record a vector from the embedder in use, and return how many needed one. Resumable."""

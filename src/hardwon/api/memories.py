@@ -9,6 +9,7 @@ from typing import Any
 from hardwon.learning import memories
 from hardwon.learning.space import Space
 from hardwon.recall.filters import Filter
+from hardwon.recall.where import parse
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.memories import Hit, Memory
@@ -113,7 +114,7 @@ class Memories:
         tags: Sequence[str] = (),
     ) -> int:
         """Delete a user's own memories that match or, with a filter and no user, agent-wide ones. Returns how many."""
-        if user is None and not where and session is None and not tags:
+        if user is None and parse(where) == parse(None) and session is None and not tags:
             raise InputError("delete_all needs a user or a filter, so that it cannot empty an agent by accident.")
         keep = Filter(where=where, tags=tags, session=session)
         return memories.delete_matching(self._space, self._space.scope(user), keep)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from hardwon.files.grids import SPREADSHEETS, Grid, delimited_grids, sheet_grids
 from hardwon.files.jsonl import parse_objects
 from hardwon.files.text import FilePath, read_text
+from hardwon.records import inputs
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*"')
@@ -24,7 +24,7 @@ class Source:
 
 
 def open_source(file: FilePath) -> Source:
-    path = Path(file)
+    path = inputs.path(file, "file")
     if path.suffix.lower() in SPREADSHEETS:
         return Source(path.name, sheet_grids(path))
     text = read_text(path)

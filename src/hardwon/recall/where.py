@@ -154,6 +154,7 @@ def _check_depth(depth: int) -> None:
 
 
 def _all(parts: list[Condition]) -> Condition:
+    parts = [part for part in parts if part != AllOf(())]
     return parts[0] if len(parts) == 1 else AllOf(tuple(parts))
 
 

@@ -2,15 +2,18 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from numbers import Integral, Real
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_DEPTH, MAX_JSON, MAX_NAME, MAX_TAGS, MAX_TEXT
 
+_LARGEST = 1e308
 # PostgreSQL refuses NUL, and half of a surrogate pair cannot be written as UTF-8.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
@@ -45,7 +48,7 @@ def names(values: object, field: str, *, limit: int = MAX_TAGS) -> tuple[str, ..
 
 
 def number(value: object, field: str, *, low: float = 0, high: float = math.inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high or value == math.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= cast(float, value) <= min(high, _LARGEST):
         bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
         raise InputError(f"{field} must be a number {bounds}, not {value!r:.60}.")
     return float(value)
@@ -62,6 +65,12 @@ def flag(value: object, field: str) -> bool:
     if isinstance(value, str) or value not in (True, False):
         raise InputError(f"{field} must be True or False, not {value!r:.60}.")
     return bool(value)
+
+
+def path(value: object, field: str) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{field} must be the path of a file, not {type(value).__name__}.")
+    return Path(text(os.fspath(value), field))
 
 
 def moment(value: object, field: str) -> datetime:
@@ -113,6 +122,8 @@ def _json(value: object, path: str, *, depth: int) -> Any:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, Integral):
+        if abs(int(value)) > _LARGEST:
+            raise InputError(f"{path} is too large a number. Store it as text.")
         return int(value)
     if isinstance(value, Real) and math.isfinite(value):
         return float(value)

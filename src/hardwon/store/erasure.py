@@ -1,10 +1,9 @@
 """Delete a user, and what was drawn from them, in every agent of a tenant."""
 
-from collections import Counter
 from collections.abc import Sequence, Set
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, case, func, select
+from sqlalchemy import Connection, Row, Table, case, func, select, union
 
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
@@ -12,36 +11,32 @@ from hardwon.store import agents, answers, keys, rows
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import episodes, lessons, workflows
 
+_COUNTED = ("memories", "episodes", "feedback", "lessons", "changes")
 _REVIEW = "It was drawn from the episodes of a user who has been erased."
 
 
 def erase(connection: Connection, tenant: str, user: str) -> dict[str, int]:
-    """Return how many rows each table lost, and how many shared records were sent for review."""
+    """Return how many records of each kind were deleted, and how many shared ones were sent for review."""
     owned = [table for table in metadata.sorted_tables if "user" in table.c]
-    counts = Counter(dict.fromkeys([*(table.name for table in owned), "sent_for_review"], 0))
-    for agent in agents.names(connection, tenant):
+    counts = dict.fromkeys([*_COUNTED, "other", "sent_for_review"], 0)
+    holding = union(*(select(table.c.agent).where(table.c.tenant == tenant, table.c.user == user) for table in owned))
+    for agent in connection.scalars(holding).all():
         scope = Scope(tenant, agent)
         theirs = connection.execute(
             select(*episodes.c["id", "share", "expected", "reply"]).where(
                 rows.of_agent(episodes, scope), episodes.c.user == user
             )
         ).all()
-        deleted = {
-            table.name: connection.execute(
-                table.delete().where(rows.of_agent(table, scope), table.c.user == user)
-            ).rowcount
-            for table in owned
-        }
-        if not any(deleted.values()):
-            continue
-        counts.update(deleted)
+        for table in owned:
+            deleted = connection.execute(table.delete().where(rows.of_agent(table, scope), table.c.user == user))
+            counts[table.name if table.name in _COUNTED else "other"] += deleted.rowcount
         for table in (lessons, workflows):
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
         _forget_suggestions(connection, scope, _ever_shared(connection, scope, theirs))
         agents.tick(connection, scope, "epoch")
-    counts["keys"] = keys.delete_of_user(connection, tenant, user)
+    counts["other"] += keys.delete_of_user(connection, tenant, user)
     answers.forget_bodies(connection, tenant)
-    return dict(counts)
+    return counts
 
 
 def _send_for_review(connection: Connection, scope: Scope, table: Table, erased: Set[str]) -> int:
