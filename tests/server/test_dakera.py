@@ -268,7 +268,6 @@ def test_without_an_operators_key_only_a_users_own_lesson_takes_effect(dakera, a
     assert "deleted" in agent.lessons.list()[0].review
 
 
-@pytest.mark.xfail(strict=True, reason="briefing.gather does not pass mirrors.UNMIRRORED to its search")
 def test_a_lesson_is_not_served_as_a_memory_too(dakera, agent):
     dakera().store_memory("support", "Quote prices in euros.", **LESSON)
     dakera("agent").store_memory("support", "Round prices up.", **LESSON)

@@ -9,6 +9,7 @@ from typing import Any
 from hardwon.learning import holdouts, indexes, precedence, wording
 from hardwon.learning.budget import Budget
 from hardwon.learning.examples import recall_precedents
+from hardwon.learning.mirrors import UNMIRRORED
 from hardwon.learning.relevance import choose
 from hardwon.learning.space import Space
 from hardwon.learning.workflows import recall_workflow
@@ -70,7 +71,9 @@ def gather(space: Space, request: Request, vector: Vectors | None) -> Material:
     memories: Sequence[Memory] = ()
     if state.memories:
         with indexes.current(space, indexes.MEMORIES, request.user, state) as found:
-            memories = ranking.search(found, request.task, vector, limit=_MEMORIES, min_score=ranking.RELEVANT)
+            memories = ranking.search(
+                found, request.task, vector, limit=_MEMORIES, keep=UNMIRRORED, min_score=ranking.RELEVANT
+            )
     workflow = recall_workflow(space, request.task, vector, request.workflow, state)
     return Material(lessons, workflow, suggestion, examples, memories, passed_over, overflow)
 
