@@ -1,6 +1,6 @@
 """A sentence or clause with what the classifier made of it, and the scores that it has to reach."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hardwon.learning.reading import wording
 from hardwon.learning.reading.classifier import Scores
@@ -27,5 +27,8 @@ class Part:
 
 
 def part_of(span: Span, seen: str, scores: Scores) -> Part:
+    if wording.FROM_NOW_ON.match(seen):
+        # The command that follows may sound like a one-off, but needs no more evidence than one beside a rule.
+        scores = replace(scores, lasting=scores.lasting + BAR - CLAUSE_BAR)
     explicit = scores.lasting > BAR and is_explicit(words_of(seen))
     return Part(span, wording.stand_alone(seen), scores, explicit, wording.OUTLASTS_TASK.search(seen) is not None)

@@ -19,7 +19,7 @@ _HIGHEST_BAR = 5.0
 _TASK_MARGIN = 1.0
 """The further evidence needed of a sentence that is worded as a request for one piece of work."""
 _QUESTION_BAR = 2.0
-_BORDERLINE = -7.0
+_BORDERLINE = -5.0
 """Below this score, no lesson that a message takes up makes it a rule."""
 _SHORT_SENTENCES = 3
 _SHORT_CHARACTERS = 200

@@ -86,6 +86,7 @@ SETS_TASK = re.compile(
     r"|(?:what|who|which|how|where|when|why|is|are)\b(?!.*\b(?:you|times|this|that)\b).*\?\Z",
     _I,
 )
+FROM_NOW_ON = re.compile(r"(?:from now on|going forward),? (?!i\b|we\b|it\b|the\b)", _I)
 REPORTS = re.compile(
     r"i (?:\w+ly )?(?:need|have to|must|want to|disagree|(?:can['’]?t|cannot|don['’]?t|do not) (?:see|find|know))\b"
     r"(?! you)|(?:the|my) .{1,60} (?:is not|isn['’]?t)\b|(?:do|does|is|are) (?!not\b|you\b).*\?\Z",
