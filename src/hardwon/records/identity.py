@@ -40,6 +40,9 @@ class Scope:
         if inputs.flag(self.all_users, "all_users") and self.user is not None:
             raise InputError("Pass user or all_users, not both.")
 
+    def sees(self, owner: str | None) -> bool:
+        return self.all_users or owner in (None, self.user)
+
     def require_own(self, owner: str | None, record: str) -> None:
         """A user reads agent-wide records, but changes only their own."""
         if owner != self.user and not self.all_users:

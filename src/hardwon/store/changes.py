@@ -92,8 +92,7 @@ def lesson_statuses_before(connection: Connection, scope: Scope, id: str) -> dic
 
 
 def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Change]:
-    query = select(changes).where(rows.visible(changes, scope))
-    return [rows.record_of(Change, row) for row in rows.by_ids(connection, query, ids)]
+    return [rows.record_of(Change, row) for row in rows.visible_by_ids(connection, changes, scope, ids)]
 
 
 def history(connection: Connection, scope: Scope, subject: str | None = None) -> list[Change]:

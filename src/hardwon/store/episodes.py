@@ -43,14 +43,13 @@ def update(connection: Connection, scope: Scope, before: EpisodeRecord, after: E
 
 def get(connection: Connection, scope: Scope, id: str) -> EpisodeRecord:
     row = connection.execute(_GET, rows.bound(scope, episode=id)).first()
-    if row is None or not (scope.all_users or row.user in (None, scope.user)):
+    if row is None or not scope.sees(row.user):
         raise NotFoundError(f"There is no episode {id!r} for this agent and user.")
     return _episode(row)
 
 
 def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[EpisodeRecord]:
-    query = rows.without_vector(episodes).where(rows.visible(episodes, scope))
-    return [_episode(row) for row in rows.by_ids(connection, query, ids)]
+    return [_episode(row) for row in rows.visible_by_ids(connection, episodes, scope, ids)]
 
 
 def page(

@@ -15,12 +15,12 @@ _COUNTED = ("memories", "episodes", "feedback", "lessons", "changes")
 _REVIEW = "It was drawn from the episodes of a user who has been erased."
 
 
-def erase(connection: Connection, tenant: str, user: str) -> dict[str, int]:
+def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None = None) -> dict[str, int]:
     """Return how many records of each kind were deleted, and how many shared ones were sent for review."""
     owned = [table for table in metadata.sorted_tables if "user" in table.c]
     counts = dict.fromkeys([*_COUNTED, "other", "sent_for_review"], 0)
     holding = union(*(select(table.c.agent).where(table.c.tenant == tenant, table.c.user == user) for table in owned))
-    for agent in connection.scalars(holding).all():
+    for agent in [name for name in connection.scalars(holding) if only_in in (None, name)]:
         scope = Scope(tenant, agent)
         theirs = connection.execute(
             select(*episodes.c["id", "share", "expected", "reply"]).where(
@@ -34,7 +34,8 @@ def erase(connection: Connection, tenant: str, user: str) -> dict[str, int]:
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
         _forget_suggestions(connection, scope, _ever_shared(connection, scope, theirs))
         agents.tick(connection, scope, "epoch")
-    counts["other"] += keys.delete_of_user(connection, tenant, user)
+    if only_in is None:
+        counts["other"] += keys.delete_of_user(connection, tenant, user)
     answers.forget_bodies(connection, tenant)
     return counts
 

@@ -2,24 +2,27 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from hardwon.records.episodes import Feedback, RuleReceipt
 from hardwon.records.identity import Scope
 from hardwon.store import rows
 from hardwon.store.schema.core import feedback
 
+_DELETE = feedback.delete().where(rows.of_bound_agent(feedback), feedback.c.id == bindparam("id"))
+_OF_EPISODE = select(feedback).where(rows.of_bound_agent(feedback), feedback.c.episode == bindparam("episode"))
+
 
 def save(connection: Connection, scope: Scope, given: Feedback) -> None:
     """Store feedback, in place of an earlier try at reading it."""
-    connection.execute(feedback.delete().where(rows.of_agent(feedback, scope), feedback.c.id == given.id))
+    connection.execute(_DELETE, rows.bound(scope, id=given.id))
     receipts = [rows.columns_of(rule) for rule in given.rules]
     connection.execute(feedback.insert(), rows.key(scope) | rows.columns_of(given) | {"rules": receipts})
 
 
 def of_episode(connection: Connection, scope: Scope, episode: str) -> list[Feedback]:
-    query = select(feedback).where(rows.of_agent(feedback, scope), feedback.c.episode == episode)
-    return sorted((_feedback(row) for row in connection.execute(query)), key=lambda given: given.id)
+    found = connection.execute(_OF_EPISODE, rows.bound(scope, episode=episode))
+    return sorted(map(_feedback, found), key=lambda given: given.id)
 
 
 def page(connection: Connection, scope: Scope, *, after: str | None) -> list[Feedback]:

@@ -32,8 +32,7 @@ def get(connection: Connection, scope: Scope, id: str) -> Lesson:
 
 
 def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Lesson]:
-    query = rows.without_vector(lessons).where(rows.visible(lessons, scope))
-    return [_lesson(row, scope) for row in rows.by_ids(connection, query, ids)]
+    return [_lesson(row, scope) for row in rows.visible_by_ids(connection, lessons, scope, ids)]
 
 
 def with_status(connection: Connection, scope: Scope, statuses: Sequence[Status]) -> list[Lesson]:

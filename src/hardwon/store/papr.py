@@ -8,8 +8,8 @@ from sqlalchemy import Connection, Table, func, select
 
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.store import agents, answers, erasure, memories, rows
-from hardwon.store.schema import core, metadata
+from hardwon.store import agents, memories, rows
+from hardwon.store.schema import metadata
 from hardwon.store.schema.vendors import papr_feedback, papr_searches, papr_users
 
 SEARCHES_KEPT = timedelta(days=30)
@@ -86,23 +86,7 @@ def rename_user(connection: Connection, scope: Scope, old: str, new: str) -> Non
     agents.tick(connection, scope, "epoch")
 
 
-def erase_user(connection: Connection, scope: Scope, user: str) -> bool:
-    """As `erasure.erase`, in this agent alone. Returns whether it knew the user."""
-    asked = select(*core.episodes.c["id", "share", "expected", "reply"]).where(*_of_user(core.episodes, scope, user))
-    theirs = connection.execute(asked).all()
-    if not sum(connection.execute(table.delete().where(*_of_user(table, scope, user))).rowcount for table in _owned()):
-        return False
-    for table in (core.lessons, core.workflows):
-        erasure._send_for_review(connection, scope, table, {row.id for row in theirs})
-    erasure._forget_suggestions(connection, scope, {row.expected or row.reply for row in theirs if row.share} - {None})
-    answers.forget_bodies(connection, scope.tenant)
-    agents.tick(connection, scope, "epoch")
-    return True
-
-
 def insert_search(connection: Connection, scope: Scope, search: Search) -> None:
-    # Erasure visits only the agents that are registered.
-    agents.register(connection, scope)
     stale = papr_searches.c.at < search.at - SEARCHES_KEPT
     connection.execute(papr_searches.delete().where(rows.of_agent(papr_searches, scope), stale))
     connection.execute(papr_searches.insert(), rows.key(scope) | rows.columns_of(search))

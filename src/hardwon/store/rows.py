@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
+from functools import cache
 from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -73,6 +74,23 @@ def by_ids(connection: Connection, query: Select[Any], ids: Iterable[str]) -> li
         for row in connection.execute(query.where(query.selected_columns.id.in_(chunk)))
     }
     return [found[id] for id in wanted if id in found]
+
+
+def visible_by_ids(connection: Connection, table: Table, scope: Scope, ids: Iterable[str]) -> list[Row[Any]]:
+    """As `by_ids`, for whole rows but their vectors, with a statement that is built once."""
+    wanted = list(ids)
+    found = {
+        row.id: row
+        for chunk in chunked(wanted)
+        for row in connection.execute(_by_ids(table), bound(scope, ids=chunk))
+        if scope.sees(row.user)
+    }
+    return [found[id] for id in wanted if id in found]
+
+
+@cache
+def _by_ids(table: Table) -> Select[Any]:
+    return without_vector(table).where(of_bound_agent(table), table.c.id.in_(bindparam("ids", expanding=True)))
 
 
 def page(query: Select[Any], *, after: str | None, newest_first: bool = False, size: int = PAGE) -> Select[Any]:

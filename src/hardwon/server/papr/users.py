@@ -11,7 +11,7 @@ from hardwon.records.identity import now
 from hardwon.server.limits import MAX_BATCH
 from hardwon.server.papr.wire import Account, Json, PaprBody, success
 from hardwon.server.vendors import Reading, Writing
-from hardwon.store import papr
+from hardwon.store import erasure, papr
 
 router = APIRouter()
 
@@ -88,7 +88,8 @@ def papr_delete_user(access: Writing, id: str, is_external: bool = False) -> Jso
     name = inputs.name(id, "id") if is_external else account.user_with(id).user
     with space.database.write() as connection:
         known = papr.find_users(connection, account.reach, user=name)
-        if access.key.user not in (None, name) or not papr.erase_user(connection, space.scope(), name):
+        allowed = access.key.user in (None, name)
+        if not allowed or not any(erasure.erase(connection, space.tenant, name, only_in=space.agent).values()):
             raise NotFoundError(f"There is no user {id!r}.")
     space.cache.clear()
     space.database.scrub()
