@@ -11,6 +11,8 @@ from hardwon import Hardwon
 from hardwon.cli import main
 from hardwon.recall.embedder import Encoder
 from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.records.errors import SandboxError
+from hardwon.sandbox import require_sandbox
 
 os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
@@ -65,3 +67,13 @@ class Ran:
     def json(self):
         assert self.code == 0, self.err
         return json.loads(self.out)
+
+
+def pytest_collection_modifyitems(items):
+    """Without a sandbox, skip what runs code in one. `.ci/run` makes sure that there is one."""
+    try:
+        require_sandbox()
+    except SandboxError as error:
+        for item in items:
+            if any(word in item.nodeid for word in ("sandbox", "solver")):
+                item.add_marker(pytest.mark.skip(reason=str(error)))
