@@ -33,10 +33,9 @@ def world(owner):
 @pytest.fixture
 def calls(server, world):
     found = every_call(server.app, server.http(), world.ids)
-    # What deletes goes last, so that the rest finds something.
-    return sorted(
-        found, key=lambda it: ("erase" in it.name, any(word in it.name.lower() for word in ("delete", "forget")))
-    )
+    # What overwrites and deletes goes last, so that the rest finds something.
+    last = ("erase", "delete", "forget", "put ", "patch ")
+    return sorted(found, key=lambda call: [word in call.name.lower() for word in last])
 
 
 def walk(http, calls, private=()):
@@ -122,9 +121,11 @@ def test_one_users_operator_reaches_no_other_user_and_nothing_agent_wide(server,
 def test_the_same_walk_with_the_right_key_reveals_and_changes_much(server, owner, calls):
     before = decisions(owner)
 
-    revealing = walk(server.http(tenant=owner.tenant), [call for call in calls if "erase" not in call.name], [IVOS])
+    revealing = walk(
+        server.http(tenant=owner.tenant), [call for call in calls if "erase" not in call.name], [IVOS, TENANTS]
+    )
 
-    for surface in ("GET /api/v1/", "tool ", "field ", "POST /v1/memory/recall", "POST /v1/memory/search"):
-        assert any(name.startswith(surface) for name in revealing), surface
-    assert len(revealing) > 35
-    assert all(old != new for old, new in zip(before, decisions(owner), strict=True))
+    for surface in ("GET /api/v1/", "tool ", "field ", "POST /v1/memory/recall", "POST /v1/memory/search with"):
+        assert any(name.startswith(surface) for name in revealing), (surface, sorted(revealing))
+    assert [old for old, new in zip(before, decisions(owner), strict=True) if old == new] == []
+    assert len(revealing) > 35, sorted(revealing)

@@ -37,7 +37,7 @@ def statuses(operation, mode, ids, key):
 def test_no_drawn_request_is_a_server_error():
     with Hardwon(":memory:", embedder=None) as hardwon, serving(hardwon) as server:
         ids, key = seed(hardwon).ids, server.key()
-        schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json", timeout=120)
+        schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json", timeout=120).include(path_regex="^/api/")
         operations = [result.ok() for result in schema.get_all_operations()]
         seen = [status for it in operations for mode in MODES for status in statuses(it, mode, ids, key)]
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import graphql
@@ -17,7 +17,6 @@ _USER = ("user", "user_id", "external_user_id", "external_id")
 _NAMED = {"version": 4, "satisfaction": 5, "success": True, "message": "Stop using emoji", "role": "operator"}
 _PLAIN = {"string": "boat", "integer": 1, "number": 1, "boolean": True}
 _ALSO = {*_AGENT, *_USER, "all_users", "message", "success", "text", "query", "content", "tags", "name"}
-_WORDS = ("query", "content", "text", "name", "memory_id", "id")
 
 
 @dataclass
@@ -27,9 +26,12 @@ class Call:
     path: str
     params: dict = field(default_factory=dict)
     json: object = None
+    as_api_key: bool = False
+    """The header that carries the key chooses between two vendors' routes of one path."""
 
     def send(self, http):
-        return http.request(self.method, self.path, params=self.params, json=self.json, headers=MCP)
+        key = {"X-API-Key": http.headers.get("authorization", "").removeprefix("Bearer ")} if self.as_api_key else {}
+        return http.request(self.method, self.path, params=self.params, json=self.json, headers=MCP | key)
 
 
 @dataclass
@@ -87,7 +89,9 @@ def _routes(app, ids):
             if route.path in PUBLIC and method in ("GET", "HEAD"):
                 continue
             for filler in _fillers(document, route.path, ids):
-                yield _request(route, method, filler)
+                yield (call := _request(route, method, filler))
+                if call.path.startswith("/v1/") and method == "POST":
+                    yield replace(call, name=f"{call.name} with X-API-Key", as_api_key=True)
 
 
 def _request(route, method, filler):
@@ -108,8 +112,6 @@ def _request(route, method, filler):
         body = _Filler(schema, filler.id, filler.scope).value("", schema)
     else:
         body = None
-    if isinstance(body, dict) and not body and not operation:
-        body = filler.fields({name: {} for name in (*_AGENT, *_USER, *_WORDS)}, _WORDS)
     return Call(f"{method} {route.path}", method, path, params, body)
 
 
@@ -129,34 +131,33 @@ def _root_fields(http, ids):
     described = http.post("/graphql", json={"query": graphql.get_introspection_query()}).json()
     schema = graphql.build_client_schema(described["data"])
     for operation, root in (("query", schema.query_type), ("mutation", schema.mutation_type)):
-        for name, root_field in root.fields.items() if root else ():
-            for filler in _fillers({}, name, ids):
-                text = f"{operation} {{ {_selection(name, root_field, filler, 3)} }}"
-                yield Call(f"field {name}", "POST", "/graphql", json={"query": text})
+        for name, outer in root.fields.items() if root else ():
+            # One query for each field below the root, so that one that fails does not hide the others.
+            for key, inner in _fields(outer).items() or [("", None)]:
+                for filler in _fillers({}, key or name, ids):
+                    below = f" {{ {_selection(key, inner, filler, 2)} }}" if inner else ""
+                    text = f"{operation} {{ {_head(name, outer, filler)}{below} }}"
+                    yield Call(f"field {name}.{key}", "POST", "/graphql", json={"query": text})
 
 
-def _selection(name, selected, filler, depth):
+def _fields(selected):
+    return getattr(graphql.get_named_type(selected.type), "fields", {})
+
+
+def _head(name, selected, filler):
     wanted = {"user": "user" in filler.scope, "allUsers": "all_users" in filler.scope}
     arguments = ", ".join(
         f"{key}: {_literal(key, argument.type, filler)}"
         for key, argument in selected.args.items()
         if graphql.is_required_argument(argument) or wanted.get(key)
     )
-    kind = graphql.get_named_type(selected.type)
-    inner = (
-        ""
-        if graphql.is_leaf_type(kind)
-        else " ".join(
-            _selection(key, it, filler, depth - 1)
-            for key, it in kind.fields.items()
-            if graphql.is_leaf_type(graphql.get_named_type(it.type)) or (depth > 1 and not it.args)
-        )
-    )
-    return (
-        name
-        + (f"({arguments})" if arguments else "")
-        + ("" if graphql.is_leaf_type(kind) else f" {{ __typename {inner} }}")
-    )
+    return f"{name}({arguments})" if arguments else name
+
+
+def _selection(name, selected, filler, depth):
+    fields = _fields(selected)
+    inner = [_selection(key, it, filler, depth - 1) for key, it in fields.items() if depth > 0 or not _fields(it)]
+    return _head(name, selected, filler) + (f" {{ __typename {' '.join(inner)} }}" if fields else "")
 
 
 def _literal(name, kind, filler):

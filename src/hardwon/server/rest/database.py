@@ -15,6 +15,7 @@ from hardwon.server.rest.shared import AsAgent, AsOperator, AsOverseer, AsReader
 
 router = routes("database")
 _JSON_LINES = "application/x-ndjson"
+_LINES = {kind: {"schema": {"type": "string"}} for kind in (_JSON_LINES, "text/plain")}
 
 
 class Reembedded(Body):
@@ -59,7 +60,7 @@ def export(caller: AsOperator) -> StreamingResponse:
     return StreamingResponse(body, media_type=_JSON_LINES)
 
 
-@router.post("/import", openapi_extra={"requestBody": {"content": {_JSON_LINES: {"schema": {"type": "string"}}}}})
+@router.post("/import", openapi_extra={"requestBody": {"content": _LINES}})
 def import_records(caller: AsOverseer, content: Annotated[bytes, Depends(_content)]) -> dict[str, int]:
     """Read an export, wholly or not at all. For one past the limit on bodies, use `hardwon import`."""
     caller.access.require_all_agents()
