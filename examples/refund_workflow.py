@@ -57,7 +57,8 @@ class Order:
     @property
     def case(self) -> Case:
         refund = [CallPattern("refund", {"order": self.number})] if self.deserves_refund else []
-        return Case(self.message, workflow="refunds", approvals=refund, tags=[self.kind])
+        manager = {"approvals": "approve"}
+        return Case(self.message, workflow="refunds", metadata=manager, approvals=refund, tags=[self.kind])
 
 
 class Shop:

@@ -13,7 +13,8 @@ import pytest
 from benchmarks import desk as benchmark
 from benchmarks.desk_hostile import converse
 from hardwon import Case, Hardwon, HardwonError
-from hardwon.apps.desk import FIRST_WORKFLOW, Desk, Handovers, ledger, rate, remedies
+from hardwon.apps.desk import Desk, Handovers, ledger, rate, remedies
+from hardwon.apps.desk.desk import FIRST_WORKFLOW
 from hardwon.runtime import Approvals
 from hardwon.testing import ScriptedModel, call
 

@@ -221,3 +221,18 @@ def test_the_agent_replays_reflects_improves_and_reports_with_no_model(agent, tm
     assert agent.replay(tmp_path / "history.csv").rows == agent.report().episodes == 2
     assert agent.reflect().workflows == ()
     assert agent.improve(cases=cases, solve=obeys, tries=1).promoted
+
+
+def test_an_import_refuses_a_cycle_of_the_wrong_shape_and_takes_a_true_one(cli, agent, tmp_path):
+    agent.workflows.save("parcels", "The old way.")
+    agent.workflows.propose("parcels", "The new way.")
+    chosen = [Case(f"Parcel {number}", "The new way.") for number in range(20)]
+    agent.improve(cases=chosen, solve=lambda _, briefing: briefing.workflow.text, proposer=lambda _: [], tries=1)
+    good, bad = tmp_path / "good.jsonl", tmp_path / "bad.jsonl"
+    cli("export", good)
+    bad.write_text(good.read_text().replace('"gain": 1.0}', '"gain": [1]}').replace('"gain":1.0}', '"gain":[1]}'))
+
+    assert "candidates has the wrong shape" in cli("import", bad, "--db", "copy.db").err
+    assert cli("import", good, "--db", "copy.db").code == 0
+    (cycle,) = cli("trials", "cycles", "--db", "copy.db", "--agent", agent.name, "--json").json
+    assert cycle["candidates"][0]["gain"] == 1

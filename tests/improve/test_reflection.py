@@ -45,7 +45,7 @@ def advising(lesson, step=2, text="Send breakages to warranty, and the rest to s
 
 def evidence_of(agent, results=(), **changes):
     blank = Evidence(
-        space=agent._space,
+        _space=agent._space,
         results=results,
         is_hidden=lambda task: False,
         rejected=(),

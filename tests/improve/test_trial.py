@@ -276,3 +276,22 @@ def test_trials_and_their_uses_survive_export_and_import(hw, agent, candidate, t
         other.import_(tmp_path / "all.jsonl")
         assert other.agent("support").trials.get(verdict.id) == verdict
         assert other.agent("support").trial(candidate, cases=cases(10), solve=same, tries=1).use == 2
+
+
+def test_copies_that_differ_in_capitals_or_full_stops_are_one_case_but_sums_are_not(agent, candidate):
+    copies = [Case(task + "!" * marks, "right") for task in ("Refund me", "refund ME") for marks in range(5)]
+    sums = [Case(f"What is 6 {sign} 3?", "right") for sign in "+-*/%^"]
+
+    assert "there are 1 distinct" in agent.trial(candidate, cases=copies, solve=never).reason
+    assert agent.trial(candidate, cases=sums, solve=better).promoted
+
+
+@pytest.mark.parametrize(("workflow", "warned"), [(None, True), ("refunds", False)])
+def test_a_gain_that_the_live_agent_would_miss_is_said_to_be_one(agent, candidate, workflow, warned):
+    chosen = [Case(f"Parcel {number}", "right", workflow=workflow) for number in range(10, 18)]
+
+    verdict = agent.trial(candidate, cases=chosen, solve=better)
+
+    assert verdict.promoted
+    assert ("would not recall it for 8 of the cases" in verdict.reason) == warned
+    assert agent.evaluate(chosen, solve=better).passed != warned

@@ -149,3 +149,16 @@ def test_the_commands_look_after_versions(agent, cli, monkeypatch):
     assert "is now 2, not 1" in cli("workflows", "save", "refunds", "Mine.", "--parent", 1).err
     assert "Version 1 of refunds is live" in cli("workflows", "rollback", "refunds").out
     assert "100% of 2 (34% to 100%)  5.0 from 2" in cli("workflows", "versions", "refunds").out
+
+
+def test_a_version_s_satisfaction_is_the_one_in_the_report(agent):
+    agent.workflows.save("returns", "1. Ask for the receipt.")
+    first, second, third = (agent.begin(f"Return {number}", workflow="returns") for number in range(3))
+    first.outcome(success=True, metadata={"satisfaction": 5})
+    second.outcome(success=True, metadata={"satisfaction": 99})
+    third.feedback(rating=2)
+
+    (results,) = agent.workflows.results("returns")
+    (reported,) = (it for it in agent.report().versions if it.workflow == "returns")
+
+    assert results.satisfaction == reported.figures.satisfaction.value == 3.5

@@ -123,6 +123,13 @@ def test_solve_takes_its_decisions_from_the_briefing(db, app, decision, runs):
     assert (ran(), db.exists()) == (runs, False)
 
 
+@both_kinds
+def test_an_evaluation_runs_no_marked_tool_unless_its_case_says_so(db, app):
+    attempt = load_app(app).solve("refund me", Briefing(text=""))
+
+    assert ([step.approved for step in attempt.steps], ran()) == ([None, False, False], ["read_balance"])
+
+
 def test_a_pydantic_agent_is_held_to_the_bounds(cli):
     Path("looping.py").write_text(
         "from pydantic_ai import Agent\n"
@@ -184,3 +191,22 @@ def test_an_address_that_may_hold_a_key_is_not_stored(hw):
     with pytest.raises(ValueError, match="--weather-url"):
         reload_app(recipe)
     assert reload_app(recipe, **secrets).open(hw.agent()).bounds.steps == 5
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("no refunds on sale items", "no refunds on sale items"),
+        ("No, too much", "too much"),
+        ("no - too much", "too much"),
+        ("n too much", "too much"),
+        ("no", ""),
+        ("yes", ""),
+    ],
+)
+def test_a_reason_for_declining_keeps_a_no_that_is_part_of_it(cli, line, reason):
+    result = cli("chat", RUNTIME, "--embedder", "none", input=f"refund me\n{line}\n")
+
+    (approval,) = cli("approvals", "--status", "declined", "--json").json
+    assert (approval["status"], approval["reason"]) == ("declined", reason)
+    assert "only y approves" in result.err

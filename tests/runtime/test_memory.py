@@ -88,3 +88,17 @@ def test_sessions_and_approvals_move_with_an_export_and_go_with_the_user(tmp_pat
     runtime = Runtime(agent, ScriptedModel(["Posted."]), tools=tools)
     assert runtime.decide(waiting.approvals[0], approve=True).steps[0].result == "Sent to Quillon"
     assert runtime.session(user="una").facts == {"street": "Quillon"}
+
+
+def test_a_rule_in_a_first_message_is_in_force_at_once_and_judges_no_reply(agent):
+    model = ScriptedModel(["Noted 🎉", "Noted.", "Sorry."])
+    runtime = Runtime(agent, model)
+
+    reply = runtime.send("Never use emoji.", user="una", session="first")
+    complaint = runtime.send("That is wrong, try again.", user="una", session="second")
+
+    assert (reply.text, reply.learned.lesson.user) == ("Noted.", "una")
+    assert all("Never use emoji" in instructions for instructions in model.instructions)
+    assert [it.id for it in agent.episodes.get(reply.episode, user="una").briefing.lessons] == [reply.learned.lesson.id]
+    assert complaint.learned is None
+    assert [agent.episodes.get(it.episode, user="una").result for it in (reply, complaint)] == [None, None]

@@ -9,7 +9,7 @@ It reads its files there, once, so that a bad one is reported before any work st
 
 import importlib
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,13 @@ from hardwon.api.agent import Agent
 from hardwon.improve.proposals import Proposer
 from hardwon.llm import LanguageModel
 from hardwon.records.briefing import Briefing
-from hardwon.records.cases import Attempt
+from hardwon.records.cases import Attempt, Case
 from hardwon.records.conversations import Bounds
 from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.limits import BRIEFING_TOKENS
-from hardwon.runtime import Context, Runtime, throwaway_agent
+from hardwon.runtime import Context, Runtime
 from hardwon.runtime.execution import awaited, describe
+from hardwon.runtime.runtime import throwaway_agent
 
 READY = ("assistant", "desk", "solver")
 
@@ -71,6 +72,20 @@ class App:
     briefing_tokens: int = BRIEFING_TOKENS
     """The budget for the briefings of its cases."""
 
+    def seed(self, agent: Agent) -> None:
+        """Give an agent the app's first workflow if it has none, so that there is one to improve."""
+        if self.workflow and not self._live_workflow(agent):
+            agent.workflows.save(*self.workflow, reason="The app's first workflow.")
+
+    def served(self, agent: Agent, cases: Iterable[Case], user: str | None = None) -> list[Case]:
+        """The cases ask for the app's own workflow, as its live tasks do. One that names no user is run as `user`."""
+        workflow = self._live_workflow(agent)
+        return [replace(case, user=case.user or user, workflow=case.workflow or workflow) for case in cases]
+
+    def _live_workflow(self, agent: Agent) -> str | None:
+        own = self.workflow[0] if self.workflow else None
+        return next((it.name for it in agent.workflows.list() if it.name == own), None)
+
 
 def load_app(name: str, settings: AppSettings | None = None, *, folder: Path | None = None) -> App:
     """`folder` is searched first for a user's module. It defaults to the working directory."""
@@ -100,7 +115,7 @@ def rehearsing(open: Callable[[Agent], Runtime]) -> Callable[[str, Briefing], At
 
     def solve(task: str, briefing: Briefing) -> Attempt:
         with throwaway_agent() as agent:
-            return open(agent).rehearse(task, briefing)
+            return open(agent)._rehearse(task, briefing)
 
     return solve
 

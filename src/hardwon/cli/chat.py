@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 app.add_typer(approvals.app)
 
-_VERDICT = re.compile(r"(?:n|no|y|yes)(?:$|[\s,.:;!]+(?:-\s+)?)", re.IGNORECASE)
+# A "no" that runs on belongs to the reason: "no refunds on sale items" says the opposite without it.
+_VERDICT = re.compile(r"(?:n|y|yes|no(?=$|\s*[,.:;!]|\s+-))(?:$|[\s,.:;!]+(?:-\s+)?)", re.IGNORECASE)
 
 
 @app.command()
@@ -101,6 +102,8 @@ class _Conversation:
             reason = line[verdict.end() if verdict else 0 :][:MAX_LESSON]
             try:
                 reply = self._runtime.decide(approval, approve=line == "y", reason=reason, by=approvals.operator())
+                if line != "y":
+                    note("Declined: only y approves.")
             except ConflictError as error:
                 note(str(error))
                 reply = self._runtime.resume(approval.episode, user=self._user)

@@ -1,6 +1,5 @@
 """`hardwon eval` and `hardwon compare`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,10 +12,8 @@ from hardwon.cli.replay_display import progress_on_stderr
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation, Interval
-from hardwon.records.limits import BRIEFING_TOKENS
 
 if TYPE_CHECKING:
-    from hardwon import Agent
     from hardwon.apps.catalogue import App
 
 app = typer.Typer()
@@ -26,7 +23,6 @@ CasesFile = Annotated[
 ]
 Tries = Annotated[int, typer.Option(min=1, help="How many times to run each case.")]
 Concurrency = Annotated[int, typer.Option(min=1, help="How many runs go at once.")]
-_SIGNIFICANT = 0.05
 
 
 @app.command("eval")
@@ -52,7 +48,7 @@ def evaluate(
     from hardwon.evals.saving import save_evaluation, save_junit
 
     loaded = options.load(name)
-    chosen = cases_for(loaded, name, cases, store.user)
+    chosen = cases_for(loaded, name, cases)
     if tag and not (chosen := [case for case in chosen if set(tag).intersection(case.tags)]):
         raise InputError(f"No case has the tag {' or '.join(map(repr, tag))}.")
     _require_writable([path for path in (save, junit) if path], [cases or loaded.cases, Path(store.db).expanduser()])
@@ -60,9 +56,9 @@ def evaluate(
     opened = store.open_agent(if_missing="empty", default=loaded.agent_name, model=model, base_url=base_url)
     with opened as agent, progress_on_stderr() as progress:
         result = agent.evaluate(
-            as_served(loaded, agent, chosen),
+            loaded.served(agent, chosen, store.user),
             solve=loaded.solve,
-            max_tokens=briefing_tokens(loaded),
+            max_tokens=loaded.briefing_tokens,
             tries=tries,
             concurrency=concurrency,
             progress=lambda done, total: progress("Running cases", done, total),
@@ -90,46 +86,26 @@ def compare(
     from hardwon.evals.saving import read_evaluation
 
     found = evaluation.compare(read_evaluation(before), read_evaluation(after))
-    worse = found.p_worse <= _SIGNIFICANT
     if as_json:
         print_json(found)
     else:
-        finding = "worse" if worse else "better" if found.p_better <= _SIGNIFICANT else "no clear difference"
         say(f"{found.before:.1%} to {found.after:.1%} on {found.cases:,} cases: {points(found.gain, found.interval)}")
-        say(f"{finding.capitalize()} (p = {min(found.p_better, found.p_worse):.2g}).")
+        say(f"{found.finding.capitalize()} (p = {min(found.p_better, found.p_worse):.2g}).")
         for heading, ids in (("Improved", found.improved), ("Regressed", found.regressed)):
             if ids:
                 say(f"{heading}: {', '.join(ids)}")
         if found.unmatched:
             say(f"Left out: {found.unmatched:,} that differ between the two, or could not be graded.")
-    if worse:
+    if found.finding == "worse":
         raise typer.Exit(1)
 
 
-def cases_for(loaded: "App", name: str, file: Path | None, user: str | None) -> list[Case]:
-    """A case that names no user is run as `user`."""
+def cases_for(loaded: "App", name: str, file: Path | None) -> list[Case]:
     from hardwon.evals.cases import read_cases
 
     if (file := file or loaded.cases) is None:
         raise InputError(f"{name} has no cases of its own. Name a file of them with --cases.")
-    return [replace(case, user=case.user or user) for case in read_cases(file)]
-
-
-def own_workflow(loaded: "App") -> tuple[str, str] | None:
-    """The name and first text of the workflow that an app always asks for, if it has one."""
-    return getattr(loaded, "workflow", None)
-
-
-def briefing_tokens(loaded: "App") -> int:
-    return getattr(loaded, "briefing_tokens", BRIEFING_TOKENS)
-
-
-def as_served(loaded: "App", agent: "Agent", cases: list[Case]) -> list[Case]:
-    """Cases ask for the app's own workflow, as its live tasks do."""
-    own = own_workflow(loaded)
-    if own is None or all(it.name != own[0] for it in agent.workflows.list()):
-        return cases
-    return [replace(case, workflow=case.workflow or own[0]) for case in cases]
+    return read_cases(file)
 
 
 def model_of(options: AppOptions) -> tuple[str | None, str | None]:

@@ -5,18 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from hardwon.cli.apps import AppName, AppOptions, with_app
-from hardwon.cli.evaluate import (
-    CasesFile,
-    Concurrency,
-    Tries,
-    as_served,
-    briefing_tokens,
-    cases_for,
-    model_of,
-    own_workflow,
-    points,
-    spending,
-)
+from hardwon.cli.evaluate import CasesFile, Concurrency, Tries, cases_for, model_of, points, spending
 from hardwon.cli.options import AllUsers, Json, Store, noun, with_store
 from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.records.trials import Cycle, Verdict
@@ -47,20 +36,17 @@ def improve(
 ) -> None:
     """Propose changes, and promote those that win on cases that the proposer never saw."""
     loaded = options.load(name)
-    chosen = cases_for(loaded, name, cases, store.user)
+    chosen = cases_for(loaded, name, cases)
     model, base_url = model_of(options)
     try:
         with store.open_agent(default=loaded.agent_name, model=model, base_url=base_url) as agent:
-            # Opening an app gives the agent its first workflow, so that there is one to improve.
-            loaded.open(agent)
-            if (own := own_workflow(loaded)) and all(it.name != own[0] for it in agent.workflows.list()):
-                agent.workflows.save(*own, reason="The app's first workflow.")
+            loaded.seed(agent)
             result = agent.improve(
-                cases=as_served(loaded, agent, chosen),
+                cases=loaded.served(agent, chosen, store.user),
                 solve=loaded.solve,
-                max_tokens=briefing_tokens(loaded),
+                max_tokens=loaded.briefing_tokens,
                 cycles=cycles,
-                proposer=proposer or getattr(loaded, "proposer", None) or "reflection",
+                proposer=proposer or loaded.proposer or "reflection",
                 tries=tries,
                 concurrency=concurrency,
                 approval=approval,

@@ -20,6 +20,7 @@ Cases = Iterable[Case] | FilePath
 """Cases, or the path of a JSON Lines file of them."""
 
 _EXPECTATIONS = "expected, contains, lacks, checks, calls, never_calls, approvals, state or rubric"
+_PROSE = ".,;:!?\"'“”‘’"
 _WORD = re.compile(r"\w+")
 
 
@@ -54,7 +55,9 @@ def task_key(task: str) -> str:
 
 def input_key(case: Case) -> str:
     """The same for cases that put the same question to the agent. Such copies are one piece of evidence."""
-    return digest(case.task.split(), case.user, case.context, case.workflow, case.metadata)
+    # Signs such as + and * can be the whole question, so only letter case and the punctuation of prose are ignored.
+    words = [word.strip(_PROSE) for word in unicodedata.normalize("NFKC", case.task).casefold().split()]
+    return digest(list(filter(None, words)), case.user, case.context, case.workflow, case.metadata)
 
 
 def case_key(case: Case) -> str:

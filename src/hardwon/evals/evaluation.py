@@ -16,6 +16,8 @@ from hardwon.records.errors import InputError
 from hardwon.records.evaluations import CaseResult, Comparison, Evaluation, Run
 from hardwon.records.identity import now
 
+_LEVEL = 0.05
+
 
 def evaluate(
     space: Space, cases: Cases, harness: Harness, progress: Callable[[int, int], None] | None = None
@@ -42,15 +44,17 @@ def compare(before: Evaluation, after: Evaluation) -> Comparison:
         raise InputError("The two results have no graded case in common. Run both on the same cases.")
     differences = {key: new[key][1] - old[key][1] for key in shared}
     gains = list(differences.values())
+    p_better, p_worse = sign_flip_p(gains), sign_flip_p(-gain for gain in gains)
     return Comparison(
+        finding="worse" if p_worse <= _LEVEL else "better" if p_better <= _LEVEL else "no clear difference",
         cases=len(shared),
         unmatched=len({it.key for it in (*before.cases, *after.cases)}) - len(shared),
         before=fmean(old[key][1] for key in shared),
         after=fmean(new[key][1] for key in shared),
         gain=fmean(gains),
         interval=paired_interval(gains),
-        p_better=sign_flip_p(gains),
-        p_worse=sign_flip_p(-gain for gain in gains),
+        p_better=p_better,
+        p_worse=p_worse,
         improved=tuple(new[key][0] for key in shared if differences[key] > 0),
         regressed=tuple(new[key][0] for key in shared if differences[key] < 0),
     )

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
+from hardwon.evals.outcomes import satisfaction_of, success_of
 from hardwon.evals.statistics import wilson
 from hardwon.learning.space import Space
 from hardwon.records.effects import VersionResults
@@ -17,12 +18,11 @@ def version_results(space: Space, versions: Sequence[Workflow]) -> list[VersionR
     satisfactions: dict[int, list[float]] = defaultdict(list)
     with space.database.read() as connection:
         for row in workflows.outcomes(connection, space.scope(), versions[0].name):
-            version, value = row.workflow_version, row.rating if row.score is None else row.score
-            served[version] += 1
-            if row.success is not None or value is not None:
-                successes[version].append(value > 0.5 if row.success is None else row.success)
-            if type(satisfaction := row.outcome_metadata.get("satisfaction")) in (int, float):
-                satisfactions[version].append(satisfaction)
+            served[row.workflow_version] += 1
+            if (success := success_of(row)) is not None:
+                successes[row.workflow_version].append(success)
+            if (satisfaction := satisfaction_of(row)) is not None:
+                satisfactions[row.workflow_version].append(satisfaction)
 
     def results(workflow: Workflow) -> VersionResults:
         judged, rated = successes[workflow.version], satisfactions[workflow.version]

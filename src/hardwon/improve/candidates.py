@@ -26,6 +26,8 @@ class Arms:
     case: Case
     before: Briefing
     after: Briefing
+    forced: bool
+    """The live agent is known not to recall the candidate for this task."""
 
 
 def stored(connection: Connection, space: Space, candidate: Candidate) -> Candidate:
@@ -69,8 +71,18 @@ def arms_of(space: Space, candidate: Candidate, prepared: Sequence[Prepared]) ->
             for it in prepared
             if _applies(candidate, it, clashing)
         ]
-    arms = [Arms(it.case, it.briefing(before), it.briefing(after)) for it, before, after in pairs]
+    arms = [
+        Arms(it.case, it.briefing(before), it.briefing(after), _forced(candidate, it)) for it, before, after in pairs
+    ]
     return [it for it in arms if candidate in (it.after.workflow, *it.after.lessons)]
+
+
+def _forced(candidate: Candidate, prepared: Prepared) -> bool:
+    """Known only of what is already in the running: a lesson on probation, or a workflow that has a live version."""
+    material = prepared.material
+    if isinstance(candidate, Lesson):
+        return candidate.status == "probation" and all(it.id != candidate.id for it in material.lessons)
+    return candidate.parent is not None and (material.workflow is None or material.workflow.name != candidate.name)
 
 
 def _clashing(space: Space, candidate: Lesson, prepared: Sequence[Prepared]) -> set[str]:

@@ -18,9 +18,10 @@ from hardwon.records.identity import new_id, now
 from hardwon.records.trials import Contender, Cycle, Ending, Improvement, Verdict
 from hardwon.records.workflows import Workflow
 from hardwon.store import cycles, paid_runs, trials
-from hardwon.store.cycles import CycleState, Entry
+from hardwon.store.cycles import CycleState
 from hardwon.store.paid_runs import Spent
 from hardwon.store.rows import columns_of
+from hardwon.store.schema.improvement import Entry
 
 MAX_CANDIDATES = 5
 _GOES_ON: tuple[Ending, ...] = ("promoted", "rejected", "stale", "no_gain")
@@ -149,7 +150,7 @@ class Series:
         if not self._gate.budget.allows(1):
             raise BudgetSpentError
         evidence = Evidence(
-            space=self._space,
+            _space=self._space,
             results=screening.baseline(),
             is_hidden=self._is_hidden,
             rejected=pool.rejected(self._space),

@@ -75,7 +75,7 @@ class Scorer(Protocol):
 class Evidence:
     """All that a proposer may know."""
 
-    space: Space
+    _space: Space
     """The live agent, to read. Its `model` is None when there is none."""
     results: Sequence[Result]
     """Of the agent as it is, on the proposing cases."""
@@ -89,8 +89,8 @@ class Evidence:
 
     def episodes(self) -> Iterator[EpisodeRecord]:
         """Of every user, newest first, without those whose task is hidden."""
-        scope = self.space.scope(all_users=True)
-        found = self.space.paged(lambda it, after: episodes.page(it, scope, after=after, newest_first=True))
+        scope = self._space.scope(all_users=True)
+        found = self._space.paged(lambda it, after: episodes.page(it, scope, after=after, newest_first=True))
         return (episode for episode in found if not self.is_hidden(episode.task))
 
 

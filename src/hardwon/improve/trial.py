@@ -124,7 +124,8 @@ class Gate:
             _result(it.case, scores[index, "before"], scores[index, "after"], deciding=True)
             for index, it in enumerate(arms)
         ]
-        return _tested(replace(verdict, cases=tuple(results)), [input_key(it.case) for it in arms]), None
+        verdict = _tested(replace(verdict, cases=tuple(results)), [input_key(it.case) for it in arms])
+        return _with_caveat(verdict, arms), None
 
     def _guard(
         self, verdict: Verdict, journal: Journal, candidate: Candidate, arms: Sequence[Arms], guards: Sequence[Case]
@@ -178,6 +179,16 @@ class Gate:
 
 def _result(case: Case, before: float, after: float, *, deciding: bool) -> TrialCase:
     return TrialCase(label=case.label, user=case.user, before=before, after=after, deciding=deciding, broken=False)
+
+
+def _with_caveat(verdict: Verdict, arms: Sequence[Arms]) -> Verdict:
+    """A trial serves the candidate on every case, so it can show a gain that the live agent would not get."""
+    missed = sum(it.forced and result.after > result.before for it, result in zip(arms, verdict.cases, strict=True))
+    if not (verdict.promoted and missed):
+        return verdict
+    advice = "Word it closer to those tasks" if verdict.version is None else "Name it there with workflow="
+    caveat = f"The live agent would not recall it for {missed:,} of the cases that gained. {advice}."
+    return replace(verdict, reason=f"{verdict.reason} {caveat}")
 
 
 def _tested(verdict: Verdict, questions: Sequence[str]) -> Verdict:

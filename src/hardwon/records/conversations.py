@@ -97,7 +97,7 @@ class Reply:
     violations: tuple[Violation, ...] = ()
     """The lessons that the text still breaks."""
     learned: Learned | None = None
-    """What the message taught, as feedback on the reply before it."""
+    """What the message taught. None for a session's first message, unless it states a rule."""
     error: str | None = None
     """What went wrong, for the operator rather than the user."""
 

@@ -49,4 +49,4 @@ class VersionResults:
     interval: Interval
     rated: int
     satisfaction: float | None
-    """The mean of the outcomes' `satisfaction`, over the `rated` episodes that have one."""
+    """From 1 to 5, over the `rated` episodes: the outcome's `satisfaction`, else the user's verdict."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from hardwon.records.episodes import Step
 
@@ -78,6 +79,8 @@ class Evaluation:
 class Comparison:
     """Two evaluations, on the cases that both graded."""
 
+    finding: Literal["better", "worse", "no clear difference"]
+    """Of the second, by a one-sided test at 0.05."""
     cases: int
     unmatched: int
     before: float

@@ -6,7 +6,7 @@ from hardwon.runtime.approvals import Approvals
 from hardwon.runtime.context import Context
 from hardwon.runtime.mcp import McpServer
 from hardwon.runtime.policies import ToolCall
-from hardwon.runtime.runtime import Runtime, throwaway_agent
+from hardwon.runtime.runtime import Runtime
 from hardwon.runtime.tools import Tool, ToolError
 
 __all__ = [
@@ -21,5 +21,4 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolError",
-    "throwaway_agent",
 ]

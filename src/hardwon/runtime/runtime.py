@@ -162,26 +162,9 @@ class Runtime:
             return sessions.get(connection, space.scope(user), inputs.name(name, "session")) or Session()
 
     def solve(self, task: str, briefing: Briefing) -> Attempt:
-        """For evaluations and trials: `rehearse`, on a throwaway agent."""
+        """For evaluations and trials: answer with the given briefing, on a throwaway agent."""
         with throwaway_agent(self.agent.name) as agent:
-            return self.using(agent=agent).rehearse(task, briefing)
-
-    def rehearse(self, task: str, briefing: Briefing) -> Attempt:
-        """Answer with the given briefing, on an agent that nobody will miss. A failure raises.
-
-        `briefing.metadata["approvals"]` stands in for the person: "approve", which is the default, or "decline".
-        """
-        decision = briefing.metadata.get("approvals", "approve")
-        if decision not in ("approve", "decline"):
-            raise InputError(f'The metadata "approvals" must be "approve" or "decline", not {decision!r:.60}.')
-        stage = self._with(rehearsed=briefing, on_approval=None)
-        reply = stage.send(task, user=briefing.user, metadata=briefing.metadata)
-        while reply.approvals:
-            reply = stage.decide(reply.approvals[0], approve=decision == "approve")
-        if reply.failed:
-            raise ModelError(reply.error)
-        state = {"ending": reply.ending, "facts": dict(stage.session(user=briefing.user).facts)}
-        return Attempt(reply.text, reply.steps, state, reply.cost, reply.tokens)
+            return self.using(agent=agent)._rehearse(task, briefing)
 
     def using(
         self, *, agent: Agent | None = None, bounds: Bounds | None = None, app: Mapping[str, Any] | None = None
@@ -199,6 +182,24 @@ class Runtime:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _rehearse(self, task: str, briefing: Briefing, usual: str = "decline") -> Attempt:
+        """Only for a throwaway agent, since it records episodes and approves calls. A failure raises.
+
+        `briefing.metadata["approvals"]` stands in for the person: "approve" or "decline". Unless it is asked
+        for, a marked tool does not run: it may be real, and nobody has approved the call.
+        """
+        decision = briefing.metadata.get("approvals", usual)
+        if decision not in ("approve", "decline"):
+            raise InputError(f'The metadata "approvals" must be "approve" or "decline", not {decision!r:.60}.')
+        stage = self._with(rehearsed=briefing, on_approval=None)
+        reply = stage.send(task, user=briefing.user, metadata=briefing.metadata)
+        while reply.approvals:
+            reply = stage.decide(reply.approvals[0], approve=decision == "approve")
+        if reply.failed:
+            raise ModelError(reply.error)
+        state = {"ending": reply.ending, "facts": dict(stage.session(user=briefing.user).facts)}
+        return Attempt(reply.text, reply.steps, state, reply.cost, reply.tokens)
 
     def _with(self, **changes: Any) -> Self:
         twin = copy.copy(self)

@@ -10,13 +10,7 @@ from hardwon.records.identity import Scope
 from hardwon.records.trials import Ending
 from hardwon.store import rows
 from hardwon.store.database import insert_if_absent
-from hardwon.store.schema.improvement import cycles, proposals
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    candidate: str
-    gain: float | None = None
+from hardwon.store.schema.improvement import Entry, cycles, proposals
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

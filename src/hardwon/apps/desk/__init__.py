@@ -11,8 +11,6 @@ from hardwon.records.desk import Handover, Remedy
 
 __all__ = [
     "CASES",
-    "FIRST_WORKFLOW",
-    "WORKFLOW",
     "Article",
     "Desk",
     "Handover",
@@ -21,7 +19,6 @@ __all__ = [
     "Remedy",
     "Shop",
     "ledger",
-    "load",
     "rate",
     "read_shop",
 ]

@@ -79,7 +79,7 @@ class Desk:
             if briefing.workflow is None:
                 briefing = _with_first_workflow(agent, task, briefing)
             runtime = _DeskRuntime(agent, self._counter.unannounced(), self._model, self._options)
-            attempt = runtime.rehearse(task, briefing)
+            attempt = runtime._rehearse(task, briefing, usual="approve")
             issued = ledger(agent)
             state = {
                 "refunds": {it.order: str(it.amount) for it in issued if it.kind == "refund"},

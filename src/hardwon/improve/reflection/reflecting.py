@@ -20,8 +20,8 @@ _MOST_PROPOSED = 8
 
 def propose(evidence: Evidence) -> list[Proposal]:
     """The default proposer: the model's ideas, if there is a model, and then those that need none."""
-    dossier = gather(evidence.space, evidence.results, evidence.rejected, evidence.is_hidden)
-    return _proposals(evidence.space, dossier, evidence.charge)[0]
+    dossier = gather(evidence._space, evidence.results, evidence.rejected, evidence.is_hidden)
+    return _proposals(evidence._space, dossier, evidence.charge)[0]
 
 
 def reflect(space: Space, *, tidy: bool = True) -> Reflection:

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from hardwon.evals.outcomes import number_in, satisfaction_of, success_of
 from hardwon.evals.statistics import wilson
-from hardwon.improve.themes.observations import folded, number_in, satisfaction_of, success_of, task_id_of
+from hardwon.improve.themes.observations import folded, task_id_of
 from hardwon.learning.space import Space
 from hardwon.records.limits import MAX_NAME, MAX_TAGS
 from hardwon.records.reports import Figure, Figures

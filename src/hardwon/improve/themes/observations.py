@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from hardwon.evals.outcomes import satisfaction_of, success_of
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
 from hardwon.recall.embedding import unpack
@@ -60,25 +61,6 @@ def observe(space: Space, user: str | None = None, *, skip: Callable[[str], bool
     # In the middle of a change of embedder, words alone are used rather than two kinds of vector.
     comparable = len({embedder for _, embedder in observed} - {None}) < 2
     return [it if comparable else replace(it, vector=None) for it, _ in observed]
-
-
-def success_of(row: Any) -> bool | None:
-    """As `EpisodeRecord.success`, for a row."""
-    if row.success is not None:
-        return bool(row.success)
-    value = row.rating if row.score is None else row.score
-    return None if value is None else bool(value > 0.5)
-
-
-def satisfaction_of(row: Any) -> float | None:
-    """From 1 to 5: the outcome's own figure, else the user's verdict on that scale."""
-    given = number_in(row.outcome_metadata, "satisfaction", 1, 5)
-    return given if given is not None or row.rating is None else 1 + 4 * float(row.rating)
-
-
-def number_in(metadata: Mapping[str, Any], key: str, low: float, high: float) -> float | None:
-    value = metadata.get(key)
-    return float(value) if type(value) in (int, float) and low <= value <= high else None  # type: ignore[arg-type, operator]
 
 
 def task_id_of(metadata: Mapping[str, Any]) -> str | None:

@@ -1,10 +1,21 @@
 """The tables of trials, cycles and live evidence."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Integer, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Text
 
-from hardwon.store.schema.columns import Moment, agent_index, agent_table, id_column, required, user_column
+from hardwon.records.effects import Finding
+from hardwon.records.trials import Decision, Ending
+from hardwon.store.schema.columns import Moment, agent_index, agent_table, id_column, required, shaped, user_column
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A candidate in a cycle, with its gain on the proposing cases."""
+
+    candidate: str
+    gain: float | None = None
 
 
 def _spent() -> list[Column[Any]]:
@@ -23,12 +34,12 @@ trials = agent_table(
     required("tries", Integer),
     required("use", Integer),
     required("level", Double),
-    required("decision"),
+    shaped("decision", Decision, Text),
     required("reason"),
     Column("before", Double),
     Column("after", Double),
     required("gain", Double),
-    required("interval", JSON),
+    shaped("interval", tuple[float, float]),
     required("p_value", Double),
     Column("change", Text),
     *_spent(),
@@ -58,7 +69,7 @@ paid_runs = agent_table(
     id_column(),
     user_column(),
     required("payer"),
-    required("result", JSON),
+    shaped("result", dict[str, Any]),
     *_spent(),
 )
 
@@ -68,10 +79,10 @@ cycles = agent_table(
     required("key"),
     required("number", Integer),
     required("proposed", Boolean),
-    required("candidates", JSON),
+    shaped("candidates", list[Entry]),
     Column("finalist", Text),
     Column("trial", Text),
-    required("ending"),
+    shaped("ending", Ending, Text),
     required("reason"),
     *_spent(),
     required("at", Moment),
@@ -85,10 +96,10 @@ bets = agent_table(
     Column("lesson", Text, primary_key=True),
     required("outcomes", Integer),
     required("total", Double),
-    required("on_harm", JSON),
-    required("on_help", JSON),
-    required("finding"),
-    required("acted", JSON),
+    shaped("on_harm", list[float]),
+    shaped("on_help", list[float]),
+    shaped("finding", Finding, Text),
+    shaped("acted", list[str]),
 )
 
 tallies = agent_table(

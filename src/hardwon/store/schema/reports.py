@@ -1,8 +1,10 @@
 """The tables of kept reports."""
 
-from sqlalchemy import JSON, BigInteger, Column, Integer, Text
+from typing import Any
 
-from hardwon.store.schema.columns import Moment, agent_table, id_column, required, user_column
+from sqlalchemy import BigInteger, Column, Integer, Text
+
+from hardwon.store.schema.columns import Moment, agent_table, id_column, required, shaped, user_column
 
 reports = agent_table(
     "reports",
@@ -12,7 +14,7 @@ reports = agent_table(
     required("episodes", BigInteger),
     required("successes", BigInteger),
     # Figures and ids only. Each text stands there as the number of a row below, which goes when its user does.
-    required("body", JSON),
+    shaped("body", dict[str, Any]),
 )
 
 report_texts = agent_table(
