@@ -33,8 +33,8 @@ def world(owner):
 @pytest.fixture
 def calls(server, world):
     found = every_call(server.app, server.http(), world.ids)
-    # What overwrites and deletes goes last, so that the rest finds something.
-    last = ("erase", "delete", "forget", "put ", "patch ")
+    # What deletes, overwrites or crowds out the seeded records goes last, so that the rest finds them.
+    last = ("erase", "delete", "forget", "put ", "patch ", "store")
     return sorted(found, key=lambda call: [word in call.name.lower() for word in last])
 
 
