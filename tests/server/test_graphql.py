@@ -170,14 +170,15 @@ def test_a_user_reads_only_their_own_on_every_field(server, http, agent):
     }
 
 
-def test_only_an_operator_reads_the_reason_for_an_inferred_version(server, http, agent):
+def test_only_an_operator_of_every_user_reads_the_reason_for_a_version(server, http, agent):
     agent.workflows.save("refunds", "1. Refund.", reason="First")
     agent.workflows.propose("refunds", "1. Ask.", reason="ivo complained")
     fields = 'workflows(orderBy: NAME) { items { reason } } workflow(name: "refunds", version: 2) { reason }'
 
-    for client, reason in ((http, ""), (server.http(), "ivo complained")):
+    hidden, whole = ["", ""], ["First", "ivo complained"]
+    for client, reasons in ((http, hidden), (server.http("operator", user="una"), hidden), (server.http(), whole)):
         found = ask(client, fields, 'name: "support"')
-        assert (column(found["workflows"], "reason"), found["workflow"]["reason"]) == (["First", reason], reason)
+        assert (column(found["workflows"], "reason"), found["workflow"]["reason"]) == (reasons, reasons[1])
 
 
 def test_bad_and_oversized_queries_are_refused_by_name_and_stay_out_of_the_log(http, agent, caplog):

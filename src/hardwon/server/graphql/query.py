@@ -33,7 +33,7 @@ class Agent:
 
     @resolver(graphql_type=Lesson)
     def lesson(self, id: ID) -> Any:
-        return self.view.agent.lessons.get(id, **self._scope())
+        return self.view.shown(self.view.agent.lessons.get(id, **self._scope()))
 
     @resolver(graphql_type=Workflow, description="The live version, or the one with this number.")
     def workflow(self, name: str, version: int | None = None) -> Any:

@@ -154,6 +154,6 @@ class Workflow:
     status: str
     parent: int | None
     origin: str
-    reason: str = strawberry.field(description="Of an inferred version, only an operator's key sees it.")
+    reason: str = strawberry.field(description="Empty unless the key is an operator's, of every user.")
     review: str | None
     created_at: datetime

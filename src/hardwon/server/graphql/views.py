@@ -1,7 +1,7 @@
 """What one query may read: a scope for each `agent` field, and one allowance of rows for them all."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import strawberry
@@ -10,7 +10,6 @@ from sqlalchemy import Connection
 from hardwon.api.agent import Agent
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
-from hardwon.records.workflows import Workflow
 from hardwon.server.access import Access
 from hardwon.store import episodes, lessons, memories, workflows
 from hardwon.store.browsing import Kind
@@ -50,14 +49,12 @@ class View:
             return []
         if kind == "workflows":
             versions = {it.id: it for it in self.read(lambda connection: workflows.versions(connection, self.scope))}
-            return [self.shown(versions[id]) for id in wanted if id in versions]
+            return self.shown([versions[id] for id in wanted if id in versions])
         store = {"memories": memories, "episodes": episodes, "lessons": lessons}[kind]
-        return self.read(lambda connection: list(store.get_many(connection, self.scope, wanted)))
+        return self.shown(self.read(lambda connection: list(store.get_many(connection, self.scope, wanted))))
 
-    def shown(self, workflow: Workflow) -> Workflow:
-        """The reason for an inferred version may quote any user."""
-        hidden = workflow.origin == "inferred" and not self.context.access.sees_all_users
-        return replace(workflow, reason="") if hidden else workflow
+    def shown(self, records: T) -> T:
+        return self.context.access.shown(records)
 
 
 def view_of(info: strawberry.Info) -> View:
