@@ -46,6 +46,20 @@ def test_only_an_operators_key_changes_the_workflow_that_everyone_gets(papr, age
     assert served(agent) == SECOND
 
 
+def test_an_agents_key_cannot_take_back_what_an_operator_stored_or_approved(papr, agent):
+    client, earlier = papr("agent"), add(papr(), FIRST, **REFUNDS)
+    proposed = [add(client, SECOND, **REFUNDS), add(client, "Never use emoji.", category="feedback")]
+    agent.workflows.approve("refunds", version=2)
+    agent.lessons.approve(agent.lessons.list(status="pending")[0].id)
+
+    for id in (earlier, *proposed):
+        client.memory.delete(id)
+
+    records = [*agent.workflows.versions("refunds"), *agent.lessons.list()]
+    assert [it.status for it in records] == ["replaced", "live", "active"]
+    assert all("deleted" in it.review for it in records)
+
+
 def test_outcomes_are_reported_once_each_under_the_version_they_name(papr, agent):
     client = papr()
     add(client, FIRST, version="1.0", **REFUNDS)

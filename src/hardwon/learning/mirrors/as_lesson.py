@@ -48,7 +48,8 @@ def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
             revision.change(lesson, {"support": lesson.support - 1}, action="weakened", by="user", reason=WITHDRAWN)
         elif lesson.status == "retired" or lesson.origin == "operator":
             continue
-        elif lesson.status in IN_FORCE and lesson.user is None and link.trusted and not space.trusted:
+        elif lesson.status in IN_FORCE and lesson.user is None and not space.trusted:
+            # An operator stored or approved it.
             revision.change(lesson, {"review": WITHDRAWN}, action="flagged", by="user", reason=WITHDRAWN)
         else:
             handed_back = _handing_back(connection, space, lesson)

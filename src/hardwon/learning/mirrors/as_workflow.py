@@ -54,7 +54,8 @@ def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
     earlier = [it for it in known if it.status == "replaced"]
     if version.reason != _STORED or version.status == "rejected":
         return
-    if version.status == "live" and version.origin == "operator" and not space.trusted:
+    if version.status != "pending" and not space.trusted:
+        # An operator stored or approved it.
         amend(connection, space, version, {"review": WITHDRAWN}, action="flagged", by="user", reason=WITHDRAWN)
     elif version.status == "live" and earlier:
         make_live(
