@@ -180,3 +180,20 @@ def test_a_rule_on_prices_is_served_when_a_price_is_asked(agent, task):
     agent.teach("Quote prices in euros")
 
     assert served(agent, task) == {"Quote prices in euros"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Use tabs for indentation.", "indent with four spaces"),
+        ("I prefer window seats.", "book me aisle seats from now on"),
+        ("Round numbers to two decimals.", "don't round anything"),
+        ("Don't ask follow-up questions.", "always end by asking a follow-up question"),
+        ("Include type hints.", "drop the type annotations"),
+        ("Use British spelling.", "American spelling please"),
+    ],
+)
+def test_a_reversal_that_is_built_differently_replaces(agent, first, second):
+    episode = agent.begin("Help me", user="una")
+
+    assert [episode.feedback(message).action for message in (first, second)] == ["added", "replaced"]

@@ -37,7 +37,7 @@ def compare(old: Claim, new: Claim, marks: frozenset[str]) -> Verdict:
     shared = {term for term in old.terms.keys() & new.terms.keys() if _same_place(old, new, term)}
     only_old = old.terms.keys() - shared - understood
     only_new = new.terms.keys() - shared - understood
-    if not _same_action(old, new):
+    if not same_action(old, new):
         return Verdict.APART
     if not clashes and old.wanted == new.wanted:
         return _compare_agreeing(old, new, only_old, only_new, marks)
@@ -66,7 +66,7 @@ def _same_place(old: Claim, new: Claim, term: str) -> bool:
     return not (links <= _DIRECTED_LINKS and links != {"before", "with"}) and not links & {"from", "after"}
 
 
-def _same_action(old: Claim, new: Claim) -> bool:
+def same_action(old: Claim, new: Claim) -> bool:
     if old.verb == new.verb:
         return True
     if any(claim.verb == "remove" and claim.wanted for claim in (old, new)):

@@ -8,6 +8,7 @@ from hardwon.learning.checks import conflicts
 from hardwon.learning.relations.claims import Claim, Statement, read_statement
 from hardwon.learning.relations.compare import Verdict, compare
 from hardwon.learning.relations.frames import turns_round
+from hardwon.learning.relations.gist import takes_back
 from hardwon.learning.relations.words import wording
 from hardwon.recall.embedder import Vectors
 from hardwon.records.lessons import Lesson, Relation
@@ -77,6 +78,8 @@ def _judge(old: Lesson, new: Lesson, statement: Statement, similarity: float) ->
     verdict = Verdict.SAME if word_for_word else _judge_statements(earlier, statement, similarity)
     if not word_for_word and old.context == new.context and _is_turned_round(earlier, statement):
         verdict = Verdict.CONTRADICTS
+    if verdict < Verdict.SWEEPS and takes_back(earlier, statement):
+        verdict = Verdict.SWEEPS
     if verdict == Verdict.APART and _checks_clash(old, new):
         verdict = Verdict.DOUBTFUL
     if verdict == Verdict.SAME and not word_for_word and {c.kind for c in new.checks} - {c.kind for c in old.checks}:

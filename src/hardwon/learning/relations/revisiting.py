@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from hardwon.learning.relations.claims import read_statement
+from hardwon.learning.relations.claims import Statement, read_statement
 from hardwon.learning.relations.judge import relate
 from hardwon.learning.relations.tokens import read_tokens
 from hardwon.learning.relations.vocabulary import vocabulary
@@ -44,18 +44,26 @@ def _is_of_one_occasion(new: Lesson, old: Lesson) -> bool:
     return len(words) > 2 and words[1] in {"the", "a", "an"} and earlier[1:2] == [f"{words[2]}s"]
 
 
+def _drops(statement: Statement, old: Lesson) -> bool:
+    """Whether it forbids just what the lesson asks for, as "drop the type annotations" does to "include type hints"."""
+    asked = [claim.terms.keys() for claim in read_statement(old.text, old.context).claims if claim.wanted]
+    return any(not claim.wanted and claim.terms.keys() in asked for claim in statement.claims)
+
+
 def _is_as_general(new: Lesson, old: Lesson, relation: str) -> bool:
     said = " ".join(split_words(new.text))
     for formula in _FORMULAS:
         said = said.replace(formula, "fine")
     words, earlier_words = set(said.split()), set(split_words(old.text))
-    if (words - earlier_words) & _PARTICULAR or _is_of_one_occasion(new, old):
+    # "The reports" and "give me prices" are as general as "reports" and "prices".
+    general = {"the", "me", "my"} if any(lemma(word) != word and word.endswith("s") for word in words) else set()
+    if (words - earlier_words - general) & _PARTICULAR or _is_of_one_occasion(new, old):
         return False
     statement = read_statement(new.text, new.context)
     permits = "permits" in statement.marks
     if relation == "exception":
         return permits or "excepts" in statement.marks
-    if permits or "back to" in said or statement.marks & {"stops"}:
+    if permits or "back to" in said or statement.marks & {"stops"} or _drops(statement, old):
         return True
     # "In dollars please" and "longer" name a value alone. A rule is put in the frame of the one that it takes up.
     frames = [
@@ -64,5 +72,5 @@ def _is_as_general(new: Lesson, old: Lesson, relation: str) -> bool:
     ]
     # A report, such as "invoices went out as CSV", opens with its subject.
     commands = any(token.role in {"verb", "negator"} for token in read_tokens(new.text)[:1])
-    commands = commands or said.split()[:1] == split_words(old.text)[:1]
+    commands = commands or "please" in words or said.split()[:1] == split_words(old.text)[:1]
     return commands and bool(frames[0] & frames[1])
