@@ -270,3 +270,9 @@ def test_a_time_with_no_zone_is_utc_in_a_filter_too(agent):
 
     assert list(agent.memories.list(since=noon, until=noon)) == [memory]
     assert agent.memories.search("parks", until=noon.replace(hour=11)) == []
+
+
+def test_copied_metadata_cannot_hide_a_memory_from_briefings(agent):
+    agent.memories.add("The kettle ships from Leeds", metadata={"hardwon.mirrored": True})
+
+    assert "Leeds" in agent.brief("Where does the kettle ship from?").text

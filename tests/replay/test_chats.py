@@ -120,6 +120,8 @@ def test_a_last_line_past_a_limit_leaves_nothing_written(agent, run, line):
 
 def test_a_log_may_use_the_keys_that_a_replay_does(agent, tmp_path):
     messages = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hello to you"}]
-    (log := tmp_path / "log.jsonl").write_text(json.dumps({"replay": 1, "replay_broke": 5, "messages": messages}))
+    (log := tmp_path / "log.jsonl").write_text(
+        json.dumps({"hardwon.replayed": 1, "hardwon.broke": 5, "messages": messages})
+    )
 
     assert [agent.replay(log).already_learned for _ in range(2)] == [0, 1]

@@ -213,7 +213,7 @@ def test_a_broken_lesson_is_only_reported_unless_asking_again_is_wanted_and_safe
 
     assert (got.content, len(upstream.sent)) == (b"".join(answer.parts), 1)
     assert got.headers.get("x-hardwon-violations") == (None if "stream" in fields else lesson.id)
-    assert agent.episodes.get(got.headers["x-hardwon-episode"], user="una").metadata == {"broke": [lesson.id]}
+    assert agent.episodes.get(got.headers["x-hardwon-episode"], user="una").metadata == {"hardwon.broke": [lesson.id]}
 
 
 @pytest.mark.parametrize("second", [completion("One and two."), Answer([b"busy"], 503), Answer([BREAK_OFF])])
@@ -296,7 +296,9 @@ def test_the_user_comes_from_the_key_then_the_request_then_a_header(proxy, hw):
     headers = {"x-hardwon-user": "zoë".encode(), "x-hardwon-agent": "a", "x-hardwon-session": "s"}
     headers["x-hardwon-context"] = "blog"
     anyone = proxy.http("agent")
-    proxy.http("agent", user="una").post(PATH, json=chat("Hi", user="ivo"), headers=headers)
+    una = proxy.http("agent", user="una")
+    assert una.post(PATH, json=chat("Hi", user="ivo"), headers=headers).status_code == 403
+    una.post(PATH, json=chat("Hi", user="ivo"), headers=headers | {"x-hardwon-user": "una"})
     anyone.post(PATH, json=chat("Hi", user="ivo"), headers=headers)
     anyone.post(PATH, json=chat("Hi", user=None, safety_identifier="noor"), headers=headers)
     anyone.post(PATH, json=chat("Hi", user=None), headers=headers)

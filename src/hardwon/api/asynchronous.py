@@ -151,8 +151,8 @@ class AsyncHardwon(Twin[Hardwon]):
     def keys(self) -> AsyncKeys:
         return AsyncKeys(self._blocking.keys)
 
-    def agent(self, name: str = "default") -> AsyncAgent:
-        return AsyncAgent(self._blocking.agent(name))
+    def agent(self, name: str | None = None) -> AsyncAgent:
+        return AsyncAgent(self._blocking.agent() if name is None else self._blocking.agent(name))
 
     agents = awaitable(Hardwon.agents)
     erase = awaitable(Hardwon.erase)

@@ -11,13 +11,12 @@ from hardwon.api.episodes import Episode
 from hardwon.files.messages import Turn, read_turns
 from hardwon.integrations.hurry import hurried
 from hardwon.learning.drafts import retry_note
+from hardwon.records.episodes import BROKE
 from hardwon.records.lessons import Violation
 from hardwon.store import turns as stored_turns
 
 Message = Mapping[str, Any]
 OnReply = Callable[[Episode, Sequence[Violation]], None]
-BROKE = "broke"
-"""The key in an episode's metadata for the ids of the lessons that its reply broke."""
 
 
 @dataclass(slots=True)

@@ -40,7 +40,8 @@ def new_memory(
         text=inputs.text(text, "text"),
         user=inputs.optional_name(user, "user"),
         session=inputs.optional_name(session, "session"),
-        metadata=inputs.metadata(metadata),
+        # Only the mirrors may set their mark: a copy of it would hide a memory from briefings.
+        metadata={key: value for key, value in inputs.metadata(metadata).items() if key != mirrors.MARK},
         tags=inputs.names(tags, "tags"),
         importance=inputs.number(importance, "importance", high=1),
         at=inputs.optional_moment(at, "at") or created,

@@ -10,6 +10,12 @@ from hardwon.records.lessons import Action, FeedbackKind
 
 Share = Literal["answer", "example"]
 
+# Our own keys in an episode's metadata.
+BROKE = "hardwon.broke"
+"""The ids of the lessons that the reply broke."""
+REPLAYED = "hardwon.replayed"
+"""Which row or turn of a file it was learned from."""
+
 
 @dataclass(frozen=True, slots=True)
 class Step:

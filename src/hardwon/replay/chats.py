@@ -8,17 +8,14 @@ from hardwon.learning import feedback as learning
 from hardwon.learning.briefing import Request
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
-from hardwon.records.episodes import EpisodeRecord, Feedback
+from hardwon.records.episodes import BROKE, REPLAYED, EpisodeRecord, Feedback
 from hardwon.records.lessons import Lesson
 from hardwon.records.replays import CaughtReply, ChatReplay, RepeatedCorrection
 from hardwon.replay.logs import ChatPlan, Exchange, played_out
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
-from hardwon.replay.traces import MARK, replayed_before, vectors_of
+from hardwon.replay.traces import replayed_before, vectors_of
 from hardwon.store import feedback, lessons
-
-_BROKE = "replay_broke"
-"""The metadata key of the lessons that a reply broke. A later check would hold it to lessons that it taught."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +25,7 @@ class _Recorded:
 
     @classmethod
     def of(cls, episode: EpisodeRecord) -> "_Recorded":
-        return cls(episode.id, episode.metadata.get(_BROKE, ()))
+        return cls(episode.id, episode.metadata.get(BROKE, ()))
 
 
 def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay:
@@ -62,11 +59,12 @@ def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay
 
 def _record(space: Space, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
     chat, turn = exchange.conversation, exchange.turn
-    metadata = {key: value for key, value in chat.metadata.items() if key != _BROKE}
-    request = Request(turn.said, chat.user, metadata={**metadata, MARK: name})
+    metadata = {key: value for key, value in chat.metadata.items() if key != BROKE}
+    request = Request(turn.said, chat.user, metadata={**metadata, REPLAYED: name})
     episode = loop.prepare(space, request, session=session, ref=chat.id, at=chat.at, vector=vector).episode
     if turn.reply and (broken := drafts.violations(drafts.checked_lessons(space, episode, vector), turn.reply)):
-        episode = replace(episode, metadata={**episode.metadata, _BROKE: sorted({it.lesson.id for it in broken})})
+        # Kept now, since a later check would hold the reply to the lessons that it taught.
+        episode = replace(episode, metadata={**episode.metadata, BROKE: sorted({it.lesson.id for it in broken})})
     # The logged agent never read this briefing, so its lessons and workflow earn no credit or blame for the reply.
     served = replace(episode.served, lessons={}, withheld={})
     episode = played_out(replace(episode, served=served, workflow=None, workflow_version=None), exchange)

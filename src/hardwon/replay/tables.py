@@ -8,7 +8,7 @@ from hardwon.learning.briefing import Request, compose, gather
 from hardwon.learning.explain import briefing_again
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
-from hardwon.records.episodes import EpisodeRecord, Share
+from hardwon.records.episodes import REPLAYED, EpisodeRecord, Share
 from hardwon.records.replays import TableReplay
 from hardwon.replay import scores
 from hardwon.replay.arms import Examiner
@@ -16,7 +16,7 @@ from hardwon.replay.history import PastTask, TablePlan
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
 from hardwon.replay.scores import Guess
-from hardwon.replay.traces import MARK, replayed_before, vectors_of
+from hardwon.replay.traces import replayed_before, vectors_of
 from hardwon.store import episodes
 
 
@@ -43,7 +43,7 @@ def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[i
     share: Share | None = "answer" if plan.options.user_column else None
     progress("Learning", already_learned, len(names))
     for (name, task), vector in zip(new, vectors_of(space, [task.task for _, task in new]), strict=True):
-        episode = _learn(space, task, vector, {MARK: name}, share)
+        episode = _learn(space, task, vector, {REPLAYED: name}, share)
         learned[name] = (episode.id, _guess(episode))
         progress("Learning", len(learned), len(names))
 

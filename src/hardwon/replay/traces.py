@@ -5,11 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hardwon.learning.space import Space
 from hardwon.recall.embedder import Vectors
-from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.episodes import REPLAYED, EpisodeRecord
 from hardwon.store import episodes
 
-MARK = "replay"
-"""The metadata key of a replayed episode's fingerprint. It is erased and exported with the episode."""
 _FIRST_BATCH = 64
 _LONGEST_BATCH = 512
 
@@ -17,7 +15,7 @@ _LONGEST_BATCH = 512
 def replayed_before(space: Space, names: Sequence[str]) -> Iterator[tuple[str, EpisodeRecord]]:
     wanted, everyone = set(names), space.scope(all_users=True)
     for episode in space.paged(lambda connection, after: episodes.page(connection, everyone, after=after)):
-        if isinstance(name := episode.metadata.get(MARK), str) and name in wanted:
+        if isinstance(name := episode.metadata.get(REPLAYED), str) and name in wanted:
             yield name, episode
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, Text, cast, func, or_, select
 
+from hardwon.records.episodes import REPLAYED
 from hardwon.records.identity import Scope
 from hardwon.store import rows
 from hardwon.store.schema.core import credits, episodes, feedback
@@ -61,7 +62,7 @@ def last_credited(connection: Connection, scope: Scope, lesson: str) -> datetime
 def count_judged_since(connection: Connection, scope: Scope, moment: datetime) -> int:
     """Episodes that were briefed and have a result. A replayed chat was not briefed, and credits no lesson."""
     has_value = or_(*(column.is_not(None) for column in episodes.c["success", "score", "rating"]))
-    briefed = episodes.c.metadata["replay"].as_string().is_(None)
+    briefed = episodes.c.metadata[REPLAYED].as_string().is_(None)
     query = select(func.count()).where(_of(episodes, scope), episodes.c.created_at > moment, has_value, briefed)
     return connection.execute(query).scalar_one()
 

@@ -15,8 +15,8 @@ from hardwon.records.memories import Memory
 from hardwon.store import memories, mirrors
 from hardwon.store.mirrors import Dialect, Link
 
-_MARK = "hardwon.mirrored"
-UNMIRRORED = Filter(where={_MARK: {"ne": True}})
+MARK = "hardwon.mirrored"
+UNMIRRORED = Filter(where={MARK: {"ne": True}})
 """The memories that a briefing may serve as such. The rest reach it as what they mean, or wait for an operator."""
 
 _WITHDRAW = {"lesson": as_lesson.withdraw, "workflow": as_workflow.withdraw, "episode": as_episode.withdraw}
@@ -88,8 +88,8 @@ def _mirror(space: Space, memory: Memory, meaning: Meaning, link: Link) -> None:
 def _marked(connection: Connection, space: Space, memory: Memory, wanted: Iterable[Meaning]) -> Memory:
     # An episode with no verdict is never served as an example, so its memory still has to be.
     served = any(not isinstance(meaning, AsEpisode) or meaning.is_judged for meaning in wanted)
-    metadata = {key: value for key, value in memory.metadata.items() if key != _MARK}
-    marked = replace(memory, metadata=metadata | ({_MARK: True} if served else {}))
+    metadata = {key: value for key, value in memory.metadata.items() if key != MARK}
+    marked = replace(memory, metadata=metadata | ({MARK: True} if served else {}))
     if marked != memory:
         memories.update(connection, space.scope(), marked, new_text=False, embedding=None)
     return marked

@@ -1,4 +1,4 @@
-"""A looser comparison, for rules that are built differently: it goes by word roots, and ignores verbs and word order."""
+"""A looser comparison for rules that are built differently. It goes by word roots, whatever their order."""
 
 from hardwon.learning.relations.claims import Claim, Statement
 from hardwon.learning.relations.compare import same_action

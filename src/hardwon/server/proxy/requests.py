@@ -50,7 +50,7 @@ def read_chat(access: Access, headers: Mapping[str, str], body: bytes) -> Chat:
         fields=fields,
         headers=headers,
         agent=access.agent(options.get("agent"), "agent"),
-        user=access.key.user or _named_user(fields) or options.get("user"),
+        user=access.user(options.get("user")) if access.key.user else _named_user(fields) or options.get("user"),
         session=options.get("session"),
         context=options.get("context"),
         tries=int(tries),

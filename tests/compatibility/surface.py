@@ -1,0 +1,116 @@
+"""List the public interface, one promise a line. Run this module to add new lines to surface.txt."""
+
+import dataclasses
+import inspect
+import typing
+from importlib import import_module
+from pathlib import Path
+
+import typer
+
+from hardwon import Hardwon
+from hardwon.cli import app
+from hardwon.server.app import create_app
+
+PROMISED = Path(__file__).with_name("surface.txt")
+MODULES = [
+    "hardwon",
+    "hardwon.apps.desk",
+    "hardwon.apps.solver",
+    "hardwon.integrations.langgraph",
+    "hardwon.integrations.openai",
+    "hardwon.integrations.pydantic_ai",
+    "hardwon.integrations.skills",
+    "hardwon.runtime",
+    "hardwon.sandbox",
+    "hardwon.testing",
+]
+
+
+def current():
+    with Hardwon(":memory:", embedder=None) as hardwon:
+        agent = hardwon.agent()
+        handles = {name: type(it) for name, it in vars(agent).items() if name[0] != "_" and is_ours(type(it))}
+        routes = set(route_lines(create_app(hardwon).openapi()))
+    seen, lines = set(), set()
+    for module in map(import_module, MODULES):
+        for name in module.__all__:
+            lines |= {f"{module.__name__}.{name}", *member_lines(name, getattr(module, name), seen)}
+    for name, handle in handles.items():
+        lines |= {f"Agent.{name}", *member_lines(handle.__name__, handle, seen)}
+    return lines | set(command_lines(typer.main.get_command(app), "hardwon")) | routes
+
+
+def is_ours(thing):
+    return getattr(thing, "__module__", "").startswith("hardwon")
+
+
+def member_lines(name, thing, seen):
+    """A function's arguments, or a class's members and those of every class that they lead to."""
+    if inspect.isfunction(thing):
+        yield from argument_lines(name, thing)
+        yield from reached(inspect.signature(thing).return_annotation, seen)
+    if not inspect.isclass(thing) or thing in seen:
+        return
+    seen.add(thing)
+    name = thing.__name__
+    if dataclasses.is_dataclass(thing):
+        for field in (field for field in dataclasses.fields(thing) if field.name[0] != "_"):
+            yield f"{name}.{field.name}"
+            yield from reached(field.type, seen)
+    if is_ours(thing.__init__) and any(name in import_module(module).__all__ for module in MODULES):
+        yield from (
+            it for it in argument_lines(name, thing.__init__) if " at " in it or not dataclasses.is_dataclass(thing)
+        )
+    for base in filter(is_ours, thing.__mro__):
+        for member, value in vars(base).items():
+            if member[0] != "_" and (inspect.isfunction(value) or isinstance(value, property)):
+                yield f"{name}.{member}"
+                yield from member_lines(f"{name}.{member}", value, seen)
+                yield from reached(getattr(value, "fget", None) and value.fget.__annotations__.get("return"), seen)
+
+
+def reached(annotation, seen):
+    for argument in typing.get_args(annotation):
+        yield from reached(argument, seen)
+    if inspect.isclass(annotation) and is_ours(annotation):
+        yield from member_lines(annotation.__name__, annotation, seen)
+
+
+def argument_lines(name, function):
+    # An awaitable twin takes its blocking twin's arguments, which another test holds it to.
+    if name.startswith("Async"):
+        return
+    parameters = [it for it in inspect.signature(function).parameters.values() if it.name != "self"]
+    for position, parameter in enumerate(parameters):
+        place = f" at {position}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
+        yield f"{name}({parameter.name}{'' if parameter.default is parameter.empty else '='}){place}"
+
+
+def command_lines(command, path):
+    yield path
+    for parameter in command.params:
+        yield from (f"{path} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
+    for name, child in getattr(command, "commands", {}).items():
+        yield from command_lines(child, f"{path} {name}")
+
+
+def route_lines(openapi):
+    for path, operations in openapi["paths"].items():
+        for method, operation in operations.items():
+            yield f"{method.upper()} {path}"
+            yield from (
+                f"{method.upper()} {path} ?{it['name']}"
+                for it in operation.get("parameters", ())
+                if it["in"] == "query"
+            )
+    for name, schema in openapi["components"]["schemas"].items():
+        yield from (f"JSON {name}.{field}" for field in schema.get("properties", ()))
+
+
+def promised():
+    return set(PROMISED.read_text().splitlines()) if PROMISED.exists() else set()
+
+
+if __name__ == "__main__":
+    PROMISED.write_text("".join(f"{line}\n" for line in sorted(promised() | current())))
