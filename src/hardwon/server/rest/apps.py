@@ -1,6 +1,6 @@
 """Routes that score and improve a ready app on the server's own model. No request names a module, path or URL."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import Field
@@ -93,8 +93,7 @@ class _Job:
     def seed(self) -> None:
         """Give the agent the app's first workflow, so that there is one to improve."""
         self.app.open(self.agent)
-        if self.app.workflow and not self._live_workflow():
-            self.agent.workflows.save(*self.app.workflow, reason="The app's first workflow.")
+        self.app.seed(self.agent)
 
     def arguments(self, body: NewEvaluation, *without: str) -> dict[str, Any]:
         if body.cases is not None:
@@ -103,16 +102,11 @@ class _Job:
             cases = read_cases(self.app.cases)
         else:
             raise InputError("cases: this app has none of its own.")
-        workflow = self._live_workflow()
         return {name: value for name, value in body.given().items() if name not in without} | {
-            "cases": [replace(it, user=it.user or self._user, workflow=it.workflow or workflow) for it in cases],
+            "cases": self.app.served(self.agent, cases, self._user),
             "solve": self.app.solve,
             "max_tokens": self.app.briefing_tokens,
         }
-
-    def _live_workflow(self) -> str | None:
-        own = self.app.workflow and self.app.workflow[0]
-        return next((it.name for it in self.agent.workflows.list() if it.name == own), None)
 
 
 @router.post("/evaluations")
