@@ -52,7 +52,8 @@ def test_a_changed_embedder_is_noticed_but_export_and_erase_work(db, new):
             with pytest.raises(EmbedderChangedError, match=f"first/8.*{new.name}/{new.size}.*reembed"):
                 call("Never write a note")
 
-        assert hardwon.export(io.StringIO()) == 8
+        hardwon.export(exported := io.StringIO())
+        assert exported.getvalue().count('"embedder": "first/8"') == 6
         assert hardwon.erase(user="una")["memories"] == 3
 
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hardwon import Case, Hardwon, Proposal
+from hardwon import Attempt, Case, Hardwon, Proposal
 from hardwon.apps.desk import Desk, Handovers, ledger
 from hardwon.runtime import Approvals
 from hardwon.store.schema import REVISION
@@ -18,7 +18,7 @@ CASES = [Case(f"Order {number} is defective", expected="refund") for number in r
 
 
 def solve(task, briefing):
-    return "refund" if "defective goods" in briefing.text else "refuse"
+    return Attempt("refund" if "defective goods" in briefing.text else "refuse", cost=1)
 
 
 def fill_loop(agent):
@@ -28,7 +28,7 @@ def fill_loop(agent):
     better = Proposal("1. Always refund defective goods.", workflow="refunds", reason="Cases failed.")
     agent.improve(cases=CASES, solve=solve, proposer=lambda evidence: [better], tries=1)
     agent.trial(
-        agent.lessons.propose("Thank the customer", pending=True), cases=CASES, solve=solve, tries=1, max_runs=6
+        agent.lessons.propose("Thank the customer", pending=True), cases=CASES, solve=solve, tries=1, max_cost=2
     )
     agent.teach("Quote prices in dollars")
     agent.teach("Quote prices in euros")
