@@ -4,7 +4,7 @@ The scripted agents show that the cases can be passed, and not by idling or givi
 quality. The shop and its cases are model-written. The no-model desk's thresholds were set on other questions, but its
 patterns and the cases have one author, so its score flatters it.
 
-    python -m benchmarks.desk [--conversations 1000] [--base-url http://127.0.0.1:8089/v1]
+    python -m benchmarks.desk [--conversations 1000] [--base-url http://127.0.0.1:8080/v1]
 """
 
 import argparse

@@ -4,7 +4,7 @@ The split is by number: the solver learns from problems whose number is a multip
 Each side is shuffled once with seed 0 and cut to size. Nothing was tuned on either. On a test problem the solver sees
 the prompt alone, and a pass is HumanEval's own test, run in the sandbox on its one final answer.
 
-    python -m benchmarks.solver --data FOLDER --base-url http://127.0.0.1:8089/v1
+    python -m benchmarks.solver --data FOLDER --base-url http://127.0.0.1:8080/v1
 
 The whole split is --learn 55 --test 109. With --cycles it also rewrites itself, on its built-in problems.
 """
