@@ -14,6 +14,8 @@ from hardwon.records.errors import EmbedderError
 
 _MAX_TOKENS = 256
 _TOKENS_PER_BATCH = 512
+_TOKENS_PER_CALL = 12
+"""A call costs about as much as this many tokens do."""
 _loading = threading.Lock()
 
 
@@ -74,10 +76,11 @@ class _Model:
 
 
 def _batches(shortest_first: Sequence[list[int]]) -> Iterator[Sequence[list[int]]]:
-    """Cut into batches small enough for their activations to stay in the processor's cache."""
+    """Cut into batches that stay in the processor's cache, and where padding would cost more than another call."""
     start = 0
     for end, tokens in enumerate(shortest_first):
-        if end > start and (end + 1 - start) * len(tokens) > _TOKENS_PER_BATCH:
+        padding = (end - start) * (len(tokens) - len(shortest_first[end - 1]))
+        if end > start and ((end + 1 - start) * len(tokens) > _TOKENS_PER_BATCH or padding > _TOKENS_PER_CALL):
             yield shortest_first[start:end]
             start = end
     yield shortest_first[start:]

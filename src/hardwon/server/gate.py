@@ -78,7 +78,8 @@ class Gate:
         if path in PUBLIC and request.method in ("GET", "HEAD"):
             await self._app(request.scope, request.receive, send)
             return
-        access = request.state.access = await to_thread.run_sync(self._authenticate, request)
+        # A read of SQLite waits for no writer, and is quicker than the trip to a thread.
+        access = request.state.access = self._authenticate(request)
         self._rate.take(access.key.id)
         body = await limits.read_body(request, self._settings.max_body_bytes)
         if len(body) < _SMALL_BODY:
