@@ -4,7 +4,6 @@ import copy
 import json
 import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
 from hardwon.api.agent import Agent
@@ -96,9 +95,9 @@ class Hardwon:
         """Write the tenant's records, or one agent's or one user's, as JSON Lines. Returns how many."""
         agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
         if isinstance(to, str | os.PathLike) or not hasattr(to, "write"):
-            if inputs.path(to, "to").resolve() == self._database.path.resolve():
+            if (path := inputs.path(to, "to")).resolve() == self._database.path.resolve():
                 raise InputError(f"{to} is the database itself. Export to another file.")
-            with replacing(Path(to)) as file:
+            with replacing(path) as file:
                 return self.export(file, agent=agent, user=user)
         with self._database.snapshot() as connection:
             for line in transfer.export_lines(connection, self.tenant, agent=agent, user=user):
