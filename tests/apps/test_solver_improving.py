@@ -142,6 +142,9 @@ def test_a_broken_live_version_says_how_to_go_back(agent, text):
 
 
 SLOW = "def total(n):\n    numbers = [i for i in range(n)]\n    return sum(numbers) if n else 0\n"
+# The cached version does three times the work, so only a cache that outlived a run could make it look faster.
+LOOP = "def total(n):\n    return sum(range(n))\n"
+HEAVIER = "def total(n):\n    return max(sum(range(n)) for _ in range(3))\n"
 QUICK = "def total(n):\n    return n * (n - 1) // 2\n"
 TESTS = "def test_total():\n    assert total(4) == 6\n    assert total(50_000) == 1249975000"
 
@@ -161,7 +164,7 @@ def test_code_is_improved_only_by_a_rewrite_that_passes_and_measures_better(goal
 @pytest.mark.parametrize(
     ("goal", "old", "new", "reason"),
     [
-        ("speed", SLOW, f"import functools\n@functools.cache\n{SLOW}", "not clearly better"),
+        ("speed", LOOP, f"import functools\n@functools.cache\n{HEAVIER}", "not clearly better"),
         ("size", f"{QUICK}def untested():\n    return 1\n", QUICK, "does not define untested"),
         ("size", QUICK.replace("\n", '\n    """Adds up."""\n', 1), QUICK, "not clearly better"),
         ("memory", SLOW, f"import tracemalloc\ntracemalloc.reset_peak()\n{SLOW}", "could cheat"),
