@@ -1,12 +1,12 @@
 """Read a file of bounded size, as bytes or as text."""
 
 import os
-import re
 from pathlib import Path
 
 import chardet
 
 from hardwon.records.errors import InputError
+from hardwon.records.inputs import UNSTORABLE
 from hardwon.records.limits import MAX_TEXT
 
 FilePath = str | os.PathLike[str]
@@ -14,7 +14,6 @@ FilePath = str | os.PathLike[str]
 MAX_FILE_BYTES = 200_000_000
 # Given every encoding it knows, the detector takes a short Western file for Greek or Icelandic.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -45,7 +44,7 @@ def require_storable(text: str, where: str) -> str:
     """Refuse a text that is too long, or holds a character that no database keeps."""
     if len(text) > MAX_TEXT:
         raise InputError(f"{where} has {len(text):,} characters, and the limit is {MAX_TEXT:,}. Shorten or remove it.")
-    if found := _UNSTORABLE.search(text):
+    if found := UNSTORABLE.search(text):
         raise InputError(f"{where} holds the character U+{ord(found[0]):04X}, which cannot be stored. Remove it.")
     return text
 

@@ -15,7 +15,7 @@ from hardwon.records.limits import MAX_DEPTH, MAX_JSON, MAX_NAME, MAX_TAGS, MAX_
 
 _LARGEST = 1e308
 # PostgreSQL refuses NUL, and half of a surrogate pair cannot be written as UTF-8.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def text(value: object, field: str, *, limit: int = MAX_TEXT, allow_empty: bool = False) -> str:
@@ -25,7 +25,7 @@ def text(value: object, field: str, *, limit: int = MAX_TEXT, allow_empty: bool 
         raise InputError(f"{field} has {len(value):,} characters; the limit is {limit:,}.")
     if not allow_empty and (not value or value.isspace()):
         raise InputError(f"{field} is empty.")
-    if found := _UNSTORABLE.search(value):
+    if found := UNSTORABLE.search(value):
         raise InputError(f"{field} holds {found.group()!r} at position {found.start()}, which cannot be stored.")
     return value
 

@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import json
-import re
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -18,6 +17,7 @@ from hardwon.llm import run_blocking
 from hardwon.llm.failures import safe_excerpt
 from hardwon.records import inputs
 from hardwon.records.errors import HardwonError
+from hardwon.records.inputs import UNSTORABLE
 
 MAX_RESULT = 20_000
 """Characters of a tool's result that are kept."""
@@ -25,8 +25,6 @@ UNKNOWN = "It was started, but its outcome is unknown: it may or may not have ha
 
 callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
 """Where an async caller's own async tools belong, since their connections are tied to that loop."""
-
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +69,7 @@ def describe(error: BaseException) -> str:
 
 
 def storable(text: str, limit: int) -> str:
-    return _UNSTORABLE.sub("\ufffd", text if len(text) <= limit else f"{text[: limit - 6]} [cut]")
+    return UNSTORABLE.sub("\ufffd", text if len(text) <= limit else f"{text[: limit - 6]} [cut]")
 
 
 async def _wait_for(value: Awaitable[Any]) -> Any:
