@@ -2,6 +2,7 @@ import io
 import json
 import os
 import sys
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 import pytest
@@ -13,6 +14,7 @@ from hardwon.recall.embedder import Encoder
 from hardwon.recall.onnx import OnnxEmbedder
 from hardwon.records.errors import SandboxError
 from hardwon.sandbox import require_sandbox
+from tests import postgres
 
 os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
@@ -25,9 +27,32 @@ def encoder():
     return Encoder(OnnxEmbedder())
 
 
+def pytest_generate_tests(metafunc):
+    """A test that uses a database runs on both, unless it is marked `only_on`."""
+    if "db" in metafunc.fixturenames:
+        only = metafunc.definition.get_closest_marker("only_on")
+        metafunc.parametrize("db", only.args if only else ["sqlite", "postgresql"], indirect=True)
+
+
 @pytest.fixture
-def db(tmp_path):
-    return tmp_path / "test.db"
+def db(request, tmp_path):
+    """A path or a URL, with nothing stored there."""
+    return tmp_path / "test.db" if request.param == "sqlite" else request.getfixturevalue("new_postgresql")()
+
+
+@pytest.fixture(scope="session")
+def postgresql_server():
+    if not (url := os.environ.get(postgres.VARIABLE)):
+        pytest.skip(postgres.HOW)
+    with closing(postgres.Databases(url)) as databases:
+        yield databases
+
+
+@pytest.fixture
+def new_postgresql(postgresql_server):
+    """Makes a database and returns its URL. With `bare=True` it has neither our tables nor pgvector."""
+    with ExitStack() as made:
+        yield lambda **options: made.enter_context(postgresql_server.scratch(**options))
 
 
 @pytest.fixture
@@ -42,9 +67,9 @@ def agent(hw):
 
 
 @pytest.fixture
-def cli(db, monkeypatch, capsys):
+def cli(db, tmp_path, monkeypatch, capsys):
     """Run a command in this process, on the test's database, as the installed script would."""
-    monkeypatch.chdir(db.parent)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HARDWON_DB", str(db))
 
     def run(*arguments, input=""):

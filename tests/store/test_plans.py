@@ -22,7 +22,7 @@ from hardwon import Hardwon
 def test_a_listing_does_not_walk_through_other_rows(db, user, read, narrowed_by):
     statements = []
     with Hardwon(db, embedder=None) as hw, closing(sqlite3.connect(db)) as connection:
-        event.listen(hw._database._engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
+        event.listen(hw._database.backend.engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
         list(read(hw.agent(), user))
         plans = [connection.execute(f"EXPLAIN QUERY PLAN {sql}", values).fetchone()[3] for sql, values in statements]
 

@@ -31,8 +31,8 @@ class Hardwon:
     """Safe to share between threads; any number of processes may open the same database.
 
     Args:
-        db: The path of a SQLite file, which is created if need be; or a hardwon server's http(s) URL, for the
-            memory and episode calls.
+        db: The path of a SQLite file, which is created if need be; a postgresql:// URL; or a hardwon server's
+            http(s) URL, for the memory and episode calls.
         api_key: The key to that server, by default `HARDWON_API_KEY`. It names the tenant.
         model: A Pydantic AI model or its name, or a `LanguageModel` to set its timeout. Everything works without one.
         tenant: One customer of a shared database. Nothing crosses tenants.
@@ -68,7 +68,7 @@ class Hardwon:
         self._model = _model(model, base_url)
         self._encoder = _encoder(embedder)
         self._cache = IndexCache(inputs.count(cache_megabytes, "cache_megabytes") * 2**20)
-        self._database = Database(db, timeout=inputs.number(timeout, "timeout", high=86_400))
+        self._database = Database(db, timeout=inputs.number(timeout, "timeout", high=86_400)).within(self.tenant)
 
     def agent(self, name: str = "default") -> Agent:
         """A named space of memories, episodes, lessons and workflows. It exists from its first write."""
@@ -83,7 +83,7 @@ class Hardwon:
             return agents.names(connection, self.tenant)
 
     def erase(self, *, user: str) -> dict[str, int]:
-        """Remove a user from every agent, down to the bytes of the file. Returns the counts by kind of record."""
+        """Remove a user from every agent; on SQLite, down to the file's bytes. Returns the counts by kind of record."""
         inputs.name(user, "user")
         with self._database.write() as connection:
             counts = erasure.erase(connection, self.tenant, user)
@@ -95,7 +95,7 @@ class Hardwon:
         """Write the tenant's records, or one agent's or one user's, as JSON Lines. Returns how many."""
         agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
         if isinstance(to, str | os.PathLike) or not hasattr(to, "write"):
-            if (path := inputs.path(to, "to")).resolve() == self._database.path.resolve():
+            if (path := inputs.path(to, "to")).resolve() == (self._database.path and self._database.path.resolve()):
                 raise InputError(f"{to} is the database itself. Export to another file.")
             with replacing(path) as file:
                 return self.export(file, agent=agent, user=user)
@@ -139,11 +139,12 @@ class Hardwon:
     def _as_tenant(self, tenant: str) -> "Hardwon":
         """The same database, embedder and caches."""
         other = copy.copy(self)
-        other.tenant = tenant
+        other.tenant, other._database = tenant, self._database.within(tenant)
         return other
 
     def _space(self, agent: str) -> Space:
-        return Space(self._database, self.tenant, agent, self._encoder, self._model, self._cache)
+        database = self._database.within(self.tenant, agent)
+        return Space(database, self.tenant, agent, self._encoder, self._model, self._cache)
 
 
 def _model(model: "str | Model | LanguageModel | None", base_url: str | None) -> LanguageModel | None:

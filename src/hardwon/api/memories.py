@@ -6,7 +6,7 @@ from datetime import datetime
 from inspect import signature
 from typing import Any
 
-from hardwon.learning import memories
+from hardwon.learning import memories, search
 from hardwon.learning.space import Space
 from hardwon.recall.filters import Filter
 from hardwon.recall.where import parse
@@ -71,7 +71,7 @@ class Memories:
         """By meaning and words, best first. Filters apply before the limit."""
         keep = Filter(where=where, tags=tags, session=session, since=since, until=until, min_importance=min_importance)
         limit, min_score = inputs.count(limit, "limit"), inputs.number(min_score, "min_score", high=1)
-        return memories.search(self._space, self._space.scope(user), query, keep, limit=limit, min_score=min_score)
+        return search.search(self._space, self._space.scope(user), query, keep, limit=limit, min_score=min_score)
 
     def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Memory:
         return memories.get(self._space, self._space.scope(user, all_users=all_users), id)

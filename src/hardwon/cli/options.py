@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,13 +34,18 @@ IfMissing = Literal["create", "empty", "refuse"]
 class Store:
     """Where a command works. `with_store` turns each field into an option."""
 
-    db: Annotated[str, typer.Option(envvar="HARDWON_DB", help="The database file.")] = "hardwon.db"
+    db: Annotated[str, typer.Option(envvar="HARDWON_DB", help="A SQLite file, or a postgresql:// URL.")] = "hardwon.db"
     agent: Annotated[str | None, typer.Option(envvar="HARDWON_AGENT", help="The agent.  [default: default]")] = None
     user: Annotated[str | None, typer.Option(help="Act for this user. Without it, agent-wide.")] = None
     tenant: Annotated[str, typer.Option(envvar="HARDWON_TENANT", help="The tenant.")] = "default"
     embedder: Annotated[
         str, typer.Option(envvar="HARDWON_EMBEDDER", help='An ONNX model\'s name or folder, or "none".')
     ] = "default"
+
+    @property
+    def shown_db(self) -> str:
+        """With no password."""
+        return re.sub(r"(://[^:@/]*:)[^@]*(?=@)|(password=)[^&]*", r"\1\2***", self.db)
 
     def open(
         self, *, if_missing: IfMissing = "create", model: str | None = None, base_url: str | None = None

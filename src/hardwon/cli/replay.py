@@ -77,7 +77,7 @@ def replay(
     elif isinstance(result, TableReplay):
         show_table(result, file.name)
         ask = hints.command(store, 'ask "..."')
-        say(f"\nLearned into {store.db}. Try a new task with: {ask}")
+        say(f"\nLearned into {store.shown_db}. Try a new task with: {ask}")
     else:
         show_chats(result, file.name)
     if plot and isinstance(result, TableReplay):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hardwon.learning import holdouts, indexes, precedence, wording
+from hardwon.learning import holdouts, indexes, precedence, search, wording
 from hardwon.learning.budget import Budget
 from hardwon.learning.examples import recall_precedents
 from hardwon.learning.mirrors import UNMIRRORED
@@ -70,10 +70,16 @@ def gather(space: Space, request: Request, vector: Vectors | None) -> Material:
         suggestion, examples = recall_precedents(precedents, request.task, comparable)
     memories: Sequence[Memory] = ()
     if state.memories:
-        with indexes.current(space, indexes.MEMORIES, request.user, state) as found:
-            memories = ranking.search(
-                found, request.task, vector, limit=_MEMORIES, keep=UNMIRRORED, min_score=ranking.RELEVANT
-            )
+        memories = search.best(
+            space,
+            request.user,
+            request.task,
+            vector,
+            state,
+            keep=UNMIRRORED,
+            limit=_MEMORIES,
+            min_score=ranking.RELEVANT,
+        )
     workflow = recall_workflow(space, request.task, vector, request.workflow, state)
     return Material(lessons, workflow, suggestion, examples, memories, passed_over, overflow)
 

@@ -1,23 +1,20 @@
-"""Add, change and search memories."""
+"""Add, change and list memories."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from heapq import nlargest
-from itertools import product
 from typing import Any
 
 from sqlalchemy import Connection
 
-from hardwon.learning import indexes, mirrors
+from hardwon.learning import mirrors
 from hardwon.learning.space import Space
-from hardwon.recall import ranking
 from hardwon.recall.embedding import pack
 from hardwon.recall.filters import Filter
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.memories import Hit, Memory
+from hardwon.records.memories import Memory
 from hardwon.store import agents, dakera, memories
 from hardwon.store.mirrors import Dialect
 from hardwon.store.rows import Embedding
@@ -113,7 +110,8 @@ def adopt(arrivals: Sequence[tuple[Space, Sequence[Memory]]]) -> int:
     if not embedded:
         return 0
     added = 0
-    with embedded[0][0].database.write() as connection:
+    first = embedded[0][0]
+    with first.database.within(first.tenant).write() as connection:
         for space, pairs in embedded:
             scope = space.scope()
             revision = agents.tick(connection, scope, "memories")
@@ -172,30 +170,6 @@ def listed(
         lambda connection, after: memories.page(connection, scope, after=after, newest_first=newest_first), after
     )
     return filter(keep.accepts, pages)
-
-
-def search(space: Space, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float) -> list[Hit]:
-    if not inputs.text(query, "query", allow_empty=True).strip():
-        return []
-    vector = space.embed(query)
-    with indexes.current(space, indexes.MEMORIES, scope.user, space.state(vector)) as found:
-        return ranking.search(found, query, vector, limit=limit, keep=keep, min_score=min_score)
-
-
-def rank(
-    space: Space, scope: Scope, query: str, any_of: Sequence[Filter], *, limit: int, own_only: bool = False
-) -> list[tuple[Memory, float]]:
-    """Those that pass any of the filters, best first, however little they have to do with the query."""
-    vector = space.embed(inputs.text(query, "query"))
-    with indexes.current(space, indexes.MEMORIES, scope.user, space.state(vector)) as found:
-        found = found[-1:] if own_only else found
-        hits = (hit for keep in any_of for hit in ranking.search(found, query, vector, limit=limit, keep=keep))
-        ranked: dict[str, tuple[Memory, float]] = {hit.id: (hit, hit.score) for hit in hits}
-        # A search leaves out what shares no word with the query when there is no embedder.
-        for index, keep in product(found, any_of) if len(ranked) < limit else ():
-            for row in (index.living(now()) & index.accepted_by(keep)).nonzero()[0].tolist():
-                ranked.setdefault(index.memories[row].id, (index.memories[row], 0.0))
-    return nlargest(limit, ranked.values(), key=lambda pair: (pair[1], pair[0].importance, pair[0].at, pair[0].id))
 
 
 def _delete(connection: Connection, space: Space, scope: Scope, ids: Sequence[str]) -> int:

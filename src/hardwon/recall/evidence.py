@@ -6,7 +6,7 @@ the tuning conversations of benchmarks/locomo.py, and rounded.
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -50,13 +50,26 @@ class Query:
     asks_when: bool
 
 
-def read_query(text: str, vector: Vectors | None, indexes: Sequence[Index], now: datetime) -> Query | None:
+@dataclass(frozen=True, slots=True)
+class Corpus:
+    """All the memories that a search is over, by which a word's rarity is judged."""
+
+    size: int
+    frequency: Callable[[str], int]
+    """How many hold a term."""
+
+    @classmethod
+    def of(cls, indexes: Sequence[Index]) -> "Corpus":
+        return cls(sum(map(len, indexes)), lambda term: sum(index.postings.frequency(term) for index in indexes))
+
+
+def read_query(text: str, vector: Vectors | None, corpus: Corpus, now: datetime) -> Query | None:
     """None if the text has no words."""
     distinct = dict.fromkeys(terms(text) or all_terms(text))
     if not distinct:
         return None
-    memories = sum(map(len, indexes)) + _UNSEEN_MEMORIES
-    frequency = {term: sum(index.postings.frequency(term) for index in indexes) for term in distinct}
+    memories = corpus.size + _UNSEEN_MEMORIES
+    frequency = {term: corpus.frequency(term) for term in distinct}
     rarity = {term: math.log(memories / (count + 0.5)) for term, count in frequency.items()}
     # Halfway between the share of the query that is matched and the amount: long queries are seldom matched whole.
     whole = (sum(rarity.values()) + _USUAL_QUERY_RARITY) / 2

@@ -11,7 +11,7 @@ import numpy as np
 
 from hardwon.recall.columns import Mask, Rows, Scores
 from hardwon.recall.embedder import Vectors
-from hardwon.recall.evidence import read_query, weigh
+from hardwon.recall.evidence import Corpus, read_query, weigh
 from hardwon.recall.filters import Filter
 from hardwon.recall.index import Index
 from hardwon.records.memories import Hit, Memory
@@ -40,14 +40,17 @@ def search(
     limit: int,
     keep: Filter | None = None,
     min_score: float = 0.0,
+    corpus: Corpus | None = None,
 ) -> list[Hit]:
     """The best memories of all the indexes, best first. With no vector, only those that share a word with the query.
 
-    Neither the filter nor the limit changes a memory's score. The caller holds the indexes' lock.
+    Neither the filter nor the limit changes a memory's score. The caller holds the indexes' lock. Give a `corpus` if
+    the indexes hold only some of the memories.
     """
     now = datetime.now(UTC)
     indexes = [index for index in indexes if len(index)]
-    asked = read_query(query, vector, indexes, now)
+    corpus = corpus or Corpus.of(indexes)
+    asked = read_query(query, vector, corpus, now)
     if asked is None or not indexes or limit <= 0:
         return []
     weighed = []
@@ -58,7 +61,7 @@ def search(
         weighed.append((index, evidence, found))
     newest = _newest_contender(weighed)
     # The more memories there are, the better the best of the unrelated ones looks.
-    chance = _CHANCE_PER_TENFOLD * math.log10(sum(map(len, indexes)))
+    chance = _CHANCE_PER_TENFOLD * math.log10(corpus.size)
 
     scored: list[tuple[float, Memory]] = []
     for index, evidence, found in weighed:

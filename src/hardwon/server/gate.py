@@ -78,8 +78,12 @@ class Gate:
         if path in PUBLIC and request.method in ("GET", "HEAD"):
             await self._app(request.scope, request.receive, send)
             return
-        # A read of SQLite waits for no writer, and is quicker than the trip to a thread.
-        access = request.state.access = self._authenticate(request)
+        if self._hardwon._database.is_postgresql:
+            access = await to_thread.run_sync(self._authenticate, request)
+        else:
+            # A read of SQLite waits for no writer, and is quicker than the trip to a thread.
+            access = self._authenticate(request)
+        request.state.access = access
         self._rate.take(access.key.id)
         body = await limits.read_body(request, self._settings.max_body_bytes)
         if len(body) < _SMALL_BODY:

@@ -23,8 +23,9 @@ _FAILED = 500
 
 
 async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, receive: Receive, send: Send) -> None:
-    database, tenant = access.hardwon._database, access.key.tenant
+    tenant = access.key.tenant
     id = _digest(access.key.id.encode(), inputs.name(request.headers["idempotency-key"], "Idempotency-Key").encode())
+    database = access.hardwon._database.within(tenant, id)
     asked = _digest(request.method.encode(), request.scope["raw_path"], request.scope["query_string"], body)
 
     def claim() -> answers.Answer | None:

@@ -8,8 +8,7 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from hardwon.records.errors import EmbedderChangedError
 from hardwon.records.identity import Scope
-from hardwon.store.database import insert_if_absent
-from hardwon.store.rows import Embedding, bound, key, of_agent, of_bound_agent, record_of
+from hardwon.store.rows import Embedding, bound, insert_if_absent, key, of_agent, of_bound_agent, record_of
 from hardwon.store.schema.core import agents, removals
 
 Source = Literal["memories", "episodes", "lessons", "workflows"]
@@ -59,7 +58,7 @@ def names(connection: Connection, tenant: str) -> list[str]:
 
 
 def register(connection: Connection, scope: Scope) -> None:
-    connection.execute(insert_if_absent(agents), key(scope) | dict.fromkeys(_COUNTERS, 0))
+    insert_if_absent(connection, agents, key(scope) | dict.fromkeys(_COUNTERS, 0))
 
 
 def tick(connection: Connection, scope: Scope, counter: Source | Literal["epoch"]) -> int:

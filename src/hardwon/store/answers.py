@@ -3,16 +3,22 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Connection, LargeBinary, bindparam, case, select
+from sqlalchemy import Connection, LargeBinary, bindparam, case, select, tuple_
 
 from hardwon.records.identity import now
 from hardwon.store import rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.schema.server import answers
 
 _KEPT = timedelta(days=1)
 _ONE = (answers.c.tenant == bindparam("in_tenant"), answers.c.id == bindparam("claimed"))
-_EXPIRE = answers.delete().where(answers.c.at < bindparam("before"))
+_EXPIRE = answers.delete().where(
+    # Two that cleared the same rows at once could deadlock.
+    tuple_(answers.c.tenant, answers.c.id).in_(
+        select(answers.c.tenant, answers.c.id)
+        .where(answers.c.at < bindparam("before"))
+        .with_for_update(skip_locked=True)
+    )
+)
 # An erasure while the request ran has taken away the claim's empty body, and the answer must not come back.
 _SETTLE = (
     answers.update()
@@ -34,7 +40,7 @@ def claim(connection: Connection, tenant: str, id: str, request: str) -> Answer 
     """None if this caller is the first, and must now `settle` or `release` it."""
     connection.execute(_EXPIRE, {"before": now() - _KEPT})
     claimed = {"tenant": tenant, "id": id, "request": request, "body": b"", "at": now()}
-    if connection.execute(insert_if_absent(answers), claimed).rowcount:
+    if rows.insert_if_absent(connection, answers, claimed):
         return None
     row = connection.execute(select(answers).where(*_ONE), {"in_tenant": tenant, "claimed": id}).one()
     return rows.record_of(Answer, row)

@@ -9,7 +9,6 @@ from sqlalchemy import Connection, select
 from hardwon.records.identity import Scope
 from hardwon.records.trials import Ending
 from hardwon.store import rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.schema.improvement import Entry, cycles, proposals
 
 
@@ -44,7 +43,7 @@ def history(connection: Connection, scope: Scope) -> list[CycleState]:
 
 
 def note_proposed(connection: Connection, scope: Scope, candidate: str) -> None:
-    connection.execute(insert_if_absent(proposals), rows.key(scope) | {"id": candidate})
+    rows.insert_if_absent(connection, proposals, rows.key(scope) | {"id": candidate})
 
 
 def proposed(connection: Connection, scope: Scope) -> set[str]:

@@ -1,18 +1,24 @@
 """Open a database, and give out transactions on it."""
 
+import copy
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Self
 
-from sqlalchemy import Connection, Insert, Table
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.errors import InputError, StoreError
-from hardwon.store import sqlite, versions
+from hardwon.store import versions
+from hardwon.store.backend import Backend, Lane
 from hardwon.store.forks import connections
+from hardwon.store.sqlite import SQLite
+
+_POSTGRESQL = ("postgresql", "postgres", "postgresql+psycopg")
 
 
 class Database:
@@ -20,46 +26,60 @@ class Database:
 
     def __init__(self, location: str | os.PathLike[str], *, timeout: float = 30) -> None:
         self._scratch = TemporaryDirectory(prefix="hardwon-") if location == ":memory:" else None
-        self.path = Path(self._scratch.name, "scratch.db") if self._scratch else _path(location)
+        self.backend = _backend(Path(self._scratch.name, "scratch.db") if self._scratch else location, timeout)
+        self.name, self.path = self.backend.name, self.backend.path
         self._timeout = timeout
-        self._engine = sqlite.connect(self.path, timeout=timeout)
-        connections.watch(self._engine)
-        self._queues: dict[int, threading.Lock] = {}
-        self._closed = False
+        connections.watch(self.backend.engine)
+        self._lane: Lane = ()
+        self._queues: dict[tuple[int, int], threading.Lock] = {}
+        self._closed = threading.Event()
         try:
             self._prepare()
         except BaseException:
             self.close()
             raise
 
+    @property
+    def is_postgresql(self) -> bool:
+        return self.path is None
+
+    def within(self, *lane: str) -> Self:
+        """The same database, for writes that touch only this tenant, or only this tenant's agent.
+
+        Writes to one lane run one after another, so that each can check and then change. Other lanes need not wait.
+        """
+        narrowed = copy.copy(self)
+        narrowed._lane = lane
+        return narrowed
+
     def _prepare(self) -> None:
         with self.snapshot() as connection:
-            current = versions.is_current(connection, self.path.name)
+            current = versions.is_current(connection, self.backend)
         with self.read() as connection:
-            sqlite.share_between_processes(connection, timeout=self._timeout)
+            self.backend.accept(connection)
         if not current:
             with self.write() as connection:
-                versions.upgrade(connection, self.path.name)
+                versions.upgrade(connection, self.backend)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Each statement sees what was committed before it."""
-        if self._closed:
-            raise StoreError(f"{self.path.name} has been closed. Open it again with Hardwon(...).")
+        if self._closed.is_set():
+            raise StoreError(f"{self.name} has been closed. Open it again with Hardwon(...).")
         try:
-            with connections.using(), self._engine.connect() as connection:
+            with connections.using(), self.backend.engine.connect() as connection:
                 yield connection
         except DBAPIError as error:
-            if sqlite.is_busy(error.orig):
-                raise self._busy() from error
-            raise StoreError(f"The database {self.path} cannot be used: {error.orig}.") from error
+            raise (self._busy() if self.backend.is_busy(error) else self.backend.failure(error)) from error
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """All statements see the same moment."""
         with self.read() as connection:
-            sqlite.begin_snapshot(connection)
+            self.backend.begin_snapshot(connection)
             yield connection
+            # After a rollback, psycopg would forget its prepared statements.
+            connection.commit()
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
@@ -69,25 +89,25 @@ class Database:
         power cut, along with all commits before it.
         """
         with self._turn(), self.read() as connection:
-            sqlite.begin_write(connection, durable=durable)
+            self.backend.begin_write(connection, self._lane, durable=durable)
             yield connection
             connection.commit()
 
     def scrub(self) -> None:
-        """Remove the bytes of deleted rows from the database's files."""
+        """Remove the bytes of deleted rows from the database's files, where they are ours."""
         with self._turn(), self.read() as connection:
-            sqlite.scrub(connection)
+            self.backend.scrub(connection)
 
     def close(self) -> None:
-        self._closed = True
-        self._engine.dispose()
+        self._closed.set()
+        self.backend.engine.dispose()
         if self._scratch:
             self._scratch.cleanup()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
-        """Threads queue here rather than poll the file's lock. A forked child has a queue of its own."""
-        queue = self._queues.setdefault(os.getpid(), threading.Lock())
+        """Threads queue here rather than each hold a connection that waits. A forked child has queues of its own."""
+        queue = self._queues.setdefault((os.getpid(), hash(self._lane) % self.backend.queues), threading.Lock())
         if not queue.acquire(timeout=self._timeout):
             raise self._busy()
         try:
@@ -97,21 +117,20 @@ class Database:
 
     def _busy(self) -> StoreError:
         return StoreError(
-            f"Another writer kept {self.path.name} locked for over {self._timeout:g} s. Nothing was saved; try again."
+            f"Another writer kept {self.name} locked for over {self._timeout:g} s. Nothing was saved; try again."
         )
 
 
-def insert_if_absent(table: Table) -> Insert:
-    """An insert that skips rows whose key is taken."""
-    return sqlite.insert_if_absent(table)
-
-
-def _path(location: object) -> Path:
+def _backend(location: object, timeout: float) -> Backend:
     if not isinstance(location, str | os.PathLike) or not (given := os.fspath(location)) or "\0" in given:
-        raise InputError("Name the database with the path of a file, such as 'hardwon.db'.")
-    if "://" in given:
-        raise InputError(f"{given.partition('://')[0]}:// databases are not supported. Give the path of a SQLite file.")
-    path = Path(given).expanduser().absolute()
-    if not path.parent.is_dir():
-        raise StoreError(f"The folder {path.parent} does not exist, so {path.name} cannot be kept there.")
-    return path
+        raise InputError("Name the database with the path of a file, such as 'hardwon.db', or a postgresql:// URL.")
+    scheme, is_url, _ = given.partition("://")
+    if is_url and scheme.strip().lower() in _POSTGRESQL:
+        from hardwon.store.postgresql import PostgreSQL
+
+        return PostgreSQL(given.strip(), timeout=timeout)
+    if is_url:
+        raise InputError(f"{scheme}:// databases are not supported. Give a SQLite file's path, or a postgresql:// URL.")
+    if given.lower().startswith(tuple(f"{scheme}:" for scheme in _POSTGRESQL)):
+        raise InputError("A PostgreSQL URL starts with postgresql:// and is given as a string, not as a Path.")
+    return SQLite(Path(given).expanduser().absolute(), timeout=timeout)

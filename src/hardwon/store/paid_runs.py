@@ -8,11 +8,8 @@ from sqlalchemy import Connection, func, select
 
 from hardwon.records.identity import Scope
 from hardwon.store import rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.schema.core import episodes
 from hardwon.store.schema.improvement import paid_runs
-
-_INSERT = insert_if_absent(paid_runs)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +31,7 @@ class Payment:
 
 def add(connection: Connection, scope: Scope, payment: Payment) -> None:
     values = rows.columns_of(payment, without=["spent"]) | rows.columns_of(payment.spent)
-    connection.execute(_INSERT, rows.key(scope) | values)
+    rows.insert_if_absent(connection, paid_runs, rows.key(scope) | values)
 
 
 def results(connection: Connection, scope: Scope, owner: str) -> dict[str, dict[str, Any]]:

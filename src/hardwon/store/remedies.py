@@ -7,7 +7,6 @@ from sqlalchemy import Connection, select
 from hardwon.records.desk import Remedy
 from hardwon.records.identity import Scope
 from hardwon.store import rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.schema.desk import remedies
 
 
@@ -22,4 +21,4 @@ def find(connection: Connection, scope: Scope, order: str | None = None) -> list
 def append(connection: Connection, scope: Scope, remedy: Remedy, *, after: int) -> bool:
     """False if the order has gained a line since the caller read its `after` lines."""
     values = rows.columns_of(remedy, without=["amount"]) | {"position": after, "cents": int(remedy.amount * 100)}
-    return connection.execute(insert_if_absent(remedies), rows.key(scope) | values).rowcount == 1
+    return rows.insert_if_absent(connection, remedies, rows.key(scope) | values) == 1

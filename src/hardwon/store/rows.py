@@ -1,13 +1,14 @@
 """What queries on every table share: scoping, paging and embedded vectors."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cache
+from importlib import import_module
 from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Insert, Row, Select, Table, and_, bindparam, select
 
 from hardwon.records.identity import Scope
 
@@ -65,26 +66,34 @@ def chunked(items: Iterable[T], size: int = PAGE) -> Iterator[list[T]]:
         yield chunk
 
 
+def insert_if_absent(
+    connection: Connection, table: Table, values: Mapping[str, Any] | Sequence[Mapping[str, Any]]
+) -> int:
+    """Skip the rows whose key is taken, and return how many were new."""
+    return len(connection.execute(_unless_taken(connection.dialect.name, table), values).all())
+
+
+@cache
+def _unless_taken(dialect: str, table: Table) -> Insert:
+    insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
+    statement: Insert = insert.on_conflict_do_nothing(index_elements=list(table.primary_key))
+    return statement.returning(table.c.tenant)
+
+
 def by_ids(connection: Connection, query: Select[Any], ids: Iterable[str]) -> list[Row[Any]]:
     """The rows that exist, in the order of the ids."""
-    wanted = list(ids)
-    found = {
-        row.id: row
-        for chunk in chunked(wanted)
-        for row in connection.execute(query.where(query.selected_columns.id.in_(chunk)))
-    }
-    return [found[id] for id in wanted if id in found]
+    return _in_order(ids, lambda chunk: connection.execute(query.where(query.selected_columns.id.in_(chunk))))
 
 
 def visible_by_ids(connection: Connection, table: Table, scope: Scope, ids: Iterable[str]) -> list[Row[Any]]:
     """As `by_ids`, for whole rows but their vectors, with a statement that is built once."""
+    found = _in_order(ids, lambda chunk: connection.execute(_by_ids(table), bound(scope, ids=chunk)))
+    return [row for row in found if scope.sees(row.user)]
+
+
+def _in_order(ids: Iterable[str], read: Callable[[list[str]], Iterable[Row[Any]]]) -> list[Row[Any]]:
     wanted = list(ids)
-    found = {
-        row.id: row
-        for chunk in chunked(wanted)
-        for row in connection.execute(_by_ids(table), bound(scope, ids=chunk))
-        if scope.sees(row.user)
-    }
+    found = {row.id: row for chunk in chunked(wanted) for row in read(chunk)}
     return [found[id] for id in wanted if id in found]
 
 

@@ -8,7 +8,6 @@ from sqlalchemy import Connection, bindparam, select
 from hardwon.records.conversations import Exchange, Session
 from hardwon.records.identity import Scope
 from hardwon.store import agents, rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.schema.runtime import pauses, sessions
 
 _ONE = (rows.of_bound_agent(sessions), sessions.c.user == bindparam("owner"), sessions.c.name == bindparam("session"))
@@ -30,7 +29,7 @@ def get(connection: Connection, scope: Scope, name: str, *, lock: bool = False) 
 def create(connection: Connection, scope: Scope, name: str) -> None:
     agents.register(connection, scope)
     empty: dict[str, Any] = {"user": scope.user, "name": name, "facts": [], "history": [], "steps": 0}
-    connection.execute(insert_if_absent(sessions), rows.key(scope) | empty)
+    rows.insert_if_absent(connection, sessions, rows.key(scope) | empty)
 
 
 def save(connection: Connection, scope: Scope, name: str, session: Session) -> None:

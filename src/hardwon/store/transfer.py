@@ -16,7 +16,6 @@ from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope
 from hardwon.records.limits import MAX_JSON
 from hardwon.store import agents, rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.schema import REVISION, core, metadata
 from hardwon.store.schema.columns import Moment, User
 
@@ -66,7 +65,7 @@ def import_lines(connection: Connection, tenant: str, lines: Iterable[tuple[int,
                 if row.get("revision") is not None:
                     row["revision"] += base
             try:
-                added[table.name] += connection.execute(insert_if_absent(table), chunk).rowcount
+                added[table.name] += rows.insert_if_absent(connection, table, chunk)
             except IntegrityError as error:
                 raise ConflictError(
                     f"{name} has {table.name} of the agent {agent!r} that clash with others already here. "

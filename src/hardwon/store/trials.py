@@ -10,7 +10,6 @@ from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.records.trials import TrialCase, Verdict
 from hardwon.store import agents, rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.schema.improvement import case_uses, trial_cases, trials
 
 
@@ -27,7 +26,7 @@ def most_uses(connection: Connection, scope: Scope, tasks: Collection[str]) -> i
 
 def count_use(connection: Connection, scope: Scope, tasks: Collection[str], *, by: int = 1) -> None:
     for chunk in rows.chunked(tasks):
-        connection.execute(insert_if_absent(case_uses), [rows.key(scope) | {"id": id, "uses": 0} for id in chunk])
+        rows.insert_if_absent(connection, case_uses, [rows.key(scope) | {"id": id, "uses": 0} for id in chunk])
         these = case_uses.update().where(rows.of_agent(case_uses, scope), case_uses.c.id.in_(chunk))
         connection.execute(these.values(uses=case_uses.c.uses + by))
 

@@ -5,20 +5,22 @@ from pathlib import Path
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 
 from hardwon.records.errors import StoreError
+from hardwon.store.backend import Backend
 from hardwon.store.schema import REVISION, VERSION_TABLE, metadata
 
 _version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
 
 
-def is_current(connection: Connection, name: str) -> bool:
+def is_current(connection: Connection, backend: Backend) -> bool:
     """Reads only, so that a database which is refused stays untouched."""
-    return _revision(connection, name) == REVISION
+    return _revision(connection, backend) == REVISION
 
 
-def upgrade(connection: Connection, name: str) -> None:
+def upgrade(connection: Connection, backend: Backend) -> None:
     """Call inside a write: of several processes that start at once, one does the work and the rest find it done."""
-    revision = _revision(connection, name)
+    revision = _revision(connection, backend)
     if revision is None:
+        backend.make_room(connection)
         # The same tables as the migrations make, without the time it takes to import Alembic.
         metadata.create_all(connection, checkfirst=False)
         _version.create(connection)
@@ -36,13 +38,13 @@ def migrate(connection: Connection) -> None:
     command.upgrade(config, "head")
 
 
-def _revision(connection: Connection, name: str) -> str | None:
-    tables = inspect(connection).get_table_names()
+def _revision(connection: Connection, backend: Backend) -> str | None:
+    name, tables = backend.name, inspect(connection).get_table_names(backend.schema)
     if not tables:
         return None
     revision: str | None = connection.scalar(select(_version.c.version_num)) if VERSION_TABLE in tables else None
     if revision is None:
-        raise StoreError(f"{name} is not a hardwon database: it holds other tables. Choose another file.")
+        raise StoreError(f"{name} is not a hardwon database: it holds other tables. Choose another.")
     if not (revision.isdigit() and len(revision) == len(REVISION) and revision <= REVISION):
         raise StoreError(
             f"{name} was written by a newer hardwon (format {revision}; this one reads up to {REVISION}). "

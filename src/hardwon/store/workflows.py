@@ -9,7 +9,6 @@ from sqlalchemy import Connection, Row, bindparam, select
 from hardwon.records.identity import Scope
 from hardwon.records.workflows import Workflow
 from hardwon.store import agents, rows
-from hardwon.store.database import insert_if_absent
 from hardwon.store.rows import Embedding
 from hardwon.store.schema.core import episodes, workflows
 from hardwon.store.schema.improvement import tallies
@@ -66,7 +65,7 @@ def tally(connection: Connection, scope: Scope, name: str, version: int) -> Tall
 def save_tally(connection: Connection, scope: Scope, name: str, version: int, counted: Tally) -> None:
     values = rows.columns_of(counted)
     if not connection.execute(_SAVE_TALLY, rows.bound(scope, of_workflow=name, of_version=version) | values).rowcount:
-        connection.execute(insert_if_absent(tallies), rows.key(scope) | {"workflow": name, "version": version} | values)
+        rows.insert_if_absent(connection, tallies, rows.key(scope) | {"workflow": name, "version": version} | values)
 
 
 def parent_if_live(connection: Connection, scope: Scope, name: str, version: int) -> int | None:

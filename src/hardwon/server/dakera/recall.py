@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.routing import Match
 from starlette.types import Scope
 
-from hardwon.learning import memories
+from hardwon.learning import memories, search
 from hardwon.recall.filters import Filter
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
@@ -113,7 +113,7 @@ def _answer(access: Access, asked: Question, *, default_top_k: int) -> Json:
     tag_choices = [[tag] for tag in asked.tags] or [[]]
     any_of = [asked.filter(tags=tags, since=since, until=until) for tags in tag_choices]
     limit = default_top_k if asked.top_k is None else asked.top_k
-    ranked = memories.rank(place.space, place.scope, asked.query, any_of, limit=limit)
+    ranked = search.rank(place.space, place.scope, asked.query, any_of, limit=limit)
     if access.has("agent"):
         sessions.note_activity(place, [asked.session_id])
     return {"memories": [{"memory": wire.shown(memory, asked.agent_id), "score": score} for memory, score in ranked]}

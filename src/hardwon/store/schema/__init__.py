@@ -1,20 +1,38 @@
 """The tables. A change here needs a migration and a new REVISION."""
 
-from hardwon.store.schema import core, desk, improvement, reports, runtime, server, vendors
+from hardwon.store.schema import (
+    core,
+    dashboard,
+    desk,
+    experience,
+    improvement,
+    indexes,
+    jobs,
+    overview,
+    reports,
+    runtime,
+    server,
+    vendors,
+)
 from hardwon.store.schema.columns import metadata
 
 __all__ = [
     "REVISION",
     "VERSION_TABLE",
     "core",
+    "dashboard",
     "desk",
+    "experience",
     "improvement",
+    "indexes",
+    "jobs",
     "metadata",
+    "overview",
     "reports",
     "runtime",
     "server",
     "vendors",
 ]
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "hardwon_version"

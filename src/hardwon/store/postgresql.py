@@ -1,0 +1,146 @@
+"""Everything that is particular to PostgreSQL, apart from its vector search and its queue of jobs."""
+
+import hashlib
+import math
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Column, Connection, create_engine, text
+from sqlalchemy.dialects.postgresql.base import PGDDLCompiler
+from sqlalchemy.exc import DBAPIError
+
+from hardwon.records.errors import HardwonError, InputError, MissingExtraError, StoreError
+from hardwon.store.backend import Lane, dump_json
+
+try:
+    import psycopg
+    from psycopg import errors
+    from psycopg.conninfo import conninfo_to_dict
+except ImportError as error:
+    raise MissingExtraError("PostgreSQL", "postgres") from error
+
+SCHEMA = "hardwon"
+_OLDEST_PGVECTOR = (0, 8)
+# Without these, a call waits for minutes on a host that has vanished.
+_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+_EXAMPLE = "postgresql://user:password@host:5432/database"
+
+
+class PostgreSQL:
+    path: Path | None = None
+    schema: str | None = SCHEMA
+    queues = 64
+
+    def __init__(self, url: str, *, timeout: float) -> None:
+        self.parameters: dict[str, Any] = {"application_name": "hardwon", **_PATIENCE, **_parse(url)}
+        """For `psycopg.connect`. Run `session_settings` on each connection."""
+        self.session_settings = (
+            f"SELECT set_config('search_path', '{SCHEMA},' || current_setting('search_path'), false), "
+            f"set_config('lock_timeout', '{max(1, math.ceil(timeout * 1000))}', false), "
+            # Compiling a plan takes longer than any of our queries.
+            "set_config('jit', 'off', false)"
+        )
+        host, port, database = (self.parameters.get(key) for key in ("host", "port", "dbname"))
+        self.name = f"{database or 'PostgreSQL'} at {host or 'localhost'}{f':{port}' if port else ''}"
+        self.engine = create_engine(
+            "postgresql+psycopg://",
+            creator=self._connect,
+            isolation_level="AUTOCOMMIT",
+            json_serializer=dump_json,
+            hide_parameters=True,
+            use_native_hstore=False,
+            pool_pre_ping=True,
+            pool_size=10,
+            max_overflow=-1,
+        )
+        self.engine.dialect.ddl_compiler = _TextInByteOrder
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = psycopg.connect(**self.parameters | {"client_encoding": "utf8"}, autocommit=True)
+        connection.execute(self.session_settings)
+        return connection
+
+    def accept(self, connection: Connection) -> None:
+        encoding, pgvector = connection.exec_driver_sql(
+            "SELECT current_setting('server_encoding'), (SELECT coalesce(installed_version, default_version) "
+            "FROM pg_available_extensions WHERE name = 'vector')"
+        ).one()
+        if encoding != "UTF8":
+            raise StoreError(f"The database {self.name} is in {encoding}. Create one with ENCODING 'UTF8'.")
+        if pgvector is None:
+            raise StoreError(f"The server of {self.name} lacks the pgvector extension. Install pgvector 0.8 or later.")
+        if tuple(map(int, pgvector.split(".")[:2])) < _OLDEST_PGVECTOR:
+            raise StoreError(
+                f"The database {self.name} has pgvector {pgvector}. Install 0.8 or later, and run "
+                "`ALTER EXTENSION vector UPDATE`."
+            )
+
+    def make_room(self, connection: Connection) -> None:
+        """A schema of our own, so that the database can be shared with an application."""
+        try:
+            connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")
+        except DBAPIError as error:
+            if not isinstance(error.orig, errors.InsufficientPrivilege):
+                raise
+            raise StoreError(
+                f"The pgvector extension is not switched on in {self.name}, and this role may not do it. "
+                "Have a superuser run `CREATE EXTENSION vector` there."
+            ) from error
+        # IF NOT EXISTS would still need the right to create schemas.
+        if connection.scalar(text("SELECT to_regnamespace(:name)"), {"name": SCHEMA}) is None:
+            connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+
+    def begin_snapshot(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool) -> None:
+        """Every commit waits for the disk: one that did not would be lost in a mere restart of the server."""
+        around = [f"pg_advisory_xact_lock_shared({_lock(lane[:depth])})" for depth in range(len(lane))]
+        locks = ", ".join([*around, f"pg_advisory_xact_lock({_lock(lane)})"])
+        # At a stricter level, the transaction would see the moment before it waited for its lock.
+        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {locks}")
+
+    def scrub(self, connection: Connection) -> None:
+        """Dead rows, the write-ahead log and backups are the server's, and its administrator's to clear."""
+
+    def is_busy(self, error: DBAPIError) -> bool:
+        return isinstance(error.orig, errors.LockNotAvailable)
+
+    def failure(self, error: DBAPIError) -> HardwonError:
+        cause = error.orig
+        if not isinstance(cause, psycopg.Error):
+            return StoreError(f"The database {self.name} cannot be used: {cause}.")
+        # The rest of a message may quote a row, or repeat the same for each address that was tried.
+        reason = (cause.diag.message_primary or str(cause)).splitlines()[0].rpartition("failed: ")[2]
+        reason = reason.removeprefix("FATAL:").strip().rstrip(".")
+        if isinstance(cause, errors.NumericValueOutOfRange | errors.ProgramLimitExceeded):
+            return InputError(f"A number or a name is too large for PostgreSQL: {reason}.")
+        return StoreError(f"The database {self.name} cannot be used: {reason}.")
+
+
+class _TextInByteOrder(PGDDLCompiler):
+    """Ids and names sort as in SQLite and Python, whatever the database's locale. This holds for migrations too."""
+
+    def get_column_specification(self, column: Column[Any], **options: Any) -> str:
+        written: str = super().get_column_specification(column, **options)  # type: ignore[no-untyped-call]
+        name = self.preparer.format_column(column)
+        return written.replace(f"{name} TEXT", f'{name} TEXT COLLATE "C"', 1)
+
+
+def _parse(url: str) -> dict[str, Any]:
+    """No message quotes the URL: where it is malformed, any part of it may be the password."""
+    address = url.partition("://")[2]
+    if "@" in address and ("/" in address.partition("@")[0] or address.count("@") > 1):
+        raise InputError("In a PostgreSQL URL, write an @ in a name or password as %40, and a / as %2F.")
+    try:
+        return dict(conninfo_to_dict(f"postgresql://{address}"))
+    except (psycopg.ProgrammingError, UnicodeError):
+        raise InputError(
+            f"The PostgreSQL URL cannot be read. Write it like {_EXAMPLE}, with a % in the password as %25, "
+            "and only libpq's options after a ?."
+        ) from None
+
+
+def _lock(lane: Lane) -> int:
+    digest = hashlib.blake2b("\0".join((SCHEMA, *lane)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest) >> 1
