@@ -9,17 +9,20 @@ from hardwon.cli import (
     ask,
     chat,
     database,
+    demo,
     evaluate,
     handovers,
     improve,
     lessons,
     mcp,
     memories,
+    operations,
     replay,
     report,
     serve,
     solve,
     trust,
+    worker,
     workflows,
 )
 from hardwon.cli.output import plain
@@ -45,10 +48,13 @@ for group in (
     evaluate,
     improve,
     report,
+    demo,
     serve,
+    worker,
     mcp,
     solve,
     database,
+    operations,
 ):
     app.add_typer(group.app)
 

@@ -1,0 +1,19 @@
+"""One line of the table of scale, which `python -m benchmarks.scale` prints."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    what: str
+    measured: str
+    target: str
+    met: bool
+
+
+def print_table(figures: Iterable[Figure]) -> None:
+    """As Markdown, each line as soon as it is measured."""
+    print("| what | measured | target | met |\n| --- | --- | --- | --- |")
+    for figure in figures:
+        print(f"| {figure.what} | {figure.measured} | {figure.target} | {'yes' if figure.met else 'no'} |", flush=True)

@@ -1,0 +1,5 @@
+"""Commands: worker."""
+
+import typer
+
+app = typer.Typer()
