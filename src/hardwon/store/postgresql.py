@@ -33,6 +33,7 @@ class PostgreSQL:
 
     def __init__(self, url: str, *, timeout: float) -> None:
         self.parameters: dict[str, Any] = {"application_name": "hardwon", **_PATIENCE, **_parse(url)}
+        self.parameters["client_encoding"] = "utf8"
         """For `psycopg.connect`. Run `session_settings` on each connection."""
         self.session_settings = (
             f"SELECT set_config('search_path', '{SCHEMA},' || current_setting('search_path'), false), "
@@ -56,7 +57,7 @@ class PostgreSQL:
         self.engine.dialect.ddl_compiler = _TextInByteOrder
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(**self.parameters | {"client_encoding": "utf8"}, autocommit=True)
+        connection = psycopg.connect(**self.parameters, autocommit=True)
         connection.execute(self.session_settings)
         return connection
 

@@ -26,7 +26,7 @@ Line = dict[str, Any]
 _TABLES = {
     name: table
     for name, table in metadata.tables.items()
-    if "agent" in table.c and table not in (core.agents, core.removals)
+    if "agent" in table.c and table not in (core.agents, core.removals) and not table.info.get("derived")
 }
 
 

@@ -8,7 +8,8 @@ from fastapi import APIRouter, Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 
-from hardwon.learning import memories, mirrors, search
+from hardwon.learning import memories, mirrors
+from hardwon.learning.search import rank
 from hardwon.recall.filters import Filter
 from hardwon.records import inputs
 from hardwon.records.errors import HardwonError, InputError, NotFoundError
@@ -77,7 +78,7 @@ def papr_search(access: Reading, body: Search, max_memories: Annotated[int, Quer
     account, wanted = Account.of(access), flattened(body.metadata)
     space, user = account.space, account.user(body, wanted)
     keep = Matching(metadata=wanted)
-    ranked = search.rank(space, space.scope(user), body.query, [keep], limit=max_memories, own_only=True)
+    ranked = rank(space, space.scope(user), body.query, [keep], limit=max_memories, own_only=True)
     search = papr.Search(id=new_id("sea"), user=user, query=body.query, at=now())
     if access.has("agent"):
         with space.database.write(durable=False) as connection:
