@@ -9,6 +9,7 @@ import graphql
 from fastapi.routing import iter_route_contexts
 from pydantic import TypeAdapter
 
+from hardwon.server.browsers import is_open
 from hardwon.server.gate import PUBLIC
 
 MCP = {"Accept": "application/json, text/event-stream"}
@@ -86,7 +87,7 @@ def _routes(app, ids):
     document = app.openapi()
     for route in iter_route_contexts(app.routes):
         for method in sorted(route.methods or ("GET", "POST", "DELETE")):
-            if route.path in PUBLIC and method in ("GET", "HEAD"):
+            if (route.path in PUBLIC and method in ("GET", "HEAD")) or is_open(method, route.path):
                 continue
             for filler in _fillers(document, route.path, ids):
                 yield (call := _request(route, method, filler))

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import HardwonError
-from hardwon.server import dakera, graphql, health, mcp, papr, proxy, rest
+from hardwon.server import dakera, dashboard, graphql, health, mcp, papr, proxy, rest
 from hardwon.server.gate import PUBLIC, Gate, refuse
 from hardwon.server.metrics import Metrics
 from hardwon.server.surfaces import Settings
@@ -23,7 +23,7 @@ _SURFACES = (graphql.surface, mcp.surface, proxy.surface, dakera.surface, papr.s
 def create_app(hardwon: Hardwon, settings: Settings | None = None) -> FastAPI:
     """Serves every tenant of the database: each key names its own."""
     settings = settings or Settings()
-    surfaces, metrics = [make(settings) for make in _SURFACES], Metrics()
+    surfaces, metrics = [dashboard.surface(hardwon), *(make(settings) for make in _SURFACES)], Metrics()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

@@ -14,12 +14,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import StoreError
-from hardwon.server import idempotency, limits
+from hardwon.server import browsers, idempotency, limits
 from hardwon.server.access import Access
 from hardwon.server.metrics import Metrics, route_of
 from hardwon.server.refusals import Refusal, refusal_of
 from hardwon.server.surfaces import Settings, Surface
-from hardwon.store import keys
+from hardwon.store import keys, sign_ins
 
 PUBLIC = frozenset({"/", "/health", "/health/live", "/health/ready", "/openapi.json"})
 _SMALL_BODY = 2**16
@@ -38,8 +38,20 @@ def refuse(surfaces: Sequence[Surface], request: Request, error: Exception) -> R
     refusal = refusal_of(error)
     if refusal.status >= 500 and refusal.status != HTTPStatus.NOT_IMPLEMENTED:
         log_failure(f"{request.method} {route_of(request.scope)} failed", error)
-    status, body = next(surface for surface in surfaces if surface.claims(request)).error(refusal)
+    surface = next(surface for surface in surfaces if surface.claims(request))
+    if surface.error_page:
+        return surface.error_page(request, refusal)
+    status, body = surface.error(refusal)
     return Response(json.dumps(body), status, refusal.headers, "application/json")
+
+
+def _replaying(request: Request, body: bytes) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive() -> Message:
+        return unread.pop() if unread else await request.receive()
+
+    return receive
 
 
 class Gate:
@@ -56,6 +68,8 @@ class Gate:
         if scope["type"] != "http":
             return
         request, started, status = Request(scope, receive), time.perf_counter(), 0
+        if browsers.is_dashboard(request):
+            send = browsers.confined(send)
 
         async def watch(message: Message) -> None:
             nonlocal status
@@ -78,6 +92,13 @@ class Gate:
         if path in PUBLIC and request.method in ("GET", "HEAD"):
             await self._app(request.scope, request.receive, send)
             return
+        from_browser = browsers.is_dashboard(request)
+        if from_browser:
+            browsers.require_same_site(request)
+        if browsers.is_open(request.method, path):
+            body = await limits.read_body(request, _SMALL_BODY)
+            await self._app(request.scope, _replaying(request, body), send)
+            return
         if self._hardwon._database.is_postgresql:
             access = await to_thread.run_sync(self._authenticate, request)
         else:
@@ -86,15 +107,14 @@ class Gate:
         request.state.access = access
         self._rate.take(access.key.id)
         body = await limits.read_body(request, self._settings.max_body_bytes)
+        receive = _replaying(request, body)
+        if from_browser:
+            await self._app(request.scope, receive, send)
+            return
         if len(body) < _SMALL_BODY:
             limits.refuse_deep_nesting(body)
         else:
             await to_thread.run_sync(limits.refuse_deep_nesting, body)
-        unread: list[Message] = [{"type": "http.request", "body": body}]
-
-        async def receive() -> Message:
-            return unread.pop() if unread else await request.receive()
-
         if "idempotency-key" in request.headers and request.method != "GET" and path.startswith("/api/"):
             await idempotency.run_once(self._app, request, body, access, receive, send)
         else:
@@ -104,6 +124,13 @@ class Gate:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         secret = request.headers.get("x-api-key") or (bearer.strip() if scheme.lower() == "bearer" else "")
         challenge = {"WWW-Authenticate": "Bearer"}
+        request.state.by_cookie = not secret and browsers.is_dashboard(request)
+        if request.state.by_cookie:
+            with self._hardwon._database.read() as connection:
+                key = sign_ins.find_valid(connection, request.cookies.get(browsers.COOKIE, ""), "cookie")
+            if key is None:
+                raise Refusal(401, "MissingKey", "You are not signed in, or no longer.", challenge)
+            return Access(key, self._hardwon._as_tenant(key.tenant))
         if not secret:
             message = "Send a key as `Authorization: Bearer KEY`. `hardwon keys create NAME` makes one."
             raise Refusal(401, "MissingKey", message, challenge)

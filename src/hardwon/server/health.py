@@ -2,11 +2,13 @@
 
 from importlib.metadata import version
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from hardwon.api.hardwon import Hardwon
+from hardwon.server import browsers
 from hardwon.server.metrics import Metrics
 
 
@@ -20,8 +22,11 @@ def router(hardwon: Hardwon, metrics: Metrics) -> APIRouter:
     healthy = Health(status="healthy", version=version("hardwon"))
 
     @routes.get("/", include_in_schema=False)
-    async def home() -> dict[str, str]:
-        return {"name": "hardwon", "version": healthy.version, "openapi": "/openapi.json"}
+    async def home(request: Request) -> Response:
+        vary = {"Vary": "Accept"}
+        if browsers.wants_page(request):
+            return RedirectResponse(browsers.PREFIX, 303, vary)
+        return JSONResponse({"name": "hardwon", "version": healthy.version, "openapi": "/openapi.json"}, headers=vary)
 
     @routes.get("/health/live")
     async def live() -> Health:

@@ -9,6 +9,7 @@ import uvicorn
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import InputError
+from hardwon.server import browsers
 from hardwon.server.app import create_app
 from hardwon.server.gate import log
 from hardwon.server.surfaces import Settings
@@ -39,5 +40,7 @@ def run(hardwon: Hardwon, settings: Settings, *, host: str, port: int) -> None:
         signal.signal(stop, server.handle_exit)
     # What has been imported lives for ever. Going through it would stall requests at each full collection.
     gc.freeze()
-    log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    log.info("Listening on %s", url)
+    log.info("The dashboard is at %s%s. Sign in with a key from `hardwon keys create NAME`.", url, browsers.PREFIX)
     server.run(sockets=[listener])

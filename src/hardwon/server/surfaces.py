@@ -5,7 +5,8 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from fastapi import APIRouter
-from starlette.requests import HTTPConnection
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import Response
 
 from hardwon.server.refusals import Refusal
 
@@ -25,6 +26,8 @@ class Surface:
     router: APIRouter
     claims: Callable[[HTTPConnection], bool]
     """Whether a request, even one for an unknown route, is in this surface's protocol."""
-    error: Callable[[Refusal], tuple[int, object]]
+    error: Callable[[Refusal], tuple[int, object]] = lambda refusal: (refusal.status, refusal.message)
     """The status and JSON body of a refusal."""
+    error_page: Callable[[Request, Refusal], Response] | None = None
+    """In place of `error`, for a surface that people read."""
     lifespan: Callable[[], AbstractAsyncContextManager[object]] | None = None

@@ -1,0 +1,23 @@
+"""The dashboard: pages for the people who look after an agent."""
+
+from fastapi import APIRouter, Depends
+
+from hardwon.api.hardwon import Hardwon
+from hardwon.server import browsers
+from hardwon.server.dashboard import assets, overview, playground, signing_in
+from hardwon.server.dashboard.rendering import error_page
+from hardwon.server.dashboard.signing_in import sign_in_link
+from hardwon.server.dashboard.visits import require_form_token
+from hardwon.server.surfaces import Surface
+
+__all__ = ["sign_in_link", "surface"]
+_PAGES = (overview, playground)
+
+
+def surface(hardwon: Hardwon) -> Surface:
+    router = APIRouter(include_in_schema=False)
+    router.include_router(assets.router, prefix=browsers.PREFIX)
+    router.include_router(signing_in.door(hardwon), prefix=browsers.PREFIX)
+    for module in (*_PAGES, signing_in):
+        router.include_router(module.router, prefix=browsers.PREFIX, dependencies=[Depends(require_form_token)])
+    return Surface(router=router, claims=browsers.is_dashboard, error_page=error_page)

@@ -1,0 +1,57 @@
+"""Times, numbers and values as people read them. Each is a filter in the templates."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from hardwon.records.identity import now
+
+NOTHING = "–"
+
+
+def day(moment: datetime) -> str:
+    return f"{moment.day} {moment:%b %Y}"
+
+
+def when(moment: datetime) -> Markup:
+    """How long ago, or the day if that is over a week."""
+    seconds, said = (now() - moment).total_seconds(), day(moment)
+    for unit, size, limit in (("day", 86_400, 7), ("hour", 3_600, 24), ("minute", 60, 60)):
+        if 0 <= seconds < size * limit:
+            said = f"{counted(int(seconds // size), unit)} ago" if seconds >= size else "just now"
+    exact = f"{day(moment)}, {moment:%H:%M} UTC"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(moment.isoformat("T", "seconds"), exact, said)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float | None) -> str:
+    return NOTHING if share is None else f"{share:.0%}"
+
+
+def points(difference: float) -> str:
+    """A difference between two shares."""
+    return f"{round(difference * 100):+}".replace("-", "−").replace("+0", "0")
+
+
+def dollars(cost: float | None) -> str:
+    return NOTHING if cost is None else f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
+
+
+def clipped(text: str, length: int = 140) -> str:
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def label(name: object) -> str:
+    """A name from code, such as issue_refund, as words."""
+    words = str(name).replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    it.__name__: it for it in (day, when, counted, percent, points, dollars, clipped, label)
+}

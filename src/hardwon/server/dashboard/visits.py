@@ -1,0 +1,94 @@
+"""One request to a page: who is looking, at which agent and user, and what they typed."""
+
+import hmac
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import Depends, Request
+from starlette.datastructures import FormData
+
+from hardwon.api.agent import Agent
+from hardwon.records import inputs
+from hardwon.records.identity import Scope
+from hardwon.records.keys import Role
+from hardwon.server import browsers
+from hardwon.server.access import Access, access_of
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    request: Request
+    access: Access
+    agent: Agent
+    agents: list[str]
+    """Those that the key reaches and that hold anything."""
+    user: str | None
+    """The user whom the key or the address names."""
+    form: FormData
+
+    @property
+    def all_users(self) -> bool:
+        return self.access.sees_all_users and self.user is None
+
+    @property
+    def view(self) -> dict[str, Any]:
+        """The scope arguments of a read."""
+        return {"user": self.user, "all_users": self.all_users}
+
+    @property
+    def scope(self) -> Scope:
+        return self.agent._space.scope(**self.view)
+
+    def typed(self, name: str) -> str:
+        """A field of the form that was sent; empty if it was not."""
+        value = self.form.get(name)
+        return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    def url(self, path: str = "", **query: Any) -> str:
+        """A page's address, for the same agent and user. None and False are left out, and a list repeats its name."""
+        pairs = [
+            (name, one.isoformat() if isinstance(one, datetime) else 1 if one is True else one)
+            for name, value in ({"agent": self.agent.name, "user": self.user} | query).items()
+            for one in (value if isinstance(value, list | tuple) else [value])
+            if one is not None and one is not False
+        ]
+        return f"{browsers.PREFIX}{path}?{urlencode(pairs)}".removesuffix("?")
+
+
+async def _form(request: Request) -> FormData:
+    return await request.form() if request.method == "POST" else FormData()
+
+
+async def require_form_token(request: Request) -> None:
+    """A key in a header needs none: a browser never adds that by itself."""
+    if request.method not in ("GET", "HEAD") and request.state.by_cookie:
+        sent = request.headers.get("x-form-token") or str((await _form(request)).get("token"))
+        if not hmac.compare_digest(sent.encode(errors="replace"), browsers.form_token(request).encode()):
+            raise browsers.forged()
+
+
+def _visit(role: Role, *, of_all_users: bool = False) -> Any:
+    def visit(
+        request: Request, form: Annotated[FormData, Depends(_form)], agent: str | None = None, user: str | None = None
+    ) -> Visit:
+        access = access_of(request)
+        agents = access.agents()
+        name = agent or (agents[0] if agents and "default" not in agents else None)
+        whose = inputs.optional_name(access.user(user or None), "user")
+        # Kept before the role is checked, so that a refusal is shown with the navigation.
+        request.state.visit = found = Visit(request, access, access.agent(name, "read"), agents, whose, form)
+        access.require(role)
+        if of_all_users:
+            access.require_all_users()
+        return found
+
+    return Depends(visit)
+
+
+AsReader = Annotated[Visit, _visit("read")]
+AsAgent = Annotated[Visit, _visit("agent")]
+AsOperator = Annotated[Visit, _visit("operator")]
+AsOverseer = Annotated[Visit, _visit("operator", of_all_users=True)]
+"""An operator whose key is not limited to one user."""

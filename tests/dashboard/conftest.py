@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+from tests.dashboard.browsing import Tab, signed_in
+from tests.server.serving import serving
+
+
+@pytest.fixture
+def server(hw):
+    """The real server on a loopback port, over the test's database."""
+    with serving(hw) as running:
+        yield running
+
+
+@pytest.fixture
+def web(server):
+    """Makes an HTTP client that has signed in with a new key: `web()`, `web("read", user="una")`."""
+    return lambda role="operator", **limits: signed_in(server, server.key(role, **limits))
+
+
+@pytest.fixture(scope="package")
+def browser():
+    """Playwright keeps an event loop running in this thread, so it must end before other packages' tests begin."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("no `chromium` on PATH: install Debian's package")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_tab(browser):
+    """`open_tab(server)` is a signed-in `Tab`. The test fails on a console error or a request to another host."""
+    tabs = []
+
+    def open_(server, role="operator", *, phone=False, dark=False, **limits):
+        tabs.append(tab := Tab(browser, server.url, phone=phone, dark=dark))
+        if role:
+            tab.sign_in(server.key(role, **limits))
+        return tab
+
+    yield open_
+    faults = [fault for tab in tabs for fault in tab.faults]
+    for tab in tabs:
+        tab.page.context.close()
+    assert faults == []
