@@ -1,38 +1,95 @@
 """Read across many episodes, a page at a time. With a user these cover that user alone, and otherwise everyone."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, Text, cast, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, Text, cast, func, or_, select, true
 
 from hardwon.records.episodes import REPLAYED
 from hardwon.records.identity import Scope
+from hardwon.records.lessons import Change
 from hardwon.store import rows
-from hardwon.store.schema.core import credits, episodes, feedback
+from hardwon.store.schema.core import changes, credits, episodes, feedback
 
 _RESULT = episodes.c["id", "user", "task", "metadata", "success", "score", "rating", "outcome_metadata", "workflow"]
+_MEASURES = select(*_RESULT, *episodes.c["at", "workflow_version", "seconds", "cost"])
+_JUDGED = select(*_RESULT, *episodes.c["reply", "expected", "share", "steps", "vector", "embedder"]).where(
+    or_(episodes.c.outcome_at.is_not(None), episodes.c.rating.is_not(None))
+)
+_REINFORCING = select(*feedback.c["id", "episode", "rules", "at"]).where(
+    cast(feedback.c.rules, Text).contains('"reinforced"')
+)
 
 
 def measures(connection: Connection, scope: Scope, after: str | None) -> list[Row[Any]]:
-    query = select(*_RESULT, *episodes.c["at", "workflow_version", "seconds", "cost"]).where(_of(episodes, scope))
-    return list(connection.execute(rows.page(query, after=after)))
+    return list(connection.execute(rows.page(_MEASURES.where(_of(episodes, scope)), after=after)))
+
+
+def latest_ids(connection: Connection, scope: Scope, through: str | None, limit: int) -> list[str]:
+    """Newest first, up to and including `through`."""
+    query = select(episodes.c.id).where(_of(episodes, scope), true() if through is None else episodes.c.id <= through)
+    return list(connection.scalars(query.order_by(episodes.c.id.desc()).limit(limit)))
+
+
+def measures_between(connection: Connection, scope: Scope, first: str, last: str) -> list[Row[Any]]:
+    query = _MEASURES.where(_of(episodes, scope), episodes.c.id.between(first, last))
+    return list(connection.execute(query.order_by(episodes.c.id)))
+
+
+def results_since(connection: Connection, scope: Scope, seen: int) -> Iterator[Row[Any]]:
+    """The episodes that were judged, or judged anew, after a revision."""
+    columns = episodes.c["id", "at", "task", "metadata", "success", "score", "rating", "outcome_metadata"]
+    yield from connection.execute(select(*columns).where(_of(episodes, scope), episodes.c.revision > seen))
+
+
+def summaries(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Row[Any]]:
+    """In the order of the ids, which are the scope's."""
+    return rows.by_ids(connection, _MEASURES.add_columns(episodes.c.reply).where(rows.of_agent(episodes, scope)), ids)
 
 
 def judged(connection: Connection, scope: Scope, after: str | None) -> list[Row[Any]]:
     """Those with an outcome or a rating, newest first."""
-    query = select(*_RESULT, *episodes.c["reply", "expected", "share", "steps", "vector", "embedder"]).where(
-        _of(episodes, scope), or_(episodes.c.outcome_at.is_not(None), episodes.c.rating.is_not(None))
-    )
-    return list(connection.execute(rows.page(query, after=after, newest_first=True)))
+    return list(connection.execute(rows.page(_JUDGED.where(_of(episodes, scope)), after=after, newest_first=True)))
+
+
+def judged_between(connection: Connection, scope: Scope, first: str, last: str) -> list[Row[Any]]:
+    query = _JUDGED.where(_of(episodes, scope), episodes.c.id.between(first, last))
+    return list(connection.execute(query.order_by(episodes.c.id.desc())))
 
 
 def reinforcing(connection: Connection, scope: Scope, after: str | None) -> list[Row[Any]]:
     """The feedback in which some rule repeated a lesson."""
-    query = select(*feedback.c["id", "episode", "rules", "at"]).where(
-        _of(feedback, scope), cast(feedback.c.rules, Text).contains('"reinforced"')
-    )
-    return list(connection.execute(rows.page(query, after=after)))
+    return list(connection.execute(rows.page(_REINFORCING.where(_of(feedback, scope)), after=after)))
+
+
+def reinforcing_between(connection: Connection, scope: Scope, first: str, last: str) -> list[Row[Any]]:
+    """Oldest first: that on the episodes from `first` to `last`."""
+    query = _REINFORCING.where(_of(feedback, scope), feedback.c.episode.between(first, last))
+    return sorted(connection.execute(query), key=attrgetter("id"))
+
+
+def latest_changes(connection: Connection, scope: Scope, actions: Sequence[str], limit: int) -> list[Change]:
+    """Oldest first: those that reach every user, and the scope's user's own."""
+    query = select(changes).where(rows.of_agent(changes, scope), changes.c.action.in_(actions))
+    found = [
+        rows.record_of(Change, row)
+        for owner in {None, scope.user}
+        # In the order of the index of users, or the planner would walk every user's changes by their ids.
+        for row in connection.execute(
+            query.where(changes.c.user == owner).order_by(changes.c.user.desc(), changes.c.id.desc()).limit(limit)
+        )
+    ]
+    return sorted(found, key=attrgetter("id"))[-limit:]
+
+
+def time_of_next(connection: Connection, scope: Scope, change: Change) -> datetime | None:
+    """Of the first episode recorded after a change. A replayed one is dated long before it was recorded."""
+    written = f"epi_{change.id.partition('_')[2]}"
+    query = select(episodes.c.at).where(_of(episodes, scope), episodes.c.id > written)
+    at: datetime | None = connection.scalar(query.order_by(episodes.c.id).limit(1))
+    return at
 
 
 def messages_on(connection: Connection, scope: Scope, ids: Iterable[str]) -> dict[str, str]:

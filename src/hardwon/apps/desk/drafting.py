@@ -56,6 +56,9 @@ def quote(hit: Hit) -> str:
 def _after(counter: Counter, context: Context, step: Step) -> str | ToolCall:
     if step.tool == "hand_over":
         return f"I cannot settle that myself. {PASSED_ON}"
+    if step.approved is not None:
+        # A model asked for it, and has gone since. The review says what came of it.
+        return "A colleague has looked at your request."
     if step.tool != "search_articles":
         if context.user is None:
             return "Please sign in, so that I can find your orders."

@@ -34,6 +34,21 @@ def capabilities_of(ledger: Ledger) -> tuple[Capability, ...]:
     return (*standard, _learning(ledger, everything), *(_capability(ledger, tag, graded[tag]) for tag in others))
 
 
+def trend_runs(graded: Positions) -> list[Positions]:
+    return runs_of(graded, _RUNS, _SHORTEST_RUN)
+
+
+def difference(early: Figure, late: Figure) -> Figure:
+    """The later figure minus the earlier, with Newcombe's interval."""
+    count = early.count + late.count
+    if early.value is None or late.value is None or not (early.interval and late.interval):
+        return Figure(count=count)
+    gain = late.value - early.value
+    below = math.hypot(late.value - late.interval[0], early.interval[1] - early.value)
+    above = math.hypot(late.interval[1] - late.value, early.value - early.interval[0])
+    return Figure(gain, count, (gain - below, gain + above), late.episodes)
+
+
 def _capability(ledger: Ledger, tag: Tag, graded: Positions) -> Capability:
     return Capability(
         name=tag[1],
@@ -41,7 +56,7 @@ def _capability(ledger: Ledger, tag: Tag, graded: Positions) -> Capability:
         score=ledger.success_rate(graded),
         judged=int((ledger.graded_by[graded] == "judge").sum()),
         by_tests=ledger.success_rate(graded[ledger.graded_by[graded] == "tests"]),
-        trend=tuple(map(ledger.success_rate, runs_of(graded, _RUNS, _SHORTEST_RUN))),
+        trend=tuple(map(ledger.success_rate, trend_runs(graded))),
     )
 
 
@@ -59,17 +74,5 @@ def _learning(ledger: Ledger, graded: Positions) -> Capability:
 
 
 def _gain(ledger: Ledger, graded: Positions) -> Figure:
-    """The later half against the earlier, with Newcombe's interval for a difference of rates."""
     early, late = map(ledger.success_rate, np.array_split(graded, 2))
-    if (
-        early.value is None
-        or late.value is None
-        or not early.interval
-        or not late.interval
-        or late.count < _SHORTEST_RUN
-    ):
-        return Figure(count=len(graded))
-    gain = late.value - early.value
-    below = math.hypot(late.value - late.interval[0], early.interval[1] - early.value)
-    above = math.hypot(late.interval[1] - late.value, early.value - early.interval[0])
-    return Figure(gain, len(graded), (gain - below, gain + above), late.episodes)
+    return difference(early, late) if late.count >= _SHORTEST_RUN else Figure(count=len(graded))

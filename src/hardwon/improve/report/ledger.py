@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -47,14 +47,20 @@ class Ledger:
             episodes=len(positions),
             successes=int(np.nansum(self.success[positions])),
             success=self.success_rate(positions),
-            satisfaction=self._mean(self.satisfaction, positions, 1, 5),
-            seconds=self._mean(self.seconds, positions, 0, math.inf),
-            minutes=self._mean(self.minutes, positions, 0, math.inf),
-            cost=self._mean(self.cost, positions, 0, math.inf),
+            satisfaction=self.figure("satisfaction", positions),
+            seconds=self.figure("seconds", positions),
+            minutes=self.figure("minutes", positions),
+            cost=self.figure("cost", positions),
         )
 
+    def figure(self, measure: str, positions: Positions) -> Figure:
+        """One of `Figures`, by its name."""
+        if measure == "success":
+            return self.success_rate(positions)
+        return self._mean(getattr(self, measure), positions, *((1, 5) if measure == "satisfaction" else (0, math.inf)))
+
     def success_rate(self, positions: Positions) -> Figure:
-        known = _known(self.success, positions)
+        known = recorded(self.success, positions)
         if not len(known):
             return Figure()
         rate, worth = float(self.success[known].mean()), self._worth(known)
@@ -71,7 +77,7 @@ class Ledger:
         return round(min(max(worth, len(misses)), len(known)))
 
     def _mean(self, values: NDArray[np.float64], positions: Positions, low: float, high: float) -> Figure:
-        known = _known(values, positions)
+        known = recorded(values, positions)
         if not len(known):
             return Figure()
         mean, interval = float(values[known].mean()), None
@@ -86,13 +92,18 @@ class Ledger:
 
 def read_ledger(space: Space, user: str | None) -> Ledger:
     scope = space.scope(user)
+    return ledger_of(space.paged(lambda connection, after: surveys.measures(connection, scope, after)))
+
+
+def ledger_of(rows: Iterable[Any]) -> Ledger:
+    """From rows in the order of their ids."""
     ids, times, tasks, numbers, graders = [], [], [], [], []
     versions: dict[tuple[str, int], list[int]] = defaultdict(list)
     tags: dict[Tag, list[int]] = defaultdict(list)
-    for position, row in enumerate(space.paged(lambda connection, after: surveys.measures(connection, scope, after))):
+    for position, row in enumerate(rows):
         ids.append(row.id)
         times.append(row.at)
-        tasks.append(hash(task_id_of(row.metadata) or folded(row.task)))
+        tasks.append(task_of(row))
         minutes = number_in(row.outcome_metadata, "minutes", 0, _LONGEST_MINUTES)
         numbers.append((success_of(row), satisfaction_of(row), row.seconds, minutes, row.cost))
         grader = row.outcome_metadata.get("graded_by")
@@ -119,7 +130,12 @@ def read_ledger(space: Space, user: str | None) -> Ledger:
     )
 
 
-def _known(values: NDArray[np.float64], positions: Positions) -> Positions:
+def task_of(row: Any) -> int:
+    """The same for all runs of one task, within a process."""
+    return hash(task_id_of(row.metadata) or folded(row.task))
+
+
+def recorded(values: NDArray[np.float64], positions: Positions) -> Positions:
     return positions[~np.isnan(values[positions])]
 
 

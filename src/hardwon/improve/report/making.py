@@ -1,6 +1,7 @@
 """Make the report."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -82,11 +83,23 @@ def _effects(space: Space, user: str | None) -> tuple[LessonEffect, ...]:
 
 def _repetitions(space: Space, user: str | None) -> tuple[Repetition, ...]:
     scope = space.scope(user)
+    given = space.paged(lambda connection, after: surveys.reinforcing(connection, scope, after))
+    return repetitions_of(space, user, by_lesson(given), _MAX_LISTED)
+
+
+def by_lesson(reinforcing: Iterable[Any]) -> dict[str, list[Any]]:
+    """The feedback that repeated each lesson."""
     repeats: dict[str, list[Any]] = defaultdict(list)
-    for given in space.paged(lambda connection, after: surveys.reinforcing(connection, scope, after)):
-        for lesson in {rule["lesson"] for rule in given.rules if rule["action"] == "reinforced"}:
+    for given in reinforcing:
+        for lesson in {rule["lesson"] for rule in given.rules if rule["action"] == "reinforced" and rule["lesson"]}:
             repeats[lesson].append(given)
-    most = sorted(repeats, key=lambda id: (len(repeats[id]), id), reverse=True)[:_MAX_LISTED]
+    return repeats
+
+
+def repetitions_of(
+    space: Space, user: str | None, repeats: Mapping[str, Sequence[Any]], limit: int
+) -> tuple[Repetition, ...]:
+    most = sorted(repeats, key=lambda id: (len(repeats[id]), id), reverse=True)[:limit]
     with space.database.read() as connection:
         found = lessons.get_many(connection, _readable(space, user), most)
     return tuple(

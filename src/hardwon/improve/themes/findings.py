@@ -68,12 +68,16 @@ class Study:
         return [group for _, group in sorted(ranked, key=lambda pair: pair[0], reverse=True)[:_MAX_LISTED]]
 
     def confusions(self) -> tuple[Confusion, ...]:
+        return tuple(map(self._confusion, self.confused()))
+
+    def confused(self) -> list[list[int]]:
+        """The observations behind each recurring confusion, the commonest first."""
         pairs: dict[tuple[str, str], list[int]] = defaultdict(list)
         for position, it in enumerate(self.observations):
             if it.failed and it.reply and it.expected and max(len(it.reply), len(it.expected)) <= LONGEST_ANSWER:
                 pairs[folded(it.reply), folded(it.expected)].append(position)
         recurring = [found for (reply, expected), found in pairs.items() if len(found) > 1 and reply != expected]
-        return tuple(map(self._confusion, sorted(recurring, key=len, reverse=True)[:_MAX_LISTED]))
+        return sorted(recurring, key=len, reverse=True)[:_MAX_LISTED]
 
     def steps(self) -> tuple[RiskyStep, ...]:
         bad = self._bad

@@ -56,8 +56,11 @@ def observe(space: Space, user: str | None = None, *, skip: Callable[[str], bool
     """The latest episodes with a result, newest first, without those whose task is to be skipped."""
     scope = space.scope(user)
     found = space.paged(lambda connection, after: surveys.judged(connection, scope, after))
-    allowed = (row for row in found if skip is None or not skip(row.task))
-    observed = list(islice(_observations(allowed), MAX_OBSERVED))
+    return observations_of(row for row in found if skip is None or not skip(row.task))
+
+
+def observations_of(found: Iterable[Any]) -> list[Observation]:
+    observed = list(islice(_observations(found), MAX_OBSERVED))
     # In the middle of a change of embedder, words alone are used rather than two kinds of vector.
     comparable = len({embedder for _, embedder in observed} - {None}) < 2
     return [it if comparable else replace(it, vector=None) for it, _ in observed]

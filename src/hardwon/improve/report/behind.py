@@ -1,0 +1,108 @@
+"""Find all the episodes that a figure of the overview counts. A figure itself cites only twenty."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from hardwon.evals.outcomes import satisfaction_of, success_of
+from hardwon.improve.report.ledger import Ledger, Positions, recorded
+from hardwon.improve.report.recent import Recent, recent
+from hardwon.improve.report.results import read_results
+from hardwon.improve.themes import Observation
+from hardwon.learning.space import Space
+from hardwon.records.errors import NotFoundError
+from hardwon.records.reports import Figure
+from hardwon.store import surveys
+
+Kind = Literal["success", "satisfaction", "cost", "capability", "skill", "repeated", "theme", "confusion", "step"]
+PAGE = 50
+_GONE = "Episodes behind this figure have been erased or have changed. Open the overview again for the figure as it is."
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Pointer:
+    """Names a figure in a way that later episodes do not shift."""
+
+    figure: Kind
+    first: str | None = None
+    last: str | None = None
+    """The ends of a stretch."""
+    through: str | None = None
+    """The newest of the recent episodes when the figure was made."""
+    name: str | None = None
+    """A capability, a skill, a lesson's id, a tool, or one episode of a theme or confusion."""
+    event: str | None = None
+    """What happened to the tool."""
+    badly: bool = False
+    """Only those that failed or, in a weak area, went badly."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Listed:
+    row: Any
+    success: bool | None
+    satisfaction: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Behind:
+    count: int
+    figure: Figure | None
+    """The mean over all of them, for a figure that is one."""
+    episodes: tuple[Listed, ...]
+    """One page, newest first."""
+
+
+def behind(space: Space, user: str | None, pointer: Pointer, page: int = 1) -> Behind:
+    shown, figure = slice((page - 1) * PAGE, page * PAGE), None
+    if pointer.figure in ("repeated", "theme", "confusion", "step"):
+        latest = recent(space, user, pointer.through)
+        found = set(_repeating(latest, pointer.name) if pointer.figure == "repeated" else _weak(latest, pointer))
+        count, ids = len(found), sorted(found, reverse=True)[shown]
+    else:
+        whole = pointer.figure in ("success", "satisfaction")
+        ledger = read_results(space, user) if whole else recent(space, user, pointer.through).ledger()
+        measure = pointer.figure if whole or pointer.figure == "cost" else "success"
+        positions = recorded(getattr(ledger, measure), _within(ledger, pointer))
+        if pointer.badly:
+            positions = positions[ledger.success[positions] == 0]
+        else:
+            figure = ledger.figure(measure, positions)
+        count, ids = len(positions), [ledger.ids[position] for position in positions[::-1][shown]]
+    with space.database.read() as connection:
+        rows = surveys.summaries(connection, space.scope(user), ids)
+    listed = (Listed(row=row, success=success_of(row), satisfaction=satisfaction_of(row)) for row in rows)
+    return Behind(count, figure, tuple(listed))
+
+
+def _within(ledger: Ledger, pointer: Pointer) -> Positions:
+    try:
+        start = 0 if pointer.first is None else ledger.ids.index(pointer.first)
+        end = len(ledger.ids) if pointer.last is None else ledger.ids.index(pointer.last, start) + 1
+    except ValueError:
+        raise NotFoundError(_GONE) from None
+    positions = np.arange(start, end)
+    if pointer.figure == "capability" or pointer.figure == "skill":
+        return np.intersect1d(positions, ledger.tags.get((pointer.figure, pointer.name or ""), positions[:0]))
+    return positions
+
+
+def _repeating(latest: Recent, lesson: str | None) -> Iterable[str]:
+    return (it.episode for id, given in latest.repeats().items() if lesson in (None, id) for it in given)
+
+
+def _weak(latest: Recent, pointer: Pointer) -> Iterable[str]:
+    study = latest.study()
+    found: list[Observation] | None
+    if pointer.figure == "step":
+        wanted = pointer.event != "not called"
+        trait = (pointer.name, pointer.event if wanted else "called")
+        found = [it for it in study.observations if (trait in it.events) == wanted]
+    else:
+        groups = [it.members for it in study.groups()] if pointer.figure == "theme" else study.confused()
+        found = next((it for it in map(study.at, groups) if any(one.id == pointer.name for one in it)), None)
+    if found is None:
+        raise NotFoundError(_GONE)
+    return (it.id for it in found if it.id and (it.went_badly or not pointer.badly))

@@ -1,0 +1,101 @@
+"""The report's main figures, quickly enough for a page that is opened often. Nothing is kept, and nothing is stale."""
+
+from dataclasses import dataclass
+from itertools import groupby
+
+from hardwon.improve.report.capabilities import LEARNING, capabilities_of, trend_runs
+from hardwon.improve.report.ledger import Ledger, recorded
+from hardwon.improve.report.making import repetitions_of
+from hardwon.improve.report.recent import Recent, recent
+from hardwon.improve.report.results import read_results
+from hardwon.improve.report.trends import Curve, Stretch, Trend, curve_of, place_of, trend_of
+from hardwon.learning.space import Space
+from hardwon.records.lessons import Change
+from hardwon.records.reports import Capability, Repetition
+from hardwon.store import lessons, surveys
+
+MAX_MARKED = 8
+_MAX_REPEATED = 8
+_MAX_CAPABILITIES = 12
+_IN_EFFECT = ("added", "replaced", "retired", "saved", "approved", "promoted", "rolled back", "undone")
+"""The changes that alter what the agent is told."""
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedChange:
+    change: Change
+    lesson: str | None
+    """The lesson's text. None for a change to a workflow."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """Changes that were made between the same two results."""
+
+    place: float
+    changes: tuple[MarkedChange, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CapabilityTrend:
+    capability: Capability
+    runs: tuple[Stretch, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Overview:
+    trend: Trend | None
+    success: Curve
+    satisfaction: Curve
+    marks: tuple[Mark, ...]
+    recent: Recent
+    """The episodes that the figures below cover. Those above cover all."""
+    cost: Curve
+    capabilities: tuple[CapabilityTrend, ...]
+    repeated: tuple[Repetition, ...]
+    with_repeats: int
+    """How many episodes drew a correction that had been given before."""
+
+
+def make_overview(space: Space, *, user: str | None = None) -> Overview:
+    """On every user's episodes or, with `user`, on that user's alone."""
+    results, latest = read_results(space, user), recent(space, user)
+    ledger, repeats, success = latest.ledger(), latest.repeats(), curve_of(results, "success")
+    return Overview(
+        trend=trend_of(results),
+        success=success,
+        satisfaction=curve_of(results, "satisfaction"),
+        marks=_marks(space, user, results, success),
+        recent=latest,
+        cost=curve_of(ledger, "cost"),
+        capabilities=_capabilities(ledger),
+        repeated=repetitions_of(space, user, repeats, _MAX_REPEATED),
+        with_repeats=len({it.episode for given in repeats.values() for it in given}),
+    )
+
+
+def _marks(space: Space, user: str | None, results: Ledger, curve: Curve) -> tuple[Mark, ...]:
+    scope = space.scope(user)
+    with space.database.snapshot() as connection:
+        changes = surveys.latest_changes(connection, scope, _IN_EFFECT, MAX_MARKED)
+        places = {it.id: place_of(surveys.time_of_next(connection, scope, it), results.times, curve) for it in changes}
+        texts = {it.id: it.text for it in lessons.get_many(connection, scope, {it.subject for it in changes})}
+    return tuple(
+        Mark(place, tuple(MarkedChange(it, texts.get(it.subject)) for it in found))
+        for place, found in groupby(sorted(changes, key=lambda it: places[it.id]), lambda it: places[it.id])
+    )
+
+
+def _capabilities(ledger: Ledger) -> tuple[CapabilityTrend, ...]:
+    scored = [it for it in capabilities_of(ledger) if it.score.count and (it.kind, it.name) != ("capability", LEARNING)]
+    return tuple(
+        CapabilityTrend(
+            it,
+            tuple(
+                Stretch("", figure, ledger.ids[run[0]], ledger.ids[run[-1]])
+                for figure, run in zip(it.trend, runs, strict=True)
+            ),
+        )
+        for it in scored[:_MAX_CAPABILITIES]
+        for runs in [trend_runs(recorded(ledger.success, ledger.tags[it.kind, it.name]))]
+    )

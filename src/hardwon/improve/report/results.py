@@ -1,0 +1,94 @@
+"""Every result that an agent has had, held in memory and caught up from its counters at each read."""
+
+import math
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from datetime import datetime
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from hardwon.evals.outcomes import satisfaction_of, success_of
+from hardwon.improve.report.ledger import Ledger, task_of
+from hardwon.learning.space import Space
+from hardwon.recall.cache import Entry
+from hardwon.store import agents, surveys
+
+_BYTES_EACH = 220
+
+
+class _Results:
+    """Columns in order of time, and then of id. They hold nobody's words."""
+
+    def __init__(self) -> None:
+        self._time_of: dict[str, datetime] = {}
+        self._times: list[datetime] = []
+        self._ids: list[str] = []
+        self._tasks, self._success, self._satisfaction = array("q"), array("d"), array("d")
+        self._columns: tuple[Any, ...] = (self._times, self._ids, self._tasks, self._success, self._satisfaction)
+
+    @property
+    def nbytes(self) -> int:
+        return _BYTES_EACH * len(self._ids)
+
+    def put(self, rows: Iterable[Any]) -> None:
+        found = [(it.at, it.id, task_of(it), _or_nan(success_of(it)), _or_nan(satisfaction_of(it))) for it in rows]
+        self.drop(map(itemgetter(1), found))
+        for values in sorted(found):
+            time, id = values[:2]
+            self._time_of[id] = time
+            position = self._position(time, id)
+            for column, value in zip(self._columns, values, strict=True):
+                column.insert(position, value)
+
+    def drop(self, ids: Iterable[str]) -> None:
+        for id in ids:
+            if (time := self._time_of.pop(id, None)) is not None:
+                position = self._position(time, id)
+                for column in self._columns:
+                    del column[position]
+
+    def ledger(self) -> Ledger:
+        """A copy, with success and satisfaction alone."""
+        unread = np.broadcast_to(np.nan, len(self._ids))
+        return Ledger(
+            ids=self._ids[:],
+            times=self._times[:],
+            tasks=np.array(self._tasks, np.int64),
+            success=np.array(self._success, np.float64),
+            satisfaction=np.array(self._satisfaction, np.float64),
+            seconds=unread,
+            minutes=unread,
+            cost=unread,
+            graded_by=np.broadcast_to(np.str_(""), len(self._ids)),
+            versions={},
+            tags={},
+        )
+
+    def _position(self, time: datetime, id: str) -> int:
+        if not self._times or time > self._times[-1]:
+            return len(self._times)
+        return bisect_left(self._ids, id, bisect_left(self._times, time), bisect_right(self._times, time))
+
+
+def read_results(space: Space, user: str | None) -> Ledger:
+    """Every episode with an outcome or a rating. Only those have a revision, so only they can be caught up with."""
+    scope, key = space.scope(user), (space.tenant, space.agent, user, "results")
+    with space.cache.lock(key), space.database.snapshot() as connection:
+        state, entry = agents.state(connection, scope), space.cache.take(key)
+        if entry is None or entry.epoch != state.epoch or entry.seen > state.episodes:
+            entry = Entry(_Results(), state.epoch)
+        results: _Results = entry.index
+        if entry.seen < state.episodes:
+            if entry.seen >= 0:
+                results.drop(agents.removed_since(connection, scope, "episodes", entry.seen))
+            results.put(surveys.results_since(connection, scope, entry.seen))
+            entry.seen = state.episodes
+        space.cache.put(key, entry, spare=1)
+        return results.ledger()
+
+
+def _or_nan(value: float | None) -> float:
+    return math.nan if value is None else float(value)
