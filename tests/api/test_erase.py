@@ -3,14 +3,13 @@ import io
 import pytest
 
 from hardwon import Hardwon, InputError, NotFoundError
+from tests.traces import stored_bytes
 
 WORD = "quillfrost77"
 
 
 def traces(db, *needles):
-    return [
-        (file.name, needle[:20]) for file in db.parent.iterdir() for needle in needles if needle in file.read_bytes()
-    ]
+    return [needle[:20] for needle in needles if needle in stored_bytes(db)]
 
 
 def test_erasing_a_user_leaves_no_byte_and_cannot_be_undone(hw, agent, db, encoder):

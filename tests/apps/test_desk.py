@@ -17,6 +17,7 @@ from hardwon.apps.desk import Desk, Handovers, ledger, rate, remedies
 from hardwon.apps.desk.desk import FIRST_WORKFLOW
 from hardwon.runtime import Approvals
 from hardwon.testing import ScriptedModel, call
+from tests.traces import stored_bytes
 
 
 @pytest.fixture
@@ -96,7 +97,7 @@ def test_an_erased_customer_leaves_no_trace_and_still_cannot_be_refunded_again(h
 
     hw.erase(user="cleo")
 
-    assert not any(word in db.read_bytes() for word in (b"quillfrost77", b"cleo", b"Cleo"))
+    assert not any(word in stored_bytes(db) for word in (b"quillfrost77", b"cleo", b"Cleo"))
     assert "never repeated" in approved(agent, "issue_refund", "cleo", order_id="1045", amount=5).steps[0].error
 
 

@@ -148,6 +148,7 @@ def test_a_newcomer_can_chat_and_work_the_queue_with_no_key(cli):
     assert cli("ledger", "--json").json == []
 
 
+@pytest.mark.only_on("sqlite")
 def test_an_evaluation_needs_no_key_and_leaves_no_database(cli, db):
     assert cli("eval", "desk", "--tag", "look-up", "--json").json["pass_rate"] == 1
     assert not db.exists()

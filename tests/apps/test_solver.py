@@ -13,6 +13,8 @@ from hardwon.records.errors import InputError, ModelError, SandboxError
 from hardwon.sandbox import Limits, bubblewrap
 from hardwon.testing import ScriptedModel
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 PROBLEM = "Write a Python function double(x) that returns twice x."
 TESTS = "assert double(2) == 4\nassert double(31) == 62"
 SHARED_TESTS = "for n in (2, 31):\n    assert double(n) == n + n"

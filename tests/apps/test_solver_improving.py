@@ -14,6 +14,8 @@ from hardwon.improve.cycles import is_deciding
 from hardwon.records.errors import InputError, ModelError
 from hardwon.testing import ScriptedModel
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 HINTING = 'def strategy(state):\n    return {"hint": "Mind the sign.", "stop": bool(state["failures"])}'
 _ALL = [
     Case(

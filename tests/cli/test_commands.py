@@ -70,6 +70,7 @@ def test_stored_text_cannot_steer_the_terminal(cli):
         (("import", "nothing.jsonl"), "cannot be read"),
     ],
 )
+@pytest.mark.only_on("sqlite")
 def test_a_mistake_gets_one_plain_line_and_leaves_no_file(cli, db, arguments, message):
     ran = cli(*arguments)
 

@@ -155,6 +155,7 @@ def project(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.only_on("sqlite")
 def test_the_command_fails_ci_and_writes_junit(cli, project, db):
     ran = cli("eval", "graded_bot:bad", "--cases", "cases.jsonl", "--junit", "out.xml")
 

@@ -7,6 +7,7 @@ import pytest
 from hardwon import Attempt, Case, Hardwon, InputError
 from hardwon.improve.cycles import is_deciding
 from hardwon.improve.proposals import Proposal
+from tests.traces import stored_bytes
 
 CASES = [Case(f"Task {number}", "right") for number in range(30)]
 DECIDING = [case for case in CASES if is_deciding(case.task)]
@@ -175,7 +176,7 @@ def test_an_unfinished_cycle_keeps_no_words_of_an_erased_user(db, hw, agent, use
     hw.erase(user="una")
 
     assert "quillfrost77" in replies[0]
-    assert not any(b"quillfrost77" in file.read_bytes() for file in db.parent.iterdir())
+    assert b"quillfrost77" not in stored_bytes(db)
 
 
 BOT = """

@@ -2,9 +2,13 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
+
 from hardwon import Hardwon
 from hardwon.runtime import Runtime, Tool
 from hardwon.testing import ScriptedModel, call
+
+pytestmark = pytest.mark.only_on("sqlite")
 
 EXAMPLE = Path(__file__).parents[2] / "examples/refund_workflow.py"
 

@@ -7,6 +7,7 @@ import pytest
 from hardwon import Hardwon, NotFoundError
 from hardwon.improve.report import as_html, capability_scores, kept_report, kept_reports
 from tests.improve.history import BROKEN, INVOICES, misroute_breakages, record
+from tests.traces import stored_bytes
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 SECRET = "quillfrost"
@@ -157,7 +158,7 @@ def test_a_kept_report_reads_back_the_same_until_a_user_is_erased(hw, agent, db)
 
     hw.erase(user="una")
 
-    assert not [file.name for file in db.parent.iterdir() if SECRET.encode() in file.read_bytes()]
+    assert SECRET.encode() not in stored_bytes(db)
     after = kept_report(agent._space, report.id)
     assert (after.overall, after.weak_areas.themes[0].name) == (report.overall, "(erased)")
     assert after.weak_areas.themes[0].contrasts == found.themes[0].contrasts
@@ -181,6 +182,7 @@ def test_the_page_has_charts_and_tables_and_keeps_text_as_text(hw):
     assert "18 of 24 episodes succeeded" in page.text
 
 
+@pytest.mark.only_on("sqlite")
 def test_the_command_prints_writes_and_lists_reports(agent, cli, db):
     misroute_breakages(agent)
     record(agent, "\x1b[2J[bold]cracked and broken", "\x1b[2Jshipping", success=False)
@@ -200,6 +202,7 @@ def test_the_command_prints_writes_and_lists_reports(agent, cli, db):
     assert "cannot be written" in cli("report", *options, "--html", "missing/report.html").err
 
 
+@pytest.mark.only_on("sqlite")
 def test_an_empty_store_gives_an_empty_report_and_no_file(cli, db):
     assert "No episodes yet" in cli("report").out
     assert json.loads(cli("report", "--json", "--html", "empty.html").out)["episodes"] == 0

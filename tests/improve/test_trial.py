@@ -4,6 +4,7 @@ import random
 import pytest
 
 from hardwon import Attempt, Case, ConflictError, Hardwon, HardwonError, InputError, NotFoundError
+from tests.traces import stored_bytes
 
 RULE = "Ask for the error code first"
 
@@ -147,7 +148,7 @@ def test_a_users_correction_is_protected_unasked_and_erased_with_them(db, hw, ag
     assert [(it.user, it.deciding) for it in verdict.cases if it.broken] == [("una", False)]
     assert len(agent.trials.get(verdict.id).cases) == 9
     hw.erase(user="una")
-    assert not any(b"quillfrost77" in file.read_bytes() for file in db.parent.iterdir())
+    assert b"quillfrost77" not in stored_bytes(db)
     assert agent.trials.get(verdict.id, all_users=True).gain == 1
 
 

@@ -48,6 +48,7 @@ def test_the_curve_is_drawn_in_the_format_named(cli, table, tmp_path, name, star
         (("b", "x", "", "ivo"), ["--limit", "0"], "at least 1"),
     ],
 )
+@pytest.mark.only_on("sqlite")
 def test_bad_input_gets_one_line_and_leaves_no_database(cli, db, table, last_row, options, message):
     ran = cli("replay", table([("a", "x", "", "una"), last_row], ("text", "label", "date", "who")), *options)
 

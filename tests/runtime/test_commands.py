@@ -14,6 +14,8 @@ from hardwon.cli.approvals import shown
 from hardwon.runtime import Approvals, Bounds
 from tests.providers import ProviderServer, Status
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 RUNTIME, GUEST = "tests.runtime.bank:runtime", "tests.runtime.bank:guest"
 EVERYTHING = ["read_balance", "refund 20", "send_receipt"]
 both_kinds = pytest.mark.parametrize("app", [RUNTIME, GUEST])

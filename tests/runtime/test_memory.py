@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from hardwon import Hardwon
 from hardwon.runtime import Bounds, Runtime, Tool, memory
 from hardwon.testing import ScriptedModel, call
+from tests.traces import stored_bytes
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_sessions_and_approvals_move_with_an_export_and_go_with_the_user(tmp_pat
 
     hw.erase(user="una")
 
-    assert not any(b"Quillon" in file.read_bytes() for file in tmp_path.glob(f"{db.name}*"))
+    assert b"Quillon" not in stored_bytes(db)
     hw.import_(tmp_path / "all.jsonl")
     runtime = Runtime(agent, ScriptedModel(["Posted."]), tools=tools)
     assert runtime.decide(waiting.approvals[0], approve=True).steps[0].result == "Sent to Quillon"

@@ -12,6 +12,8 @@ from hardwon.runtime import Bounds, McpServer, Runtime, Tool
 from hardwon.testing import ScriptedModel, call
 from tests.providers import HOSTED, KEY, CutOff, ProviderServer, Refusal, Stall, Status
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 SERVER = """
 from mcp.server.mcpserver import MCPServer
 server, rows = MCPServer("rows"), []

@@ -1,3 +1,5 @@
+from tests.traces import stored_bytes
+
 KEYS = "/api/v1/keys"
 
 
@@ -9,7 +11,7 @@ def test_the_command_prints_only_the_key_which_is_never_stored(cli, server, db):
     assert [(it["name"], it["role"], it["secret"]) for it in http.get(KEYS).json()["items"]] == [
         ("shop", "operator", None)
     ]
-    assert not any(secret.encode() in file.read_bytes() for file in db.parent.glob("test.db*"))
+    assert secret.encode() not in stored_bytes(db)
     assert cli("keys", "create", "shop").code == 1
     assert cli("keys", "revoke", "shop").code == 0
     assert http.get(KEYS).status_code == 401
@@ -40,4 +42,4 @@ def test_a_new_keys_secret_is_not_kept_for_a_repeat(server, db):
     )
 
     assert second.status_code == 409
-    assert not any(first.json()["secret"].encode() in file.read_bytes() for file in db.parent.glob("test.db*"))
+    assert first.json()["secret"].encode() not in stored_bytes(db)

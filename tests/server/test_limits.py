@@ -6,6 +6,7 @@ import pytest
 from hardwon import Agent, Hardwon
 from hardwon.server import limits
 from tests.server.serving import serving
+from tests.traces import stored_bytes
 
 API = "/api/v1"
 ONCE = {"Idempotency-Key": "k"}
@@ -85,7 +86,7 @@ def test_an_erasure_takes_kept_answers_with_it_even_one_on_its_way(server, hw, d
     ]
 
     assert statuses == [200, 409]
-    assert not any(b"quokka" in file.read_bytes() for file in db.parent.glob("test.db*"))
+    assert b"quokka" not in stored_bytes(db)
 
 
 def test_metrics_count_by_route_and_name_nobody(server):

@@ -10,6 +10,7 @@ from papr_memory import APIStatusError, NotFoundError, PermissionDeniedError, Un
 
 from hardwon import Hardwon
 from tests.server.vendors import add, papr, rows_of  # noqa: F401
+from tests.traces import stored_bytes
 
 NPM = Path(__file__).with_name("papr-npm")
 THUMBS_UP = {"feedback_type": "thumbs_up", "feedback_source": "inline"}
@@ -130,7 +131,7 @@ def test_nothing_of_a_deleted_user_remains(papr, hw, db, through):
     client.user.delete(user.user_id) if through == "papr" else hw.erase(user="una")
 
     assert rows_of(hw, "una") == ({"memories": 1} if through == "papr" else {})
-    assert not any(b"zanzibar" in file.read_bytes() for file in db.parent.glob("test.db*"))
+    assert b"zanzibar" not in stored_bytes(db)
     assert (found(client, external_user_id="una"), client.memory.get(kept).code) == ([], 200)
 
 
@@ -232,3 +233,24 @@ def test_the_npm_sdk_adds_and_searches(server):
     assert [(it["id"], it["content"], it["topics"]) for it in printed["found"]] == [
         (printed["ids"][1], "Is allergic to peanuts.", ["profile"])
     ]
+
+
+def test_a_renamed_users_keys_follow_them(papr):
+    operator, keys = papr(), [papr("agent", user="una"), papr("agent", user="una", agent="default")]
+    mine = add(operator, "The boat is blue.", "una")
+    operator.user.update(operator.user.list(external_id="una").data[0].user_id, external_id="una-2")
+    add(operator, "The boat is red.", "una")
+
+    for client in keys:
+        assert [it.id for it in client.memory.search(query="boat").data.memories] == [mine]
+
+
+@pytest.mark.parametrize(("elsewhere", "limits"), [("una", {}), ("una-2", {}), ("ivo", {"agent": "default"})])
+def test_a_rename_does_not_move_a_key_that_opens_other_agents(papr, hw, elsewhere, limits):
+    operator, user = papr(**limits), papr("agent", user="una").user.create(external_id="una")
+    hw.agent("other").memories.add("The boat is red.", user=elsewhere)
+
+    with pytest.raises(Exception, match="Revoke that key"):
+        operator.user.update(user.user_id, external_id="una-2")
+
+    assert operator.user.get(user.user_id).external_id == "una"

@@ -11,8 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx2
+import pytest
 
 from tests.server.walking import every_call
+
+pytestmark = pytest.mark.only_on("sqlite")
 
 HARDWON = Path(sys.executable).with_name("hardwon")
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "typescript"
 
 

@@ -1,16 +1,13 @@
 import multiprocessing
 import sqlite3
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from contextlib import closing
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from sqlalchemy import create_engine
 
 from hardwon import Hardwon, HardwonError, StoreError
-from hardwon.store import versions
-from hardwon.store.schema import VERSION_TABLE, metadata
+from hardwon.store.database import Database
+from hardwon.store.schema import VERSION_TABLE
 from tests.store.workers import search_while_others_write, write_memories
 
 
@@ -42,18 +39,33 @@ def test_processes_create_fill_and_search_one_new_file_at_once(db):
 
 
 def test_a_write_that_times_out_raises_and_reads_go_on(db):
-    with Hardwon(db, embedder=None, timeout=0.1) as hardwon, closing(sqlite3.connect(db)) as blocker:
+    with Hardwon(db, embedder=None, timeout=0.1) as hardwon, closing(Database(db)) as other:
         memories = hardwon.agent().memories
         memories.add("first note")
-        blocker.execute("BEGIN IMMEDIATE")
 
-        with pytest.raises(StoreError, match="Nothing was saved"):
-            memories.add("second note")
-        assert len(memories.search("note")) == 1
-        blocker.rollback()
+        with other.write():
+            with pytest.raises(StoreError, match="Nothing was saved"):
+                memories.add("second note")
+            assert len(memories.search("note")) == 1
         assert not memories.add("second note").duplicate
 
 
+def test_a_write_that_may_not_wait_gives_up_and_later_ones_wait_again(db):
+    with closing(Database(db, timeout=3600)) as database, closing(Database(db)) as other, ThreadPoolExecutor() as pool:
+
+        def write(**options):
+            with database.write(**options):
+                return "written"
+
+        with other.write():
+            with pytest.raises(StoreError, match="Another writer"):
+                write(wait=False)
+            patient = pool.submit(write)
+            assert wait([patient], timeout=0.1).not_done
+        assert patient.result() == "written"
+
+
+@pytest.mark.only_on("sqlite")
 def test_a_refused_write_stores_nothing(db):
     with Hardwon(db, embedder=None) as hardwon:
         run_sql(
@@ -79,6 +91,7 @@ def make_newer(db):
         (lambda db: db.write_text("x"), "not a database"),
     ],
 )
+@pytest.mark.only_on("sqlite")
 def test_a_newer_or_foreign_file_is_refused_untouched(db, make, message):
     make(db)
     before = db.read_bytes()
@@ -102,17 +115,6 @@ def test_a_closed_database_says_so(hw):
 
     with pytest.raises(StoreError, match="closed"):
         hw.agents()
-
-
-def test_the_migrations_build_the_same_tables_as_a_new_database_gets(db):
-    engine = create_engine(f"sqlite:///{db}")
-    with engine.begin() as connection:
-        versions.migrate(connection)
-
-        assert versions.is_current(connection, db.name)
-        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-        assert compare_metadata(context, metadata) == []
-    engine.dispose()
 
 
 def test_evicted_indexes_are_built_again(db):

@@ -6,6 +6,8 @@ from sqlalchemy import event
 
 from hardwon import Hardwon
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 
 @pytest.mark.parametrize("user", [None, "una"])
 @pytest.mark.parametrize(

@@ -99,6 +99,7 @@ def test_imported_vectors_of_another_embedder_are_never_compared(export, db):
         assert memories.search("boat", user="ivo")[0].text == "boat"
 
 
+@pytest.mark.only_on("sqlite")
 def test_an_export_never_overwrites_the_database(hw, db):
     with pytest.raises(InputError, match="the database itself"):
         hw.export(db)

@@ -23,7 +23,7 @@ _EXPIRE = answers.delete().where(
 _SETTLE = (
     answers.update()
     .where(*_ONE)
-    .values(body=case((answers.c.body.is_not(None), bindparam("answer", type_=LargeBinary))))
+    .values(body=case((answers.c.body.is_not(None), bindparam("answer", type_=LargeBinary)), else_=answers.c.body))
 )
 
 

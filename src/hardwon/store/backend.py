@@ -34,7 +34,7 @@ class Backend(Protocol):
 
     def begin_snapshot(self, connection: Connection) -> None: ...
 
-    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool) -> None:
+    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool, wait: bool) -> None:
         """Returns when no other write that overlaps the lane is under way."""
 
     def scrub(self, connection: Connection) -> None: ...

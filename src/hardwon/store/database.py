@@ -2,9 +2,11 @@
 
 import copy
 import os
+import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -19,6 +21,11 @@ from hardwon.store.forks import connections
 from hardwon.store.sqlite import SQLite
 
 _POSTGRESQL = ("postgresql", "postgres", "postgresql+psycopg")
+# As a file's name, either would put a password on the disk and in messages.
+_MEANT_FOR_POSTGRESQL = re.compile(r"^postgres(ql)?:|(^| )(dbname|host|password)=", re.IGNORECASE)
+
+committing: ContextVar[threading.Event | None] = ContextVar("committing", default=None)
+"""Is set before each commit, for a caller who has to know whether work that failed may have left something behind."""
 
 
 class Database:
@@ -31,6 +38,7 @@ class Database:
         self._timeout = timeout
         connections.watch(self.backend.engine)
         self._lane: Lane = ()
+        self._checks: tuple[Callable[[Connection], None], ...] = ()
         self._queues: dict[tuple[int, int], threading.Lock] = {}
         self._closed = threading.Event()
         try:
@@ -51,6 +59,12 @@ class Database:
         narrowed = copy.copy(self)
         narrowed._lane = lane
         return narrowed
+
+    def provided(self, check: Callable[[Connection], None]) -> Self:
+        """The same database, whose every write starts with this check. It raises to stop the write."""
+        guarded = copy.copy(self)
+        guarded._checks = (*self._checks, check)
+        return guarded
 
     def _prepare(self) -> None:
         with self.snapshot() as connection:
@@ -82,15 +96,19 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+    def write(self, *, durable: bool = True, wait: bool = True) -> Iterator[Connection]:
         """One transaction. Do not nest it, or call a model or an embedder inside it.
 
         Every commit survives the death of the process. A durable one also waits for the disk, and so survives a
-        power cut, along with all commits before it.
+        power cut, along with all commits before it. Without `wait`, another writer in the way is an error at once.
         """
-        with self._turn(), self.read() as connection:
-            self.backend.begin_write(connection, self._lane, durable=durable)
+        with self._turn(wait=wait), self.read() as connection:
+            self.backend.begin_write(connection, self._lane, durable=durable, wait=wait)
+            for check in self._checks:
+                check(connection)
             yield connection
+            if watcher := committing.get():
+                watcher.set()
             connection.commit()
 
     def scrub(self) -> None:
@@ -105,10 +123,10 @@ class Database:
             self._scratch.cleanup()
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _turn(self, *, wait: bool = True) -> Iterator[None]:
         """Threads queue here rather than each hold a connection that waits. A forked child has queues of its own."""
         queue = self._queues.setdefault((os.getpid(), hash(self._lane) % self.backend.queues), threading.Lock())
-        if not queue.acquire(timeout=self._timeout):
+        if not queue.acquire(timeout=self._timeout if wait else 0):
             raise self._busy()
         try:
             yield
@@ -131,6 +149,6 @@ def _backend(location: object, timeout: float) -> Backend:
         return PostgreSQL(given.strip(), timeout=timeout)
     if is_url:
         raise InputError(f"{scheme}:// databases are not supported. Give a SQLite file's path, or a postgresql:// URL.")
-    if given.lower().startswith(tuple(f"{scheme}:" for scheme in _POSTGRESQL)):
-        raise InputError("A PostgreSQL URL starts with postgresql:// and is given as a string, not as a Path.")
+    if _MEANT_FOR_POSTGRESQL.search(given):
+        raise InputError("A PostgreSQL database's URL starts with postgresql:// and is a string, not a Path.")
     return SQLite(Path(given).expanduser().absolute(), timeout=timeout)

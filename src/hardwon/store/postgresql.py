@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Column, Connection, create_engine, text
+from sqlalchemy import Column, Connection, create_engine, event, text
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler
 from sqlalchemy.exc import DBAPIError
 
@@ -23,7 +23,10 @@ SCHEMA = "hardwon"
 _OLDEST_PGVECTOR = (0, 8)
 # Without these, a call waits for minutes on a host that has vanished.
 _PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
-_EXAMPLE = "postgresql://user:password@host:5432/database"
+_UNREADABLE = (
+    "The PostgreSQL URL cannot be read. Write it like postgresql://user:password@host:5432/database, with a % in the "
+    "password as %25, and only libpq's options after a ?."
+)
 
 
 class PostgreSQL:
@@ -38,6 +41,9 @@ class PostgreSQL:
         self.session_settings = (
             f"SELECT set_config('search_path', '{SCHEMA},' || current_setting('search_path'), false), "
             f"set_config('lock_timeout', '{max(1, math.ceil(timeout * 1000))}', false), "
+            # A host that vanishes in the middle of a write would otherwise keep its lock for two hours.
+            "set_config('tcp_keepalives_idle', '30', false), set_config('tcp_keepalives_interval', '10', false), "
+            "set_config('tcp_keepalives_count', '3', false), "
             # Compiling a plan takes longer than any of our queries.
             "set_config('jit', 'off', false)"
         )
@@ -45,7 +51,7 @@ class PostgreSQL:
         self.name = f"{database or 'PostgreSQL'} at {host or 'localhost'}{f':{port}' if port else ''}"
         self.engine = create_engine(
             "postgresql+psycopg://",
-            creator=self._connect,
+            connect_args=self.parameters,
             isolation_level="AUTOCOMMIT",
             json_serializer=dump_json,
             hide_parameters=True,
@@ -55,11 +61,7 @@ class PostgreSQL:
             max_overflow=-1,
         )
         self.engine.dialect.ddl_compiler = _TextInByteOrder
-
-    def _connect(self) -> psycopg.Connection[Any]:
-        connection = psycopg.connect(**self.parameters, autocommit=True)
-        connection.execute(self.session_settings)
-        return connection
+        event.listen(self.engine, "connect", lambda connection, _: connection.execute(self.session_settings))
 
     def accept(self, connection: Connection) -> None:
         encoding, pgvector = connection.exec_driver_sql(
@@ -94,12 +96,13 @@ class PostgreSQL:
     def begin_snapshot(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool) -> None:
+    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool, wait: bool) -> None:
         """Every commit waits for the disk: one that did not would be lost in a mere restart of the server."""
         around = [f"pg_advisory_xact_lock_shared({_lock(lane[:depth])})" for depth in range(len(lane))]
         locks = ", ".join([*around, f"pg_advisory_xact_lock({_lock(lane)})"])
+        patience = "" if wait else "SET LOCAL lock_timeout = 1; "
         # At a stricter level, the transaction would see the moment before it waited for its lock.
-        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {locks}")
+        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {patience}SELECT {locks}")
 
     def scrub(self, connection: Connection) -> None:
         """Dead rows, the write-ahead log and backups are the server's, and its administrator's to clear."""
@@ -134,12 +137,12 @@ def _parse(url: str) -> dict[str, Any]:
     if "@" in address and ("/" in address.partition("@")[0] or address.count("@") > 1):
         raise InputError("In a PostgreSQL URL, write an @ in a name or password as %40, and a / as %2F.")
     try:
-        return dict(conninfo_to_dict(f"postgresql://{address}"))
+        parameters = dict(conninfo_to_dict(f"postgresql://{address}"))
     except (psycopg.ProgrammingError, UnicodeError):
-        raise InputError(
-            f"The PostgreSQL URL cannot be read. Write it like {_EXAMPLE}, with a % in the password as %25, "
-            "and only libpq's options after a ?."
-        ) from None
+        raise InputError(_UNREADABLE) from None
+    if str(parameters.get("port", "")).strip("0123456789,"):
+        raise InputError(_UNREADABLE)
+    return parameters
 
 
 def _lock(lane: Lane) -> int:

@@ -53,12 +53,19 @@ class SQLite:
     def begin_snapshot(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
-    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool) -> None:
+    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool, wait: bool) -> None:
         if connection.info.get("durable") != durable:
             connection.exec_driver_sql("PRAGMA synchronous=FULL" if durable else "PRAGMA synchronous=NORMAL")
             connection.info["durable"] = durable
         # A transaction that reads first and locks later fails at once if another wrote in between.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if wait:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        connection.exec_driver_sql("PRAGMA busy_timeout=0")
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout={round(self._timeout * 1000)}")
 
     def scrub(self, connection: Connection) -> None:
         """Rewrite the file and empty its log, since deleted rows linger in both."""
