@@ -1,3 +1,4 @@
+import asyncio
 import io
 import json
 import os
@@ -15,6 +16,7 @@ from hardwon.recall.onnx import OnnxEmbedder
 from hardwon.records.errors import SandboxError
 from hardwon.sandbox import require_sandbox
 from tests import postgres
+from tests.providers import ProviderServer
 
 os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
@@ -64,6 +66,17 @@ def hw(db):
 @pytest.fixture
 def agent(hw):
     return hw.agent("support")
+
+
+@pytest.fixture
+def provider(monkeypatch):
+    """A loopback server that stands in for the hosted models."""
+    # Gemini's client ignores Retry-After and backs off for seconds.
+    sleep = asyncio.sleep
+    monkeypatch.setattr(asyncio, "sleep", lambda seconds, *rest: sleep(min(seconds, 0.01), *rest))
+    with ProviderServer() as server:
+        server.stand_in_for_hosted_providers(monkeypatch)
+        yield server
 
 
 @pytest.fixture

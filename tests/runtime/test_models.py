@@ -1,6 +1,5 @@
 """Each provider's real client against a loopback server, tool choice through a schema, and an MCP server."""
 
-import asyncio
 import json
 import sys
 
@@ -10,24 +9,24 @@ from hardwon import HardwonError, InputError
 from hardwon.llm import LanguageModel
 from hardwon.runtime import Bounds, McpServer, Runtime, Tool
 from hardwon.testing import ScriptedModel, call
-from tests.providers import HOSTED, KEY, CutOff, ProviderServer, Refusal, Stall, Status
+from tests.providers import HOSTED, KEY, CutOff, Refusal, Stall, Status
 
 pytestmark = pytest.mark.only_on("sqlite")
 
 SERVER = """
-from mcp.server.mcpserver import MCPServer
+from mcp.provider.mcpserver import MCPServer
 server, rows = MCPServer("rows"), []
 
-@server.tool()
+@provider.tool()
 def count() -> int:
     return len(rows)
 
-@server.tool()
+@provider.tool()
 def insert(row: str) -> str:
     rows.append(row)
     return "Inserted"
 
-server.run()
+provider.run()
 """
 
 
@@ -40,23 +39,13 @@ def action(tool, **arguments):
     return json.dumps({"action": {"tool": tool, "arguments": arguments}})
 
 
-@pytest.fixture
-def server(monkeypatch):
-    # Gemini's client ignores Retry-After and backs off for seconds.
-    sleep = asyncio.sleep
-    monkeypatch.setattr(asyncio, "sleep", lambda seconds, *rest: sleep(min(seconds, 0.01), *rest))
-    with ProviderServer() as server:
-        server.stand_in_for_hosted_providers(monkeypatch)
-        yield server
-
-
 @pytest.fixture(params=[*HOSTED, "local"])
-def model(request, server):
-    return LanguageModel(request.param, base_url=server.url if request.param == "local" else None)
+def model(request, provider):
+    return LanguageModel(request.param, base_url=provider.url if request.param == "local" else None)
 
 
-def test_a_call_survives_a_429_a_503_and_a_wait_for_approval(agent, model, server):
-    server.script = [Status(429), call("add", a=40_000, b=321), Status(503), "Done"]
+def test_a_call_survives_a_429_a_503_and_a_wait_for_approval(agent, model, provider):
+    provider.script = [Status(429), call("add", a=40_000, b=321), Status(503), "Done"]
     tools = [Tool(add, approval=True)]
 
     waiting = Runtime(agent, model, tools=tools, instructions="Be brief").send("Add")
@@ -64,7 +53,7 @@ def test_a_call_survives_a_429_a_503_and_a_wait_for_approval(agent, model, serve
 
     assert (reply.text, reply.tokens) == ("Done", 36)
     assert reply.cost is None if model.name == "local" else reply.cost > waiting.cost > 0
-    assert all(words in json.dumps(server.requests[-1].body) for words in ("40321", "Be brief", "Add two numbers"))
+    assert all(words in json.dumps(provider.requests[-1].body) for words in ("40321", "Be brief", "Add two numbers"))
 
 
 @pytest.mark.parametrize(
@@ -75,8 +64,8 @@ def test_a_call_survives_a_429_a_503_and_a_wait_for_approval(agent, model, serve
         (Refusal(), "model_error", "refused"),
     ],
 )
-def test_a_lasting_failure_is_a_named_ending_with_what_was_spent(agent, model, server, entry, ending, cause):
-    server.script = [call("add", a=1, b=2), entry]
+def test_a_lasting_failure_is_a_named_ending_with_what_was_spent(agent, model, provider, entry, ending, cause):
+    provider.script = [call("add", a=1, b=2), entry]
 
     reply = Runtime(agent, model, tools=[add]).send("Add")
 
@@ -85,49 +74,49 @@ def test_a_lasting_failure_is_a_named_ending_with_what_was_spent(agent, model, s
 
 
 @pytest.mark.parametrize("drip", [False, True])
-def test_a_stall_ends_as_a_timeout(agent, model, server, drip):
-    server.script = [Stall(drip)]
+def test_a_stall_ends_as_a_timeout(agent, model, provider, drip):
+    provider.script = [Stall(drip)]
 
     assert Runtime(agent, model, bounds=Bounds(seconds=0.15)).send("Hi").ending == "timeout"
 
 
-def test_a_redraft_works_with_each_provider(agent, model, server):
+def test_a_redraft_works_with_each_provider(agent, model, provider):
     agent.teach("Never use bullet points")
-    server.script = [call("add", a=1, b=2), "- one\n- two", "Three."]
+    provider.script = [call("add", a=1, b=2), "- one\n- two", "Three."]
 
     assert Runtime(agent, model, tools=[add]).send("Add").text == "Three."
 
 
-def test_schema_tools_send_a_schema_in_place_of_tools(agent, model, server):
-    server.script = [action("add", a=40_000, b=321), action("reply", text="Done")]
+def test_schema_tools_send_a_schema_in_place_of_tools(agent, model, provider):
+    provider.script = [action("add", a=40_000, b=321), action("reply", text="Done")]
 
     reply = Runtime(agent, model, tools=[add], schema_tools=True).send("Add")
 
     assert (reply.text, reply.steps[0].result) == ("Done", 40_321)
-    assert "Result of add: 40321" in json.dumps(server.requests[1].body)
-    assert not server.requests[0].body.get("tools")
+    assert "Result of add: 40321" in json.dumps(provider.requests[1].body)
+    assert not provider.requests[0].body.get("tools")
 
 
-def test_a_small_models_prompt_starts_the_same_and_a_tool_rests_after_it_worked(agent, server):
-    server.script = [action("add", a=1, b=2), action("reply", text="3"), action("reply", text="Noted")]
+def test_a_small_models_prompt_starts_the_same_and_a_tool_rests_after_it_worked(agent, provider):
+    provider.script = [action("add", a=1, b=2), action("reply", text="3"), action("reply", text="Noted")]
     tools = [Tool(add, examples={"Two and two?": {"a": 2, "b": 2}})]
-    runtime = Runtime(agent, LanguageModel(server.url), tools=tools, schema_tools=True)
+    runtime = Runtime(agent, LanguageModel(provider.url), tools=tools, schema_tools=True)
 
     runtime.send("One and two?")
     runtime.send("My budget is 500")
 
-    first, second, third = (it.body for it in server.requests)
+    first, second, third = (it.body for it in provider.requests)
     assert first["messages"][:3] == third["messages"][:3]
     assert "anyOf" not in json.dumps(first["messages"])
     assert ['"add"' in json.dumps(it["response_format"]) for it in (first, second, third)] == [True, False, True]
 
 
-def test_a_small_model_gets_one_more_try_at_a_tool_that_failed(agent, server):
-    server.script = [action("add", a="x"), action("add", a="x"), action("reply", text="I cannot.")]
+def test_a_small_model_gets_one_more_try_at_a_tool_that_failed(agent, provider):
+    provider.script = [action("add", a="x"), action("add", a="x"), action("reply", text="I cannot.")]
 
-    Runtime(agent, LanguageModel(server.url), tools=[add], schema_tools=True).send("Add")
+    Runtime(agent, LanguageModel(provider.url), tools=[add], schema_tools=True).send("Add")
 
-    offered = [json.dumps(it.body["response_format"]) for it in server.requests]
+    offered = [json.dumps(it.body["response_format"]) for it in provider.requests]
     assert [('"add"' in it, '"remember"' in it) for it in offered] == [(True, True), (True, False), (False, False)]
 
 
@@ -141,10 +130,10 @@ def test_a_small_model_gets_one_more_try_at_a_tool_that_failed(agent, server):
         ('{"action": 7}', "Sorry, something went wrong"),
     ],
 )
-def test_an_untidy_action_is_read_if_that_is_safe(agent, server, written, text):
-    server.script = [written]
+def test_an_untidy_action_is_read_if_that_is_safe(agent, provider, written, text):
+    provider.script = [written]
 
-    reply = Runtime(agent, LanguageModel(server.url), tools=[add], schema_tools=True).send("Hi")
+    reply = Runtime(agent, LanguageModel(provider.url), tools=[add], schema_tools=True).send("Hi")
 
     assert (reply.text.startswith(text), reply.steps) == (True, ())
 
