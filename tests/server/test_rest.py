@@ -43,6 +43,9 @@ ROUTES = {
 }
 WITHOUT_ROUTE = {
     ("Hardwon", "agent"): "It is the parameter `agent` of every route.",
+    ("Hardwon", "backup"): "It holds every tenant, and a key reaches one.",
+    ("Hardwon", "move"): "It copies every tenant, and a key reaches one.",
+    ("Hardwon", "prune"): "It can take minutes, and belongs in a schedule beside the database.",
     ("Hardwon", "close"): "The server holds the database open.",
 }
 

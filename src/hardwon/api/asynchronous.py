@@ -158,6 +158,9 @@ class AsyncHardwon(Twin[Hardwon]):
     erase = awaitable(Hardwon.erase)
     export = awaitable(Hardwon.export)
     import_ = awaitable(Hardwon.import_)
+    backup = awaitable(Hardwon.backup)
+    move = awaitable(Hardwon.move)
+    prune = awaitable(Hardwon.prune)
     reembed = awaitable(Hardwon.reembed)
     close = awaitable(Hardwon.close)
 

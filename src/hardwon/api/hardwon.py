@@ -4,14 +4,17 @@ import copy
 import json
 import os
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
+from hardwon.api import copies
 from hardwon.api.agent import Agent
 from hardwon.api.keys import Keys
 from hardwon.api.mem0 import import_mem0
 from hardwon.files.mem0 import is_mem0_export
 from hardwon.files.output import replacing
 from hardwon.files.streams import stream_jsonl
+from hardwon.learning import retention
 from hardwon.learning.reembedding import reembed
 from hardwon.learning.space import Space
 from hardwon.llm import LanguageModel
@@ -19,12 +22,16 @@ from hardwon.recall.cache import IndexCache
 from hardwon.recall.embedder import DEFAULT_EMBEDDER, Embedder, Encoder
 from hardwon.recall.onnx import OnnxEmbedder
 from hardwon.records import inputs
-from hardwon.records.errors import InputError
+from hardwon.records.errors import InputError, NotFoundError
+from hardwon.records.identity import now
+from hardwon.records.operations import Pruned
 from hardwon.store import agents, erasure, transfer
 from hardwon.store.database import Database
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
+
+_MOST_DAYS = 100_000
 
 
 class Hardwon:
@@ -118,6 +125,23 @@ class Hardwon:
             raise InputError("An export names its own agents and users. To import only some, export only those.")
         with self._database.write() as connection:
             return transfer.import_lines(connection, self.tenant, stream_jsonl(path), path.name)
+
+    def backup(self, to: str | os.PathLike[str]) -> dict[str, int]:
+        """Write the whole database, with every tenant, to a SQLite file while others go on. Returns the counts."""
+        return copies.back_up(self._database, to)
+
+    def move(self, to: str | os.PathLike[str]) -> dict[str, int]:
+        """Copy every tenant into an empty database, a file or a postgresql:// URL. This one is left as it is."""
+        return copies.move(self._database, to)
+
+    def prune(self, *, days: float | None = None, agent: str | None = None, dry_run: bool = True) -> Pruned:
+        """Count or, with `dry_run=False`, delete expired memories and the episodes that are over `days` old."""
+        before = None if days is None else now() - timedelta(days=inputs.number(days, "days", high=_MOST_DAYS))
+        dry_run, names = inputs.flag(dry_run, "dry_run"), self.agents()
+        if inputs.optional_name(agent, "agent") not in (None, *names):
+            raise NotFoundError(f"There is no agent {agent!r}. The agents are: {', '.join(names) or 'none'}.")
+        spaces = (self._space(name) for name in names if agent in (None, name))
+        return sum((retention.prune(space, before=before, dry_run=dry_run) for space in spaces), Pruned())
 
     def reembed(self, *, progress: Callable[[int, int], None] | None = None) -> int:
         """Give every record a vector from the embedder in use, and return how many needed one. Resumable."""

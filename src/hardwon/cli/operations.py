@@ -1,5 +1,120 @@
-"""Commands: operations."""
+"""Look after a database: move, back up, restore, prune and examine it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
+from hardwon.cli.output import print_json, say
+from hardwon.records.errors import InputError
+
+if TYPE_CHECKING:
+    from hardwon.store.database import Database
+
 app = typer.Typer()
+
+# These commands carry every tenant, so they take no --tenant, --agent or --user that would seem to narrow them.
+_Db = Annotated[str, typer.Option(envvar="HARDWON_DB", help="A SQLite file, or a postgresql:// URL.")]
+
+
+@app.command()
+def move(
+    to: Annotated[str, typer.Argument(help="A new or empty database: a SQLite file, or a postgresql:// URL.")],
+    db: _Db = Store.db,
+    as_json: Json = False,
+) -> None:
+    """Copy every tenant into another database, and verify it."""
+    from hardwon.api import copies
+
+    _copy(copies.move, db, to, as_json)
+    if not as_json:
+        say(f"{Store(db).shown_db} is unchanged. What is written to it from now on does not follow.")
+
+
+@app.command()
+def backup(
+    file: Annotated[str, typer.Argument(help="The SQLite file to write.")], db: _Db = Store.db, as_json: Json = False
+) -> None:
+    """Write every tenant to a file, while writers go on."""
+    from hardwon.api import copies
+
+    _copy(copies.back_up, db, file, as_json)
+
+
+@app.command()
+def restore(
+    file: Annotated[str, typer.Argument(help="A file that `backup` wrote.")], db: _Db = Store.db, as_json: Json = False
+) -> None:
+    """Fill a new or empty --db from a backup."""
+    from hardwon.api import copies
+
+    _copy(copies.move, file, db, as_json)
+
+
+def _copy(
+    how: "Callable[[Database, str, Callable[[int], None]], Mapping[str, int]]", source: str, to: str, as_json: bool
+) -> None:
+    from rich.console import Console
+
+    from hardwon.api import copies
+
+    with copies.untouched(source) as database, Console(stderr=True).status("Copying") as status:
+        counts = how(database, to, lambda done: status.update(f"Copying: {done:,} records"))
+    if as_json:
+        print_json(counts)
+    else:
+        say(f"Copied {sum(counts.values()):,} records to {Store(to).shown_db}, and checked their content.")
+
+
+@app.command()
+@with_store
+def prune(
+    store: Store,
+    days: Annotated[float | None, typer.Option(help="Prune the episodes that are older. Without it, none.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete them. Without it, only count.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Delete old episodes and expired memories, in every agent or in --agent."""
+    if store.user is not None:
+        raise InputError("Pruning covers every user. To remove one user's records, use `hardwon erase`.")
+    with store.open(if_missing="refuse") as hardwon:
+        pruned = hardwon.prune(days=days, agent=store.agent, dry_run=not yes)
+    if as_json:
+        print_json(asdict(pruned) | {"dry_run": not yes})
+        return
+    say(
+        f"{'Deleted' if yes else 'Would delete'} {pruned.episodes:,} episodes, {pruned.feedback:,} pieces of feedback "
+        f"and {pruned.memories:,} expired memories in {'every agent' if store.agent is None else store.agent}."
+    )
+    if pruned.kept:
+        say(f"{pruned.kept:,} old episodes stay, for a lesson, workflow, approval, hand-over or memory needs them.")
+    if not yes:
+        say("Nothing was deleted. Add --yes to do it, which cannot be undone.")
+
+
+@app.command()
+@with_store
+def doctor(
+    store: Store,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Skip the integrity check, which reads everything.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on a warning too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Try the database, embedder, model and sandbox, and change nothing."""
+    from hardwon.api.doctor import examine
+
+    checks = []
+    named = {"model": model, "base_url": base_url, "agent": store.agent}
+    for check in examine(store.db, tenant=store.tenant, embedder=store.embedder, quick=quick, **named):
+        checks.append(check)
+        if not as_json:
+            say(f"{check.status:<8} {check.check:<10} {check.detail}")
+    ok = not any(check.status == "failed" or (strict and check.status == "warning") for check in checks)
+    if as_json:
+        print_json({"ok": ok, "checks": checks})
+    if not ok:
+        raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """Explain, undo and erase."""
 
+import sys
 from itertools import islice
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from hardwon.cli import hints
 from hardwon.cli.ask import EpisodeId
 from hardwon.cli.lessons import print_changes, provenance
 from hardwon.cli.options import AllUsers, Json, Reason, Store, with_store
-from hardwon.cli.output import print_json, print_table, say, short
+from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.records.errors import InputError
 
 app = typer.Typer()
@@ -98,10 +99,14 @@ def undo(
 @app.command()
 @with_store
 def erase(store: Store, as_json: Json = False) -> None:
-    """Erase --user from every agent, for good."""
+    """Erase --user from every agent, for good. --agent does not narrow it."""
     if store.user is None:
         raise InputError("Name the user to erase with --user.")
     with store.open(if_missing="refuse") as hardwon:
+        if store.agent is not None and (others := [name for name in hardwon.agents() if name != store.agent]):
+            note(f"Erasing is not limited to the agent {store.agent!r}. It also reaches: {short(', '.join(others))}.")
+            if sys.stdin.isatty():
+                typer.confirm("Erase the user from every agent?", abort=True, err=True)
         counts = hardwon.erase(user=store.user)
     if as_json:
         print_json(counts)

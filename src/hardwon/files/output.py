@@ -1,5 +1,6 @@
 """Write a file whole or not at all."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -13,30 +14,44 @@ from hardwon.records.errors import InputError
 @contextmanager
 def replacing(path: Path, *, make_folder: bool = False) -> Iterator[TextIO]:
     """An earlier file of that name stays as it is until the new one is complete, and keeps its permissions."""
-    try:
+    with _explained(path):
         if make_folder:
             path.resolve().parent.mkdir(parents=True, exist_ok=True)
         # A pipe or a device is written to: a file must not take its place.
-        special = path.exists() and not path.is_file()
-        with _open(path) if special else _staged(path.resolve()) as file:
-            yield file
+        if path.exists() and not path.is_file():
+            with _open(path) as file:
+                yield file
+        else:
+            with staged(path) as partial, _open(partial) as file:
+                yield file
+
+
+@contextmanager
+def staged(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """An empty file beside `path` that takes its place at the end. Only its owner can read a new, private one."""
+    with _explained(path):
+        final = path.resolve()
+        partial = final.with_name(f".{final.name}.{secrets.token_hex(4)}")
+        partial.touch(0o600 if private or final.exists() else 0o666, exist_ok=False)
+        try:
+            yield partial
+            # Or a power cut could leave the name on a file with nothing in it.
+            with partial.open("r+b") as file:
+                os.fsync(file)
+            if final.exists():
+                shutil.copymode(final, partial)
+            partial.replace(final)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _open(path: Path) -> TextIO:
     return path.open("w", encoding="utf-8", newline="\n")
-
-
-@contextmanager
-def _staged(path: Path) -> Iterator[TextIO]:
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        with _open(partial) as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            yield file
-        partial.replace(path)
-    finally:
-        if partial.exists():
-            partial.unlink()

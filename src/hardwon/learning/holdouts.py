@@ -53,7 +53,7 @@ def weigh(connection: Connection, scope: Scope, episode: EpisodeRecord, *, corre
 
 
 def effect(connection: Connection, scope: Scope, lesson: str) -> Effect:
-    return _effect(lesson, credits.of_lesson(connection, scope, lesson), credits.bets_on(connection, scope, lesson))
+    return _effect(connection, scope, lesson, credits.bets_on(connection, scope, lesson))
 
 
 def _after(standing: Bets, results: Iterable[Credit]) -> Bets:
@@ -88,7 +88,7 @@ def _act(connection: Connection, scope: Scope, id: str, standing: Bets) -> Bets:
     found = lessons.get_many(connection, Scope(scope.tenant, scope.agent, all_users=True), [id])
     if not found or found[0].status != "probation":
         return standing
-    measured = _effect(id, credits.of_lesson(connection, scope, id), standing)
+    measured = _effect(connection, scope, id, standing)
     changes.make(
         connection,
         scope,
@@ -117,7 +117,9 @@ def _due(standing: Bets) -> tuple[str, str, str] | None:
     return None
 
 
-def _effect(lesson: str, results: Sequence[Credit], standing: Bets | None) -> Effect:
+def _effect(connection: Connection, scope: Scope, lesson: str, standing: Bets | None) -> Effect:
+    results = credits.of_lesson(connection, scope, lesson)
+    pruned, pruned_total = credits.folded(connection, scope, lesson)
     credited = [it.value for it in results if it.served]
     served = [it.value for it in results if it.served and it.probability < 1]
     withheld = [it.value for it in results if not it.served]
@@ -125,8 +127,8 @@ def _effect(lesson: str, results: Sequence[Credit], standing: Bets | None) -> Ef
     return Effect(
         lesson=lesson,
         finding=(standing or _FRESH).finding,
-        episodes=len(credited),
-        credit=fmean(credited) if credited else None,
+        episodes=len(credited) + pruned,
+        credit=math.fsum([*credited, pruned_total]) / (len(credited) + pruned) if credited or pruned else None,
         served=len(served),
         withheld=len(withheld),
         with_lesson=fmean(served) if served else None,

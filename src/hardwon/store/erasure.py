@@ -10,6 +10,7 @@ from hardwon.records.lessons import IN_FORCE
 from hardwon.store import agents, answers, keys, rows
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import episodes, lessons, workflows
+from hardwon.store.schema.retention import past_sharers
 
 _COUNTED = ("memories", "episodes", "feedback", "lessons", "changes")
 _REVIEW = "It was drawn from the episodes of a user who has been erased."
@@ -27,12 +28,14 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
                 rows.of_agent(episodes, scope), episodes.c.user == user
             )
         ).all()
+        shared = _ever_shared(connection, scope, user, theirs)
         for table in owned:
             deleted = connection.execute(table.delete().where(rows.of_agent(table, scope), table.c.user == user))
-            counts[table.name if table.name in _COUNTED else "other"] += deleted.rowcount
+            if not table.info.get("derived"):
+                counts[table.name if table.name in _COUNTED else "other"] += deleted.rowcount
         for table in (lessons, workflows):
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
-        _forget_suggestions(connection, scope, _ever_shared(connection, scope, theirs))
+        _forget_suggestions(connection, scope, shared)
         agents.tick(connection, scope, "epoch")
     if only_in is None:
         counts["other"] += keys.delete_of_user(connection, tenant, user)
@@ -53,9 +56,11 @@ def _send_for_review(connection: Connection, scope: Scope, table: Table, erased:
     return len(drawn)
 
 
-def _ever_shared(connection: Connection, scope: Scope, theirs: Sequence[Row[Any]]) -> set[str]:
-    """The answers that may have come from these episodes. A corrected one is not on record, so it could be any."""
-    if {row.id for row in theirs}.isdisjoint(agents.removed_since(connection, scope, "episodes", 0)):
+def _ever_shared(connection: Connection, scope: Scope, user: str, theirs: Sequence[Row[Any]]) -> set[str]:
+    """The answers that may have come from this user. A corrected or pruned one is not on record, so it could be any."""
+    noted = select(past_sharers).where(rows.of_agent(past_sharers, scope), past_sharers.c.user == user)
+    corrected = agents.removed_since(connection, scope, "episodes", 0)
+    if connection.execute(noted).first() is None and {row.id for row in theirs}.isdisjoint(corrected):
         return {row.expected or row.reply for row in theirs if row.share} - {None}
     suggested = select(episodes.c.suggestion).distinct().where(rows.of_agent(episodes, scope))
     return {answer for answer in connection.scalars(suggested) if answer is not None}

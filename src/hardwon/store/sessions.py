@@ -1,6 +1,7 @@
 """Read and write sessions, and the messages that are paused in them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
@@ -37,9 +38,28 @@ def save(connection: Connection, scope: Scope, name: str, session: Session) -> N
     connection.execute(_UPDATE, _which(scope, name) | {"facts": list(session.facts.items()), "history": history})
 
 
+def forget(connection: Connection, scope: Scope, name: str, episodes: Set[str]) -> bool:
+    """Drop these episodes' exchanges. True if the session exists and has no others."""
+    if (session := get(connection, scope, name)) is None:
+        return False
+    history = tuple(it for it in session.history if it.episode not in episodes)
+    if history != session.history:
+        save(connection, scope, name, replace(session, history=history))
+    return not history
+
+
+def delete(connection: Connection, scope: Scope, name: str) -> None:
+    connection.execute(sessions.delete().where(*_ONE), _which(scope, name))
+
+
 def take_step(connection: Connection, scope: Scope, name: str, cap: int | None) -> bool:
     """Count a model call, unless the session has had them all."""
-    return connection.execute(_TAKE_STEP, _which(scope, name) | {"cap": cap or _NO_CAP}).rowcount == 1
+    step = _which(scope, name) | {"cap": cap or _NO_CAP}
+    if connection.execute(_TAKE_STEP, step).rowcount:
+        return True
+    # An old session may have been pruned just as a new message came.
+    create(connection, scope, name)
+    return connection.execute(_TAKE_STEP, step).rowcount == 1
 
 
 def pause(connection: Connection, scope: Scope, episode: str, progress: Mapping[str, Any]) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 Line = dict[str, Any]
+_ROWS_AT_ONCE = 100
 _TABLES = {
     name: table
     for name, table in metadata.tables.items()
@@ -40,7 +41,7 @@ def export_lines(connection: Connection, tenant: str, *, agent: str | None, user
         query = select(table).where(table.c.tenant == tenant).order_by(*table.primary_key)
         query = query if agent is None else query.where(table.c.agent == agent)
         query = query if user is None else query.where(table.c.user == user)
-        for row in connection.execute(query):
+        for row in connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)):
             count += 1
             yield {
                 "table": name,

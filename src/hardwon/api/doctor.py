@@ -1,0 +1,145 @@
+"""Try each thing that hardwon depends on, and change none of them."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from hardwon.api.hardwon import _encoder, _model
+from hardwon.recall.embedder import DEFAULT_EMBEDDER
+from hardwon.recall.embedding import label
+from hardwon.records.errors import EmbedderChangedError, EmbedderError, HardwonError, SandboxError, StoreError
+from hardwon.records.operations import Diagnosis, Finding
+from hardwon.sandbox import require_sandbox
+from hardwon.store import integrity, probes
+from hardwon.store.agents import AgentState
+from hardwon.store.schema import REVISION
+from hardwon.store.unprepared import Unprepared
+
+_Result = tuple[Finding, str]
+_PATIENCE = 10
+_MOST_SHOWN = 10
+
+
+def examine(
+    db: str, *, tenant: str, agent: str | None, embedder: str, model: str | None, base_url: str | None, quick: bool
+) -> Iterator[Diagnosis]:
+    """A check that fails stops no other, though one that needs the database is skipped without it."""
+    with ExitStack() as opened:
+        patient = _Patient(opened, db, tenant, agent)
+        yield _run("database", patient.connect)
+        yield _run("schema", patient.schema)
+        yield _run("integrity", lambda: ("skipped", "Left out by --quick.") if quick else patient.integrity())
+        yield _run("embedder", lambda: _embedder(embedder, patient.agents))
+        yield _run("model", lambda: _language_model(model, base_url))
+        yield _run("sandbox", _sandbox)
+
+
+def _run(name: str, check: Callable[[], _Result]) -> Diagnosis:
+    try:
+        return Diagnosis(name, *check())
+    except _Skipped as reason:
+        return Diagnosis(name, "skipped", str(reason))
+    except HardwonError as error:
+        return Diagnosis(name, "failed", str(error))
+
+
+class _Skipped(Exception):
+    pass
+
+
+class _Patient:
+    """The checks of the database, each of which builds on the last."""
+
+    def __init__(self, opened: ExitStack, db: str, tenant: str, agent: str | None) -> None:
+        self._opened, self._db, self._tenant, self._agent = opened, db, tenant, agent
+        self._reached: Unprepared | None = None
+        self._is_current = False
+        self.agents: dict[str, AgentState] = {}
+
+    def connect(self) -> _Result:
+        database = self._opened.enter_context(closing(Unprepared(self._db, timeout=_PATIENCE)))
+        database.require_file()
+        engine = probes.engine(database)
+        self._reached = database
+        return "ok", f"{database.name} answers: {engine}."
+
+    def schema(self) -> _Result:
+        if (database := self._reached) is None:
+            raise _Skipped("It needs the database.")
+        if (revision := database.revision()) is None:
+            probes.require_room(database)
+            return "warning", "There are no tables yet. The first command that opens the database makes them."
+        probes.try_writing(database)
+        if revision != REVISION:
+            return "warning", f"Format {revision}. The next command upgrades it to {REVISION} for good: back up first."
+        _require_none(integrity.missing(database))
+        self._is_current = True
+        states = probes.agent_states(database, self._tenant)
+        self.agents = {name: state for name, state in states.items() if self._agent in (None, name)}
+        return "ok", f"Format {revision}, complete and writable."
+
+    def integrity(self) -> _Result:
+        _require_none(integrity.problems(self._current()))
+        return "ok", "Storage, counters, workflows, references and vectors are sound."
+
+    def _current(self) -> Unprepared:
+        if self._reached is None or not self._is_current:
+            raise _Skipped("It needs a database in the current format.")
+        return self._reached
+
+
+def _require_none(problems: list[str]) -> None:
+    if problems:
+        more = f", and {len(problems) - _MOST_SHOWN:,} more" if len(problems) > _MOST_SHOWN else ""
+        raise StoreError(
+            f"{'; '.join(problems[:_MOST_SHOWN])}{more}. Keep a copy of the database, and restore your latest backup."
+        )
+
+
+def _embedder(source: str, agents: Mapping[str, AgentState]) -> _Result:
+    if source == "none":
+        raise _Skipped("None is in use, so search goes by words alone.")
+    source = DEFAULT_EMBEDDER if source in ("default", "") else source
+    if not Path(source).expanduser().is_dir() and not _is_downloaded(source):
+        return "warning", f"{source} can be downloaded, and will be on first use."
+    encoder = _encoder(source)
+    assert encoder is not None
+    known_as = label(encoder, encoder.encode(["ready"]))
+    for name, state in agents.items():
+        try:
+            state.require_embedder(known_as)
+        except EmbedderChangedError as error:
+            return "failed", f"In the agent {name!r}: {error}"
+    return "ok", f"{known_as} embeds, and no stored vector comes from another."
+
+
+def _is_downloaded(repository: str) -> bool:
+    """If it is not, ask whether it could be, which writes nothing."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+    try:
+        files = ("onnx/model.onnx", "tokenizer.json")
+        missing = [name for name in files if not isinstance(try_to_load_from_cache(repository, name), str)]
+        for name in missing:
+            get_hf_file_metadata(hf_hub_url(repository, name))
+    except Exception as error:
+        raise EmbedderError(
+            f"The embedder {repository!r} is not a folder, and cannot be downloaded ({type(error).__name__}). Check "
+            "the name and the connection, or set HARDWON_EMBEDDER to a folder with onnx/model.onnx and tokenizer.json."
+        ) from error
+    return not missing
+
+
+def _language_model(name: str | None, base_url: str | None) -> _Result:
+    if (model := _model(name, base_url)) is None:
+        raise _Skipped("None is named. To try one, pass --model.")
+    model.ask("Say OK.", max_tokens=16)
+    return "ok", f"{model.name} answers."
+
+
+def _sandbox() -> _Result:
+    try:
+        require_sandbox()
+    except SandboxError as error:
+        return "warning", f"{error} Only the solver and evaluations that run code need it."
+    return "ok", "It runs code."
