@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 import typing
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +12,7 @@ import typer
 from hardwon import Hardwon
 from hardwon.cli import app
 from hardwon.server.app import create_app
+from tests.compatibility.protocols import protocol_lines
 
 PROMISED = Path(__file__).with_name("surface.txt")
 MODULES = [
@@ -31,14 +33,15 @@ def current():
     with Hardwon(":memory:", embedder=None) as hardwon:
         agent = hardwon.agent()
         handles = {name: type(it) for name, it in vars(agent).items() if name[0] != "_" and is_ours(type(it))}
-        routes = set(route_lines(create_app(hardwon).openapi()))
+        server = create_app(hardwon)
+        routes = {*route_lines(server.openapi()), *protocol_lines(server)}
     seen, lines = set(), set()
     for module in map(import_module, MODULES):
         for name in module.__all__:
             lines |= {f"{module.__name__}.{name}", *member_lines(name, getattr(module, name), seen)}
     for name, handle in handles.items():
         lines |= {f"Agent.{name}", *member_lines(handle.__name__, handle, seen)}
-    return lines | set(command_lines(typer.main.get_command(app), "hardwon")) | routes
+    return lines | set(command_lines(typer.main.get_command(app), "hardwon")) | routes | set(variable_lines())
 
 
 def is_ours(thing):
@@ -91,6 +94,8 @@ def command_lines(command, path):
     yield path
     for parameter in command.params:
         yield from (f"{path} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
+        if parameter.envvar:
+            yield f"{path} ${parameter.envvar}"
     for name, child in getattr(command, "commands", {}).items():
         yield from command_lines(child, f"{path} {name}")
 
@@ -106,6 +111,12 @@ def route_lines(openapi):
             )
     for name, schema in openapi["components"]["schemas"].items():
         yield from (f"JSON {name}.{field}" for field in schema.get("properties", ()))
+
+
+def variable_lines():
+    """A name that stands alone in quotes is read from the environment. A mention in a message does not count."""
+    for source in Path(inspect.getfile(import_module("hardwon"))).parent.rglob("*.py"):
+        yield from (f"${name}" for name in re.findall(r'"(HARDWON_\w+)"', source.read_text(encoding="utf-8")))
 
 
 def promised():
