@@ -14,12 +14,25 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import arguments, read_labelled
-from hardwon.learning.experience import Experience, Past, recollect
-from hardwon.recall.embedder import Encoder
+from hardwon.learning.experience import Experience, Meanings, recollect
+from hardwon.recall.embedder import Encoder, Vectors
 from hardwon.recall.onnx import OnnxEmbedder
 
 SIZES = (500, 2_000)
 SURE = 0.95
+
+
+@dataclass(frozen=True)
+class Past:
+    id: str
+    task: str
+    vector: Vectors
+    answer: str
+    visible: bool = True
+
+    @property
+    def characters(self) -> int:
+        return len(self.task) + len(self.answer)
 
 
 @dataclass(frozen=True)
@@ -35,22 +48,21 @@ class Scores:
 def embed(path: Path, encoder: Encoder) -> list[Past]:
     rows = read_labelled(path)
     vectors = encoder.encode([task for task, _ in rows])
-    return [Past(str(row), task, vectors[row], answer, True) for row, (task, answer) in enumerate(rows)]
+    return [Past(str(row), task, vectors[row], answer) for row, (task, answer) in enumerate(rows)]
 
 
 def shuffled(items: Sequence[Past], seed: int) -> list[Past]:
     return [items[index] for index in np.random.default_rng(seed).permutation(len(items))]
 
 
-def score(experience: Experience, train: Sequence[Past], test: Sequence[Past]) -> Scores:
-    answers = {item.id: item.answer for item in train}
+def score(experience: Experience[Past], meanings: Meanings, test: Sequence[Past]) -> Scores:
     found, seconds = [], []
     for item in test:
         start = time.process_time()
-        found.append(recollect(item.task, item.vector, experience, None))
+        found.append(recollect(item.task, item.vector, experience, None, meanings))
         seconds.append(time.process_time() - start)
     right = np.array([one.answer == item.answer for one, item in zip(found, test, strict=True)])
-    neighbour_right = [answers[one.nearest[0][0]] == item.answer for one, item in zip(found, test, strict=True)]
+    neighbour_right = [one.nearest[0][0].answer == item.answer for one, item in zip(found, test, strict=True)]
     confidence = np.array([one.confidence for one in found])
     gap_by_tenth = np.bincount((confidence * 10).astype(int), confidence - right)
     return Scores(
@@ -74,17 +86,17 @@ def show(label: str, runs: Sequence[Scores]) -> None:
     )
 
 
-def learn(train: Sequence[Past], encoder: Encoder) -> Experience:
-    experience = Experience(encoder.encode)
-    experience.put(train)
+def learn(train: Sequence[Past]) -> Experience[Past]:
+    experience: Experience[Past] = Experience()
+    experience.put(train, np.array([item.vector for item in train]))
     return experience
 
 
-def stream(train: Sequence[Past], encoder: Encoder) -> Experience:
-    experience = Experience(encoder.encode)
+def stream(train: Sequence[Past], meanings: Meanings) -> Experience[Past]:
+    experience: Experience[Past] = Experience()
     for item in train:
-        recollect(item.task, item.vector, experience, None)
-        experience.put([item])
+        recollect(item.task, item.vector, experience, None, meanings)
+        experience.put([item], item.vector[None])
     return experience
 
 
@@ -94,22 +106,23 @@ def measure(folder: Path, encoder: Encoder, shuffles: int) -> None:
     train = embed(folder / "train.csv", encoder)
     embedding = time.perf_counter() - start
     test = embed(folder / "test.csv", encoder)
+    meanings = Meanings(encoder.encode)
     for size in SIZES:
         samples = [shuffled(train, seed)[:size] for seed in range(shuffles)]
-        show(f"{size:,} rows", [score(learn(sample, encoder), sample, test) for sample in samples])
+        show(f"{size:,} rows", [score(learn(sample), meanings, test) for sample in samples])
 
     train = shuffled(train, 0)
     start = time.process_time()
-    streamed = stream(train, encoder)
+    streamed = stream(train, meanings)
     streaming = time.process_time() - start
-    scores = score(streamed, train, test)
+    scores = score(streamed, meanings, test)
     show("all, streamed", [scores])
 
     start = time.process_time()
-    rebuilt = learn(train, encoder)
-    recollect("A task that was never seen", test[0].vector, rebuilt, None)
+    rebuilt = learn(train)
+    recollect("A task that was never seen", test[0].vector, rebuilt, None, meanings)
     rebuilding = time.process_time() - start
-    show("all, rebuilt", [score(rebuilt, train, test)])
+    show("all, rebuilt", [score(rebuilt, meanings, test)])
     print(
         f"  processor time at {len(train):,} rows: streaming {1e3 * streaming / len(train):.2f} ms a row"
         f" ({streaming / embedding:.2f} of the time to embed them), median recollection"

@@ -1,4 +1,4 @@
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from zlib import crc32
 
 import numpy as np
@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.learning.experience import Experience, Past, Recollection, recollect
+from hardwon.learning.experience import Experience, Meanings, Recollection, recollect
 from hardwon.recall.embedder import unit
 
 TICKETS = {
@@ -20,6 +20,31 @@ TICKETS = {
     "The sign-in code never reaches my phone": "login",
     "My account is locked after too many attempts": "login",
 }
+
+
+@dataclass(frozen=True)
+class Past:
+    id: str
+    task: str
+    vector: np.ndarray = field(compare=False)
+    answer: str | None
+    visible: bool
+    characters: int = 0
+
+
+class Learner(Experience):
+    """An experience with its embedder."""
+
+    def __init__(self, encode):
+        super().__init__()
+        self.meanings = Meanings(encode)
+
+    def learn(self, items):
+        self.put(items, np.array([item.vector for item in items]))
+
+
+def ask(task, vector, shared, own=None):
+    return recollect(task, vector, shared, own, shared.meanings)
 
 
 def scrambled(texts, dimensions=32):
@@ -39,13 +64,13 @@ def clusters(count, *, answers=6, spread=0.3, noise=0.0, seed=0):
 
 
 def holding(items, encode=scrambled):
-    experience = Experience(encode)
-    experience.put(items)
+    experience = Learner(encode)
+    experience.learn(items)
     return experience
 
 
 def recall(item, shared, own=None):
-    return recollect(item.task, item.vector, shared, own)
+    return ask(item.task, item.vector, shared, own)
 
 
 def outcomes(experience, tasks):
@@ -65,13 +90,13 @@ def desk(past, encoder):
 
 
 def test_an_empty_past_suggests_nothing():
-    assert recall(clusters(1)[0], Experience(scrambled), Experience(scrambled)) == Recollection(None, 0.0, [])
+    assert recall(clusters(1)[0], Learner(scrambled), Learner(scrambled)) == Recollection(None, 0.0, [])
 
 
 def test_a_new_task_gets_the_answer_of_those_like_it(desk, past):
     found = recall(past("I was billed two times this month"), desk)
 
-    assert (found.answer, found.nearest[0][0]) == ("billing", "You billed me twice this month")
+    assert (found.answer, found.nearest[0][0].id) == ("billing", "You billed me twice this month")
     assert 0.5 < found.confidence < 0.95
 
 
@@ -93,10 +118,10 @@ def test_an_item_without_an_answer_is_listed_and_a_hidden_one_only_teaches():
     experience = holding([replace(unanswered, answer=None)])
     assert recall(task, experience).answer is None
 
-    experience.put([replace(hidden, visible=False)])
+    experience.learn([replace(hidden, visible=False)])
 
     found = recall(task, experience)
-    assert (found.answer, [id for id, _ in found.nearest]) == ("Q0", [unanswered.id])
+    assert (found.answer, [item.id for item, _ in found.nearest]) == ("Q0", [unanswered.id])
 
 
 def test_the_nearest_are_the_best_32_of_both_pasts():
@@ -104,8 +129,9 @@ def test_the_nearest_are_the_best_32_of_both_pasts():
 
     found = recall(task, holding(items[:150]), holding(items[150:]))
 
-    best = sorted(items, key=lambda item: -item.vector @ task.vector)[:32]
-    assert found.nearest == [(item.id, pytest.approx(item.vector @ task.vector, abs=1e-6)) for item in best]
+    best = sorted((item.vector @ task.vector for item in items), reverse=True)[:32]
+    assert [cosine for _, cosine in found.nearest] == pytest.approx(best, abs=0.005)
+    assert [item.vector @ task.vector for item, _ in found.nearest] == pytest.approx(best, abs=0.005)
 
 
 def test_a_correction_beats_any_number_of_older_duplicates_until_it_is_removed():
@@ -113,9 +139,9 @@ def test_a_correction_beats_any_number_of_older_duplicates_until_it_is_removed()
     experience = holding([replace(task, id=str(copy), answer="old") for copy in range(200)])
     assert recall(task, experience).confidence > 0.95
 
-    experience.put([replace(task, id="fix", answer="new")])
+    experience.learn([replace(task, id="fix", answer="new")])
     corrected = recall(task, experience)
-    assert (corrected.answer, corrected.nearest[0][0]) == ("new", "fix")
+    assert (corrected.answer, corrected.nearest[0][0].id) == ("new", "fix")
     assert corrected.confidence < 0.9
     assert recall(replace(task, task="in other words"), experience).answer == "new"
 
@@ -147,23 +173,78 @@ def test_a_users_own_past_alone_teaches_as_much_as_a_shared_one():
     experience = holding(clusters(150))
 
     for task in clusters(10, seed=1):
-        assert recall(task, Experience(scrambled), experience) == recall(task, experience)
+        assert recall(task, Learner(scrambled), experience) == recall(task, experience)
 
 
 def test_streaming_correcting_and_removing_end_where_a_rebuild_does():
     items = clusters(260)
-    streamed = Experience(scrambled)
+    streamed = Learner(scrambled)
     for item in items:
         recall(item, streamed)
-        streamed.put([item])
+        streamed.learn([item])
     corrected = replace(items[200], answer="Q9")
-    streamed.put([corrected])
+    streamed.learn([corrected])
     recall(clusters(1, seed=2)[0], streamed)
     streamed.remove([items[3].id])
 
     rebuilt = holding([*items[:3], *items[4:200], *items[201:], corrected])
     for task in clusters(20, seed=1):
         assert recall(task, streamed) == recall(task, rebuilt)
+
+
+def forecasts_of(experience):
+    experience.calibration(experience.meanings)
+    return [(experience.ledger.entries[row].id, it.signals, it.right) for row, it in experience._forecasts.items()]
+
+
+@pytest.mark.parametrize("answers", [2, 30])
+def test_a_change_to_an_old_item_redoes_every_forecast_that_it_had_a_part_in(answers, monkeypatch):
+    monkeypatch.setattr("hardwon.learning.experience.scope._RECORD_LENGTH", 40)
+    random = np.random.default_rng(answers)
+    items = clusters(900, answers=answers)
+    for copy in random.choice(900, 150, replace=False):
+        items[copy] = replace(items[random.integers(900)], id=f"copy {copy}", answer=f"Q{random.integers(answers)}")
+    running = holding(items)
+    for step in range(12):
+        forecasts_of(running)
+        changed = [items.pop(random.integers(len(items))) for _ in range(1 + step % 3)]
+        if step % 2:
+            running.remove([item.id for item in changed])
+        else:
+            items += [replace(item, answer="Q1") for item in changed]
+            running.learn(items[-len(changed) :])
+
+        assert forecasts_of(running) == forecasts_of(holding(items))
+
+
+def test_a_change_to_an_old_item_leaves_the_forecasts_that_it_had_no_part_in():
+    items = clusters(600, answers=40, spread=0.15)
+    experience = holding(items)
+    made = len(forecasts_of(experience))
+
+    experience.remove([items[0].id])
+
+    assert len(experience._forecasts) > made / 2
+
+
+def test_saved_forecasts_are_taken_up_for_the_same_past_and_for_no_other():
+    gone, *items = clusters(201)
+    running = holding([gone, *items])
+    running.remove([gone.id])
+    made, saved = forecasts_of(running), running.to_save()
+    assert running.to_save() is None
+
+    def restored(past):
+        experience = holding(past)
+        experience.restore(saved)
+        return experience
+
+    same, longer = restored(items), restored([*items, *clusters(5, seed=1)])
+    assert len(same._forecasts) == len(longer._forecasts) == len(made)
+    same.remove([items[0].id])
+    assert forecasts_of(same) == forecasts_of(holding(items[1:]))
+    for first in ([], [replace(items[0], answer="Q9")], [replace(items[0], vector=gone.vector)]):
+        assert not restored([*first, *items[1:]])._forecasts
 
 
 _ids = st.sampled_from("abcdefgh")
@@ -175,25 +256,25 @@ def test_only_the_items_held_matter_and_a_repeated_task_gets_its_newest_answer(s
     def near(task):
         return unit(scrambled([task])[0] + 2 * scrambled(["topic"])[0])
 
-    experience, held = Experience(scrambled), {}
+    experience, held = Learner(scrambled), {}
     for step in steps:
         if isinstance(step, str):
             experience.remove([step])
             held.pop(step, None)
         else:
             items = [Past(id, task, near(task), answer, visible) for id, task, answer, visible in step]
-            experience.put(items)
+            experience.learn(items)
             for item in items:
                 held.pop(item.id, None)
                 held[item.id] = item
-        recollect("new", near("new"), experience, None)
+        ask("new", near("new"), experience)
 
     rebuilt = holding(list(held.values()))
     newest = {item.task: item.answer for item in held.values() if item.answer is not None}
     assert len(experience) == len(held)
     for task in [*"tuvwx", "new"]:
-        found = recollect(task, near(task), experience, None)
-        assert found == recollect(task, near(task), rebuilt, None)
+        found = ask(task, near(task), experience)
+        assert found == ask(task, near(task), rebuilt)
         assert task not in newest or found.answer == newest[task]
 
 
@@ -238,7 +319,7 @@ def test_a_single_known_answer_earns_confidence_slowly_and_only_for_tasks_like_i
     one, ten, hundred = (recall(task, holding(items[:count])).confidence for count in (1, 10, 100))
 
     assert one <= 0.5 < ten < 0.95 < hundred < 1
-    assert recollect("other", scrambled(["other"])[0], holding(items), None).confidence < 0.1
+    assert ask("other", scrambled(["other"])[0], holding(items)).confidence < 0.1
 
 
 def test_an_answer_with_one_example_is_never_near_certain_however_good_the_record():
@@ -258,8 +339,8 @@ def test_an_embedder_that_finds_all_texts_alike_does_not_make_a_strange_task_fam
     experience = holding([Past(task, task, narrow([task])[0], label, True) for task, label in TICKETS.items()], narrow)
     familiar, strange = "I was billed two times this month", "Compose a sonnet about volcanoes"
 
-    assert recollect(familiar, narrow([familiar])[0], experience, None).confidence > 0.5
-    assert recollect(strange, narrow([strange])[0], experience, None).confidence < 0.1
+    assert ask(familiar, narrow([familiar])[0], experience).confidence > 0.5
+    assert ask(strange, narrow([strange])[0], experience).confidence < 0.1
 
 
 def test_answers_that_never_recur_are_not_embedded_and_get_no_confidence():
@@ -291,9 +372,9 @@ def test_words_decide_when_the_vectors_say_nothing(first, second, task, dimensio
     items = [Past("1", first, zero, "delivery", True), Past("2", second, zero, "login", True)]
     experience = holding(items, lambda texts: np.zeros((len(texts), dimensions), np.float32))
 
-    found = recollect(task, zero, experience, None)
+    found = ask(task, zero, experience)
 
-    assert (found.answer, found.nearest) == ("delivery", [("2", 0.0), ("1", 0.0)])
+    assert (found.answer, found.nearest) == ("delivery", [(items[1], 0.0), (items[0], 0.0)])
     assert 0 <= found.confidence < 0.5
     assert experience.nbytes < 20_000
 

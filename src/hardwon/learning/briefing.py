@@ -6,16 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hardwon.learning import holdouts, indexes, precedence, search, wording
+from hardwon.learning import holdouts, indexes, precedence, precedents, search, wording
 from hardwon.learning.budget import Budget
-from hardwon.learning.examples import recall_precedents
 from hardwon.learning.mirrors import UNMIRRORED
 from hardwon.learning.relevance import choose
 from hardwon.learning.space import Space
 from hardwon.learning.workflows import recall_workflow
 from hardwon.recall import ranking
 from hardwon.recall.embedder import Vectors
-from hardwon.recall.embedding import hashed_words
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Example, Omission, Suggestion
 from hardwon.records.episodes import Served
@@ -62,12 +60,11 @@ class Material:
     overflow: Sequence[Lesson] = ()
 
 
-def gather(space: Space, request: Request, vector: Vectors | None) -> Material:
-    state = space.state(vector)
+def gather(space: Space, request: Request, vector: Vectors | None, state: AgentState | None = None) -> Material:
+    """As of `state`, or of now."""
+    state = state or space.state(vector)
     lessons, passed_over, overflow = applicable_lessons(space, request, vector, state)
-    with indexes.current(space, indexes.EPISODES, request.user, state) as precedents:
-        comparable = hashed_words([request.task])[0] if vector is None else vector
-        suggestion, examples = recall_precedents(precedents, request.task, comparable)
+    suggestion, examples = precedents.recall(space, request.task, request.user, vector, state)
     memories: Sequence[Memory] = ()
     if state.memories:
         memories = search.best(

@@ -5,7 +5,7 @@
 Nothing here trains anything. An episode is written, and the next briefing catches up with it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -23,7 +23,8 @@ from hardwon.records.episodes import EpisodeRecord, Outcome, Share, Step
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.limits import MAX_STEPS
-from hardwon.store import credits, episodes
+from hardwon.store import agents, credits, episodes
+from hardwon.store.agents import AgentState
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,8 @@ class Opening:
     episode: EpisodeRecord
     briefing: Briefing
     vector: Vectors | None
+    epoch: int
+    """The agent's, when the briefing was made. An erasure raises it."""
 
 
 def prepare(
@@ -43,12 +46,14 @@ def prepare(
     ref: str | None = None,
     at: datetime | None = None,
     vector: Vectors | None = None,
+    state: AgentState | None = None,
 ) -> Opening:
     """Brief a task, writing nothing yet. Pass `vector` if the task was embedded with others, which is quicker."""
     session, ref = inputs.optional_name(session, "session"), inputs.optional_name(ref, "ref")
     at = inputs.optional_moment(at, "at")
     vector = space.embed(request.task) if vector is None else vector
-    briefing, served = compose(request, gather(space, request, vector), withhold=True)
+    state = state or space.state(vector)
+    briefing, served = compose(request, gather(space, request, vector, state), withhold=True)
     workflow, suggestion, created = briefing.workflow, briefing.suggestion, now()
     episode = EpisodeRecord(
         id=new_id("epi"),
@@ -66,7 +71,7 @@ def prepare(
         suggestion=suggestion.answer if suggestion else None,
         confidence=suggestion.confidence if suggestion else None,
     )
-    return Opening(episode, briefing, vector)
+    return Opening(episode, briefing, vector, state.epoch)
 
 
 def record(space: Space, episode: EpisodeRecord, vector: Vectors | None) -> None:
@@ -76,6 +81,28 @@ def record(space: Space, episode: EpisodeRecord, vector: Vectors | None) -> None
         episodes.insert(connection, space.scope(), episode, pack(space.encoder, vector))
         if episode.value is not None:
             _credit(connection, space, episode, earlier=None)
+
+
+def record_all(space: Space, openings: Sequence[Opening]) -> None:
+    """Write prepared episodes: as they are, or whole, after `with_step`, `with_reply` and `with_outcome`."""
+    scope = space.scope()
+    # The next durable write carries this one to the disk; waiting for that now would double a briefing's time.
+    with space.database.write(durable=False) as connection:
+        state = agents.state(connection, scope)
+        new = [
+            (it.episode if it.epoch == state.epoch else _unsuggested(it.episode), pack(space.encoder, it.vector))
+            for it in openings
+        ]
+        episodes.insert_all(connection, scope, new, state)
+        for episode, _ in new:
+            if episode.value is not None:
+                _credit(connection, space, episode, earlier=None)
+
+
+def _unsuggested(episode: EpisodeRecord) -> EpisodeRecord:
+    """Its suggestion may be the answer of a user who has been erased since."""
+    reply = None if episode.reply == episode.suggestion else episode.reply
+    return replace(episode, suggestion=None, confidence=None, reply=reply)
 
 
 def amend(space: Space, scope: Scope, id: str, change: Callable[[EpisodeRecord], EpisodeRecord]) -> EpisodeRecord:

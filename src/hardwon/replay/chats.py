@@ -61,14 +61,15 @@ def _record(space: Space, exchange: Exchange, name: str, session: str, vector: V
     chat, turn = exchange.conversation, exchange.turn
     metadata = {key: value for key, value in chat.metadata.items() if key != BROKE}
     request = Request(turn.said, chat.user, metadata={**metadata, REPLAYED: name})
-    episode = loop.prepare(space, request, session=session, ref=chat.id, at=chat.at, vector=vector).episode
+    opening = loop.prepare(space, request, session=session, ref=chat.id, at=chat.at, vector=vector)
+    episode = opening.episode
     if turn.reply and (broken := drafts.violations(drafts.checked_lessons(space, episode, vector), turn.reply)):
         # Kept now, since a later check would hold the reply to the lessons that it taught.
         episode = replace(episode, metadata={**episode.metadata, BROKE: sorted({it.lesson.id for it in broken})})
     # The logged agent never read this briefing, so its lessons and workflow earn no credit or blame for the reply.
     served = replace(episode.served, lessons={}, withheld={})
     episode = played_out(replace(episode, served=served, workflow=None, workflow_version=None), exchange)
-    loop.record(space, episode, vector)
+    loop.record_all(space, [replace(opening, episode=episode)])
     return episode
 
 

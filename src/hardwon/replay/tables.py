@@ -6,7 +6,9 @@ from dataclasses import replace
 from hardwon.learning import loop
 from hardwon.learning.briefing import Request, compose, gather
 from hardwon.learning.explain import briefing_again
+from hardwon.learning.precedents import learn_ahead
 from hardwon.learning.space import Space
+from hardwon.recall.cache import IndexCache
 from hardwon.recall.embedder import Vectors
 from hardwon.records.episodes import REPLAYED, EpisodeRecord, Share
 from hardwon.records.replays import TableReplay
@@ -18,6 +20,11 @@ from hardwon.replay.ordering import fingerprints
 from hardwon.replay.scores import Guess
 from hardwon.replay.traces import replayed_before, vectors_of
 from hardwon.store import episodes
+from hardwon.store.agents import AgentState
+from hardwon.store.rows import chunked
+
+_ROWS_PER_WRITE = 64
+_CACHE_BYTES = 512 * 2**20
 
 
 def replay_table(space: Space, plan: TablePlan, progress: Progress) -> TableReplay:
@@ -42,10 +49,20 @@ def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[i
     new = [(name, task) for name, task in zip(names, plan.tasks, strict=True) if name not in learned]
     share: Share | None = "answer" if plan.options.user_column else None
     progress("Learning", already_learned, len(names))
-    for (name, task), vector in zip(new, vectors_of(space, [task.task for _, task in new]), strict=True):
-        episode = _learn(space, task, vector, {REPLAYED: name}, share)
-        learned[name] = (episode.id, _guess(episode))
-        progress("Learning", len(learned), len(names))
+    # Rows are indexed before they are written, so no other caller may read these indexes.
+    space = replace(space, cache=IndexCache(_CACHE_BYTES))
+    embedded = zip(new, vectors_of(space, [task.task for _, task in new]), strict=True)
+    for batch in chunked(embedded, _ROWS_PER_WRITE):
+        state, openings = space.state(batch[0][1]), []
+        try:
+            for (name, task), vector in batch:
+                openings.append(opening := _learn(space, task, vector, {REPLAYED: name}, share, state))
+                learned[name] = (opening.episode.id, _guess(opening.episode))
+                progress("Learning", len(learned), len(names))
+        finally:
+            # An interrupted replay keeps every row that it has counted.
+            if openings:
+                loop.record_all(space, openings)
 
     guesses = [guess for _, guess in learned.values()]
     tested, briefings = _test(space, plan.test, progress, asked)
@@ -68,16 +85,22 @@ def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[i
 
 
 def _learn(
-    space: Space, task: PastTask, vector: Vectors | None, metadata: Mapping[str, str], share: Share | None
-) -> EpisodeRecord:
-    """One row is one transaction, so an interrupted replay has no row half learned."""
+    space: Space,
+    task: PastTask,
+    vector: Vectors | None,
+    metadata: Mapping[str, str],
+    share: Share | None,
+    state: AgentState,
+) -> loop.Opening:
+    """Answer a row and index its outcome. The caller writes it."""
     request = Request(task.task, task.user, metadata=metadata)
-    episode = loop.prepare(space, request, ref=task.ref, at=task.at, vector=vector).episode
-    right = episode.suggestion is not None and loop.same_answer(episode.suggestion, task.expected)
-    episode = loop.with_reply(episode, episode.suggestion)
+    opening = loop.prepare(space, request, ref=task.ref, at=task.at, vector=vector, state=state)
+    suggestion = opening.episode.suggestion
+    right = suggestion is not None and loop.same_answer(suggestion, task.expected)
+    episode = loop.with_reply(opening.episode, suggestion)
     episode = loop.with_outcome(episode, success=right, expected=task.expected, share=share)
-    loop.record(space, episode, vector)
-    return episode
+    learn_ahead(space, episode, vector, state)
+    return replace(opening, episode=episode)
 
 
 def _guess(episode: EpisodeRecord) -> Guess:

@@ -1,44 +1,62 @@
 """Read and write episodes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, or_, select
+from sqlalchemy import Connection, Row, bindparam
 
 from hardwon.records.briefing import Omission
 from hardwon.records.episodes import EpisodeRecord, Outcome, Served, Step
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.store import agents, rows
+from hardwon.store.agents import AgentState
 from hardwon.store.rows import Embedding
 from hardwon.store.schema.core import episodes
 
+_FIELDS = tuple(field.name for field in fields(EpisodeRecord))
 _ONE = (rows.of_bound_agent(episodes), episodes.c.id == bindparam("episode"))
 _INSERT = episodes.insert()
 _UPDATE = episodes.update().where(*_ONE)
 _GET = rows.without_vector(episodes).where(*_ONE)
-_JUDGED = select(
-    *episodes.c["id", "user", "at", "task", "reply", "expected", "success", "score", "rating", "share"],
-    *episodes.c["vector", "embedder"],
-).where(rows.of_bound_agent(episodes), episodes.c.revision > bindparam("seen"))
 # `|| ''` keeps the planner off the index of users, where another is narrower.
 _UNINDEXED_USER = episodes.c.user.concat("")
-_SHARED_JUDGED = _JUDGED.where(or_(_UNINDEXED_USER == "", episodes.c.share.is_not(None)))
-_OWN_JUDGED = _JUDGED.where(episodes.c.user == bindparam("user"))
 
 
 def insert(connection: Connection, scope: Scope, episode: EpisodeRecord, embedding: Embedding | None) -> None:
-    agents.admit_embedder(connection, scope, embedding)
-    values = rows.key(scope) | _columns(episode) | rows.embedding_columns(embedding)
-    connection.execute(_INSERT, values | {"revision": _revision(connection, scope, episode)})
+    insert_all(connection, scope, [(episode, embedding)], agents.state(connection, scope))
+
+
+def insert_all(
+    connection: Connection, scope: Scope, new: Sequence[tuple[EpisodeRecord, Embedding | None]], state: AgentState
+) -> None:
+    """Take one embedder's episodes, oldest first, and the agent's state as read in this transaction."""
+    embedding = new[0][1]
+    if state == AgentState() or (embedding and (embedding.embedder != state.embedder or state.former_embedder)):
+        agents.admit_embedder(connection, scope, embedding)
+    revision, values = state.episodes, []
+    for episode, embedding in new:
+        revision += (judged := _is_judged(episode))
+        indexed = rows.embedding_columns(embedding) | {"revision": revision if judged else None}
+        values.append(rows.key(scope) | _columns(episode, _FIELDS) | indexed)
+    if revision > state.episodes:
+        agents.amend(connection, scope, episodes=revision)
+    connection.execute(_INSERT, values)
 
 
 def update(connection: Connection, scope: Scope, before: EpisodeRecord, after: EpisodeRecord) -> None:
-    revision = _revision(connection, scope, after)
-    if revision and before.outcome and before.outcome.share:
-        # It may no longer be shared. If it still is, the shared index finds it again by its new revision.
-        agents.note_removed(connection, scope, "episodes", [after.id], revision)
-    connection.execute(_UPDATE, rows.bound(scope, episode=after.id, revision=revision) | _columns(after))
+    """Write only what differs from `before`, which was read in this transaction."""
+    values = _columns(after, [name for name in _FIELDS if getattr(after, name) is not getattr(before, name)])
+    if _is_judged(after):
+        values["revision"] = agents.tick(connection, scope, "episodes")
+        if before.outcome and before.outcome.share:
+            # It may no longer be shared. If it still is, the shared index finds it again by its new revision.
+            agents.note_removed(connection, scope, "episodes", [after.id], values["revision"])
+    elif _is_judged(before):
+        values["revision"] = None
+    if values:
+        connection.execute(_UPDATE, rows.bound(scope, episode=after.id) | values)
 
 
 def get(connection: Connection, scope: Scope, id: str) -> EpisodeRecord:
@@ -74,31 +92,23 @@ def page(
     return [_episode(row) for row in connection.execute(rows.page(query, after=after, newest_first=newest_first))]
 
 
-def judged_since(connection: Connection, scope: Scope, seen: int) -> list[Row[Any]]:
-    """Episodes with an outcome or a rating, in that order of time: a user's own or, with no user, the shared ones."""
-    query = _SHARED_JUDGED if scope.user is None else _OWN_JUDGED
-    found = connection.execute(query.order_by(episodes.c.revision), rows.bound(scope, user=scope.user, seen=seen))
-    return list(found)
-
-
-def _revision(connection: Connection, scope: Scope, episode: EpisodeRecord) -> int | None:
+def _is_judged(episode: EpisodeRecord) -> bool:
     """Only a judged episode is indexed, so beginning one leaves every cache as it is."""
-    judged = episode.outcome is not None or episode.rating is not None
-    return agents.tick(connection, scope, "episodes") if judged else None
+    return episode.outcome is not None or episode.rating is not None
 
 
-def _columns(episode: EpisodeRecord) -> dict[str, Any]:
-    outcome, served = episode.outcome, episode.served
-    return rows.columns_of(episode, without=["outcome"]) | {
-        "served": rows.columns_of(served) | {"left_out": [rows.columns_of(it) for it in served.left_out]},
-        "steps": [rows.columns_of(step) for step in episode.steps],
-        "outcome_at": outcome and outcome.at,
-        "success": outcome and outcome.success,
-        "score": outcome and outcome.score,
-        "expected": outcome and outcome.expected,
-        "share": outcome and outcome.share,
-        "outcome_metadata": outcome.metadata if outcome else {},
-    }
+def _columns(episode: EpisodeRecord, names: Iterable[str]) -> dict[str, Any]:
+    """The columns that hold these fields."""
+    values, served = {name: getattr(episode, name) for name in names}, episode.served
+    if "served" in values:
+        values["served"] = rows.columns_of(served) | {"left_out": [rows.columns_of(it) for it in served.left_out]}
+    if "steps" in values:
+        values["steps"] = [rows.columns_of(step) for step in episode.steps]
+    if "outcome" in values:
+        outcome = values.pop("outcome")
+        values |= {name: outcome and getattr(outcome, name) for name in ("success", "score", "expected", "share")}
+        values |= {"outcome_at": outcome and outcome.at, "outcome_metadata": outcome.metadata if outcome else {}}
+    return values
 
 
 def _episode(row: Row[Any]) -> EpisodeRecord:

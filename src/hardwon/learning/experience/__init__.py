@@ -6,7 +6,9 @@ held and their order: a new item counts at once, a removed one leaves no trace, 
 """
 
 from hardwon.learning.experience.ledger import Past
+from hardwon.learning.experience.meanings import Meanings
 from hardwon.learning.experience.recollection import Recollection, recollect
+from hardwon.learning.experience.saving import Saved
 from hardwon.learning.experience.scope import Experience
 
-__all__ = ["Experience", "Past", "Recollection", "recollect"]
+__all__ = ["Experience", "Meanings", "Past", "Recollection", "Saved", "recollect"]

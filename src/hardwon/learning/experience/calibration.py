@@ -1,5 +1,6 @@
 """Turn a vote into the chance that it is right, from how earlier votes did."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,7 +18,7 @@ _PRIOR_PRECISION = 1 / np.array([2.0, 1.0, 2.0, 1.5, 2.0]) ** 2
 _MOST_STEPS = 30
 _DOUBT_OF_ONE_EXAMPLE = 0.22
 _USUAL_CLOSENESS = (0.45,) * 3
-_UNUSUAL_QUANTILE = 0.04
+_UNUSUAL_ONE_IN = 25
 _LEAST_FAMILIAR = 0.25
 
 
@@ -28,10 +29,13 @@ class Forecast:
     signals: tuple[float, ...]
     closeness: float
     right: bool
+    reach: float
+    compared: tuple[tuple[int, int], ...]
+    """With `reach`, this tells which of the earlier tasks had a part in it."""
 
     @classmethod
-    def of(cls, vote: Vote, answer: str | None) -> "Forecast":
-        return cls(_signals(vote), vote.closeness, vote.answer == answer)
+    def of(cls, vote: Vote, reach: float, answer: str | None) -> "Forecast":
+        return cls(_signals(vote), vote.closeness, vote.answer == answer, reach, vote.compared)
 
 
 class Calibration:
@@ -41,10 +45,10 @@ class Calibration:
         successes = [forecast.closeness for forecast in forecasts if forecast.right]
         # The rule of succession: a few successes cannot show near certainty, however clean the record.
         self._most = (len(successes) + 1) / (len(successes) + 2)
-        self._familiar = max(float(np.quantile([*_USUAL_CLOSENESS, *successes], _UNUSUAL_QUANTILE)), _LEAST_FAMILIAR)
+        self._familiar = max(_unusually_low([*_USUAL_CLOSENESS, *successes]), _LEAST_FAMILIAR)
 
     def confidence(self, vote: Vote) -> float:
-        chance = _sigmoid(self._weights[0]) * _sigmoid(self._weights[1:] @ _signals(vote))
+        chance = _sigmoid(np.array([self._weights[0], self._weights[1:] @ _signals(vote)])).prod()
         # The record says nothing of tasks stranger than those in it, so the confidence fades to 0 beyond them.
         familiarity = min(max(2 * vote.closeness / self._familiar - 1, 0.0), 1.0)
         # With few examples of an answer, a similar one that was never seen may well be the right one.
@@ -52,12 +56,16 @@ class Calibration:
         return min(float(chance), self._most, supported) * familiarity
 
 
+def _unusually_low(values: Sequence[float]) -> float:
+    return statistics.quantiles(values, n=_UNUSUAL_ONE_IN, method="inclusive")[0]
+
+
 def _signals(vote: Vote) -> tuple[float, ...]:
     return 1.0, min(vote.margin, 1.5) - 0.3, vote.share - 0.5, vote.closeness - 0.6
 
 
 def _sigmoid(values: Floats) -> Floats:
-    chances: Floats = 1 / (1 + np.exp(-np.clip(values, -20, 20)))
+    chances: Floats = 1 / (1 + np.exp(-np.minimum(np.maximum(values, -20), 20)))
     return chances
 
 

@@ -2,171 +2,156 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from hashlib import blake2b
-from itertools import pairwise
+from typing import Generic, Protocol, TypeVar
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hardwon.recall.embedder import Vectors
-from hardwon.recall.words import all_terms
+from hardwon.learning.experience.codes import Codes
+from hardwon.learning.experience.phrasing import Phrasing, phrasing_of
+from hardwon.recall.columns import Column
 
 Rows = NDArray[np.intp]
 
 NO_ROW = -1
 _NEVER = np.iinfo(np.intp).max
-_END_CHARACTERS = 400
-_ROW_BYTES = 900
+_ROW_BYTES = 750
+_PHRASING_BYTES = 200
 
 
-@dataclass(frozen=True)
-class Past:
-    id: str
-    task: str
-    vector: Vectors
-    answer: str | None
-    """None for an episode with an outcome but no right answer."""
-    visible: bool
-    """False when it trains the suggestion but is never listed."""
+class Past(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def task(self) -> str: ...
+
+    @property
+    def answer(self) -> str | None:
+        """None for an episode with an outcome but no right answer."""
+
+    @property
+    def visible(self) -> bool:
+        """False when it trains the suggestion but is never listed."""
+
+    @property
+    def characters(self) -> int:
+        """How much text it holds."""
 
 
-class Phrasing:
-    """The words and pairs of words at both ends of a task, cut only when they are first compared."""
-
-    def __init__(self, task: str) -> None:
-        self.text = task if len(task) <= 2 * _END_CHARACTERS else f"{task[:_END_CHARACTERS]} {task[-_END_CHARACTERS:]}"
-
-    @cached_property
-    def hashes(self) -> NDArray[np.uint32]:
-        # Stop words stay: "why" or "not" often decides between two answers.
-        words = all_terms(self.text)
-        return np.fromiter({crc32(_bytes(term)) for term in (*words, *map("\n".join, pairwise(words)))}, np.uint32)
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    id: str
-    task_key: int
-    phrasing: Phrasing
-    answer: str | None
+P = TypeVar("P", bound=Past)
 
 
 def key_of(text: str) -> int:
-    return int.from_bytes(blake2b(_bytes(text), digest_size=8).digest(), signed=True)
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-class Ledger:
+class Ledger(Generic[P]):
     """Rows are only appended. A removed row is blanked, and the gaps are closed when they are half of all rows.
 
     Answered rows with the same task are linked by `earlier` and `later`, and only the last of them is a precedent.
     """
 
     def __init__(self) -> None:
-        self.entries: dict[int, Entry] = {}
+        self.entries: dict[int, P] = {}
         self.row_of: dict[str, int] = {}
         self.answer_counts: Counter[str] = Counter()
         self.end = 0
-        self._newest: dict[int, int] = {}
-        self._characters = 0
-        self.vectors: Vectors = np.empty((0, 0), np.float32)
-        self.visible = np.empty(0, np.bool_)
-        self.answered = np.empty(0, np.bool_)
-        self.answer_keys = np.empty(0, np.int64)
-        self.earlier = np.empty(0, np.intp)
-        self.later = np.empty(0, np.intp)
+        self._newest: dict[str, int] = {}
+        self._phrasings: dict[int, Phrasing] = {}
+        self._text_bytes = 0
+        self._values, self._scales = Column(np.int8), Column(np.float32)
+        self.visible, self.answered = Column(np.bool_), Column(np.bool_)
+        self.answer_keys, self.task_keys = Column(np.int64), Column(np.uint32)
+        self.earlier, self.later = Column(np.intp), Column(np.intp)
 
     @property
     def nbytes(self) -> int:
-        return self.vectors.nbytes + _ROW_BYTES * len(self.entries) + 3 * self._characters
+        return self._values.nbytes + _ROW_BYTES * len(self.entries) + self._text_bytes
+
+    @property
+    def codes(self) -> Codes:
+        return Codes(self._values.values, self._scales.values)
 
     def newest(self, task: str) -> int:
         """The last answered row with this very task."""
-        return self._newest.get(key_of(task.strip()), NO_ROW)
+        return self._newest.get(task.strip(), NO_ROW)
 
     def precedents(self, before: int) -> NDArray[np.bool_]:
         """Which of the rows before this one held the last answer to their task at that moment."""
-        return self.answered[:before] & (self.later[:before] >= before)
+        return self.answered.values[:before] & (self.later.values[:before] >= before)
 
-    def extend(self, items: Sequence[Past]) -> None:
+    def phrasings(self, rows: Sequence[int]) -> list[Phrasing]:
+        """A task is cut into words only when it is first compared."""
+        known = self._phrasings
+        for row in (row for row in rows if row not in known):
+            known[row] = phrasing_of(self.entries[row].task)
+            self._text_bytes += known[row].nbytes + _PHRASING_BYTES
+        return [known[row] for row in rows]
+
+    def extend(self, items: Sequence[P], codes: Codes) -> None:
         """Append items whose ids are not held."""
-        if items:
-            self._reserve(len(items), len(items[0].vector))
-        for item in items:
-            entry = Entry(item.id, key_of(item.task.strip()), Phrasing(item.task), item.answer)
-            self._append(entry, item.vector, item.visible)
+        start, rows = self.end, range(self.end, self.end + len(items))
+        answers, tasks = [item.answer for item in items], [item.task.strip() for item in items]
+        earlier = [NO_ROW] * len(items)
+        for row, task, answer in zip(rows, tasks, answers, strict=True):
+            if answer is not None:
+                earlier[row - start] = self._newest.get(task, NO_ROW)
+                self._newest[task] = row
+        given = [answer for answer in answers if answer is not None]
+        keys = {None: 0} | {answer: key_of(answer) for answer in set(given)}
+        self.end = rows.stop
+        self.entries.update(zip(rows, items, strict=True))
+        self.row_of.update(zip([item.id for item in items], rows, strict=True))
+        self.answer_counts.update(given)
+        self._text_bytes += sum(item.characters for item in items)
+        self._values.extend(codes.values)
+        self._scales.extend(codes.scales)
+        self.visible.extend([item.visible for item in items])
+        self.answered.extend([answer is not None for answer in answers])
+        self.answer_keys.extend([keys[answer] for answer in answers])
+        self.task_keys.extend([crc32(task.encode(errors="surrogatepass")) for task in tasks])
+        self.earlier.extend(earlier)
+        self.later.extend([_NEVER] * len(items))
+        for row, before in zip(rows, earlier, strict=True):
+            if before != NO_ROW:
+                self.later.values[before] = row
+
+    def amend(self, row: int, item: P) -> None:
+        """Replace an item by one with the same id, task and answer."""
+        self._text_bytes += item.characters - self.entries[row].characters
+        self.entries[row] = item
+        self.visible.values[row] = item.visible
 
     def blank(self, row: int) -> None:
-        entry = self.entries.pop(row)
-        del self.row_of[entry.id]
-        self._characters -= _length(entry)
-        self.vectors[row] = self.answer_keys[row] = 0
-        self.visible[row] = self.answered[row] = False
-        if entry.answer is None:
+        item = self.entries.pop(row)
+        del self.row_of[item.id]
+        self._text_bytes -= item.characters
+        if (phrasing := self._phrasings.pop(row, None)) is not None:
+            self._text_bytes -= phrasing.nbytes + _PHRASING_BYTES
+        self._values.values[row] = self.answer_keys.values[row] = 0
+        self.visible.values[row] = self.answered.values[row] = False
+        if item.answer is None:
             return
-        self.answer_counts[entry.answer] -= 1
-        if not self.answer_counts[entry.answer]:
-            del self.answer_counts[entry.answer]
-        earlier, later = int(self.earlier[row]), int(self.later[row])
+        self.answer_counts[item.answer] -= 1
+        if not self.answer_counts[item.answer]:
+            del self.answer_counts[item.answer]
+        earlier, later = int(self.earlier.values[row]), int(self.later.values[row])
         if earlier != NO_ROW:
-            self.later[earlier] = later
+            self.later.values[earlier] = later
         if later != _NEVER:
-            self.earlier[later] = earlier
+            self.earlier.values[later] = earlier
         elif earlier != NO_ROW:
-            self._newest[entry.task_key] = earlier
+            self._newest[item.task.strip()] = earlier
         else:
-            del self._newest[entry.task_key]
+            del self._newest[item.task.strip()]
 
-    def compacted(self) -> "Ledger":
+    def compacted(self) -> "Ledger[P]":
         """This ledger, or a copy without the blank rows when they outnumber the rest."""
         if self.end <= 2 * len(self.entries):
             return self
-        copy = Ledger()
-        copy._reserve(len(self.entries), self.vectors.shape[1])
-        for row, entry in self.entries.items():
-            copy._append(entry, self.vectors[row], self.visible[row])
+        copy: Ledger[P] = Ledger()
+        copy.extend(list(self.entries.values()), self.codes.at(np.fromiter(self.entries, np.intp)))
         return copy
-
-    def _append(self, entry: Entry, vector: Vectors, visible: bool) -> None:
-        row = self.end
-        self.vectors[row] = vector
-        self.end += 1
-        self.entries[row] = entry
-        self.row_of[entry.id] = row
-        self._characters += _length(entry)
-        self.visible[row] = visible
-        self.answered[row] = entry.answer is not None
-        if entry.answer is None:
-            return
-        self.answer_counts[entry.answer] += 1
-        self.answer_keys[row] = key_of(entry.answer)
-        self.earlier[row] = earlier = self._newest.get(entry.task_key, NO_ROW)
-        self.later[row] = _NEVER
-        self._newest[entry.task_key] = row
-        if earlier != NO_ROW:
-            self.later[earlier] = row
-
-    def _reserve(self, extra: int, dimensions: int) -> None:
-        if self.end + extra <= len(self.vectors):
-            return
-        capacity = (self.end + extra) * 5 // 4
-        vectors = np.zeros((capacity, dimensions), np.float32)
-        if self.end:
-            vectors[: self.end] = self.vectors[: self.end]
-        self.vectors = vectors
-        room = (0, capacity - len(self.visible))
-        self.visible = np.pad(self.visible, room)
-        self.answered = np.pad(self.answered, room)
-        self.answer_keys = np.pad(self.answer_keys, room)
-        self.earlier = np.pad(self.earlier, room)
-        self.later = np.pad(self.later, room)
-
-
-def _length(entry: Entry) -> int:
-    return len(entry.phrasing.text) + len(entry.answer or "")

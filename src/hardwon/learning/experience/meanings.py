@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hardwon.learning.experience.ledger import Ledger
+from hardwon.learning.experience.ledger import Ledger, key_of
 from hardwon.recall.embedder import Vectors
 
 Encode = Callable[[Sequence[str]], Vectors]
 
 _MOST_ANSWERS = 200
 _ANSWER_CHARACTERS = 120
+_MOST_KEPT = 10_000
 _HIGHEST_FLOOR = 0.9
 _UNRELATED = (
     "The glacier retreated last century.",
@@ -22,13 +24,15 @@ _UNRELATED = (
 
 
 class Meanings:
+    """It holds no text, and nothing in it can change a result, so all the scopes of an agent share one."""
+
     def __init__(self, encode: Encode) -> None:
         self._encode = encode
-        self._vectors: dict[str, Vectors] = {}
+        self._vectors: dict[int, Vectors] = {}
 
     @property
     def nbytes(self) -> int:
-        return sum(vector.nbytes for vector in self._vectors.values())
+        return len(self._vectors) * next((vector.nbytes for vector in self._vectors.values()), 0)
 
     @cached_property
     def _floor(self) -> float:
@@ -41,15 +45,15 @@ class Meanings:
         return (cosines - self._floor) / (1 - self._floor)
 
     @staticmethod
-    def worth_reading(ledger: Ledger) -> bool:
+    def worth_reading(ledger: Ledger[Any]) -> bool:
         """Whether the answers are a set of labels. Embedding thousands of free texts would cost more than it gives."""
         return len(ledger.answer_counts) <= _MOST_ANSWERS
 
     def of(self, answers: Sequence[str]) -> Vectors:
-        if new := [answer for answer in answers if answer not in self._vectors]:
-            wordings = [answer[:_ANSWER_CHARACTERS].replace("_", " ").strip() or "nothing" for answer in new]
+        if len(self._vectors) > _MOST_KEPT:
+            self._vectors.clear()
+        keys = [key_of(answer) for answer in answers]
+        if new := {key: answer for key, answer in zip(keys, answers, strict=True) if key not in self._vectors}:
+            wordings = [answer[:_ANSWER_CHARACTERS].replace("_", " ").strip() or "nothing" for answer in new.values()]
             self._vectors.update(zip(new, self._encode(wordings), strict=True))
-        return np.stack([self._vectors[answer] for answer in answers])
-
-    def forget(self, answer: str) -> None:
-        self._vectors.pop(answer, None)
+        return np.array([self._vectors[key] for key in keys])

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, Generic
 
-from hardwon.learning.experience.ledger import NO_ROW, Phrasing
+from hardwon.learning.experience.codes import Codes
+from hardwon.learning.experience.ledger import NO_ROW, P
+from hardwon.learning.experience.meanings import Meanings
 from hardwon.learning.experience.repeats import repeat_confidence
 from hardwon.learning.experience.scope import Experience
 from hardwon.learning.experience.vote import Neighbourhood, best_rows, vote
@@ -16,12 +19,12 @@ _CONTESTED_CONFIDENCE = 0.75
 
 
 @dataclass(frozen=True)
-class Recollection:
+class Recollection(Generic[P]):
     answer: str | None
     """None while no right answer is known."""
     confidence: float
-    nearest: list[tuple[str, float]]
-    """The ids and cosines of the most similar visible items, best first."""
+    nearest: list[tuple[P, float]]
+    """The most similar visible items and their cosines, best first."""
 
 
 @dataclass(frozen=True)
@@ -34,44 +37,48 @@ class _Suggestion:
 class _View:
     """One experience, as seen from the task."""
 
-    experience: Experience
+    experience: Experience[Any]
     near: Neighbourhood
 
 
-def recollect(task: str, vector: Vectors, shared: Experience, own: Experience | None) -> Recollection:
-    nearest: list[tuple[str, float]] = []
+def recollect(
+    task: str, vector: Vectors, shared: Experience[P], own: Experience[P] | None, meanings: Meanings
+) -> Recollection[P]:
+    if not shared and not own:
+        return Recollection(None, 0.0, [])
+    code = Codes.of(vector[None])
+    nearest: list[tuple[P, float]] = []
     views: list[_View] = []
     for experience in filter(None, (own, shared)):
-        ledger, cosines = experience.ledger, experience.cosines(vector)
-        rows = best_rows(cosines, ledger.visible[: ledger.end], _LISTED)
-        ids = [ledger.entries[row].id for row in rows.tolist()]
-        nearest += zip(ids, cosines[rows].clip(-1, 1).tolist(), strict=True)
+        ledger, cosines = experience.ledger, code.cosines(experience.ledger.codes)[0]
+        rows = best_rows(cosines, ledger.visible.values, _LISTED)
+        items = [ledger.entries[row] for row in rows.tolist()]
+        nearest += zip(items, cosines[rows].clip(-1, 1).tolist(), strict=True)
         if ledger.answer_counts:
             views.append(_View(experience, Neighbourhood(ledger, cosines)))
     nearest.sort(key=lambda pair: -pair[1])
-    suggestion = _suggest(task, vector, views) if views else _Suggestion(None, 0.0)
-    if len(views) == 2 and _own_precedent_rules(task, *views):
-        personal = _suggest(task, vector, views[:1])
+    suggestion = _suggest(task, code, views, meanings) if views else _Suggestion(None, 0.0)
+    if len(views) == 2 and _own_precedent_rules(task, views[0], views[1], meanings):
+        personal = _suggest(task, code, views[:1], meanings)
         if personal.answer != suggestion.answer:
             suggestion = _Suggestion(personal.answer, min(personal.confidence, _CONTESTED_CONFIDENCE))
     return Recollection(suggestion.answer, suggestion.confidence, nearest[:_LISTED])
 
 
-def _suggest(task: str, vector: Vectors, views: Sequence[_View]) -> _Suggestion:
+def _suggest(task: str, code: Codes, views: Sequence[_View], meanings: Meanings) -> _Suggestion:
     for view in views:
         ledger = view.experience.ledger
         if (row := ledger.newest(task)) != NO_ROW:
             return _Suggestion(ledger.entries[row].answer, repeat_confidence(ledger, row))
-    # The first view is the user's own when there are two, and keeps the wording of its answers out of the shared one.
-    cast = vote(Phrasing(task), vector, [view.near for view in views], views[0].experience.meanings)
+    cast = vote(task, code, [view.near for view in views], meanings)
     best_informed = max(views, key=lambda view: float((view.near.cosines + 1).sum()))
-    confidence = best_informed.experience.calibration().confidence(cast)
+    confidence = best_informed.experience.calibration(meanings).confidence(cast)
     if len(views) == 1:
-        best_informed.experience.foresee(task, cast)
+        best_informed.experience.foresee(task, code, cast, best_informed.near.reach)
     return _Suggestion(cast.answer, confidence)
 
 
-def _own_precedent_rules(task: str, own: _View, shared: _View) -> bool:
-    mine, theirs = (shared.experience.meanings.rescale(view.near.cosines)[0] for view in (own, shared))
+def _own_precedent_rules(task: str, own: _View, shared: _View, meanings: Meanings) -> bool:
+    mine, theirs = (meanings.rescale(view.near.cosines)[0] for view in (own, shared))
     is_shared_repeat = shared.experience.ledger.newest(task) != NO_ROW
     return bool(mine >= _CLOSE or (mine >= max(theirs, _RELATED) and not is_shared_repeat))

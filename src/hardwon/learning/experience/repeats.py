@@ -1,5 +1,7 @@
 """Say how likely a task that was answered before is to have the same answer again."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,25 +16,25 @@ _SCOPE_REPEATS = 1_000
 _TASK_REPEATS = 40
 
 
-def repeat_confidence(ledger: Ledger, row: int) -> float:
+def repeat_confidence(ledger: Ledger[Any], row: int) -> float:
     """How often answers with this row's history held: in the whole scope, and then for this task."""
     history = int(_histories(ledger, np.array([row]))[0])
-    in_scope = np.flatnonzero(ledger.answered[: ledger.end] & (ledger.earlier[: ledger.end] != NO_ROW))
+    in_scope = np.flatnonzero(ledger.answered.values & (ledger.earlier.values != NO_ROW))
     of_task: list[int] = []
-    while ledger.earlier[row] != NO_ROW and len(of_task) < _TASK_REPEATS:
+    while ledger.earlier.values[row] != NO_ROW and len(of_task) < _TASK_REPEATS:
         of_task.append(row)
-        row = int(ledger.earlier[row])
+        row = int(ledger.earlier.values[row])
     rate = _share_held(ledger, in_scope[-_SCOPE_REPEATS:], history, _PRIOR[history], _PRIOR_STRENGTH)
     return _share_held(ledger, np.array(of_task, np.intp), history, rate, _SCOPE_STRENGTH)
 
 
-def _histories(ledger: Ledger, rows: Rows) -> NDArray[np.intp]:
-    earlier = ledger.earlier[rows]
-    confirmed = ledger.answer_keys[rows] == ledger.answer_keys[earlier]
+def _histories(ledger: Ledger[Any], rows: Rows) -> NDArray[np.intp]:
+    earlier = ledger.earlier.values[rows]
+    confirmed = ledger.answer_keys.values[rows] == ledger.answer_keys.values[earlier]
     return np.where(earlier == NO_ROW, _ONCE, np.where(confirmed, _CONFIRMED, _CHANGED))
 
 
-def _share_held(ledger: Ledger, repeats: Rows, history: int, prior: float, strength: int) -> float:
-    alike = repeats[_histories(ledger, ledger.earlier[repeats]) == history]
+def _share_held(ledger: Ledger[Any], repeats: Rows, history: int, prior: float, strength: int) -> float:
+    alike = repeats[_histories(ledger, ledger.earlier.values[repeats]) == history]
     held = int(np.count_nonzero(_histories(ledger, alike) == _CONFIRMED))
     return (held + prior * strength) / (len(alike) + strength)

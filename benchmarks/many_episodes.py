@@ -1,0 +1,172 @@
+"""The time of `begin` with 100,000 judged episodes in one scope, and with 10,000 users who have a few each.
+
+The episodes are written through the loop in batches, with the synthetic vectors of `benchmarks.corpus`. The last few
+are begun and judged one by one, by a process that ends as if killed. Restarts are timed as whole processes.
+"""
+
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.bare import BareEmbedder
+from benchmarks.corpus import Corpus, Item, Recited
+from benchmarks.data import arguments
+from benchmarks.figures import Figure, print_table
+from hardwon import Agent, Hardwon
+from hardwon.learning import loop
+from hardwon.learning.briefing import Request
+from hardwon.recall.embedding import pack
+from hardwon.records.identity import new_id
+from hardwon.store import lessons
+from hardwon.store.rows import chunked
+from tests import postgres
+
+AGENT = "support"
+_QUERIES = 100
+_RESTARTS = 3
+_EACH = 3
+_PROCESS = """
+import os, resource, sys
+from hardwon import Hardwon
+agent = Hardwon(sys.argv[1]).agent(sys.argv[2])
+for task, answer in zip(sys.argv[4::2], sys.argv[5::2]):
+    agent.begin(task).outcome(expected=answer)
+agent.begin(sys.argv[3])
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, flush=True)
+os._exit(0)
+"""
+
+Store = Path | str
+
+
+def fill(store: Store, items: Sequence[Item], user_of: Callable[[int], str | None] = lambda row: None) -> None:
+    with Hardwon(store, embedder=Recited()) as hw:
+        space = hw.agent(AGENT)._space
+        blank = loop.prepare(space, Request("A task"), vector=items[0].vector)
+        for batch in chunked(enumerate(items), 2_000):
+            openings = []
+            for row, item in batch:
+                # As long as a real episode's, since that decides how many pages a restart reads.
+                similar = {new_id("epi"): random.random() for _ in range(4)}
+                served = replace(blank.episode.served, examples=similar, precedents=dict(list(similar.items())[:3]))
+                episode = replace(blank.episode, id=new_id("epi"), task=item.text, user=user_of(row), served=served)
+                episode = loop.with_outcome(loop.with_reply(episode, item.label), expected=item.label)
+                openings.append(replace(blank, episode=episode, vector=item.vector))
+            loop.record_all(space, openings)
+
+
+def run_process(store: Store, task: str, learning: Sequence[Item] = ()) -> tuple[float, int]:
+    """The seconds that a fresh process takes, and its peak bytes. It ends without closing anything."""
+    taught = [text for item in learning for text in (item.text, item.label)]
+    start = time.perf_counter()
+    ran = subprocess.run(
+        [sys.executable, "-c", _PROCESS, os.fspath(store), AGENT, task, *taught], stdout=subprocess.PIPE, check=True
+    )
+    return time.perf_counter() - start, int(ran.stdout) * (1 if sys.platform == "darwin" else 1_024)
+
+
+def timed(call: Callable[..., object], *arguments: object, **options: object) -> float:
+    start = time.perf_counter()
+    call(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def large_scope(corpus: Corpus, name: str, new_store: Callable[[], Store], size: int) -> Iterator[Figure]:
+    what, store, empty = f"{name}, {size:,} episodes in one scope", new_store(), new_store()
+    items, tasks = list(corpus.items(size)), iter(corpus.queries(3 * _QUERIES + 2 * _RESTARTS + 2))
+    fill(store, items[:-40])
+    peak = run_process(store, next(tasks), items[-40:])[1]
+    run_process(empty, next(tasks))
+    runs = [[run_process(it, next(tasks))[0] for it in (store, empty)] for _ in range(_RESTARTS)]
+    full, bare = map(min, zip(*runs, strict=True))
+    measured = f"{full / bare:.2f}× an empty store ({full:.2f} s)"
+    yield Figure(f"first begin after a restart, {what}", measured, "at most 3×", full <= 3 * bare)
+    yield Figure(f"peak memory, {what}", f"{peak / 1e6:.0f} MB", "under 1 GB", peak < 1e9)
+
+    embedder, times = BareEmbedder(), []
+    with Hardwon(store) as hw:
+        agent = hw.agent(AGENT)
+        for _ in range(_QUERIES):
+            episode = agent.begin(next(tasks))
+            alone = timed(agent.begin, task := next(tasks))
+            embedding = timed(embedder.one, task)
+            episode.outcome(expected=random.choice(items).label)
+            times.append((embedding, alone, timed(agent.begin, next(tasks))))
+    embedding, *begins = map(median, zip(*times, strict=True))
+    for call, seconds in zip(("begin", "begin after an outcome"), begins, strict=True):
+        measured = f"{seconds / embedding:.2f}× the embedding ({1e3 * seconds:.1f} ms)"
+        yield Figure(f"{call}, {what}", measured, "at most 3×", seconds <= 3 * embedding)
+
+
+def fill_users(store: Store, corpus: Corpus, users: int) -> None:
+    """Each user gets a few episodes and memories, and a lesson."""
+    items = list(corpus.items(2 * _EACH * users))
+    fill(store, items[::2], lambda row: f"user {row % users}")
+    with Hardwon(store, embedder=(recited := Recited())) as hw:
+        agent = hw.agent(AGENT)
+        for batch in chunked(enumerate(items[1::2]), 2_000):
+            recited.tell([item for _, item in batch])
+            agent.memories.add_many([{"text": item.text, "user": f"user {row % users}"} for row, item in batch])
+    with Hardwon(store) as hw:
+        hw.agent(AGENT).teach("Always answer in one short paragraph", user="user 0")
+        (first,) = hw.agent(AGENT).lessons.list(user="user 0")
+        space = hw.agent(AGENT)._space
+        embedding = pack(space.encoder, space.embed(first.text))
+        with space.database.write() as connection:
+            for user in range(1, users):
+                lessons.insert(
+                    connection, space.scope(), replace(first, id=new_id("les"), user=f"user {user}"), embedding
+                )
+
+
+def many_users(corpus: Corpus, name: str, new_store: Callable[[], Store], users: int) -> Iterator[Figure]:
+    with ExitStack() as stack:
+        agents: dict[int, Agent] = {}
+        for count in (100, users):
+            fill_users(store := new_store(), corpus, count)
+            agents[count] = stack.enter_context(Hardwon(store)).agent(AGENT)
+        chance = random.Random(0)
+        times = [
+            [timed(agent.begin, task, user=f"user {chance.randrange(count)}") for count, agent in agents.items()]
+            for task in corpus.queries(4 * _QUERIES)
+        ]
+    # By then most of the 100 users are cached, and hardly any of the many.
+    few, many = map(median, zip(*times[2 * _QUERIES :], strict=True))
+    measured = f"{many / few:.2f}× that with 100 users ({1e3 * many:.1f} ms)"
+    yield Figure(f"begin for one of {users:,} users, {name}", measured, "at most 1.5×", many <= 1.5 * few)
+
+
+def figures(data: Path, *, size: int = 100_000, users: int = 10_000, postgresql: bool = True) -> Iterator[Figure]:
+    corpus = Corpus(data)
+    with ExitStack() as stack:
+        kinds: dict[str, Callable[[], Store]] = {
+            "SQLite": lambda: Path(stack.enter_context(TemporaryDirectory()), "episodes.db")
+        }
+        if postgresql:
+            server = stack.enter_context(postgres.cluster())
+            databases = stack.enter_context(closing(postgres.Databases(server.url)))
+            kinds["PostgreSQL"] = lambda: stack.enter_context(databases.scratch())
+        for name, new_store in kinds.items():
+            yield from large_scope(corpus, name, new_store, size)
+            yield from many_users(corpus, name, new_store, users)
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--size", type=int, default=100_000, help="episodes in the one scope")
+    parser.add_argument("--users", type=int, default=10_000)
+    parser.add_argument("--sqlite-only", action="store_true")
+    given = parser.parse_args()
+    print_table(figures(given.data, size=given.size, users=given.users, postgresql=not given.sqlite_only))
+
+
+if __name__ == "__main__":
+    main()
