@@ -4,6 +4,7 @@ import gc
 import logging
 import signal
 import socket
+from collections.abc import Callable
 
 import uvicorn
 
@@ -17,8 +18,10 @@ from hardwon.server.surfaces import Settings
 _GRACE_SECONDS = 60
 
 
-def run(hardwon: Hardwon, settings: Settings, *, host: str, port: int) -> None:
-    """On SIGTERM or Ctrl+C, the requests in flight finish first."""
+def run(
+    hardwon: Hardwon, settings: Settings, *, host: str, port: int, on_listening: Callable[[str], None] | None = None
+) -> None:
+    """On SIGTERM or Ctrl+C, the requests in flight finish first. `on_listening` is told the URL, in the log's place."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     app = create_app(hardwon, settings)
@@ -41,6 +44,10 @@ def run(hardwon: Hardwon, settings: Settings, *, host: str, port: int) -> None:
     # What has been imported lives for ever. Going through it would stall requests at each full collection.
     gc.freeze()
     url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    (on_listening or _announce)(url)
+    server.run(sockets=[listener])
+
+
+def _announce(url: str) -> None:
     log.info("Listening on %s", url)
     log.info("The dashboard is at %s%s. Sign in with a key from `hardwon keys create NAME`.", url, browsers.PREFIX)
-    server.run(sockets=[listener])

@@ -1,0 +1,98 @@
+"""Chat with a ready agent. The conversation is read from its episodes, so any server can carry it on."""
+
+import secrets
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from fastapi import APIRouter, Response
+
+from hardwon.api.agent import Agent
+from hardwon.apps.catalogue import App, AppSettings, load_app
+from hardwon.llm import LanguageModel
+from hardwon.records.conversations import Reply
+from hardwon.records.errors import InputError, SandboxError
+from hardwon.runtime import Approvals
+from hardwon.server.dashboard.rendering import attempt, done, page
+from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
+from hardwon.server.limits import long_job
+
+router = APIRouter()
+Ready = Literal["desk", "assistant", "solver"]
+_SHOWN = 30
+
+
+@dataclass(frozen=True, slots=True)
+class _Chat:
+    """In the address once the first message has been sent."""
+
+    app: Ready
+    session: str | None
+    speaker: str | None
+
+
+def ready_app(name: Ready, agent: Agent) -> App:
+    """On the server's own model, if it has one."""
+
+    class Served(AppSettings):
+        def language_model(self) -> LanguageModel | None:
+            return agent._space.model
+
+    return load_app(name, Served())
+
+
+@router.get("/playground")
+def chat(visit: AsReader, app: Ready = "desk", session: str | None = None, speaker: str | None = None) -> Response:
+    return _page(visit, _Chat(app, session, speaker))
+
+
+@router.post("/playground")
+def send(visit: AsOverseer, app: Ready = "desk", session: str | None = None, speaker: str | None = None) -> Response:
+    def act() -> Response:
+        agent, user = visit.agent, speaker
+        if session is None:
+            # With no user, a correction would become a lesson for everyone.
+            if not (user := visit.typed("speaker").strip()):
+                raise InputError("Say who you are chatting as. What you teach is kept for that user alone.")
+            if visit.access.key.agent is None and not visit.typed("here"):
+                agent = visit.access.agent(f"playground-{app}", "operator")
+        name = session or f"playground-{secrets.token_hex(6)}"
+        with long_job():
+            try:
+                runtime = ready_app(app, agent).open(agent)
+            except SandboxError as error:
+                raise InputError(str(error)) from error
+            reply = runtime.send(visit.typed("message"), user=user, session=name)
+        url = visit.url("/playground", agent=agent.name, user=None, app=app, session=name, speaker=user)
+        return done(url, _notice(reply))
+
+    return attempt(visit, act, lambda: _page(visit, _Chat(app, session, speaker)))
+
+
+@router.post("/playground/resume")
+def resume(visit: AsOverseer, app: Ready, session: str, speaker: str, episode: str) -> Response:
+    with long_job():
+        ready_app(app, visit.agent).open(visit.agent).resume(episode, user=speaker)
+    return done(visit.url("/playground", app=app, session=session, speaker=speaker))
+
+
+def _page(visit: Visit, chat: _Chat) -> Response:
+    agent, episodes, undecided = visit.agent, [], set()
+    if chat.session is not None and visit.access.sees_all_users:
+        found = agent.episodes.list(user=chat.speaker, session=chat.session, newest_first=True)
+        episodes = list(islice(found, _SHOWN))[::-1]
+        undecided = {it.episode for it in Approvals(agent).list(user=chat.speaker)}
+    return page(
+        visit,
+        "playground_talk.html" if "hx-request" in visit.request.headers else "playground.html",
+        chat=chat,
+        episodes=episodes,
+        undecided=undecided,
+        has_model=agent._space.model is not None,
+    )
+
+
+def _notice(reply: Reply) -> str:
+    results = reply.learned.results if reply.learned else ()
+    taught = [it.lesson.text for it in results if it.lesson and it.change]
+    return f"Learned: {' '.join(taught)}" if taught else ""

@@ -1,0 +1,162 @@
+"""Replay an uploaded file. Its progress is the answer to the upload itself, so no other server need know of it."""
+
+import asyncio
+import re
+import threading
+from collections.abc import AsyncIterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from anyio import to_thread
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+from starlette.datastructures import UploadFile
+
+from hardwon.learning.space import Space
+from hardwon.records.episodes import REPLAYED
+from hardwon.records.errors import HardwonError, InputError
+from hardwon.records.identity import new_id
+from hardwon.records.replays import ChatReplay, Point, TableReplay
+from hardwon.replay import ReplayOptions, load, run, scores
+from hardwon.replay.history import TablePlan
+from hardwon.replay.logs import ChatPlan
+from hardwon.server.dashboard.overview_charts import Chart, Row
+from hardwon.server.dashboard.rendering import attempt, page, templates
+from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
+from hardwon.server.limits import MAX_JOBS, long_job
+from hardwon.server.refusals import refusal_of
+from hardwon.store import episodes
+
+router = APIRouter()
+MAX_UPLOAD = 5 * 10**6
+END_OF_PART = "<!-- end -->"
+_SECONDS_BETWEEN_PARTS = 0.4
+_UNBUFFERED = {"X-Accel-Buffering": "no"}
+_THREADS = ThreadPoolExecutor(MAX_JOBS, "hardwon-upload")
+# The readers' messages name the options of the command line.
+_FIELDS = {
+    "--shuffle 1 into a new --db": "“Shuffle the rows” into a new agent",
+    "--day-first or --month-first": "“Dates”",
+    "--user-column": "“Column of users”",
+    "--expected": "“Column of right answers”",
+    "--task": "“Column of tasks”",
+    "--time": "“Column of times”",
+    "--shuffle": "“Shuffle the rows”",
+}
+_OPTION = re.compile("|".join(_FIELDS))
+
+
+class _Replay:
+    """Runs in a thread from the moment it is made."""
+
+    def __init__(self, space: Space, plan: TablePlan | ChatPlan, turn: ExitStack) -> None:
+        self.space, self.done, self.total = space, 0, 0
+        self.abandoned = threading.Event()
+        self._tasks = {it.task for it in plan.tasks} if isinstance(plan, TablePlan) else set()
+        self._guesses: list[scores.Guess] = []
+        self._seen = new_id("epi")
+        self.result: Future[TableReplay | ChatReplay] = _THREADS.submit(self._run, plan, turn)
+
+    def curve(self) -> tuple[Point, ...]:
+        """Of the rows that have been learned so far."""
+        if not self._tasks:
+            return ()
+        scope = self.space.scope(all_users=True)
+        for it in self.space.paged(lambda connection, after: episodes.page(connection, scope, after=after), self._seen):
+            self._seen = it.id
+            if REPLAYED in it.metadata and it.task in self._tasks and it.outcome:
+                self._guesses.append(scores.Guess(it.task, it.outcome.expected or "", it.suggestion, 0))
+        return scores.curve(self._guesses) if self._guesses else ()
+
+    def _run(self, plan: TablePlan | ChatPlan, turn: ExitStack) -> TableReplay | ChatReplay:
+        with turn:
+            return run(self.space, plan, progress=self._advance)
+
+    def _advance(self, stage: str, done: int, total: int) -> None:
+        self.done, self.total = done, total
+        if self.abandoned.is_set():
+            raise InputError("The page was closed.")
+
+
+@router.get("/playground/replay")
+def replay_form(visit: AsReader) -> Response:
+    return page(visit, "playground_replay.html", limit=MAX_UPLOAD, result=None)
+
+
+@router.post("/playground/replay")
+def upload(visit: AsOverseer) -> Response:
+    """The page's script is sent each state in turn. Without it, the answer is the whole page, at the end."""
+    if "hx-request" in visit.request.headers:
+        return StreamingResponse(_parts(visit, _start(visit)), media_type="text/html", headers=_UNBUFFERED)
+
+    def act() -> Response:
+        replay = _start(visit)
+        return page(visit, "playground_replay.html", limit=MAX_UPLOAD, **_finished(replay))
+
+    return attempt(visit, act, lambda: replay_form(visit))
+
+
+def _start(visit: Visit) -> _Replay:
+    """The whole file is read and checked before anything is learned."""
+    space = visit.access.agent(visit.typed("into").strip() or visit.agent.name, "operator")._space
+    with ExitStack() as turn, TemporaryDirectory() as folder:
+        turn.enter_context(long_job())
+        try:
+            plan = load(_saved(visit.form.get("file"), Path(folder)), _options(visit))
+        except InputError as error:
+            raise InputError(_in_words(str(error))) from error
+        return _Replay(space, plan, turn.pop_all())
+
+
+def _saved(file: object, folder: Path) -> Path:
+    if not isinstance(file, UploadFile) or not file.filename:
+        raise InputError("Choose a file to upload.")
+    if len(content := file.file.read(MAX_UPLOAD + 1)) > MAX_UPLOAD:
+        raise InputError(f"The file is over the limit of {MAX_UPLOAD // 10**6} MB. Split it into smaller files.")
+    path = folder / (re.sub(r"[^\w .()-]", "_", file.filename)[-60:].strip(". ") or "upload")
+    path.write_bytes(content)
+    return path
+
+
+def _options(visit: Visit) -> ReplayOptions:
+    columns: dict[str, Any] = {
+        it: visit.typed(it).strip() or None for it in ("task", "expected", "time", "user_column")
+    }
+    day_first = {"day": True, "month": False}.get(visit.typed("dates"))
+    return ReplayOptions(**columns, user=visit.user, day_first=day_first, shuffle=1 if visit.typed("shuffle") else None)
+
+
+async def _parts(visit: Visit, replay: _Replay) -> AsyncIterator[str]:
+    template = templates.get_template("playground_result.html")
+    try:
+        while not replay.result.done():
+            chart = _chart(await to_thread.run_sync(replay.curve), replay.total)
+            yield template.render(visit=visit, result=None, replay=replay, chart=chart) + END_OF_PART
+            await asyncio.sleep(_SECONDS_BETWEEN_PARTS)
+        yield template.render(visit=visit, **_finished(replay)) + END_OF_PART
+    except HardwonError as error:
+        yield templates.get_template("error_part.html").render(refusal=refusal_of(error)) + END_OF_PART
+    finally:
+        replay.abandoned.set()
+
+
+def _finished(replay: _Replay) -> dict[str, Any]:
+    result = replay.result.result()
+    chart = _chart(result.curve, result.rows) if isinstance(result, TableReplay) else None
+    return {"replay": replay, "result": result, "chart": chart, "warnings": [_in_words(it) for it in result.warnings]}
+
+
+def _chart(curve: tuple[Point, ...], total: int) -> Chart:
+    rows = tuple(
+        Row(label=f"{start + 1:,}–{end:,}", tick=f"{end:,}", x=end, value=point.accuracy, count=end - start)
+        for (start, end), point in zip(pairwise([0, *(it.rows for it in curve)]), curve, strict=True)
+    )
+    return Chart("success", "Rows, in order", rows, total)
+
+
+def _in_words(message: str) -> str:
+    return _OPTION.sub(lambda found: _FIELDS[found[0]], message)
