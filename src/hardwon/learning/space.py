@@ -1,7 +1,7 @@
 """What the loop works with: one agent of one tenant, and the parts that serve it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from sqlalchemy import Connection
@@ -10,11 +10,13 @@ from hardwon.llm import LanguageModel
 from hardwon.recall.cache import IndexCache
 from hardwon.recall.embedder import Encoder, Vectors
 from hardwon.recall.embedding import label
+from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.store import agents
 from hardwon.store.agents import AgentState
 from hardwon.store.database import Database
 from hardwon.store.rows import PAGE
+from hardwon.store.sources import all_stored
 
 
 class _Identified(Protocol):
@@ -38,6 +40,15 @@ class Space:
 
     def scope(self, user: str | None = None, *, all_users: bool = False) -> Scope:
         return Scope(self.tenant, self.agent, user, all_users)
+
+    def drawn_from(self, episodes: Sequence[str]) -> "Space":
+        """For work on what these episodes hold. Once one is erased no write succeeds, so its words cannot return."""
+
+        def require_stored(connection: Connection) -> None:
+            if not all_stored(connection, self.scope(), episodes):
+                raise NotFoundError("An episode that this work draws on has been erased, so nothing was written.")
+
+        return replace(self, database=self.database.provided(require_stored))
 
     def embed(self, text: str) -> Vectors | None:
         return None if self.encoder is None else self.encoder.encode([text])[0]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.learning.briefing import Request
+from hardwon.learning.space import Space
 from hardwon.llm import LanguageModel
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
@@ -118,7 +119,7 @@ class Runtime:
         previous = history[-1].episode if history else None
         episode, learned = open_episode(self.agent, request, session=session, ref=ref, previous=previous)
         if (facts := memory.stated_facts(message)) or not history:
-            _note(self.agent, user, session, facts)
+            _note(self.agent._space.drawn_from([episode.id]), user, session, facts)
         return replace(Turn(self._setup, tools, episode, Progress()).run(), learned=learned)
 
     def decide(self, approval: Approval, *, approve: bool, reason: str = "", by: str = "operator") -> Reply:
@@ -220,16 +221,16 @@ def throwaway_agent(name: str = "default") -> Iterator[Agent]:
 
 def remember(context: Context, name: str, value: str) -> str:
     """Keep a named fact for the rest of this conversation. An empty value forgets it."""
-    _note(context.agent, context.user, context.session, {name: value})
+    _note(context.agent._space, context.user, context.session, {name: value})
     return "Noted."
 
 
 _REMEMBER = Tool(remember)
 
 
-def _note(agent: Agent, user: str | None, name: str, facts: Mapping[str, str]) -> None:
-    scope = agent._space.scope(user)
-    with agent._space.database.write(durable=False) as connection:
+def _note(space: Space, user: str | None, name: str, facts: Mapping[str, str]) -> None:
+    scope = space.scope(user)
+    with space.database.write(durable=False) as connection:
         sessions.create(connection, scope, name)
         session = sessions.get(connection, scope, name, lock=True) or Session()
         sessions.save(connection, scope, name, replace(session, facts=memory.with_facts(session.facts, facts)))

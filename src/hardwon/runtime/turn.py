@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.learning import drafts, loop
 from hardwon.learning.drafts import advance
@@ -270,7 +271,8 @@ class Turn:
 
     def _context(self, key: str) -> Context:
         return Context(
-            agent=self._setup.agent,
+            # A tool must not store the words of a user who was erased while the model thought.
+            agent=Agent(self._space.drawn_from([self._episode.id])),
             user=self._episode.user,
             session=self._session_name,
             episode=self._episode.id,

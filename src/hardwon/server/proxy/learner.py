@@ -11,7 +11,9 @@ from anyio import move_on_after, to_thread
 
 from hardwon.api.agent import Agent
 from hardwon.integrations.chat import ChatTurn
-from hardwon.server.gate import log, log_failure
+from hardwon.learning.space import Space
+from hardwon.records.errors import NotFoundError
+from hardwon.server.failures import log, log_failure
 from hardwon.server.proxy.replies import Reply
 from hardwon.server.proxy.requests import Chat
 
@@ -24,6 +26,9 @@ _BACKLOG = 64
 def _logged(work: Callable[[], T]) -> T | None:
     try:
         return work()
+    except NotFoundError:
+        # The user has been erased since the chat began.
+        return None
     except Exception as error:  # noqa: BLE001  (no fault in learning may cost the user their reply)
         log_failure("Learning from a chat failed, and the chat went on", error)
         return None
@@ -72,7 +77,7 @@ class Learner:
     def read_feedback(self) -> None:
         """Start to learn from the user's message, unless that is done or under way."""
         turn = self._turn
-        if turn and turn.unread and (reading := self._background.start(partial(turn.unread, self._chat.agent))):
+        if turn and turn.unread and (reading := self._background.start(partial(turn.unread, Agent(self._space(turn))))):
             turn.unread, self._reading = None, reading
 
     async def ask_again(self, reply: Reply) -> int:
@@ -112,12 +117,16 @@ class Learner:
 
     def _catch_up(self, turn: ChatTurn) -> None:
         """So that this reply is checked against what the message taught. A model is never waited for."""
-        space = self._chat.agent._space
+        space = self._space(turn)
         if turn.unread:
             _logged(partial(turn.unread, Agent(replace(space, model=None))))
             turn.unread = None
         elif self._reading and space.model is None:
             self._reading.result()
+
+    def _space(self, turn: ChatTurn) -> Space:
+        """Reading may outlast the request, and so an erasure that came after it."""
+        return self._chat.agent._space.drawn_from([turn.episode.id])
 
 
 async def _in_thread(work: Callable[[], T]) -> T | None:

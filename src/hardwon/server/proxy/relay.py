@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from hardwon.server.gate import log_failure
+from hardwon.server.failures import log_failure
 from hardwon.server.proxy.learner import Learner
 from hardwon.server.proxy.replies import Reply, with_text
 from hardwon.server.proxy.requests import Chat
