@@ -5,6 +5,7 @@ power cut loses the answer, a repeat is told that the result is unknown.
 """
 
 import hashlib
+import threading
 
 import anyio
 from anyio import to_thread
@@ -13,13 +14,16 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Send
 
 from hardwon.records import inputs
+from hardwon.records.errors import StoreError
 from hardwon.server.access import Access
+from hardwon.server.failures import log_failure
 from hardwon.server.refusals import Refusal
 from hardwon.store import answers
+from hardwon.store.database import Database, committing
 
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, *[1.0] * 9)
 """How a repeat waits for a first request that is still running."""
-_FAILED = 500
+_FAILED, _STORE_FAILED = 500, 503
 
 
 async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, receive: Receive, send: Send) -> None:
@@ -32,13 +36,6 @@ async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, 
         with database.write(durable=False) as connection:
             return answers.claim(connection, tenant, id, asked)
 
-    def settle(status: int, answer: bytes | None) -> None:
-        with database.write(durable=False) as connection:
-            if status < 400 or status == _FAILED:
-                answers.settle(connection, tenant, id, status, answer)
-            else:
-                answers.release(connection, tenant, id)
-
     pauses = iter(_PAUSES)
     while earlier := await to_thread.run_sync(claim):
         if earlier.status is not None or earlier.request != asked or not (pause := next(pauses, None)):
@@ -50,17 +47,34 @@ async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, 
     async def hold(message: Message) -> None:
         sent.append(message)
 
+    watching = committing.set(may_have_written := threading.Event())
     try:
         await app(request.scope, receive, hold)
     except Exception:
         # The write may have happened, and must not happen twice.
-        await to_thread.run_sync(settle, _FAILED, None)
+        await to_thread.run_sync(_settle, database, tenant, id, _FAILED, None)
         raise
+    finally:
+        committing.reset(watching)
+    # The database may have gone away during a commit, or just after one.
+    status = _FAILED if sent[0]["status"] == _STORE_FAILED and may_have_written.is_set() else sent[0]["status"]
     secret = (b"cache-control", b"no-store") in sent[0]["headers"]
     answer = None if secret else b"".join(message.get("body", b"") for message in sent[1:])
-    await to_thread.run_sync(settle, sent[0]["status"], answer)
+    await to_thread.run_sync(_settle, database, tenant, id, status, answer)
     for message in sent:
         await send(message)
+
+
+def _settle(database: Database, tenant: str, id: str, status: int, answer: bytes | None) -> None:
+    try:
+        with database.write(durable=False) as connection:
+            if status < 400 or status == _FAILED:
+                answers.settle(connection, tenant, id, status, answer)
+            else:
+                answers.release(connection, tenant, id)
+    except StoreError as error:
+        # The caller is still owed the answer. The claim stays, so a repeat is told that the result is unknown.
+        log_failure("The answer to an Idempotency-Key was not kept", error)
 
 
 def _replay(earlier: answers.Answer, asked: str) -> Response:

@@ -18,9 +18,9 @@ _STATUSES: dict[type[Exception], int] = {
     errors.MissingExtraError: 501,
     errors.SandboxError: 501,
     errors.ModelError: 502,
-    errors.StoreError: 503,
 }
 _SEE_LOG = "The server failed. Its log has the details."
+_STORE_IS_AWAY = "The database is busy or out of reach. Try again; the server's log has the details."
 
 
 @dataclass(eq=False)
@@ -38,11 +38,14 @@ class Refusal(errors.HardwonError):
 def refusal_of(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, errors.StoreError):
+        # Its message names the database's host or file.
+        return Refusal(503, "StoreError", _STORE_IS_AWAY, {"Retry-After": "1"})
     if isinstance(error, errors.HardwonError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         # The server's own faults may name its files.
-        message = _SEE_LOG if status in (500, 503) and os.sep in str(error) else str(error)
-        return Refusal(status, type(error).__name__, message, {"Retry-After": "1"} if status == 503 else {})
+        message = _SEE_LOG if status == 500 and os.sep in str(error) else str(error)
+        return Refusal(status, type(error).__name__, message)
     if isinstance(error, RequestValidationError):
         if isinstance(error.body, bytes):
             return Refusal(422, "InputError", "body: send JSON, with the header `Content-Type: application/json`.")

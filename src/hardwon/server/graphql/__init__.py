@@ -16,7 +16,7 @@ from strawberry.types.graphql import OperationType
 
 from hardwon.records import inputs
 from hardwon.server.access import access_of
-from hardwon.server.gate import log_failure
+from hardwon.server.failures import log_failure
 from hardwon.server.graphql.query import Query
 from hardwon.server.graphql.views import Context
 from hardwon.server.refusals import Refusal, refusal_of
@@ -77,9 +77,9 @@ def graphql(request: Request, operation: Operation) -> Response:
     body: dict[str, Any] = {} if result.data is None else {"data": result.data}
     if refusals:
         body["errors"] = [{**error.formatted, **_described(refusal)} for error, refusal in refusals]
-    status = refusals[0][1].status if result.data is None else 200
+    status, headers = (refusals[0][1].status, refusals[0][1].headers) if result.data is None else (200, {})
     media_type = _RESPONSE_TYPE if _RESPONSE_TYPE in request.headers.get("accept", "") else "application/json"
-    return Response(json.dumps(body), status, media_type=media_type)
+    return Response(json.dumps(body), status, headers, media_type)
 
 
 def _refusal(error: GraphQLError) -> Refusal:

@@ -12,7 +12,7 @@ from mcp.server.lowlevel import Server
 from pydantic import BaseModel, ValidationError
 
 from hardwon.records.errors import InputError, NotAllowedError
-from hardwon.server.gate import log, log_failure
+from hardwon.server.failures import log, log_failure
 from hardwon.server.mcp.tools import TOOLS, Caller, Tool
 from hardwon.server.refusals import refusal_of
 
