@@ -290,3 +290,22 @@ def test_nothing_of_an_erased_user_or_a_forgotten_memory_remains(dakera, hw):
     assert [rows_of(hw, "una")[table] for table in ("dakera_sessions", "dakera_votes", "mirrors")] == [1, 1, 1]
     hw.erase(user="una")
     assert rows_of(hw) == {}
+
+
+def test_users_may_choose_the_same_id_and_cannot_tell(dakera):
+    clients = {user: dakera("agent", user=user) for user in ("ivo", "una")}
+    for user, client in clients.items():
+        for content in ("First.", f"Of {user}."):
+            batch = BatchStoreMemoryRequest("support", [BatchStoreMemoryItem(content, id="profile")])
+            assert [it.id for it in client.store_memories_batch(batch).stored] == ["profile"]
+    una = clients["una"]
+
+    assert [(it["id"], it["content"]) for it in una.agent_memories("support")] == [("profile", "Of una.")]
+    una.update_memory("support", "profile", content="Changed.")
+    una.feedback_memory("profile", "support", "upvote")
+    una.update_importance("support", ["profile"], 0.9)
+    assert len(una.get_memory_feedback_history("profile", agent_id="support").entries) == 1
+    assert una.get_memory("support", "profile")["content"] == "Changed."
+    una.forget("support", "profile")
+    assert una.agent_memories("support") == []
+    assert clients["ivo"].get_memory("support", "profile")["content"] == "Of ivo."

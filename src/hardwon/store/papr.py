@@ -6,10 +6,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
-from hardwon.records.errors import InputError
+from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.store import agents, memories, rows
 from hardwon.store.schema import metadata
+from hardwon.store.schema.server import keys
 from hardwon.store.schema.vendors import papr_feedback, papr_searches, papr_users
 
 SEARCHES_KEPT = timedelta(days=30)
@@ -86,6 +87,20 @@ def rename_user(connection: Connection, scope: Scope, old: str, new: str) -> Non
     agents.tick(connection, scope, "epoch")
 
 
+def rename_in_keys(connection: Connection, scope: Scope, old: str, new: str, *, in_every_agent: bool) -> None:
+    """A key left behind would open the records of whoever takes the old name next. Call it in the tenant's lane."""
+    theirs = (keys.c.tenant == scope.tenant, keys.c.only_user == old, keys.c.revoked_at.is_(None))
+    unlimited = keys.c.only_agent.is_(None)
+    if connection.execute(select(keys.c.id).where(*theirs, unlimited).limit(1)).first() and (
+        not in_every_agent or _known_elsewhere(connection, scope, [old, new])
+    ):
+        raise ConflictError(
+            "external_id: this user has a key to every agent, and the new name would hold in this agent only. "
+            "Revoke that key, or replace it with one for each agent."
+        )
+    connection.execute(keys.update().where(*theirs, unlimited | (keys.c.only_agent == scope.agent)), {"only_user": new})
+
+
 def insert_search(connection: Connection, scope: Scope, search: Search) -> None:
     stale = papr_searches.c.at < search.at - SEARCHES_KEPT
     connection.execute(papr_searches.delete().where(rows.of_agent(papr_searches, scope), stale))
@@ -119,6 +134,17 @@ def _matching(scope: Scope, columns: dict[str, str | None]) -> list[Any]:
 
 def _owned() -> list[Table]:
     return [table for table in metadata.sorted_tables if {"agent", "user"} <= set(table.c.keys())]
+
+
+def _known_elsewhere(connection: Connection, scope: Scope, users: list[str]) -> bool:
+    return any(
+        connection.execute(
+            select(table.c.agent)
+            .where(table.c.tenant == scope.tenant, table.c.agent != scope.agent, table.c.user.in_(users))
+            .limit(1)
+        ).first()
+        for table in _owned()
+    )
 
 
 def _of_user(table: Table, scope: Scope, user: str) -> tuple[Any, ...]:

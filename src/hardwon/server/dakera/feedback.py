@@ -45,8 +45,9 @@ class NewImportanceOf(NewImportance):
 @router.post("/memories/{id}/feedback")
 def dakera_vote(access: Writing, id: str, body: Vote) -> Json:
     place = wire.place(access, body.agent_id)
+    ids = place.stored_ids([inputs.name(id, "memory_id")])
     with place.space.database.write() as connection:
-        memory = next(iter(stored.get_many(connection, place.scope, [inputs.name(id, "memory_id")])), None)
+        memory = next(iter(stored.get_many(connection, place.scope, ids)), None)
         if memory is None:
             raise Missing("memory", id)
         place.scope.require_own(memory.user, f"The memory {id}")
@@ -55,7 +56,7 @@ def dakera_vote(access: Writing, id: str, body: Vote) -> Json:
         vote = dakera.Vote(
             id=new_id("vot"),
             user=memory.user,
-            memory=id,
+            memory=memory.id,
             signal=body.signal,
             old_importance=memory.importance,
             new_importance=voted.importance,
@@ -73,9 +74,9 @@ def dakera_vote_on(access: Writing, body: VoteOn) -> Json:
 @router.get("/memories/{id}/feedback")
 def dakera_votes(access: Reading, id: str, agent_id: AgentId | None = None) -> Json:
     place = wire.place_of_memory(access, agent_id, id)
-    memories.get(place.space, place.scope, id)
+    memory = memories.get(place.space, place.scope, place.stored_id(id))
     with place.space.database.read() as connection:
-        votes = dakera.latest_votes(connection, place.scope, id, _HISTORY)
+        votes = dakera.latest_votes(connection, place.scope, memory.id, _HISTORY)
     entries = [
         {
             "signal": vote.signal,
@@ -114,7 +115,8 @@ def dakera_feedback_health(access: Reading, agent_id: AgentId) -> Json:
 @router.patch("/memories/{id}/importance")
 def dakera_importance(access: Writing, id: str, body: NewImportance) -> Json:
     place = wire.place(access, body.agent_id)
-    return wire.shown(memories.update(place.space, place.scope, id, {"importance": body.importance}), body.agent_id)
+    memory = memories.update(place.space, place.scope, place.stored_id(id), {"importance": body.importance})
+    return wire.shown(memory, body.agent_id)
 
 
 @router.post("/memory/importance")

@@ -55,10 +55,6 @@ class Store(Item, OfAgent):
 class BatchItem(Item):
     id: Annotated[str, Field(pattern=r"^[^/]+$")] | None = None
 
-    def memory(self, user: str | None) -> Memory:
-        memory = super().memory(user)
-        return memory if self.id is None else replace(memory, id=inputs.name(self.id, "id"))
-
 
 class StoreBatch(OfAgent):
     memories: Annotated[list[BatchItem], Field(min_length=1, max_length=MAX_BATCH)]
@@ -82,20 +78,26 @@ class Forget(OfAgent):
 
 @router.post("/memory/store")
 def dakera_store(access: Writing, body: Store) -> Json:
-    (stored,), milliseconds = _store(wire.place(access, body.agent_id), [body])
+    place = wire.place(access, body.agent_id)
+    (stored,), milliseconds = _store(place, [body.memory(place.scope.user)])
     return {"memory": stored, "embedding_time_ms": milliseconds}
 
 
 @router.post("/memories/store/batch")
 def dakera_store_batch(access: Writing, body: StoreBatch) -> Json:
-    stored, milliseconds = _store(wire.place(access, body.agent_id), body.memories)
+    place = wire.place(access, body.agent_id)
+    new = [item.memory(place.scope.user) for item in body.memories]
+    chosen = {at: inputs.name(item.id, "id") for at, item in enumerate(body.memories) if item.id is not None}
+    for at, id in zip(chosen, place.stored_ids(list(chosen.values())), strict=True):
+        new[at] = replace(new[at], id=inputs.name(id, "id"))
+    stored, milliseconds = _store(place, new)
     return {"stored": stored, "stored_count": len(stored), "total_embedding_time_ms": milliseconds}
 
 
 @router.get("/memory/get/{id}")
 def dakera_get(access: Reading, id: str, agent_id: AgentId | None = None) -> Json:
     place = wire.place_of_memory(access, agent_id, id)
-    return wire.shown(memories.get(place.space, place.scope, id), place.scope.agent)
+    return wire.shown(memories.get(place.space, place.scope, place.stored_id(id)), place.scope.agent)
 
 
 @router.put("/memory/update/{id}")
@@ -104,7 +106,7 @@ def dakera_update(access: Writing, id: str, body: Update, agent_id: AgentId | No
     text = None if body.content is None else _content(body.content)
     given = {"text": text, "importance": body.importance, "tags": body.tags}
     changed = {name: value for name, value in given.items() if value is not None}
-    memory = memories.update(place.space, place.scope, id, changed, merge=body.merge, dialect="dakera")
+    memory = memories.update(place.space, place.scope, place.stored_id(id), changed, merge=body.merge, dialect="dakera")
     sessions.note_activity(place, [memory.session])
     return wire.shown(memory, place.scope.agent)
 
@@ -112,8 +114,9 @@ def dakera_update(access: Writing, id: str, body: Update, agent_id: AgentId | No
 @router.post("/memory/forget")
 def dakera_forget(access: Writing, body: Forget) -> Json:
     place = wire.place(access, body.agent_id)
+    ids = place.stored_ids(inputs.names(body.memory_ids, "memory_ids", limit=MAX_BATCH))
     with place.space.database.read() as connection:
-        found = get_many(connection, place.scope, inputs.names(body.memory_ids, "memory_ids", limit=MAX_BATCH))
+        found = get_many(connection, place.scope, ids)
     return forget(place, found)
 
 
@@ -135,8 +138,8 @@ def forget(place: Place, found: Sequence[Memory]) -> Json:
     return {"deleted_count": memories.delete(place.space, place.scope, ids) if ids else 0}
 
 
-def _store(place: Place, items: Sequence[Item]) -> tuple[list[Json], int]:
-    started, new = time.perf_counter(), [item.memory(place.scope.user) for item in items]
+def _store(place: Place, new: Sequence[Memory]) -> tuple[list[Json], int]:
+    started = time.perf_counter()
     if len({memory.id for memory in new}) < len(new):
         raise InputError("memories: two of them have the same id.")
     memories.put_all(place.space, place.scope.user, new)

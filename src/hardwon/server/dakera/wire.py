@@ -1,5 +1,7 @@
 """Dakera's wire types, and how they map onto ours."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, get_args
@@ -15,7 +17,7 @@ from hardwon.records.memories import Memory
 from hardwon.server.access import Access
 from hardwon.server.refusals import Refusal
 from hardwon.server.vendors import Body, theirs
-from hardwon.store import dakera
+from hardwon.store import dakera, memories
 
 MAX_CONTENT_BYTES = 100_000
 MAX_LISTED = 10_000
@@ -46,6 +48,17 @@ class Place:
     space: Space
     scope: Scope
 
+    def stored_ids(self, ids: Sequence[str]) -> list[str]:
+        """Ids are unique in an agent. Those that a user chooses get a suffix, so that they never meet another's."""
+        if (user := self.scope.user) is None:
+            return list(ids)
+        with self.space.database.read() as connection:
+            owners = memories.owners(connection, self.scope, ids)
+        return [id if id in owners and self.scope.sees(owners[id]) else id + _suffix(user) for id in ids]
+
+    def stored_id(self, id: str) -> str:
+        return self.stored_ids([inputs.name(id, "id")])[0]
+
 
 def place(access: Access, agent_id: str) -> Place:
     space = access.agent(agent_id, "read")._space
@@ -55,14 +68,20 @@ def place(access: Access, agent_id: str) -> Place:
 def place_of_memory(access: Access, agent_id: str | None, id: str) -> Place:
     """With no agent named, the one within the key's reach that holds the memory."""
     if (agent_id := agent_id or access.key.agent) is None:
+        tenant, user = access.key.tenant, access.user(None)
+        ids = {inputs.name(id, "id"), id + _suffix(user)}
         with access.hardwon._database.read() as connection:
-            holders = dakera.agents_with_memory(connection, access.key.tenant, access.user(None), inputs.name(id, "id"))
+            holders = {agent for it in ids for agent in dakera.agents_with_memory(connection, tenant, user, it)}
         if not holders:
             raise Missing("memory", id)
         if len(holders) > 1:
             raise InputError("agent_id: several agents hold a memory with this id. Name one.")
-        agent_id = holders[0]
+        (agent_id,) = holders
     return place(access, agent_id)
+
+
+def _suffix(user: str | None) -> str:
+    return "" if user is None else "~" + hashlib.blake2b(user.encode(), digest_size=8).hexdigest()
 
 
 def seconds(moment: datetime) -> int:
@@ -76,7 +95,7 @@ def type_of(memory: Memory) -> str:
 
 def shown(memory: Memory, agent_id: str) -> Json:
     return {
-        "id": memory.id,
+        "id": memory.id.removesuffix(_suffix(memory.user)),
         "agent_id": agent_id,
         "content": memory.text,
         "memory_type": type_of(memory),

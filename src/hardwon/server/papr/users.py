@@ -64,7 +64,7 @@ def papr_get_user(access: Reading, id: str) -> Json:
 def papr_update_user(access: Writing, id: str, body: Details) -> Json:
     account = Account.of(access)
     scope = account.space.scope()
-    with account.space.database.write() as connection:
+    with access.hardwon._database.write() as connection:
         user = replace(account.user_with(id), updated_at=now())
         if body.email is not None:
             user = replace(user, email=inputs.optional_name(body.email or None, "email"))
@@ -73,6 +73,7 @@ def papr_update_user(access: Writing, id: str, body: Details) -> Json:
         if body.external_id is not None and body.external_id != user.user:
             access.require_all_users()
             papr.rename_user(connection, scope, user.user, inputs.name(body.external_id, "external_id"))
+            papr.rename_in_keys(connection, scope, user.user, body.external_id, in_every_agent=access.key.agent is None)
             user = replace(user, user=body.external_id)
         papr.update_user(connection, scope, user)
     return _shown(user)
