@@ -6,6 +6,7 @@ from typing import Any
 
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.improving import Improving
+from hardwon.api.jobs import Jobs
 from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
 from hardwon.api.trials import Trials
@@ -33,6 +34,7 @@ class Agent(Improving):
         self.lessons = Lessons(space)
         self.workflows = Workflows(space)
         self.trials = Trials(space)
+        self.jobs = Jobs(space)
 
     def begin(
         self,
@@ -57,7 +59,7 @@ class Agent(Improving):
         """
         request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens)
         opening = loop.prepare(self._space, request, session=session, ref=ref, at=at)
-        loop.record(self._space, opening.episode, opening.vector)
+        loop.record_all(self._space, [opening])
         return Episode(self._space, self._space.scope(user), opening.episode, opening.briefing, opening.vector)
 
     def brief(

@@ -10,7 +10,7 @@ from hardwon.improve.cycles import Series
 from hardwon.improve.journal import Budget
 from hardwon.improve.promotion import Terms
 from hardwon.improve.proposals import Proposer
-from hardwon.improve.trial import Gate
+from hardwon.jobs.splitting import gate_for
 from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.cases import Score, Solve
@@ -62,6 +62,7 @@ class Improving:
         max_runs: int | None = None,
         max_cost: float | None = None,
         max_tokens: int = BRIEFING_TOKENS,
+        workers: str | None = None,
     ) -> Verdict:
         """Run the cases with and without a candidate, and promote it if it is shown to be better.
 
@@ -71,9 +72,11 @@ class Improving:
             approval: Leave a candidate that passes pending, for a person to approve.
             max_runs: The most calls of `solve` to make.
             max_cost: Start no more runs once their attempts have reported this much.
+            workers: The name under which `hardwon worker` serves this same `solve`. On PostgreSQL the runs are then
+                split among those workers. What none of them takes is run here.
         """
         harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
-        gate = Gate(self._space, harness, Budget(max_runs, max_cost), Terms(approval))
+        gate = gate_for(self._space, harness, Budget(max_runs, max_cost), Terms(approval), workers)
         return gate.trial(candidate, load_cases(cases, scored=score is not None))
 
     def improve(
@@ -91,6 +94,7 @@ class Improving:
         max_cost: float | None = None,
         max_tokens: int = BRIEFING_TOKENS,
         on_cycle: Callable[[Cycle], None] | None = None,
+        workers: str | None = None,
     ) -> Improvement:
         """Reflect, propose, pick a finalist, and put it to a trial on cases that the proposer never saw.
 
@@ -98,8 +102,8 @@ class Improving:
         """
         inputs.count(cycles, "cycles", low=1)
         harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
-        gate = Gate(self._space, harness, Budget(max_runs, max_cost), Terms(approval))
-        return Series(gate, load_cases(cases, scored=score is not None), _proposer(proposer)).run(cycles, on_cycle)
+        gate = gate_for(self._space, harness, Budget(max_runs, max_cost), Terms(approval), workers)
+        return Series(gate, load_cases(cases, scored=score is not None), proposer_of(proposer)).run(cycles, on_cycle)
 
     def reflect(self, *, tidy: bool = True) -> Reflection:
         """Find what failures have in common, and leave proposals for `improve` or an operator. None goes into force.
@@ -117,7 +121,7 @@ class Improving:
         return make_report(self._space, user=user, keep=keep)
 
 
-def _proposer(proposer: Proposer | str) -> Proposer:
+def proposer_of(proposer: Proposer | str) -> Proposer:
     if callable(proposer):
         return proposer
     if proposer == "reflection":

@@ -13,6 +13,9 @@ from hardwon.records.trials import Cycle, Verdict
 app = typer.Typer()
 group = noun(app, "trials", "List and show trials and cycles of improvement.")
 _INTERRUPTED = 130
+Approval = Annotated[bool, typer.Option("--approval", help="Leave what passes for a person to approve.")]
+MaxRuns = Annotated[int | None, typer.Option(min=0, help="Stop after this many runs of the agent.")]
+MaxCost = Annotated[float | None, typer.Option(min=0, help="Stop at this cost, in US dollars.")]
 
 
 @app.command()
@@ -29,9 +32,10 @@ def improve(
     ] = None,
     tries: Tries = 3,
     concurrency: Concurrency = 1,
-    approval: Annotated[bool, typer.Option("--approval", help="Leave what passes for a person to approve.")] = False,
-    max_runs: Annotated[int | None, typer.Option(min=0, help="Stop after this many runs of the agent.")] = None,
-    max_cost: Annotated[float | None, typer.Option(min=0, help="Stop at this cost, in US dollars.")] = None,
+    approval: Approval = False,
+    max_runs: MaxRuns = None,
+    max_cost: MaxCost = None,
+    workers: Annotated[bool, typer.Option("--workers", help="Split the runs among `hardwon worker APP`.")] = False,
     as_json: Json = False,
 ) -> None:
     """Propose changes, and promote those that win on cases that the proposer never saw."""
@@ -53,6 +57,7 @@ def improve(
                 max_runs=max_runs,
                 max_cost=max_cost,
                 on_cycle=None if as_json else _show_cycle,
+                workers=name if workers else None,
             )
     except KeyboardInterrupt:
         note("Stopped. Run the same command to resume: finished runs are not paid for twice.")

@@ -1,9 +1,11 @@
 """Pay for each run once: within a budget, and noted down, so that work resumes after a kill."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
+
+from sqlalchemy import Connection
 
 from hardwon.evals.cases import case_key, digest
 from hardwon.evals.running import Harness, total
@@ -16,7 +18,7 @@ from hardwon.records.episodes import Step
 from hardwon.records.errors import HardwonError
 from hardwon.records.evaluations import Run
 from hardwon.records.identity import new_id
-from hardwon.store import paid_runs
+from hardwon.store import agents, paid_runs
 from hardwon.store.paid_runs import Payment, Spent
 
 
@@ -26,6 +28,8 @@ class Budget:
 
     max_runs: int | None = None
     max_cost: float | None = None
+    stopping: Callable[[], bool] = lambda: False
+    """Once true, nothing more is allowed, and the call ends as one to resume."""
     spent: Spent = field(default_factory=Spent)
     _started: int = 0
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -38,7 +42,8 @@ class Budget:
 
     def allows(self, runs: int) -> bool:
         within_cost = self.max_cost is None or (self.spent.cost or 0) < self.max_cost
-        return within_cost and (self.max_runs is None or self._started + runs <= self.max_runs)
+        within_runs = self.max_runs is None or self._started + runs <= self.max_runs
+        return within_cost and within_runs and not self.stopping()
 
     def start_run(self) -> bool:
         with self._lock:
@@ -52,24 +57,41 @@ class Budget:
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class Try:
     case: Case
     briefing: Briefing
     number: int
     """Which try it is."""
 
 
+class EndedElsewhereError(Exception):
+    """Another process ran the same trial, and has reached the verdict."""
+
+
+class Crew(Protocol):
+    """Makes runs in place of the caller's own threads."""
+
+    def each(
+        self, owner: str, keys: Iterable[str], due: Mapping[str, Try], harness: Harness
+    ) -> Iterator[tuple[str, Run]]:
+        """Results as they finish. Taking a key from `keys` charges its run to the budget."""
+
+
 class Journal:
     """The runs of one trial or one series of cycles. A run is known by its case, its briefing and its number."""
 
-    def __init__(self, space: Space, owner: str, budget: Budget, *, keep_words: bool = False) -> None:
-        self._space, self._owner, self._budget, self._keep_words = space, owner, budget, keep_words
+    def __init__(
+        self, space: Space, owner: str, budget: Budget, crew: Crew | None, *, keep_words: bool = False
+    ) -> None:
+        self._space, self._owner, self._budget, self._crew = space, owner, budget, crew
         self.payer = owner
         """The trial or cycle that new runs are charged to."""
         with space.database.read() as connection:
-            self._known = {id: _run(it) for id, it in paid_runs.results(connection, space.scope(), owner).items()}
+            # A reply to a briefing from before an erasure may hold what was erased.
+            self._words_epoch = agents.state(connection, space.scope()).epoch if keep_words else None
+            self._known = {id: run_of(it) for id, it in paid_runs.results(connection, space.scope(), owner).items()}
 
-    def run(self, harness: Harness, jobs: Sequence[Job]) -> list[Run]:
+    def run(self, harness: Harness, jobs: Sequence[Try]) -> list[Run]:
         """In the order of the jobs. Raises if the budget runs out or a grading fails, keeping what was paid for."""
         cases = {id(job.case): job.case for job in jobs}
         case_keys = {identity: case_key(case) for identity, case in cases.items()}
@@ -83,7 +105,12 @@ class Journal:
                     return
                 yield key
 
-        for key, run in harness.each(affordable(), lambda key: harness.run(due[key].case, due[key].briefing)):
+        finished = (
+            self._crew.each(self._owner, affordable(), due, harness)
+            if self._crew
+            else harness.each(affordable(), lambda key: harness.run(due[key].case, due[key].briefing))
+        )
+        for key, run in finished:
             spent = Spent(1, run.cost, run.tokens)
             if run.error is None:
                 self._known[key] = run
@@ -107,11 +134,11 @@ class Journal:
         with self._space.database.read() as connection:
             return paid_runs.spent(connection, self._space.scope(), self._owner, self.payer)
 
-    def _pay(self, key: str, job: Job | None, run: Run | None, spent: Spent) -> None:
+    def _pay(self, key: str, job: Try | None, run: Run | None, spent: Spent) -> None:
         result: dict[str, Any] = {} if run is None else {"score": run.score, "crashed": run.crashed}
         scope = self._space.scope()
         with self._space.database.write(durable=False) as connection:
-            if job and run and self._keep_words:
+            if job and run and self._may_keep_words(connection):
                 # A reply may echo an episode that another user shared, and erasing them would not find it here.
                 recalled = job.briefing.examples or job.briefing.suggestion
                 if not (recalled and paid_runs.may_borrow_words(connection, scope)):
@@ -120,12 +147,17 @@ class Journal:
             paid_runs.add(connection, scope, Payment(self._owner, self.payer, key, user, result, spent))
         self._budget.add(spent)
 
+    def _may_keep_words(self, connection: Connection) -> bool:
+        return (
+            self._words_epoch is not None and self._words_epoch == agents.state(connection, self._space.scope()).epoch
+        )
+
 
 def summed(amounts: Sequence[Spent]) -> Spent:
     cost, tokens = total(it.cost for it in amounts), total(it.tokens for it in amounts)
     return Spent(sum(it.runs for it in amounts), cost, tokens)
 
 
-def _run(result: dict[str, Any]) -> Run:
+def run_of(result: dict[str, Any]) -> Run:
     run = Run(**result)
     return replace(run, failures=tuple(run.failures), steps=tuple(Step(**it) for it in result.get("steps", ())))

@@ -10,7 +10,7 @@ from hardwon.learning.lessons import draft_lessons
 from hardwon.learning.reading import describe_rule
 from hardwon.learning.space import Space
 from hardwon.learning.workflows import amend, live_version, write_version
-from hardwon.records.errors import ConflictError
+from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
 from hardwon.records.workflows import Workflow
@@ -63,7 +63,12 @@ def store(space: Space, proposal: Proposal) -> Candidate | None:
     """The proposal as a candidate, or None if the agent has it already, or has turned it down before."""
     started = now()
     name = proposal.workflow
-    candidate = _store_lesson(space, proposal) if name is None else _store_version(space, name, proposal)
+    sourced = space.drawn_from(proposal.episodes)
+    try:
+        candidate = _store_lesson(sourced, proposal) if name is None else _store_version(sourced, name, proposal)
+    except NotFoundError:
+        # An episode that it draws on was erased while the proposer thought.
+        return None
     if candidate and candidate.created_at >= started:
         with space.database.write() as connection:
             cycles.note_proposed(connection, space.scope(), candidate.id)

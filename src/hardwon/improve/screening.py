@@ -7,7 +7,7 @@ from hardwon.evals.briefings import Prepared, prepare
 from hardwon.evals.cases import case_key
 from hardwon.evals.running import Harness, mean_score
 from hardwon.improve.candidates import Candidate, arms_of
-from hardwon.improve.journal import Job, Journal
+from hardwon.improve.journal import Journal, Try
 from hardwon.improve.pool import unstored
 from hardwon.improve.proposals import Proposal, Result
 from hardwon.learning.space import Space
@@ -56,7 +56,7 @@ class Screening:
 
     def _runs(self, briefed: Sequence[tuple[Case, Briefing]]) -> list[list[Run]]:
         tries = self._harness.tries
-        runs = self._journal.run(self._harness, [Job(*it, number) for it in briefed for number in range(tries)])
+        runs = self._journal.run(self._harness, [Try(*it, number) for it in briefed for number in range(tries)])
         return [runs[start : start + tries] for start in range(0, len(runs), tries)]
 
     def _results(self, briefed: Sequence[tuple[Case, Briefing]]) -> list[Result]:

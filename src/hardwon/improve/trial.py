@@ -10,7 +10,7 @@ from hardwon.evals.cases import case_key, digest, input_key, task_key
 from hardwon.evals.running import Harness, mean_score
 from hardwon.evals.statistics import cases_needed, paired_interval, sign_flip_p
 from hardwon.improve.candidates import Arms, Candidate, arms_of, staleness, stored
-from hardwon.improve.journal import Budget, Job, Journal
+from hardwon.improve.journal import Budget, Crew, EndedElsewhereError, Journal, Try
 from hardwon.improve.promotion import Terms, conclude
 from hardwon.improve.proposals import BudgetSpentError
 from hardwon.learning.regressions import regression_cases
@@ -46,6 +46,7 @@ class Gate:
     harness: Harness
     budget: Budget
     terms: Terms
+    crew: Crew | None = None
 
     def trial(self, candidate: Candidate, cases: Sequence[Case], guards: Sequence[Case] = ()) -> Verdict:
         """`cases` decide. `guards` are protected cases that do not; the agent's regression cases join them."""
@@ -65,13 +66,16 @@ class Gate:
         verdict = self._begin(candidate, arms, tasks)
         if verdict.id is None:
             return verdict
-        journal = Journal(self.space, verdict.id, self.budget)
+        journal = Journal(self.space, verdict.id, self.budget, self.crew)
         try:
             verdict, crash = self._measure(verdict, journal, arms)
             if verdict.decision == "promoted":
                 verdict = self._guard(verdict, journal, candidate, arms, guards)
         except BudgetSpentError as error:
             return replace(verdict, decision="unfinished", reason=str(error), **columns_of(journal.spent()))
+        except EndedElsewhereError:
+            with self.space.database.snapshot() as connection:
+                return trials.get(connection, self.space.scope(all_users=True), journal.payer)
         verdict = conclude(self.space, candidate, replace(verdict, **columns_of(journal.spent())), self.terms, tasks)
         # A crash's message may hold a user's words, so it is told but not stored.
         return replace(verdict, reason=f"{verdict.reason} {crash}") if crash else verdict
@@ -112,7 +116,7 @@ class Gate:
             for number in range(self.harness.tries)
             for side in (("before", "after") if (index + number) % 2 else ("after", "before"))
         ]
-        runs = journal.run(self.harness, [Job(arms[at].case, getattr(arms[at], side), n) for at, side, n in order])
+        runs = journal.run(self.harness, [Try(arms[at].case, getattr(arms[at], side), n) for at, side, n in order])
         if all(run.crashed for run in runs):
             reason = "Every run crashed, so nothing was decided and no use of the cases is counted."
             return replace(verdict, decision="crashed", reason=reason), "".join(runs[-1].failures)
@@ -155,7 +159,7 @@ class Gate:
         """
         for number in range(2 * harness.tries):
             for side, passes in (("after", False), ("before", True)):
-                runs = journal.run(harness, [Job(it.case, getattr(it, side), number) for it in suspects])
+                runs = journal.run(harness, [Try(it.case, getattr(it, side), number) for it in suspects])
                 suspects = [it for it, run in zip(suspects, runs, strict=True) if run.passed == passes]
         return suspects
 

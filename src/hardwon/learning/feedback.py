@@ -1,7 +1,8 @@
 """Learn from what a user says about a reply, how they rate it, or how they edit it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -9,21 +10,24 @@ from hardwon.learning import loop
 from hardwon.learning.echo import own_words
 from hardwon.learning.edits import read_edit
 from hardwon.learning.extraction import extract_feedback
-from hardwon.learning.lessons import draft_lessons, revising
+from hardwon.learning.lessons import Draft, Revision, draft_lessons, revising
 from hardwon.learning.reading import read_message
+from hardwon.learning.relations import relate
 from hardwon.learning.second_look import second_look
 from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, Feedback, RuleReceipt
-from hardwon.records.errors import ConflictError, InputError, ModelError
+from hardwon.records.errors import ConflictError, InputError, ModelError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.jobs import Job
 from hardwon.records.lessons import Action, FeedbackKind, Learned, Reading, RuleResult, Status
 from hardwon.records.limits import MAX_LESSON
-from hardwon.store import changes, episodes, feedback, lessons
+from hardwon.store import changes, episodes, feedback, jobs, lessons
 
 _STRONGEST_FIRST: tuple[FeedbackKind, ...] = ("correction", "fix", "praise", "none")
 _VERDICTS: dict[FeedbackKind, float] = {"praise": 1.0, "fix": 0.0}
 _THUMBS = {"up": 1.0, "down": 0.0}
+_UNREAD = "It has not been read yet. A job will read it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,13 +50,16 @@ def given(message: str | None, rating: object, edited: str | None, key: str | No
     )
 
 
-def learn(space: Space, scope: Scope, id: str, said: Given) -> Learned:
-    """Read the feedback, then store it with all that it changes in one transaction."""
+def learn(space: Space, scope: Scope, id: str, said: Given, *, late: Feedback | None = None) -> Learned:
+    """Read the feedback, then store it with all that it changes in one transaction.
+
+    `late` is its record, if it was given earlier. What the user has said since then prevails.
+    """
     with space.database.read() as connection:
         episode = episodes.get(connection, scope, id)
         scope.require_own(episode.user, f"The episode {id}")
         scope = space.scope(episode.user)
-        if (earlier := _earlier(connection, scope, id, said)) and earlier.action != "failed":
+        if (earlier := _earlier(connection, scope, id, said, late)) and earlier.action != "failed":
             return _learned(connection, scope, earlier)
     reading, error = _read(space, episode, said)
     rules = [rule for rule in reading.rules if len(rule.text) <= MAX_LESSON]
@@ -61,13 +68,14 @@ def learn(space: Space, scope: Scope, id: str, said: Given) -> Learned:
     with revising(space, episode.user, drafts) as revision:
         connection = revision.connection
         episode = episodes.get(connection, scope, id)
-        if (earlier := _earlier(connection, scope, id, said)) and earlier.action != "failed":
+        if (earlier := _earlier(connection, scope, id, said, late)) and earlier.action != "failed":
             return _learned(connection, scope, earlier)
-        results = [revision.learn(draft, status=status) for draft in drafts]
+        since = feedback.given_after(connection, scope, late.id) if late else []
+        results = [_overtaken(revision, draft, since) or revision.learn(draft, status=status) for draft in drafts]
         too_long = RuleResult(action="failed", reason=f"A rule is longer than the limit of {MAX_LESSON:,} characters.")
         results += [too_long] * (len(reading.rules) - len(rules))
         verdict = said.rating if said.rating is not None or error else _VERDICTS.get(reading.kind)
-        if verdict is not None:
+        if verdict is not None and not any(it.episode == id and _has_verdict(it) for it in since):
             loop.save(connection, space, episode, replace(episode, rating=verdict))
         action, reason = (results[0].action, results[0].reason) if results else _no_rule(episode, verdict, error)
         record = Feedback(
@@ -83,10 +91,71 @@ def learn(space: Space, scope: Scope, id: str, said: Given) -> Learned:
             reason=reason,
             rules=tuple(map(_receipt, results)),
             error=error,
-            at=now(),
+            at=late.at if late else now(),
         )
         feedback.save(connection, scope, record)
+        if earlier is None and _is_unread(record):
+            jobs.add(connection, scope, "feedback", record.id, {"trusted": space.trusted}, error=error)
         return _learned(connection, scope, record)
+
+
+def put_off(space: Space, scope: Scope, id: str, said: Given) -> Job:
+    """Store feedback unread, with the job that will read it."""
+    with space.database.write() as connection:
+        episode = episodes.get(connection, scope, id)
+        scope.require_own(episode.user, f"The episode {id}")
+        scope = space.scope(episode.user)
+        if said.edited is not None:
+            _reply_of(episode)
+        record = _earlier(connection, scope, id, said, None)
+        if record is None:
+            unread: dict[str, Any] = {"kind": "none", "action": "failed", "reason": _UNREAD, "rules": (), "error": None}
+            record = Feedback(id=new_id("fbk"), episode=id, user=episode.user, at=now(), **asdict(said), **unread)
+            feedback.save(connection, scope, record)
+        job = jobs.latest(connection, scope, "feedback", record.id)
+        return job or jobs.add(connection, scope, "feedback", record.id, {"trusted": space.trusted})
+
+
+def read_late(space: Space, user: str | None, id: str) -> list[str]:
+    """Read stored feedback unless that has been done, and return the ids of its lessons."""
+    scope = space.scope(user)
+    try:
+        with space.database.read() as connection:
+            record = feedback.get(connection, scope, id)
+        if not _is_unread(record):
+            return [it.lesson for it in record.rules if it.lesson]
+        if record.error and space.model is None:
+            raise InputError("A model failed to read this feedback, so it takes a model to try again. Give one.")
+        said = Given(record.message, record.rating, record.edited, record.key)
+        learned = learn(space, scope, record.episode, said, late=record)
+    except NotFoundError:
+        # It has been erased or pruned.
+        return []
+    if learned.error and not learned.results:
+        raise ModelError(learned.error)
+    return [it.lesson.id for it in learned.results if it.lesson]
+
+
+def _is_unread(record: Feedback) -> bool:
+    return record.action == "failed" and not record.rules
+
+
+def _has_verdict(record: Feedback) -> bool:
+    return record.rating is not None or (record.kind in _VERDICTS and not record.error)
+
+
+def _overtaken(revision: Revision, draft: Draft, since: Sequence[Feedback]) -> RuleResult | None:
+    taught = {receipt.lesson for record in since for receipt in record.rules}
+    newer = [entry for id, entry in revision.in_force.items() if id in taught]
+    if newer and any(relation == "reversal" for _, relation in relate(draft.lesson, draft.vector, newer)):
+        return RuleResult(action="ignored", reason="The user has since said otherwise.")
+    return None
+
+
+def _reply_of(episode: EpisodeRecord) -> str:
+    if episode.reply is None:
+        raise InputError("The episode has no reply to compare the edit with. Call finish(reply) first.")
+    return episode.reply
 
 
 def _read(space: Space, episode: EpisodeRecord, said: Given) -> tuple[Reading, str | None]:
@@ -95,9 +164,7 @@ def _read(space: Space, episode: EpisodeRecord, said: Given) -> tuple[Reading, s
         reading, error = _read_words(space, episode, words)
         readings.append(reading)
     if said.edited is not None:
-        if episode.reply is None:
-            raise InputError("The episode has no reply to compare the edit with. Call finish(reply) first.")
-        readings.append(read_edit(episode.reply, said.edited))
+        readings.append(read_edit(_reply_of(episode), said.edited))
     if said.rating is not None and said.rating != 0.5:
         # A rating is explicit, so it outweighs a reading of the words as mere praise or a fix.
         readings = [reading for reading in readings if reading.rules]
@@ -144,7 +211,9 @@ def _no_rule(episode: EpisodeRecord, verdict: float | None, error: str | None) -
     return "ignored", "It holds no rule, and no lesson was served. The reply is kept as a liked example."
 
 
-def _earlier(connection: Connection, scope: Scope, episode: str, said: Given) -> Feedback | None:
+def _earlier(connection: Connection, scope: Scope, episode: str, said: Given, late: Feedback | None) -> Feedback | None:
+    if late:
+        return feedback.get(connection, scope, late.id)
     if said.key is None:
         return None
     earlier = next((old for old in feedback.of_episode(connection, scope, episode) if old.key == said.key), None)

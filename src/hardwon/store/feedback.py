@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from hardwon.records.episodes import Feedback, RuleReceipt
+from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.store import rows
 from hardwon.store.schema.core import feedback
@@ -18,6 +19,18 @@ def save(connection: Connection, scope: Scope, given: Feedback) -> None:
     connection.execute(_DELETE, rows.bound(scope, id=given.id))
     receipts = [rows.columns_of(rule) for rule in given.rules]
     connection.execute(feedback.insert(), rows.key(scope) | rows.columns_of(given) | {"rules": receipts})
+
+
+def get(connection: Connection, scope: Scope, id: str) -> Feedback:
+    for row in rows.visible_by_ids(connection, feedback, scope, [id]):
+        return _feedback(row)
+    raise NotFoundError(f"There is no feedback {id!r} for this agent and user.")
+
+
+def given_after(connection: Connection, scope: Scope, id: str) -> list[Feedback]:
+    """By the scope's own user."""
+    query = select(feedback).where(rows.of_agent(feedback, scope), feedback.c.user == scope.user, feedback.c.id > id)
+    return [_feedback(row) for row in connection.execute(query)]
 
 
 def of_episode(connection: Connection, scope: Scope, episode: str) -> list[Feedback]:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from hardwon.records.identity import Scope
-from hardwon.store import rows
+from hardwon.store import handed_runs, rows
 from hardwon.store.schema.core import episodes
 from hardwon.store.schema.improvement import paid_runs
 
@@ -48,6 +48,7 @@ def spent(connection: Connection, scope: Scope, owner: str, payer: str) -> Spent
 
 def forget(connection: Connection, scope: Scope, owner: str) -> None:
     connection.execute(paid_runs.delete().where(rows.of_agent(paid_runs, scope), paid_runs.c.owner == owner))
+    handed_runs.delete(connection, scope, owner)
 
 
 def may_borrow_words(connection: Connection, scope: Scope) -> bool:

@@ -40,6 +40,11 @@ def unfinished(connection: Connection, scope: Scope, key: str) -> Verdict | None
     return next(iter(_verdicts(connection, query)), None)
 
 
+def has_ended(connection: Connection, scope: Scope, id: str) -> bool:
+    decision = connection.scalar(select(trials.c.decision).where(rows.of_agent(trials, scope), trials.c.id == id))
+    return decision not in (None, "unfinished")
+
+
 def finish(connection: Connection, scope: Scope, verdict: Verdict) -> None:
     connection.execute(
         trials.update().where(rows.of_agent(trials, scope), trials.c.id == verdict.id), _columns(verdict)

@@ -3,10 +3,22 @@
 from fastapi import APIRouter
 
 from hardwon.server.refusals import Refusal
-from hardwon.server.rest import apps, database, episodes, evidence, keys, lessons, memories, queues, replays, workflows
+from hardwon.server.rest import (
+    apps,
+    database,
+    episodes,
+    evidence,
+    jobs,
+    keys,
+    lessons,
+    memories,
+    queues,
+    replays,
+    workflows,
+)
 from hardwon.server.surfaces import Settings, Surface
 
-_MODULES = (memories, episodes, lessons, workflows, evidence, replays, apps, queues, keys, database)
+_MODULES = (memories, episodes, lessons, workflows, evidence, replays, apps, jobs, queues, keys, database)
 
 
 def surface(settings: Settings) -> Surface:

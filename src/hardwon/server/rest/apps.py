@@ -61,6 +61,7 @@ class _Tried(NewEvaluation):
     approval: bool = False
     max_runs: int | None = None
     max_cost: float | None = None
+    workers: bool = Field(False, description="Split the runs among the workers that serve this app.")
 
 
 class NewTrial(_Tried):
@@ -86,7 +87,7 @@ class _OnServer(AppSettings):
 
 class _Job:
     def __init__(self, caller: Caller, name: Ready) -> None:
-        self._user = caller.user
+        self._user, self._name = caller.user, name
         self.app = load_app(name, _OnServer(served=caller.agent._space.model))
         self.agent: Agent = caller.access.agent(caller.only_agent or self.app.agent_name, "operator")
 
@@ -102,7 +103,10 @@ class _Job:
             cases = read_cases(self.app.cases)
         else:
             raise InputError("cases: this app has none of its own.")
-        return {name: value for name, value in body.given().items() if name not in without} | {
+        given = {name: value for name, value in body.given().items() if name not in without}
+        if given.pop("workers", False):
+            given["workers"] = self._name
+        return given | {
             "cases": self.app.served(self.agent, cases, self._user),
             "solve": self.app.solve,
             "max_tokens": self.app.briefing_tokens,

@@ -1,0 +1,94 @@
+"""`agent.jobs`."""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Literal, get_args
+
+from hardwon.jobs.tasks import Means, perform
+from hardwon.learning import feedback
+from hardwon.learning.space import Space
+from hardwon.records import inputs
+from hardwon.records.errors import ConflictError, InputError
+from hardwon.records.jobs import Job, JobKind, JobStatus
+from hardwon.store import jobs
+
+_LOOK_EVERY = 0.1
+
+
+class Jobs:
+    """Work for `hardwon worker`. On PostgreSQL each call queues it and returns; on SQLite it is done in the call."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+
+    def feedback(
+        self,
+        episode: str,
+        message: str | None = None,
+        *,
+        user: str | None = None,
+        rating: float | bool | Literal["up", "down"] | None = None,
+        edited: str | None = None,
+        key: str | None = None,
+    ) -> Job:
+        """Store feedback on the episode with this id, to be read as `Episode.feedback` would by a worker's model."""
+        said = feedback.given(message, rating, edited, key)
+        return self._begun(
+            feedback.put_off(self._space, self._space.scope(user), inputs.name(episode, "episode"), said)
+        )
+
+    def reflect(self, *, tidy: bool = True) -> Job:
+        """As `Agent.reflect`. The job's `made` names the proposals."""
+        return self._add("reflection", None, {"tidy": inputs.flag(tidy, "tidy")})
+
+    def reembed(self) -> Job:
+        """Move this agent to the embedder in use. It takes a worker with the same one."""
+        if self._space.encoder is None:
+            raise InputError("Re-embedding needs an embedder.")
+        return self._add("reembedding", self._space.encoder.name, {})
+
+    def get(self, id: str, *, user: str | None = None, all_users: bool = False, wait: float = 0) -> Job:
+        """With `wait`, give the job up to that many seconds to be done or parked."""
+        deadline = time.monotonic() + inputs.number(wait, "wait")
+        while True:
+            with self._space.database.read() as connection:
+                job = jobs.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+            if job.status in ("done", "parked") or time.monotonic() >= deadline:
+                return job
+            time.sleep(_LOOK_EVERY)
+
+    def retry(self, id: str, *, user: str | None = None, all_users: bool = False) -> Job:
+        """Give a parked job its attempts again."""
+        scope = self._space.scope(user, all_users=all_users)
+        with self._space.database.write() as connection:
+            job = jobs.get(connection, scope, inputs.name(id, "id"))
+            scope.require_own(job.user, f"The job {id}")
+            # With no queue, nothing else would resume a job whose process was killed.
+            if job.status == "done" or (job.status != "parked" and jobs.has_queue(connection)):
+                raise ConflictError(f"The job {id} is {job.status}. Only a parked job can be retried.")
+            jobs.amend(connection, scope, id, status="waiting", attempts=0)
+            jobs.enqueue(connection, scope, job)
+            job = jobs.get(connection, scope, id)
+        return self._begun(job)
+
+    def list(
+        self,
+        *,
+        status: JobStatus | None = None,
+        user: str | None = None,
+        all_users: bool = False,
+        after: str | None = None,
+    ) -> Iterator[Job]:
+        """Oldest first."""
+        if status not in (None, *get_args(JobStatus)):
+            raise InputError(f"status must be one of {', '.join(get_args(JobStatus))}, not {status!r:.60}.")
+        scope, after = self._space.scope(user, all_users=all_users), inputs.optional_name(after, "after")
+        return self._space.paged(lambda connection, after: jobs.page(connection, scope, status, after=after), after)
+
+    def _add(self, kind: JobKind, subject: str | None, options: Mapping[str, bool]) -> Job:
+        with self._space.database.write() as connection:
+            job = jobs.add(connection, self._space.scope(), kind, subject, options)
+        return self._begun(job)
+
+    def _begun(self, job: Job) -> Job:
+        return job if self._space.database.is_postgresql else perform(self._space, job.id, Means()) or job

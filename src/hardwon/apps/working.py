@@ -1,0 +1,78 @@
+"""Set a worker up with the apps and the schedule that its operator named."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+
+from hardwon.api.agent import Agent
+from hardwon.api.hardwon import Hardwon
+from hardwon.api.improving import proposer_of
+from hardwon.apps.catalogue import App
+from hardwon.evals.running import Harness
+from hardwon.improve.cycles import Series
+from hardwon.improve.journal import Budget
+from hardwon.improve.promotion import Terms
+from hardwon.jobs.schedule import Chore, Routine, forget_old_work
+from hardwon.jobs.splitting import gate_for
+from hardwon.jobs.tasks import StoppedError, Stopping
+from hardwon.jobs.worker import Worker
+from hardwon.learning.space import Space
+from hardwon.records.cases import Case
+from hardwon.records.errors import HardwonError
+
+_HOUR = 3_600
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Improving:
+    """One cycle of improvement for each app, every so often."""
+
+    every: timedelta
+    cases: Mapping[str, Sequence[Case]]
+    """By the app's name."""
+    tries: int
+    approval: bool
+    max_runs: int | None
+    max_cost: float | None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Schedule:
+    agent: str | None
+    """Without one, each app's own agent, and for retention every agent of the tenant."""
+    improving: Improving | None
+    reflect_every: timedelta | None
+    keep_days: float | None
+
+
+def worker_for(hardwon: Hardwon, apps: Mapping[str, App], schedule: Schedule) -> Worker:
+    home = hardwon.agent(schedule.agent or "default")._space
+    spaces = {name: hardwon.agent(schedule.agent or app.agent_name)._space for name, app in apps.items()}
+    routines, improvers = [], {}
+    if improving := schedule.improving:
+        routines += [Routine(spaces[name], "improvement", name, improving.every) for name in apps]
+        improvers = {name: partial(_improve, name, app, improving) for name, app in apps.items()}
+    if every := schedule.reflect_every:
+        by_agent = {space.agent: space for space in spaces.values() or [home]}
+        routines += [Routine(space, "reflection", None, every) for space in by_agent.values()]
+    chores = [Chore("forget old jobs", _HOUR, partial(forget_old_work, home.database))]
+    if schedule.keep_days is not None:
+        prune = partial(hardwon.prune, days=schedule.keep_days, agent=schedule.agent, dry_run=False)
+        chores.append(Chore("prune old episodes", _HOUR, prune))
+    solvers = {name: app.solve for name, app in apps.items()}
+    return Worker(home=home, apps=solvers, improvers=improvers, routines=routines, chores=chores)
+
+
+def _improve(name: str, app: App, plan: Improving, space: Space, stopping: Stopping) -> list[str]:
+    app.seed(agent := Agent(space))
+    harness = Harness(app.solve, judge=space.model, tries=plan.tries, max_tokens=app.briefing_tokens)
+    budget = Budget(plan.max_runs, plan.max_cost, stopping)
+    gate = gate_for(space, harness, budget, Terms(plan.approval), name, helping=True)
+    result = Series(gate, app.served(agent, plan.cases[name]), proposer_of(app.proposer or "reflection")).run(1)
+    if result.ending == "unfinished" and stopping():
+        raise StoppedError
+    if result.ending == "crashed":
+        # The reason may quote a user, so it is not kept.
+        raise HardwonError(f"Every run of {name} crashed. See how with: hardwon eval {name}")
+    return [cycle.id for cycle in result.cycles]

@@ -1,0 +1,65 @@
+"""What a worker does by the clock: start the jobs that are due, and keep house."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from hardwon.learning.space import Space
+from hardwon.records.errors import HardwonError
+from hardwon.records.identity import now
+from hardwon.records.jobs import Job, JobKind
+from hardwon.store import handed_runs, jobs
+from hardwon.store.database import Database
+
+_log = logging.getLogger("hardwon.jobs")
+_KEPT_FOR = timedelta(days=7)
+
+
+@dataclass(frozen=True, slots=True)
+class Routine:
+    """A job that comes round again. Its records say when it last did, so any number of workers start it once."""
+
+    space: Space
+    kind: JobKind
+    subject: str | None
+    every: timedelta
+
+    def due(self) -> Job | None:
+        """The job that should be under way now: an unfinished one, or a new one if it is time."""
+        scope = self.space.scope()
+        with self.space.database.write() as connection:
+            last = jobs.latest(connection, scope, self.kind, self.subject)
+            if last and last.status in ("waiting", "running"):
+                return last
+            if last and now() - last.at < self.every:
+                return None
+            return jobs.add(connection, scope, self.kind, self.subject)
+
+
+@dataclass(frozen=True, slots=True)
+class Chore:
+    """Upkeep that leaves no record, and that several workers may do at once."""
+
+    what: str
+    seconds: float
+    do: Callable[[], object]
+
+
+def forget_old_work(database: Database) -> None:
+    """Parked jobs stay. It has a lane of its own: nobody else writes to rows this old, so nobody need wait."""
+    with database.within("", "upkeep").write() as connection:
+        jobs.delete_done(connection, now() - _KEPT_FOR)
+        handed_runs.delete_old(connection, now() - _KEPT_FOR)
+
+
+@contextmanager
+def surviving(what: str) -> Iterator[None]:
+    """A failure is logged, and the next round tries again."""
+    try:
+        yield
+    except HardwonError as error:
+        _log.warning("Could not %s: %s", what, error)
+    except Exception:  # noqa: BLE001
+        _log.exception("Could not %s.", what)

@@ -1,0 +1,95 @@
+"""What each kind of job does, and the record of each attempt. Workers and in-process callers both come through here."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, told
+from hardwon.learning import feedback
+from hardwon.learning.reembedding import reembed
+from hardwon.learning.space import Space
+from hardwon.records.errors import InputError, NotFoundError
+from hardwon.records.jobs import Job
+from hardwon.store import jobs
+
+_log = logging.getLogger("hardwon.jobs")
+
+Stopping = Callable[[], bool]
+Improver = Callable[[Space, Stopping], Sequence[str]]
+"""Improves one app as its operator set it up, and returns the ids of the cycles."""
+
+
+class StoppedError(Exception):
+    """The worker is stopping, so the job is left for another to resume."""
+
+
+@dataclass(frozen=True, slots=True)
+class Means:
+    """What a job may use beside its space."""
+
+    improvers: Mapping[str, Improver] = field(default_factory=dict)
+    """By the app's name. A job's subject only picks among these: nothing is ever loaded by it."""
+    stopping: Stopping = lambda: False
+    retries: bool = False
+    """Whether a queue will try again. If not, the first failure parks the job."""
+
+
+def perform(space: Space, id: str, means: Means) -> Job | None:
+    """Make one attempt, unless the job is over. Returns how it stands, or None if it has been erased."""
+    scope = space.scope(all_users=True)
+    try:
+        with space.database.write() as connection:
+            job, options = jobs.get(connection, scope, id), jobs.options(connection, scope, id)
+            if job.status in ("done", "parked"):
+                return job
+            if job.attempts >= MAX_ATTEMPTS:
+                jobs.amend(connection, scope, id, status="parked", error=DIED)
+                return jobs.get(connection, scope, id)
+            jobs.amend(connection, scope, id, status="running", attempts=job.attempts + 1)
+        outcome = _attempt(space, job, options, means)
+        with space.database.write() as connection:
+            jobs.amend(connection, scope, id, **outcome)
+            return jobs.get(connection, scope, id)
+    except NotFoundError:
+        return None
+
+
+def _attempt(space: Space, job: Job, options: Mapping[str, bool], means: Means) -> dict[str, object]:
+    try:
+        return {"status": "done", "error": None, "made": list(_work(space, job, options, means))}
+    except StoppedError:
+        return {"status": "waiting", "attempts": job.attempts}
+    except Exception as error:  # noqa: BLE001
+        if told(error) != str(error):
+            _log.exception("The job %s failed.", job.id)
+        again = means.retries and job.attempts + 1 < MAX_ATTEMPTS and not isinstance(error, InputError)
+        return {"status": "waiting" if again else "parked", "error": told(error)}
+
+
+def _work(space: Space, job: Job, options: Mapping[str, bool], means: Means) -> Sequence[str]:
+    match job.kind:
+        case "feedback":
+            return feedback.read_late(replace(space, trusted=options["trusted"]), job.user, job.subject or "")
+        case "reflection":
+            from hardwon.improve.reflection import reflect
+
+            found = reflect(space, tidy=options.get("tidy", True))
+            return [*(it.id for it in found.lessons), *(it.id for it in found.workflows)]
+        case "reembedding":
+            return _reembed(space, job, means.stopping)
+        case "improvement":
+            if job.subject not in means.improvers:
+                raise InputError(f"Only `hardwon worker {job.subject} --improve-every ...` can run this job.")
+            return means.improvers[job.subject](space, means.stopping)
+
+
+def _reembed(space: Space, job: Job, stopping: Stopping) -> Sequence[str]:
+    if space.encoder is None or space.encoder.name != job.subject:
+        raise InputError(f"This job needs the embedder {job.subject}.")
+
+    def advance(done: int, total: int) -> None:
+        if stopping():
+            raise StoppedError
+
+    reembed(space, space.encoder, advance)
+    return ()

@@ -1,0 +1,89 @@
+"""A worker: what it was given to do, and its life from start to stop."""
+
+import logging
+import signal
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from hardwon.jobs.schedule import Chore, Routine, surviving
+from hardwon.jobs.tasks import Improver, Means, perform
+from hardwon.learning.space import Space
+from hardwon.records.cases import Solve
+from hardwon.records.jobs import Job
+from hardwon.store.queue import DEAD_AFTER
+
+_log = logging.getLogger("hardwon.jobs")
+_ROUTINES_SECONDS = 30
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Worker:
+    home: Space
+    """Its database, model and embedder. Jobs use them as their own tenant and agent."""
+    apps: Mapping[str, Solve] = field(default_factory=dict)
+    improvers: Mapping[str, Improver] = field(default_factory=dict)
+    routines: Sequence[Routine] = ()
+    chores: Sequence[Chore] = ()
+    concurrency: int = 4
+    dead_after: float = DEAD_AFTER
+    retry_after: float = 10
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def run_until_signalled(self) -> None:
+        """SIGTERM or SIGINT asks it to stop. A second one ends the process at once, which loses nothing either."""
+        signals = (signal.SIGTERM, signal.SIGINT)
+
+        def on_signal(number: int, frame: object) -> None:
+            for it in signals:
+                signal.signal(it, signal.SIG_DFL)
+            # Not here: this thread may have been interrupted while it held the event's lock.
+            threading.Thread(target=self.stop.set).start()
+
+        for it in signals:
+            signal.signal(it, on_signal)
+        self.run()
+        _log.info("Stopped.")
+
+    def run(self) -> None:
+        """Work until `stop` is set, and then finish or hand back what is in hand."""
+        starters = [
+            Chore(f"start the {it.kind}", min(_ROUTINES_SECONDS, it.every.total_seconds()), partial(self._start, it))
+            for it in self.routines
+        ]
+        threads = [threading.Thread(target=self._repeat, args=[it]) for it in (*starters, *self.chores)]
+        for thread in threads:
+            thread.start()
+        try:
+            if self.home.database.is_postgresql:
+                from hardwon.jobs.serving import serve
+
+                serve(self)
+            else:
+                _log.info("Ready. On SQLite only the schedule runs here: other jobs run where they are asked for.")
+                self.stop.wait()
+        finally:
+            self.stop.set()
+            for thread in threads:
+                thread.join()
+
+    def space(self, tenant: str, agent: str) -> Space:
+        home = self.home
+        return Space(home.database.within(tenant, agent), tenant, agent, home.encoder, home.model, home.cache)
+
+    def perform(self, space: Space, id: str, stopping: Callable[[], bool]) -> Job | None:
+        job = perform(space, id, Means(self.improvers, stopping, retries=space.database.is_postgresql))
+        if job:
+            _log.log(logging.WARNING if job.error else logging.INFO, "The %s job %s is %s.", job.kind, id, job.status)
+        return job
+
+    def _start(self, routine: Routine) -> None:
+        if (job := routine.due()) and not routine.space.database.is_postgresql:
+            self.perform(routine.space, job.id, self.stop.is_set)
+
+    def _repeat(self, chore: Chore) -> None:
+        while not self.stop.is_set():
+            with surviving(chore.what):
+                chore.do()
+            self.stop.wait(chore.seconds)
