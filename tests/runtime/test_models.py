@@ -14,19 +14,19 @@ from tests.providers import HOSTED, KEY, CutOff, Refusal, Stall, Status
 pytestmark = pytest.mark.only_on("sqlite")
 
 SERVER = """
-from mcp.provider.mcpserver import MCPServer
+from mcp.server.mcpserver import MCPServer
 server, rows = MCPServer("rows"), []
 
-@provider.tool()
+@server.tool()
 def count() -> int:
     return len(rows)
 
-@provider.tool()
+@server.tool()
 def insert(row: str) -> str:
     rows.append(row)
     return "Inserted"
 
-provider.run()
+server.run()
 """
 
 
