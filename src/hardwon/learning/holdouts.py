@@ -119,7 +119,13 @@ def _due(standing: Bets) -> tuple[str, str, str] | None:
 
 def _effect(connection: Connection, scope: Scope, lesson: str, standing: Bets | None) -> Effect:
     results = credits.of_lesson(connection, scope, lesson)
-    pruned, pruned_total = credits.folded(connection, scope, lesson)
+    return effect_in(lesson, results, standing, *credits.folded(connection, scope, lesson))
+
+
+def effect_in(
+    lesson: str, results: Sequence[Credit], standing: Bets | None, pruned: int = 0, pruned_total: float = 0.0
+) -> Effect:
+    """What these results show, with the number and sum of those whose episodes have been pruned."""
     credited = [it.value for it in results if it.served]
     served = [it.value for it in results if it.served and it.probability < 1]
     withheld = [it.value for it in results if not it.served]

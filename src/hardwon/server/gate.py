@@ -1,9 +1,7 @@
 """What every request passes first: its key and the limits. So a route added later is closed by default."""
 
 import json
-import logging
 import time
-import traceback
 from collections.abc import Sequence
 from http import HTTPStatus
 
@@ -13,9 +11,9 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hardwon.api.hardwon import Hardwon
-from hardwon.records.errors import StoreError
 from hardwon.server import browsers, idempotency, limits
 from hardwon.server.access import Access
+from hardwon.server.failures import log_failure
 from hardwon.server.metrics import Metrics, route_of
 from hardwon.server.refusals import Refusal, refusal_of
 from hardwon.server.surfaces import Settings, Surface
@@ -23,14 +21,6 @@ from hardwon.store import keys, sign_ins
 
 PUBLIC = frozenset({"/", "/health", "/health/live", "/health/ready", "/openapi.json"})
 _SMALL_BODY = 2**16
-log = logging.getLogger("hardwon.server")
-
-
-def log_failure(what: str, error: BaseException) -> None:
-    """Where it failed, but not the error's message, which may quote a user."""
-    # A store's messages never do, and the caller may not have been told.
-    kind = repr(error) if isinstance(error, StoreError) else type(error).__name__
-    log.error("%s: %s\n%s", what, kind, "".join(traceback.format_tb(error.__traceback__)).rstrip())
 
 
 def refuse(surfaces: Sequence[Surface], request: Request, error: Exception) -> Response:

@@ -11,9 +11,10 @@ from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import Begun
 from hardwon.records.lessons import Change, Lesson, RuleResult, Violation
 from hardwon.records.workflows import Workflow
+from hardwon.store.listings.stretches import Stretch
 
 T = TypeVar("T")
-_HOLDERS = (Begun, Briefing, Drafted, Explanation, RuleResult, Violation)
+_HOLDERS = (Begun, Briefing, Drafted, Explanation, RuleResult, Stretch, Violation)
 
 
 def redacted(answer: T) -> T:

@@ -12,7 +12,7 @@ from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import InputError
 from hardwon.server import browsers
 from hardwon.server.app import create_app
-from hardwon.server.gate import log
+from hardwon.server.failures import log
 from hardwon.server.surfaces import Settings
 
 _GRACE_SECONDS = 60

@@ -34,16 +34,23 @@ def get(connection: Connection, scope: Scope, id: str) -> Approval:
     return _approval(row)
 
 
+def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Approval]:
+    found = rows.by_ids(connection, select(approvals).where(rows.of_agent(approvals, scope)), ids)
+    return [_approval(row) for row in found if scope.all_users or row.user == scope.user]
+
+
 def find(
     connection: Connection, scope: Scope, *, statuses: Sequence[ApprovalStatus] = (), episode: str | None = None
 ) -> list[Approval]:
     """Oldest first."""
-    query = select(approvals).where(_owned(scope)).order_by(approvals.c.id)
+    query = select(approvals).where(_owned(scope))
     if statuses:
         query = query.where(approvals.c.status.in_({*statuses, "running"}))
     if episode is not None:
         query = query.where(approvals.c.episode == episode)
-    return [it for it in map(_approval, connection.execute(query)) if not statuses or it.status in statuses]
+    # Sorted here, since ORDER BY would draw the planner to the primary key and through every approval.
+    found = sorted(map(_approval, connection.execute(query)), key=lambda it: it.id)
+    return [it for it in found if not statuses or it.status in statuses]
 
 
 def open_in_session(connection: Connection, scope: Scope, session: str) -> list[Approval]:

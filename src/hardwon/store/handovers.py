@@ -23,16 +23,21 @@ def get(connection: Connection, scope: Scope, id: str) -> Handover:
     return _handover(row)
 
 
+def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Handover]:
+    found = rows.by_ids(connection, select(handovers).where(rows.of_agent(handovers, scope)), ids)
+    return [_handover(row) for row in found if scope.all_users or row.user == scope.user]
+
+
 def find(
     connection: Connection, scope: Scope, *, statuses: Sequence[str] = (), episode: str | None = None
 ) -> list[Handover]:
     """Oldest first."""
-    query = select(handovers).where(_owned(scope)).order_by(handovers.c.id)
+    query = select(handovers).where(_owned(scope))
     if statuses:
         query = query.where(handovers.c.status.in_(statuses))
     if episode is not None:
         query = query.where(handovers.c.episode == episode)
-    return [_handover(row) for row in connection.execute(query)]
+    return sorted(map(_handover, connection.execute(query)), key=lambda it: it.id)
 
 
 def move(connection: Connection, scope: Scope, id: str, *, was: str, **values: Any) -> bool:

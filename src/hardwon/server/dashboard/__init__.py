@@ -4,14 +4,25 @@ from fastapi import APIRouter, Depends
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.server import browsers
-from hardwon.server.dashboard import assets, overview, playground, signing_in
+from hardwon.server.dashboard import (
+    assets,
+    changes,
+    episodes,
+    inbox,
+    lessons,
+    overview,
+    playground,
+    signing_in,
+    users,
+    workflows,
+)
 from hardwon.server.dashboard.rendering import error_page
 from hardwon.server.dashboard.signing_in import sign_in_link
 from hardwon.server.dashboard.visits import require_form_token
 from hardwon.server.surfaces import Surface
 
 __all__ = ["sign_in_link", "surface"]
-_PAGES = (overview, playground)
+_PAGES = (overview, inbox, episodes, lessons, workflows, changes, playground, users)
 
 
 def surface(hardwon: Hardwon) -> Surface:

@@ -1,5 +1,6 @@
 """Times, numbers and values as people read them. Each is a filter in the templates."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -7,8 +8,13 @@ from typing import Any
 from markupsafe import Markup
 
 from hardwon.records.identity import now
+from hardwon.records.lessons import IN_FORCE, Lesson
 
 NOTHING = "–"
+_KINDS = {"les": "lesson", "chg": "change", "apr": "call", "hnd": "hand-over", "wfl": "version", "epi": "episode"}
+_ID = re.compile(
+    r"(?P<named>\b(?:lesson|change|episode|approval|hand-over|trial) )?'?\b(?P<kind>[a-z]{2,3})_[0-9a-f]{23}\b'?"
+)
 
 
 def day(moment: datetime) -> str:
@@ -38,6 +44,16 @@ def points(difference: float) -> str:
     return f"{round(difference * 100):+}".replace("-", "−").replace("+0", "0")
 
 
+def chance(probability: float) -> str:
+    if probability < 0.0001:
+        return "less than 1 time in 10,000"
+    return f"{round(probability * 10)} times in 10" if probability > 0.3 else f"1 time in {1 / probability:,.0f}"
+
+
+def has_lapsed(lesson: Lesson) -> bool:
+    return lesson.status in IN_FORCE and lesson.until is not None and lesson.until <= now()
+
+
 def dollars(cost: float | None) -> str:
     return NOTHING if cost is None else f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}"
 
@@ -52,6 +68,22 @@ def label(name: object) -> str:
     return words[:1].upper() + words[1:]
 
 
+def capped(count: int, limit: int = 100) -> str:
+    """A count that stopped at the limit."""
+    return f"{limit - 1}+" if count >= limit else str(count)
+
+
+def plain(message: str) -> str:
+    """One of the library's sentences, without the ids that mean nothing to a reader."""
+
+    def words(found: re.Match[str]) -> str:
+        if found["named"]:
+            return found["named"].rstrip()
+        return f"{'another' if found.start() else 'This'} {_KINDS.get(found['kind'], 'record')}"
+
+    return _ID.sub(words, message)
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
-    it.__name__: it for it in (day, when, counted, percent, points, dollars, clipped, label)
+    it.__name__: it for it in (day, when, counted, percent, points, dollars, clipped, label, capped, plain, chance)
 }

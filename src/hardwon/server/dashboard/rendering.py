@@ -12,7 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hardwon.records.errors import ConflictError, InputError, ModelError
 from hardwon.server import browsers
 from hardwon.server.dashboard.assets import static
-from hardwon.server.dashboard.formats import FILTERS
+from hardwon.server.dashboard.checks import check_in_words
+from hardwon.server.dashboard.formats import FILTERS, has_lapsed
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.refusals import Refusal, refusal_of
 
@@ -33,7 +34,8 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= FILTERS
+templates.filters |= FILTERS | {"check_in_words": check_in_words}
+templates.tests["lapsed"] = has_lapsed
 templates.globals["static"] = static
 
 

@@ -1,12 +1,14 @@
 """One request to a page: who is looking, at which agent and user, and what they typed."""
 
 import hmac
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import Depends, Request
+from sqlalchemy import Connection
 from starlette.datastructures import FormData
 
 from hardwon.api.agent import Agent
@@ -15,6 +17,9 @@ from hardwon.records.identity import Scope
 from hardwon.records.keys import Role
 from hardwon.server import browsers
 from hardwon.server.access import Access, access_of
+
+_LONGEST_VALUE = 2_000
+_PAGING = ("after", "found")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,12 +46,34 @@ class Visit:
     def scope(self) -> Scope:
         return self.agent._space.scope(**self.view)
 
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self.agent._space.database.read()
+
+    def acting_for(self, owner: str | None) -> str | None:
+        """The user as whom to change a record of this owner's."""
+        return self.access.key.user or owner
+
+    def may_change(self, owner: str | None) -> bool:
+        return self.access.has("operator") and self.acting_for(owner) == owner
+
+    def asked(self, name: str) -> str | None:
+        """A value in the address; None if it is missing or blank."""
+        value = self.request.query_params.get(name, "")
+        return inputs.text(value, name, limit=_LONGEST_VALUE) if value.strip() else None
+
+    def here(self, path: str | None = None, /, **changes: Any) -> str:
+        """This address with some values changed, or the same values on another path."""
+        query = self.request.query_params
+        kept = {name: [it for it in query.getlist(name) if it] for name in query if name not in _PAGING}
+        path = self.request.scope["path"].removeprefix(browsers.PREFIX) if path is None else path
+        return self.url(path, **kept | changes)
+
     def typed(self, name: str) -> str:
         """A field of the form that was sent; empty if it was not."""
         value = self.form.get(name)
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
 
-    def url(self, path: str = "", **query: Any) -> str:
+    def url(self, path: str = "", /, **query: Any) -> str:
         """A page's address, for the same agent and user. None and False are left out, and a list repeats its name."""
         pairs = [
             (name, one.isoformat() if isinstance(one, datetime) else 1 if one is True else one)

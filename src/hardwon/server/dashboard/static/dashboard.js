@@ -27,6 +27,50 @@ addEventListener("submit", (event) => {
   setTimeout(() => (form.ariaBusy = null), 3000);
 });
 
+// The second half of a double click may land on the next page, where another item's button has taken the same place.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});
+
+// A live list only gains cards. One that someone else has dealt with stays, so nothing typed is lost or moves away.
+function mergeLive(list, fresh) {
+  let added = 0;
+  for (const section of fresh.querySelectorAll("[data-queue]")) {
+    const shown = document.getElementById(section.id);
+    const cards = new Map([...section.querySelectorAll("article")].map((card) => [card.id, card]));
+    for (const card of shown.querySelectorAll("article")) {
+      if (!cards.delete(card.id) && !card.querySelector("form[aria-busy]")) settle(card);
+    }
+    shown.querySelector("[data-cards]").append(...cards.values());
+    added += cards.size;
+    for (const part of section.querySelectorAll("[data-fresh]")) {
+      const old = shown.querySelector(`[data-fresh=${part.dataset.fresh}]`);
+      if (!old.isEqualNode(part) && !old.contains(document.activeElement)) old.replaceWith(part);
+    }
+    shown.hidden = !shown.querySelector("article");
+  }
+  document.getElementById("all-done").hidden = Boolean(list.querySelector("[data-needs-you] article"));
+  if (added) document.getElementById("arrived").textContent = `${added} new in the inbox.`;
+}
+
+function settle(card) {
+  if (!card.querySelector("form")) return card.remove();
+  if (card.classList.contains("settled")) return;
+  card.classList.add("settled");
+  card.prepend(document.getElementById("settled").content.cloneNode(true));
+  for (const button of card.querySelectorAll("button")) button.disabled = true;
+}
+
+document.addEventListener("htmx:after:request", ({ target, detail: { ctx } }) => {
+  if (!target.matches?.("[data-live]")) return;
+  document.getElementById("stalled").hidden = ctx.response.status === 200;
+  if (ctx.response.status === 200) mergeLive(target, new DOMParser().parseFromString(ctx.text, "text/html"));
+});
+
+document.addEventListener("htmx:error", ({ target }) => {
+  if (target.matches?.("[data-live]")) document.getElementById("stalled").hidden = false;
+});
+
 addEventListener("keydown", (event) => {
   const menu = event.key === "Escape" && document.querySelector(".switcher[open]");
   if (!menu) return;

@@ -1,0 +1,88 @@
+"""The log of changes to lessons and workflows, and undoing one."""
+
+from collections.abc import Iterator
+
+from fastapi import APIRouter, Response
+
+from hardwon.learning import teaching
+from hardwon.records import inputs
+from hardwon.records.errors import NotAllowedError, NotFoundError
+from hardwon.records.lessons import Change, Lesson
+from hardwon.server.dashboard import lists
+from hardwon.server.dashboard.rendering import attempt, done, page
+from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
+from hardwon.store import changes, lessons
+from hardwon.store.listings import lessons as listing
+from hardwon.store.listings.stretches import Paging, Stretch
+
+router = APIRouter()
+_COLUMNS = ("time (UTC)", "change", "lesson or workflow", "version", "by", "user", "reason", "undone", "id")
+
+
+def _read(visit: Visit, paging: Paging) -> Stretch[Change]:
+    with visit.reading() as connection:
+        return visit.access.shown(listing.log(connection, visit.scope, paging, visit.asked("subject")))
+
+
+def _subjects(visit: Visit, some: list[Change]) -> dict[str, Lesson]:
+    with visit.reading() as connection:
+        return {it.id: it for it in lessons.get_many(connection, visit.scope, {it.subject for it in some})}
+
+
+def _get(visit: Visit, id: str) -> Change:
+    with visit.reading() as connection:
+        for change in changes.get_many(connection, visit.scope, [inputs.name(id, "id")]):
+            return change
+    raise NotFoundError("There is no such change for this agent and user.")
+
+
+@router.get("/changes")
+def list_changes(visit: AsReader) -> Response:
+    found = _read(visit, lists.paging(visit))
+    return page(visit, "changes.html", found=found, lessons=_subjects(visit, found.items), one=False)
+
+
+@router.get("/changes.csv")
+def export_changes(visit: AsReader) -> Response:
+    def rows(some: list[Change]) -> Iterator[tuple[object, ...]]:
+        subjects = _subjects(visit, some)
+        for it in some:
+            subject = subjects[it.subject].text if it.subject in subjects else it.subject
+            yield (
+                it.at,
+                it.action,
+                subject,
+                it.evidence.get("version"),
+                it.by,
+                it.user,
+                it.reason,
+                bool(it.undone_by),
+                it.id,
+            )
+
+    return lists.csv_file("changes.csv", _COLUMNS, lambda paging: _read(visit, paging), rows)
+
+
+@router.get("/changes/{id}")
+def show_change(visit: AsReader, id: str) -> Response:
+    found = Stretch([_get(visit, id)])
+    return page(visit, "changes.html", found=found, lessons=_subjects(visit, found.items), one=True)
+
+
+@router.post("/changes/{id}/undo")
+def undo(visit: AsAgent, id: str) -> Response:
+    """Without an operator's key, only a change that this user's own feedback made."""
+    change = _get(visit, id)
+
+    def act() -> Response:
+        if visit.access.has("operator"):
+            undoing = visit.agent.undo(id, user=visit.acting_for(change.user))
+        elif change.by == "user" and change.user is not None:
+            undoing = teaching.undo(visit.agent._space, visit.scope, id, by="user", reason="")
+        else:
+            raise NotAllowedError("That change is not a user's own, so undoing it needs an operator's key.")
+        if _subjects(visit, [change]):
+            return done(visit.url(f"/lessons/{change.subject}"), "The change is undone.", undo=undoing.id)
+        return done(visit.url("/workflows/versions", name=change.subject), "The change is undone.", undo=undoing.id)
+
+    return attempt(visit, act, lambda: show_change(visit, id))

@@ -1,0 +1,158 @@
+"""The list of episodes, one episode with the reasons for its reply, and what a person can do about it."""
+
+import json
+import secrets
+from dataclasses import asdict
+from typing import Any, get_args
+
+from fastapi import APIRouter, Response
+
+from hardwon.records.cases import Case
+from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.errors import InputError
+from hardwon.records.inputs import names
+from hardwon.server.dashboard import lists
+from hardwon.server.dashboard.rendering import attempt, done, page
+from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
+from hardwon.store import approvals, changes, handovers, lessons
+from hardwon.store.listings import episodes
+from hardwon.store.listings.stretches import Paging, Stretch
+
+router = APIRouter()
+_TEXTS = ("q", "workflow", "lesson", "taught", "meta", "value", "tool", "ending", "context", "whose", "ref", "session")
+_COLUMNS = ("time (UTC)", "user", "task", "reply", "right answer", "succeeded", "satisfaction", "cost", "seconds")
+_MOST_IDS = 200
+_EACH_SIDE = 3
+
+
+def _filter(visit: Visit) -> episodes.Filter:
+    given: dict[str, Any] = {name: visit.asked(name) for name in _TEXTS}
+    given |= {name: visit.asked(name) is not None for name in ("corrected", "repeated", "rated")}
+    return episodes.Filter(
+        since=lists.moment(visit.asked("since")),
+        until=lists.moment(visit.asked("until"), end_of_day=True),
+        outcome=lists.choice(visit, "outcome", get_args(episodes.Result)),
+        has=lists.choice(visit, "has", get_args(episodes.Measure)),
+        version=lists.whole_number(visit.asked("version"), "version"),
+        id=names(visit.request.query_params.getlist("id"), "id", limit=_MOST_IDS),
+        **given,
+    )
+
+
+@router.get("/episodes")
+def list_episodes(visit: AsReader) -> Response:
+    wanted = _filter(visit)
+    with visit.reading() as connection:
+        found = episodes.find(connection, visit.scope, wanted, lists.paging(visit))
+        corrected = episodes.corrected(connection, visit.scope, [it.id for it in found.items])
+        named = lessons.get_many(connection, visit.scope, filter(None, (wanted.lesson, wanted.taught)))
+    texts, filtered = {it.id: it.text for it in named}, wanted != episodes.Filter()
+    return page(visit, "episodes.html", found=found, corrected=corrected, wanted=wanted, filtered=filtered, texts=texts)
+
+
+@router.get("/episodes.csv")
+def export_episodes(visit: AsReader) -> Response:
+    wanted = _filter(visit)
+
+    def read(paging: Paging) -> Stretch[EpisodeRecord]:
+        with visit.reading() as connection:
+            return episodes.find(connection, visit.scope, wanted, paging)
+
+    def row(it: EpisodeRecord) -> tuple[object, ...]:
+        expected, stars = (it.outcome.expected, it.outcome.metadata.get("satisfaction")) if it.outcome else (None, None)
+        told = (it.at, it.user, it.task, it.reply, expected, it.success, stars, it.cost, it.seconds)
+        return (*told, it.workflow, it.workflow_version, it.ref, it.id)
+
+    return lists.csv_file(
+        "episodes.csv", (*_COLUMNS, "workflow", "version", "ref", "id"), read, lambda some: map(row, some)
+    )
+
+
+@router.get("/episodes/{id}")
+def show_episode(visit: AsReader, id: str) -> Response:
+    episode = visit.agent.episodes.get(id, **visit.view)
+    why, record, feedback, scope = episode.why(), episode._record, episode.feedback_given(), visit.scope
+    rules = [rule for given in feedback for rule in given.rules]
+    mentioned = [rule.lesson for rule in rules if rule.lesson] + [it.id for it in why.left_out if it.part == "lesson"]
+    with visit.reading() as connection:
+        others = episodes.around(connection, scope, record, _EACH_SIDE)
+        named = lessons.get_many(connection, scope, mentioned)
+        made = changes.get_many(connection, scope, [rule.change for rule in rules if rule.change])
+        calls = approvals.find(connection, scope, episode=id)
+        passed_on = handovers.find(connection, scope, episode=id) if visit.access.sees_all_users else []
+    return page(
+        visit,
+        "episode.html",
+        episode=record,
+        why=why,
+        briefing=episode.briefing,
+        feedback=feedback,
+        earlier=[it for it in others if it.id < id],
+        later=[it for it in others if it.id > id],
+        lessons={it.id: it for it in named},
+        changes={it.id: it for it in made},
+        approvals=calls,
+        handovers=passed_on,
+        once=secrets.token_hex(8),
+    )
+
+
+@router.post("/episodes/{id}/feedback")
+def correct(visit: AsAgent, id: str) -> Response:
+    episode = visit.agent.episodes.get(id, **visit.view)
+
+    def act() -> Response:
+        message, edited = visit.typed("message").strip(), visit.typed("edited").strip()
+        if edited == (episode.reply or "").replace("\r\n", "\n").strip():
+            edited = ""
+        rating: Any = visit.typed("rating") or None
+        if not (message or edited or rating):
+            raise InputError("Say what should be different, or change the reply.")
+        key = visit.typed("once") or None
+        episode.feedback(message or None, edited=edited or None, rating=rating, key=key)
+        return done(visit.url(f"/episodes/{id}") + "#feedback")
+
+    return attempt(visit, act, lambda: show_episode(visit, id))
+
+
+@router.post("/episodes/{id}/answer")
+def give_right_answer(visit: AsAgent, id: str) -> Response:
+    episode = visit.agent.episodes.get(id, **visit.view)
+
+    def act() -> Response:
+        if not (expected := visit.typed("expected").strip()):
+            raise InputError("Type the right answer.")
+        earlier = episode._record.outcome
+        # What is typed here may be personal, so it is not shared with other users even if the last answer was.
+        episode.outcome(expected=expected, metadata=earlier.metadata if earlier else None)
+        return done(visit.url(f"/episodes/{id}"), "The right answer is recorded, and counts from the next task.")
+
+    return attempt(visit, act, lambda: show_episode(visit, id))
+
+
+@router.post("/episodes/{id}/case")
+def download_case(visit: AsReader, id: str) -> Response:
+    episode = visit.agent.episodes.get(id, **visit.view)._record
+
+    def lines(field: str) -> list[str]:
+        return [line.strip() for line in visit.typed(field).splitlines() if line.strip()]
+
+    def act() -> Response:
+        case = Case(
+            episode.task,
+            visit.typed("exactly").strip() or None,
+            id=episode.id,
+            user=episode.user,
+            context=episode.context,
+            workflow=episode.workflow,
+            metadata={key: value for key, value in episode.metadata.items() if not key.startswith("hardwon.")},
+            contains=lines("contains"),
+            lacks=lines("lacks"),
+            protected=bool(visit.typed("protected")),
+        )
+        if not case.has_expectations:
+            raise InputError("A case that expects nothing could never fail. Fill in at least one of the three.")
+        line = json.dumps({name: value for name, value in asdict(case).items() if value}) + "\n"
+        return Response(line, 200, lists.attachment("case.jsonl"), "application/x-ndjson")
+
+    return attempt(visit, act, lambda: show_episode(visit, id))

@@ -1,0 +1,168 @@
+"""The list of lessons, one lesson with its evidence, and teaching, editing, approving and retiring."""
+
+from collections.abc import Callable
+from statistics import fmean
+from typing import get_args
+
+from fastapi import APIRouter, Response
+
+from hardwon.learning.holdouts import effect_in
+from hardwon.records.errors import InputError
+from hardwon.records.identity import now
+from hardwon.records.lessons import Change, Learned, Lesson, Origin, Status
+from hardwon.server.dashboard import lists
+from hardwon.server.dashboard.checks import check_in_words
+from hardwon.server.dashboard.inbox import inbox
+from hardwon.server.dashboard.rendering import attempt, done, page
+from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
+from hardwon.store import credits, episodes, lessons
+from hardwon.store.listings import lessons as listing
+from hardwon.store.listings.stretches import Paging, Stretch
+
+router = APIRouter()
+_COLUMNS = ("lesson", "status", "user", "origin", "standing", "context", "lapses (UTC)", "checks", "source words")
+_PROBATION = 2_500
+"""A lesson's first results hold the whole of its probation, which ends by 2,000."""
+_RECENT = 200
+_SOURCES = 5
+
+
+def _filter(visit: Visit) -> listing.Filter:
+    return listing.Filter(
+        q=visit.asked("q"),
+        status=lists.choice(visit, "status", (*get_args(Status), "all")),
+        origin=lists.choice(visit, "origin", get_args(Origin)),
+        agent_wide=visit.asked("agent_wide") is not None,
+        whose=visit.asked("whose"),
+    )
+
+
+@router.get("/lessons")
+def list_lessons(visit: AsReader) -> Response:
+    wanted = _filter(visit)
+    with visit.reading() as connection:
+        found = listing.find(connection, visit.scope, wanted, lists.paging(visit))
+        findings = listing.findings(connection, visit.scope, [it.id for it in found.items])
+        # A user's lesson can be the draft of one for everyone.
+        draft = "".join(
+            it.text for it in lessons.get_many(connection, visit.scope, filter(None, [visit.asked("teach")]))
+        )
+    filtered = wanted != listing.Filter()
+    return page(visit, "lessons.html", found=found, findings=findings, wanted=wanted, filtered=filtered, draft=draft)
+
+
+@router.get("/lessons.csv")
+def export_lessons(visit: AsReader) -> Response:
+    wanted = _filter(visit)
+
+    def read(paging: Paging) -> Stretch[Lesson]:
+        with visit.reading() as connection:
+            return visit.access.shown(listing.find(connection, visit.scope, wanted, paging))
+
+    def row(it: Lesson) -> tuple[object, ...]:
+        checks = ". ".join(map(check_in_words, it.checks))
+        terms = (it.text, it.status, it.user, it.origin, it.standing, it.context, it.until, checks, it.source.words)
+        return (*terms, it.support, it.created_at, it.id)
+
+    return lists.csv_file(
+        "lessons.csv", (*_COLUMNS, "times taught", "made (UTC)", "id"), read, lambda some: map(row, some)
+    )
+
+
+@router.get("/lessons/{id}")
+def show_lesson(visit: AsReader, id: str) -> Response:
+    lesson, scope = visit.agent.lessons.get(id, **visit.view), visit.scope
+    related = filter(None, (lesson.replaced_by, lesson.exception_to, *lesson.may_conflict_with))
+    with visit.reading() as connection:
+        bets = credits.bets_on(connection, scope, id)
+        first = (
+            listing.some_credits(connection, scope, id, _PROBATION, latest=False) if lesson.origin == "inferred" else []
+        )
+        recent = [it.value for it in listing.some_credits(connection, scope, id, _RECENT, latest=True) if it.served]
+        sources = episodes.get_many(connection, scope, visit.access.shown(lesson).source.episodes[:_SOURCES])
+        others = lessons.get_many(connection, scope, related)
+        history = listing.log(connection, scope, Paging(size=10), id)
+    tried = visit.agent.trials.list(**visit.view) if visit.access.sees_all_users else []
+    return page(
+        visit,
+        "lesson.html",
+        lesson=lesson,
+        effect=effect_in(id, first, bets),
+        recent=len(recent),
+        recent_result=fmean(recent) if recent else None,
+        sources=sources,
+        others={it.id: it for it in others},
+        history=history,
+        trials=[it for it in tried if it.candidate == id],
+    )
+
+
+@router.post("/lessons")
+def teach(visit: AsOperator) -> Response:
+    def act() -> Response:
+        user = visit.access.user(visit.typed("for") or None)
+        until = lists.moment(visit.typed("until"), end_of_day=True)
+        if until and until < now():
+            raise InputError("That last day has passed. Choose a later one, or leave it empty.")
+        standing = {"standing": True, "topical": False}.get(visit.typed("served"))
+        context = visit.typed("context").strip() or None
+        return _show(visit, visit.agent.teach(_text(visit), user=user, standing=standing, context=context, until=until))
+
+    return attempt(visit, act, lambda: list_lessons(visit))
+
+
+@router.post("/lessons/{id}/edit")
+def edit(visit: AsOperator, id: str) -> Response:
+    old = visit.agent.lessons.get(id, **visit.view)
+
+    def act() -> Response:
+        text, context = _text(visit), visit.typed("context").strip() or None
+        until = lists.moment(visit.typed("until"), end_of_day=True)
+        if (old.context and not context) or (old.until and not until):
+            raise InputError("An edit cannot take a limit away. Retire this lesson, and teach it again without one.")
+        learned = visit.agent.lessons.edit(
+            id,
+            user=visit.acting_for(old.user),
+            # The same words keep the checks that they had.
+            text=None if text == old.text else text,
+            standing={"standing": True, "topical": False}.get(visit.typed("served"), old.standing),
+            context=context,
+            until=old.until if until and old.until and until.date() == old.until.date() else until,
+        )
+        return _show(visit, learned)
+
+    return attempt(visit, act, lambda: show_lesson(visit, id))
+
+
+@router.post("/lessons/{id}/approve")
+def approve(visit: AsOperator, id: str) -> Response:
+    return _decide(visit, id, visit.agent.lessons.approve, "The lesson is in force.")
+
+
+@router.post("/lessons/{id}/retire")
+def retire(visit: AsOperator, id: str) -> Response:
+    return _decide(visit, id, visit.agent.lessons.retire, "The lesson is retired, and will not be served.")
+
+
+def _decide(visit: Visit, id: str, decide: Callable[..., Change], notice: str) -> Response:
+    lesson, in_inbox = visit.agent.lessons.get(id, **visit.view), visit.asked("from") == "inbox"
+
+    def act() -> Response:
+        change = decide(id, user=visit.acting_for(lesson.user), reason=visit.typed("reason").strip())
+        return done(visit.url("/inbox" if in_inbox else f"/lessons/{id}"), notice, undo=change.id)
+
+    return attempt(visit, act, lambda: inbox(visit) if in_inbox else show_lesson(visit, id))
+
+
+def _text(visit: Visit) -> str:
+    if not (text := visit.typed("text").strip()):
+        raise InputError("Type the lesson, as you would tell a new colleague.")
+    return text
+
+
+def _show(visit: Visit, learned: Learned) -> Response:
+    if learned.lesson is None:
+        raise InputError(learned.reason)
+    user = learned.lesson.user if visit.user and learned.lesson.user else visit.user
+    undo = learned.change.id if learned.change else None
+    return done(visit.url(f"/lessons/{learned.lesson.id}", user=user), f"Saved. {learned.reason}", undo=undo)

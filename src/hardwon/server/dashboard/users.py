@@ -1,0 +1,107 @@
+"""Find a user; see, export and erase what is held about them."""
+
+from collections.abc import Iterator
+from dataclasses import astuple
+from tempfile import TemporaryFile
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+
+from hardwon.records import inputs
+from hardwon.records.errors import InputError
+from hardwon.records.identity import Scope
+from hardwon.server import browsers
+from hardwon.server.dashboard import lists
+from hardwon.server.dashboard.formats import capped, counted
+from hardwon.server.dashboard.rendering import attempt, done, page
+from hardwon.server.dashboard.visits import AsAgent, AsOperator, AsOverseer, AsReader, Visit
+from hardwon.store.listings import episodes, lessons, users
+from hardwon.store.listings.stretches import Paging, Stretch
+
+router = APIRouter()
+_SHOWN = 10
+
+
+def _read(visit: Visit, paging: Paging) -> Stretch[users.Holdings]:
+    with visit.reading() as connection:
+        return users.find(connection, visit.scope, visit.asked("q") or "", paging)
+
+
+def _named(visit: Visit, name: str) -> str:
+    return inputs.name(visit.access.user(name), "The user")
+
+
+@router.get("/users")
+def list_users(visit: AsReader) -> Response:
+    """Only an operator of every user is told who they are. Other keys must know the name."""
+    if visit.access.key.user is not None:
+        return show_user(visit, visit.access.key.user)
+    found = _read(visit, Paging(visit.asked("after"), 20)) if visit.access.sees_all_users else None
+    return page(visit, "users.html", found=found)
+
+
+@router.get("/users.csv")
+def export_users(visit: AsOverseer) -> Response:
+    def rows(some: list[users.Holdings]) -> Iterator[tuple[object, ...]]:
+        return ((user, *map(capped, counts), last) for user, *counts, last in map(astuple, some))
+
+    columns = ("user", "episodes", "lessons", "memories", "last episode (UTC)")
+    return lists.csv_file("users.csv", columns, lambda paging: _read(visit, paging), rows)
+
+
+@router.get("/users/one")
+def show_user(visit: AsReader, name: str) -> Response:
+    scope, few = visit.agent._space.scope(_named(visit, name)), Paging(size=_SHOWN)
+    with visit.reading() as connection:
+        held = {agent: users.holdings(connection, Scope(scope.tenant, agent), name) for agent in visit.agents}
+        asked, handed_over = users.requests_of(connection, scope)
+        found = {
+            "episodes": episodes.find(connection, scope, episodes.Filter(whose=name), few),
+            "lessons": lessons.find(connection, scope, lessons.Filter(whose=name, status="all"), few),
+            "memories": users.memories_of(connection, scope, Paging(visit.asked("after"), _SHOWN)),
+            "facts": users.facts_of(connection, scope, _SHOWN),
+        }
+    held = {agent: it for agent, it in held.items() if it.episodes or it.lessons or it.memories}
+    handed_over *= visit.access.sees_all_users
+    return page(visit, "user.html", name=name, held=held, approvals=asked, handovers=handed_over, **found)
+
+
+@router.get("/users/export")
+def export_user(visit: AsOperator, name: str) -> Response:
+    """From every agent that the key reaches."""
+    user = _named(visit, name)
+
+    # Spooled first, so that a slow reader does not hold a snapshot of the database open.
+    def lines() -> Iterator[str]:
+        with TemporaryFile("w+", encoding="utf-8") as file:
+            visit.access.hardwon.export(file, agent=visit.access.key.agent, user=user)
+            file.seek(0)
+            yield ""
+            yield from iter(lambda: file.read(2**16), "")
+
+    body = lines()
+    # An error must come before the status line does.
+    next(body)
+    return StreamingResponse(body, headers=lists.attachment("user.jsonl"), media_type="application/x-ndjson")
+
+
+@router.post("/users/erase")
+def erase(visit: AsAgent, name: str) -> Response:
+    """It needs an operator's key, or a key limited to that very user."""
+    access, user = visit.access, _named(visit, name)
+    if access.key.user is None:
+        access.require("operator")
+    access.require_all_agents()
+
+    def act() -> Response:
+        if visit.typed("confirm").split() != user.split():
+            raise InputError("That is not this user’s name, so nothing was erased.")
+        counts = access.hardwon.erase(user=user)
+        gone = f"{counted(counts['episodes'], 'episode')}, {counted(counts['lessons'], 'lesson')}"
+        notice = f"Erased: {gone}, {counted(counts['memories'], 'memory', 'memories')} and all that went with them."
+        if counts["sent_for_review"]:
+            notice += " Shared lessons or workflows that were drawn from them now wait in the inbox."
+        # Their own key has gone with them.
+        return done(browsers.SIGN_IN if access.key.user else visit.url("/users", user=None), notice)
+
+    return attempt(visit, act, lambda: show_user(visit, name))
