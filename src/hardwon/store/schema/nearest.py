@@ -9,6 +9,7 @@ shelves = agent_table(
     "shelves",
     user_column(primary_key=True),
     Column("embedder", Text, primary_key=True),
+    Column("recipe", BigInteger, primary_key=True),
     required("name"),
     required("seen", BigInteger),
     required("epoch", BigInteger),

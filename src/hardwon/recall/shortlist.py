@@ -1,0 +1,188 @@
+"""Choose from a shelf the few memories that could lead a ranking, reading as little of it as possible.
+
+The passages nearest in meaning set a bar. The exact worth of each memory's words is known from the shelf's entries, so
+only those whose words could lift them over the bar are looked up. What is estimated here follows evidence.py, without
+the neighbours; the ranking then scores the chosen memories themselves.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hardwon.recall.columns import Mask, Rows, Scores
+from hardwon.recall.dates import _DAYS_AFTER, _DAYS_BEFORE, nearness
+from hardwon.recall.evidence import _AGREES, _DATE, _RELATED, _SAYS_WHEN, _SPEAKER, _WORDS, Query, _ramp
+from hardwon.recall.filters import Filter
+from hardwon.recall.postings import _COUNT_BITS, _MOST_COUNTED, _PACKED_BYTES, SAYS_WHEN, _hash, pack_terms, said_by
+from hardwon.recall.ranking import _AGE, _CONTENDING, _EXACT, _IMPORTANCE, _MINUTE, _OLDEST
+from hardwon.store.nearest.conditions import Condition
+from hardwon.store.nearest.reading import Candidate, Reader
+from hardwon.store.nearest.stocking import STRENGTH_BITS
+
+# Chosen on other queries than those that benchmarks/hnsw.py reports.
+_NARROWEST, _WIDEST = 40, 1_000
+_LOOKUPS_PER_NEAREST = 10
+_DOUBT = 0.01
+"""How far an estimate may be off."""
+_SPARE = 10
+_STRONGEST = (1 << STRENGTH_BITS) - 1
+_STRENGTH_STEP = 1 / 3 / _STRONGEST
+
+
+def strengths(text: str) -> dict[int, int]:
+    """What a shelf keeps of a text's terms."""
+    packed, _, length = pack_terms(text)
+    dilution = min(math.log1p(length / 50) / 8, 0.5)
+    by_count = [_STRONGEST - round(dilution / (count + dilution or 1) / _STRENGTH_STEP) for count in range(8)]
+    numbers = (int.from_bytes(packed[at : at + _PACKED_BYTES], "little") for at in range(0, len(packed), _PACKED_BYTES))
+    return {number >> _COUNT_BITS: by_count[number & _MOST_COUNTED] for number in numbers} | {_hash(_whole(text)): 0}
+
+
+def _whole(text: str) -> str:
+    """The mark on a memory with this very text."""
+    return f"is {text.strip()}"
+
+
+@dataclass(frozen=True, slots=True)
+class Shortlist:
+    leaders: Sequence[Candidate]
+    """They pass the filter."""
+    yardsticks: Sequence[Candidate]
+    """The best of all and its newest rival, from which the ranking counts age."""
+
+
+class Sieve:
+    """One query's way through one shelf."""
+
+    def __init__(self, reader: Reader, text: str, terms: Sequence[str], *, asks_when: bool) -> None:
+        self._reader, self._whole = reader, _whole(text)
+        wanted = [*terms, *map(said_by, terms), self._whole, *([SAYS_WHEN] if asks_when else [])]
+        numbers = {term: _hash(term) for term in wanted}
+        found = reader.entries(numbers.values())
+        self._entries = {term: found[number] for term, number in numbers.items() if number in found}
+
+    def frequency(self, term: str) -> int:
+        return len(self._entries.get(term, ()))
+
+    def shortlist(self, query: Query, keep: Filter, limit: int) -> Shortlist:
+        pool = _Pool(query, self._entries, self._whole)
+        self._gather(pool, Condition(keep), limit)
+        if query.periods:
+            before, after = timedelta(days=_DAYS_BEFORE), timedelta(days=_DAYS_AFTER)
+            self._gather(pool, Condition(keep, [(start - before, end + after) for start, end in query.periods]), limit)
+        return pool.shortlist(limit)
+
+    def _gather(self, pool: "_Pool", keep: Condition, limit: int) -> None:
+        """Look further and further until enough pass the filter, and in the end at all that do."""
+        reader, width = self._reader, max(_NARROWEST, min(2 * limit, _WIDEST))
+        while width <= _WIDEST:
+            lookups = _LOOKUPS_PER_NEAREST * width
+            if pool.query.vector is None:
+                slots = pool.wordiest(lookups)
+                passing = pool.add(reader.in_slots(slots, keep))
+                if len(slots) < lookups or passing >= limit:
+                    return
+            else:
+                passing = pool.add(near := reader.nearest(width, keep))
+                # Any memory that was not among these is further off, and needs words or standing to make up for it.
+                gap = pool.lead(min((candidate.cosine for candidate in near), default=0), limit)
+                if slots := pool.wordiest(lookups, worth=gap, unseen=True):
+                    pool.add(reader.in_slots(slots, keep))
+                if passing >= limit and (gap >= 0 or width > 2 * max(limit, _NARROWEST)):
+                    return
+            width *= max(3, math.ceil(2 * limit / max(passing, 0.5)))
+        most = _LOOKUPS_PER_NEAREST * max(_NARROWEST, limit)
+        pool.add(reader.passing(most, pool.wordiest(None), keep))
+
+
+class _Pool:
+    """The candidates so far, and what each slot of the shelf gains from words."""
+
+    def __init__(self, query: Query, entries: dict[str, NDArray[np.uint32]], whole: str) -> None:
+        self.query = query
+        self._found: dict[int, Candidate] = {}
+        slots = {term: (packed >> STRENGTH_BITS).astype(np.intp) for term, packed in entries.items()}
+        # The last place is for the slots beyond, which hold none of the terms.
+        size = max((int(held.max()) for held in slots.values()), default=0) + 2
+        self._words, self._share, self._cues = np.zeros((3, size), np.float32)
+        for term in query.weights.keys() & entries.keys():
+            weakness = (_STRONGEST - (entries[term] & _STRONGEST)).astype(np.float32)
+            self._words[slots[term]] += query.weights[term] * (1 - _STRENGTH_STEP * weakness)
+            self._share[slots[term]] += query.weights[term] / query.full_weight
+        for mark in entries.keys() & map(said_by, query.weights):
+            self._cues[slots[mark]] = _SPEAKER
+        if SAYS_WHEN in slots:
+            self._cues[slots[SAYS_WHEN]] += _SAYS_WHEN
+        if whole in slots:
+            self._words[slots[whole]] = _EXACT
+
+    def add(self, candidates: Iterable[Candidate]) -> int:
+        """Return how many memories among them pass."""
+        passing = set()
+        for new in candidates:
+            if new.passes:
+                passing.add(new.slot)
+            if (old := self._found.setdefault(new.slot, new)) is not new:
+                self._found[new.slot] = new._replace(cosine=max(old.cosine, new.cosine), passes=old.passes | new.passes)
+        return len(passing)
+
+    def wordiest(self, count: int | None, *, worth: float = 0, unseen: bool = False) -> list[int]:
+        """The slots whose words can add more than this, the most first, and of equals the latest."""
+        most = _WORDS * self._words + self._cues
+        if unseen:
+            most[self._places(list(self._found))] = 0
+        slots = np.flatnonzero(most > max(worth, 0))
+        if self.query.vector is None:
+            slots = slots[self._words[slots] > 0]
+        if count is not None and len(slots) > count:
+            slots = slots[most[slots] >= np.partition(most[slots], -count)[-count]]
+        ordered: list[int] = slots[np.argsort(most[slots], kind="stable")[::-1][:count]].tolist()
+        return ordered
+
+    def lead(self, cosine: float, limit: int) -> float:
+        """By how much the last of the leaders beats a memory with this cosine, no words and the best standing seen."""
+        evidence, standing, passes, _ = self._estimate()
+        if passes.sum() < limit:
+            return math.inf
+        return float(np.sort((evidence + standing)[passes])[-limit] - cosine - standing.max())
+
+    def shortlist(self, limit: int) -> Shortlist:
+        if not (found := list(self._found.values())):
+            return Shortlist((), ())
+        evidence, standing, passes, at = self._estimate()
+        worth = (evidence + standing)[passes]
+        order = np.lexsort((at[passes], worth))[::-1]
+        passing = list(compress(found, passes))
+        leaders = [passing[place] for place in order[: 2 * limit + _SPARE].tolist()]
+        if len(leaders) > limit and not any(leader.in_session for leader in leaders):
+            leaders = leaders[: min(limit + _SPARE, np.count_nonzero(worth >= worth[order[limit - 1]] - _DOUBT))]
+        return Shortlist(leaders, [found[evidence.argmax()], found[_newest_contender(evidence, at)]])
+
+    def _estimate(self) -> tuple[Scores, Scores, Mask, NDArray[np.int64]]:
+        """For each candidate: its evidence, its standing, whether it passes, and its time in microseconds."""
+        figures = [(it.slot, it.importance, it.at, it.cosine, it.passes) for it in self._found.values()]
+        slots, importance, seconds, meaning, passes = np.array(figures, np.float64).reshape(-1, 5).T
+        places, at = self._places(slots), (seconds * 1e6).astype(np.int64)
+        words, share = self._words[places], self._share[places]
+        if self.query.vector is None:
+            meaning = np.minimum(words, 1) * 0.6
+        related = _ramp(meaning, *_RELATED)
+        evidence = meaning + related * self._cues[places] + _WORDS * words * np.maximum(_ramp(meaning, *_AGREES), share)
+        if self.query.periods:
+            evidence += _DATE * nearness(at, self.query.periods) * np.maximum(related, 0.25)
+        newest = at[_newest_contender(evidence, at)] if figures else 0
+        age = np.minimum(np.log1p(np.maximum(newest - at, 0) / _MINUTE) / _OLDEST, 1)
+        return evidence, _IMPORTANCE * importance - _AGE * age, passes > 0, at
+
+    def _places(self, slots: Sequence[int] | NDArray[np.float64]) -> Rows:
+        return np.minimum(slots, len(self._words) - 1).astype(np.intp)
+
+
+def _newest_contender(evidence: Scores, at: NDArray[np.int64]) -> int:
+    contenders = np.flatnonzero(evidence >= evidence.max() - _CONTENDING)
+    return int(contenders[at[contenders].argmax()])
