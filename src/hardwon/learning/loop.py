@@ -74,15 +74,6 @@ def prepare(
     return Opening(episode, briefing, vector, state.epoch)
 
 
-def record(space: Space, episode: EpisodeRecord, vector: Vectors | None) -> None:
-    """Write a prepared episode: as it is, or whole, after `with_step`, `with_reply` and `with_outcome`."""
-    # The next durable write carries this one to the disk; waiting for that now would double a briefing's time.
-    with space.database.write(durable=False) as connection:
-        episodes.insert(connection, space.scope(), episode, pack(space.encoder, vector))
-        if episode.value is not None:
-            _credit(connection, space, episode, earlier=None)
-
-
 def record_all(space: Space, openings: Sequence[Opening]) -> None:
     """Write prepared episodes: as they are, or whole, after `with_step`, `with_reply` and `with_outcome`."""
     scope = space.scope()

@@ -28,7 +28,7 @@ def open_episode(
     if previous is not None:
         learned = feedback.learn(space, scope, previous, said)
     opening = loop.prepare(space, request, session=session, ref=ref, at=None)
-    loop.record(space, opening.episode, opening.vector)
+    loop.record_all(space, [opening])
     record = opening.episode
     # A first message has no reply to judge, so only its rules count. They are in force for its own reply.
     if previous is None and _states_a_rule(space, request.task):

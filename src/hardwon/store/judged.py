@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from sqlalchemy import Connection, DateTime, Executable, bindparam, literal_column, null, select, type_coerce
+from sqlalchemy import Connection, DateTime, Executable, bindparam, literal_column, null, select, type_coerce, union_all
 from sqlalchemy.types import NullType
 
-from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.episodes import EpisodeRecord, Share
 from hardwon.records.identity import Scope
 from hardwon.store import rows
 from hardwon.store.schema.core import episodes, removals
-from hardwon.store.schema.experience import SHARED
 
 _PAGE = 1_000
 
@@ -61,7 +60,7 @@ class News:
 
 def since(connection: Connection, scope: Scope, seen: int, *, with_removals: bool) -> News:
     """A page of a user's own or, with no user, of the shared ones."""
-    statement = _statement(shared=scope.user is None, with_removals=with_removals)
+    statement = _statement(_PAGE, shared=scope.user is None, with_removals=with_removals)
     found = connection.execute(statement, rows.bound(scope, user=scope.user, seen=seen)).all()
     removed = [row[0] for row in found if row[1] is None] if with_removals else []
     if len(found) == len(removed):
@@ -72,7 +71,7 @@ def since(connection: Connection, scope: Scope, seen: int, *, with_removals: boo
 
 
 @cache
-def _statement(*, shared: bool, with_removals: bool) -> Executable:
+def _statement(size: int, *, shared: bool, with_removals: bool) -> Executable:
     own = episodes.c.user == bindparam("user")
     columns: list[Any] = [
         *episodes.c["id", "task", "reply", "expected", "success", "score", "rating"],
@@ -82,12 +81,10 @@ def _statement(*, shared: bool, with_removals: bool) -> Executable:
         type_coerce(episodes.c.vector, NullType).label("vector"),
         *episodes.c["embedder", "revision"],
     ]
-    page = (
-        select(*columns)
-        .where(rows.of_bound_agent(episodes), SHARED if shared else own, episodes.c.revision > bindparam("seen"))
-        .order_by(episodes.c.revision)
-        .limit(literal_column(str(_PAGE)))
-    )
+    changed = select(*columns).where(rows.of_bound_agent(episodes), episodes.c.revision > bindparam("seen"))
+    # Each part has an index. Asked for them with OR, a database walks every user's episodes.
+    parts = [own, *(~own & (episodes.c.share == share) for share in get_args(Share) if shared)]
+    page = union_all(*map(changed.where, parts)).order_by("revision").limit(literal_column(str(size)))
     if not with_removals:
         return page
     gone = select(*[removals.c.id, *[null() for _ in columns[2:]], literal_column("-1")]).where(

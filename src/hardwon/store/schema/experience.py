@@ -1,14 +1,17 @@
 """What the suggestion needs to load quickly."""
 
-from sqlalchemy import BigInteger, Index, LargeBinary, text
+from sqlalchemy import BigInteger, Index, LargeBinary
 
 from hardwon.store.schema.columns import agent_table, required, user_column
 from hardwon.store.schema.core import episodes
 
-# SQLite uses a partial index only for a query that spells out its condition, with no parameter.
-SHARED = text("""("user" = '' OR share IS NOT NULL)""")
-
-Index("episodes_shared", *episodes.c["tenant", "agent", "revision"], sqlite_where=SHARED, postgresql_where=SHARED)
+_SHARED = episodes.c.share.is_not(None)
+Index(
+    "episodes_by_share",
+    *episodes.c["tenant", "agent", "share", "revision"],
+    sqlite_where=_SHARED,
+    postgresql_where=_SHARED,
+)
 
 forecasts = agent_table(
     "forecasts",
