@@ -11,6 +11,7 @@ import pytest
 
 from hardwon import Hardwon
 from hardwon.api import doctor as checks
+from hardwon.learning.large import upkeep
 from hardwon.records.errors import SandboxError
 from hardwon.store import integrity
 from tests.compatibility import stored
@@ -84,6 +85,7 @@ def test_each_kind_of_broken_record_is_found(db, everything):
     records = {
         "UPDATE agents SET lessons = 1": "lessons are ahead of their agent's counter",
         "UPDATE removals SET revision = 999": "removals of memories are ahead",
+        "UPDATE memories SET revision = 0": "search cards belong to no memory",
         "UPDATE workflows SET status = 'live'": "2 workflow versions are live",
         "DELETE FROM episodes WHERE agent = 'desk'": "approvals refer to missing episodes",
         "UPDATE memories SET vector = substr(vector, 2)": "memories have a vector of the wrong size",
@@ -100,6 +102,7 @@ def test_each_kind_of_broken_record_is_found(db, everything):
         if database.is_postgresql:
             with database.write() as connection:
                 connection.exec_driver_sql("CREATE EXTENSION amcheck")
+        hardwon.agent("words").memories.add("Has a card")
         assert integrity.problems(database) == []
 
         for statements in (records, tables):
@@ -153,3 +156,18 @@ def test_a_wrong_embedder_a_refused_key_and_no_isolation_are_reported(doctor, db
     assert KEY not in found["model"]
     assert found["sandbox"].startswith("warning: No bubblewrap")
     assert "cannot be downloaded" in doctor("--embedder", "no-such-folder")[1]["embedder"]
+
+
+@on_postgresql
+def test_a_job_with_no_worker_and_a_large_scope_with_no_index_are_reported(cli, doctor, agent, monkeypatch):
+    agent.memories.add_many({"text": f"Number {number}"} for number in range(8))
+    assert doctor()[1]["hnsw"].startswith("ok: 0 large scopes")
+    agent.jobs.reflect()
+    monkeypatch.setattr(upkeep, "LARGE", 4)
+
+    code, found = doctor()
+
+    assert code == 1
+    assert found["jobs"].startswith("failed: 1 waiting, 0 running, 0 parked; 0 workers")
+    assert found["hnsw"].startswith("warning: 1 large scopes, with 8 memories")
+    assert "1 unfinished jobs" in cli("backup", "backup.db").err

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hardwon.api.agent import Agent
 from hardwon.api.awaiting import Twin, awaitable, converted, listing
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.hardwon import Hardwon
+from hardwon.api.jobs import Jobs
 from hardwon.api.keys import Keys
 from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
@@ -18,11 +19,14 @@ from hardwon.learning.episode_handle import EpisodeFields
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted
 from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.jobs import Job
 from hardwon.records.memories import Memory
 
+_Record = TypeVar("_Record", Memory, Job)
 
-def _same(memory: Memory) -> Memory:
-    return memory
+
+def _same(record: _Record) -> _Record:
+    return record
 
 
 class AsyncMemories(Twin[Memories]):
@@ -100,6 +104,15 @@ class AsyncTrials(Twin[Trials]):
     list = awaitable(Trials.list)
 
 
+class AsyncJobs(Twin[Jobs]):
+    feedback = awaitable(Jobs.feedback)
+    reflect = awaitable(Jobs.reflect)
+    reembed = awaitable(Jobs.reembed)
+    get = awaitable(Jobs.get)
+    retry = awaitable(Jobs.retry)
+    list = listing(Jobs.list, _same)
+
+
 class AsyncKeys(Twin[Keys]):
     create = awaitable(Keys.create)
     revoke = awaitable(Keys.revoke)
@@ -115,6 +128,7 @@ class AsyncAgent(Twin[Agent]):
         self.lessons = AsyncLessons(blocking.lessons)
         self.workflows = AsyncWorkflows(blocking.workflows)
         self.trials = AsyncTrials(blocking.trials)
+        self.jobs = AsyncJobs(blocking.jobs)
 
     begin = converted(Agent.begin, AsyncEpisode)
     brief = awaitable(Agent.brief)

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from hardwon.files.output import staged
 from hardwon.records.errors import ConflictError, InputError, StoreError
-from hardwon.store import copying
+from hardwon.store import copying, jobs
 from hardwon.store.copying import Progress
 from hardwon.store.database import Database
 from hardwon.store.schema import REVISION
@@ -35,6 +35,13 @@ def back_up(source: Database, to: Location, progress: Progress | None = None) ->
     with closing(_target(source, to)) as target:
         assert target.path is not None
         return _into_file(source, target.path, progress, replace=True)
+
+
+def unfinished_jobs(source: Database) -> int:
+    """They belong to this database's queue, and no copy has them."""
+    with source.read() as connection:
+        found = jobs.backlog(connection)
+    return found.waiting + found.running + found.parked
 
 
 @contextmanager

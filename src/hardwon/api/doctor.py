@@ -5,12 +5,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from hardwon.api.hardwon import _encoder, _model
+from hardwon.learning import large
 from hardwon.recall.embedder import DEFAULT_EMBEDDER
 from hardwon.recall.embedding import label
 from hardwon.records.errors import EmbedderChangedError, EmbedderError, HardwonError, SandboxError, StoreError
 from hardwon.records.operations import Diagnosis, Finding
 from hardwon.sandbox import require_sandbox
-from hardwon.store import integrity, probes
+from hardwon.store import integrity, jobs, probes
 from hardwon.store.agents import AgentState
 from hardwon.store.schema import REVISION
 from hardwon.store.unprepared import Unprepared
@@ -29,6 +30,8 @@ def examine(
         yield _run("database", patient.connect)
         yield _run("schema", patient.schema)
         yield _run("integrity", lambda: ("skipped", "Left out by --quick.") if quick else patient.integrity())
+        yield _run("jobs", patient.jobs)
+        yield _run("hnsw", patient.hnsw)
         yield _run("embedder", lambda: _embedder(embedder, patient.agents))
         yield _run("model", lambda: _language_model(model, base_url))
         yield _run("sandbox", _sandbox)
@@ -81,6 +84,32 @@ class _Patient:
     def integrity(self) -> _Result:
         _require_none(integrity.problems(self._current()))
         return "ok", "Storage, counters, workflows, references and vectors are sound."
+
+    def jobs(self) -> _Result:
+        database = self._current()
+        with database.read() as connection:
+            found = jobs.backlog(connection)
+        counts = f"{found.waiting:,} waiting, {found.running:,} running, {found.parked:,} parked"
+        if database.is_postgresql:
+            counts += f"; {found.workers:,} workers alive"
+            if (found.waiting or found.running) and not found.workers:
+                return "failed", f"{counts}. Start one with `hardwon worker`."
+        if found.parked:
+            return "warning", f"{counts}. Read why with `hardwon jobs --status parked`."
+        return "ok", f"{counts}."
+
+    def hnsw(self) -> _Result:
+        if not (database := self._current()).is_postgresql:
+            raise _Skipped("Only PostgreSQL has this index.")
+        with database.snapshot() as connection:
+            scopes = large.backlog(connection)
+        counts = f"{len(scopes):,} large scopes, with {sum(it.behind for it in scopes):,} memories not yet indexed"
+        if unready := sorted({it.scope.agent for it in scopes if not it.ready}):
+            return (
+                "warning",
+                f"{counts}. In {', '.join(unready)}, servers search in memory until a search has built it.",
+            )
+        return "ok", f"{counts}."
 
     def _current(self) -> Unprepared:
         if self._reached is None or not self._is_current:

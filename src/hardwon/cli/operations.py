@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
-from hardwon.cli.output import print_json, say
+from hardwon.cli.output import note, print_json, say
 from hardwon.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,6 +62,9 @@ def _copy(
 
     with copies.untouched(source) as database, Console(stderr=True).status("Copying") as status:
         counts = how(database, to, lambda done: status.update(f"Copying: {done:,} records"))
+        unfinished = copies.unfinished_jobs(database)
+    if unfinished:
+        note(f"{unfinished:,} unfinished jobs are not in the copy. `hardwon jobs` lists them.")
     if as_json:
         print_json(counts)
     else:

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import get_args
+from typing import Any, get_args
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row
 
 from hardwon.learning import memories
 from hardwon.learning.space import Space
@@ -65,16 +65,16 @@ def _prune_removals(space: Space) -> None:
                 more = retention.delete_removals(connection, scope, source, getattr(state, source)) > 0
 
 
-def _batches(space: Space, find: Callable[[Connection, str | None], Sequence[str]]) -> Iterator[Sequence[str]]:
+def _batches(space: Space, find: Callable[[Connection, Row[Any] | None], Sequence[Row[Any]]]) -> Iterator[list[str]]:
     """The search for each batch, which can be long, holds no lock."""
     after = None
     while True:
         with space.database.read() as connection:
-            ids = find(connection, after)
-        if not ids:
+            found = find(connection, after)
+        if not found:
             return
-        yield ids
-        after = ids[-1]
+        yield [row.id for row in found]
+        after = found[-1]
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, Table, case, func, select, union
 
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
-from hardwon.store import agents, answers, keys, rows
+from hardwon.store import agents, answers, handed_runs, keys, rows
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import episodes, lessons, workflows
 from hardwon.store.schema.retention import past_sharers
@@ -37,6 +37,7 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
         _forget_suggestions(connection, scope, shared)
         agents.tick(connection, scope, "epoch")
+        handed_runs.after_erasure(connection, scope)
     if only_in is None:
         counts["other"] += keys.delete_of_user(connection, tenant, user)
     answers.forget_bodies(connection, tenant)

@@ -9,6 +9,7 @@ from hardwon.store.database import Database
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import agents, episodes, feedback, lessons, memories, removals, workflows
 from hardwon.store.schema.desk import handovers
+from hardwon.store.schema.indexes import memory_cards
 from hardwon.store.schema.runtime import approvals, pauses
 from hardwon.store.schema.vendors import dakera_votes, mirrors
 
@@ -88,6 +89,8 @@ def _records(connection: Connection) -> Iterator[str]:
     for column, target in _REFERENCES:
         found = exists().where(_same_agent(target, column.table), target.c.id == column)
         yield from _count(connection, column.table, ~found, f"{column.table.name} refer to missing {target.name}")
+    carded = exists().where(*(memories.c[key.name] == key for key in memory_cards.primary_key))
+    yield from _count(connection, memory_cards, ~carded, "search cards belong to no memory")
     other = workflows.alias()
     rival = exists().where(
         _same_agent(other, workflows),

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, tuple_
 
 from hardwon.records.identity import Scope, now
 from hardwon.store import agents, credits, rows, sessions
@@ -50,17 +51,18 @@ class Needs:
                 self._seen[table] = revision
 
 
-def old_episodes(connection: Connection, scope: Scope, before: datetime, after: str | None) -> Sequence[str]:
-    return _ids(connection, episodes, scope, episodes.c.at < before, after)
+def old_episodes(connection: Connection, scope: Scope, before: datetime, after: Row[Any] | None) -> Sequence[Row[Any]]:
+    return _batch(connection, select(*episodes.c["at", "id"]).where(episodes.c.at < before), scope, after)
 
 
-def expired_memories(connection: Connection, scope: Scope, after: str | None) -> Sequence[str]:
-    return _ids(connection, memories, scope, memories.c.expires_at <= now(), after)
+def expired_memories(connection: Connection, scope: Scope, after: Row[Any] | None) -> Sequence[Row[Any]]:
+    return _batch(connection, select(memories.c.id).where(memories.c.expires_at <= now()), scope, after)
 
 
 def still_expired(connection: Connection, scope: Scope, ids: Sequence[str]) -> Sequence[str]:
     """A client that chooses its own ids may have stored a new memory under one of them."""
-    return _ids(connection, memories, scope, memories.c.id.in_(ids) & (memories.c.expires_at <= now()), None)
+    expired = (rows.of_agent(memories, scope), memories.c.id.in_(ids), memories.c.expires_at <= now())
+    return connection.scalars(select(memories.c.id).where(*expired)).all()
 
 
 def count_feedback(connection: Connection, scope: Scope, ids: Sequence[str]) -> int:
@@ -102,11 +104,11 @@ def delete_removals(connection: Connection, scope: Scope, source: Source, up_to:
     return connection.execute(removals.delete().where(*here, *these)).rowcount
 
 
-def _ids(
-    connection: Connection, table: Table, scope: Scope, condition: ColumnElement[bool], after: str | None
-) -> Sequence[str]:
-    query = select(table.c.id).where(rows.of_agent(table, scope), condition)
-    return connection.scalars(rows.page(query, after=after, size=BATCH)).all()
+def _batch(connection: Connection, query: Select[Any], scope: Scope, after: Row[Any] | None) -> Sequence[Row[Any]]:
+    """The next rows, in the order of the selected columns."""
+    key = query.selected_columns
+    query = query.where(rows.of_agent(key.id.table, scope)).order_by(*key).limit(BATCH)
+    return connection.execute(query if after is None else query.where(tuple_(*key) > tuple(after))).all()
 
 
 def _note_sharers(connection: Connection, scope: Scope, whose: ColumnElement[bool]) -> None:
