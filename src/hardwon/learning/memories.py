@@ -9,13 +9,15 @@ from sqlalchemy import Connection
 
 from hardwon.learning import mirrors
 from hardwon.learning.space import Space
-from hardwon.recall.embedding import pack
+from hardwon.recall.cards import RECIPE, make_cards
+from hardwon.recall.embedding import pack, unpack
 from hardwon.recall.filters import Filter
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.memories import Memory
-from hardwon.store import agents, dakera, memories
+from hardwon.store import agents, cards, dakera, memories
+from hardwon.store.cards import Cards, Make
 from hardwon.store.mirrors import Dialect
 from hardwon.store.rows import Embedding
 
@@ -55,19 +57,20 @@ def add(space: Space, new: Sequence[Memory], *, merge: bool = True) -> list[Memo
     scope = space.scope()
     embeddings = _embed(space, [memory.text for memory in new])
     fingerprints = [memories.fingerprint(memory) for memory in new]
+    made = _cards(new, embeddings)
     with space.database.write() as connection:
         revision = agents.tick(connection, scope, "memories")
         agents.admit_embedder(connection, scope, embeddings[0])
         known = memories.by_fingerprint(connection, scope, set(fingerprints)) if merge else {}
         results, fresh = [], []
-        for memory, embedding, fingerprint in zip(new, embeddings, fingerprints, strict=True):
+        for place, (memory, fingerprint) in enumerate(zip(new, fingerprints, strict=True)):
             if merge and fingerprint in known:
                 results.append(replace(known[fingerprint], duplicate=True))
             else:
                 known[fingerprint] = memory
                 results.append(memory)
-                fresh.append((memory, embedding))
-        memories.insert(connection, scope, fresh, revision)
+                fresh.append(place)
+        _insert(connection, scope, [(new[place], embeddings[place]) for place in fresh], revision, made.only(fresh))
     return results
 
 
@@ -80,7 +83,7 @@ def put(space: Space, memory: Memory) -> Memory:
         for old in memories.get_many(connection, scope, [memory.id]):
             memory = replace(memory, created_at=old.created_at)
         _delete(connection, space, scope, [memory.id])
-        memories.insert(connection, scope, [(memory, embedding)], agents.tick(connection, scope, "memories"))
+        _insert(connection, scope, [(memory, embedding)], agents.tick(connection, scope, "memories"))
     return memory
 
 
@@ -96,7 +99,7 @@ def put_all(space: Space, user: str | None, new: Sequence[Memory]) -> None:
         if taken:
             _delete(connection, space, scope, list(taken))
         revision = agents.tick(connection, scope, "memories")
-        memories.insert(connection, scope, list(zip(new, embeddings, strict=True)), revision)
+        _insert(connection, scope, list(zip(new, embeddings, strict=True)), revision)
 
 
 def adopt(arrivals: Sequence[tuple[Space, Sequence[Memory]]]) -> int:
@@ -117,7 +120,7 @@ def adopt(arrivals: Sequence[tuple[Space, Sequence[Memory]]]) -> int:
             revision = agents.tick(connection, scope, "memories")
             agents.admit_embedder(connection, scope, pairs[0][1])
             taken = memories.owners(connection, scope, [memory.id for memory, _ in pairs])
-            memories.insert(connection, scope, [pair for pair in pairs if pair[0].id not in taken], revision)
+            _insert(connection, scope, [pair for pair in pairs if pair[0].id not in taken], revision)
             added += len(pairs) - len(taken)
     return added
 
@@ -148,7 +151,9 @@ def update(
         memory = replace(memory, updated_at=now(), **{name: getattr(checked, name) for name in changed})
         if merge:
             memory = replace(memory, metadata=inputs.metadata(merge(memory.metadata)))
-        memories.update(connection, scope, memory, new_text="text" in changed, embedding=embedding)
+        revision = memories.update(connection, scope, memory, new_text="text" in changed, embedding=embedding)
+        ((_, embedding),) = memories.with_embeddings(connection, scope, [id])
+        cards.insert(connection, scope, _cards([memory], [embedding]), [revision], _make(embedding))
     return mirrors.follow(space, memory, dialect)
 
 
@@ -180,6 +185,28 @@ def _delete(connection: Connection, space: Space, scope: Scope, ids: Sequence[st
         mirrors.withdraw(connection, space, gone)
         dakera.delete_votes(connection, scope, gone)
     return deleted
+
+
+def _insert(
+    connection: Connection,
+    scope: Scope,
+    new: Sequence[tuple[Memory, Embedding | None]],
+    revision: int,
+    made: Cards | None = None,
+) -> None:
+    """With their cards, which a caller may have `made` before taking the lock."""
+    if new:
+        memories.insert(connection, scope, new, revision)
+        made = made or _cards([memory for memory, _ in new], [embedding for _, embedding in new])
+        cards.insert(connection, scope, made, [revision] * len(new), _make(new[0][1]))
+
+
+def _cards(new: Sequence[Memory], embeddings: Sequence[Embedding | None]) -> Cards:
+    return make_cards(new, [None if embedding is None else unpack(embedding) for embedding in embeddings])
+
+
+def _make(embedding: Embedding | None) -> Make:
+    return Make(RECIPE, None if embedding is None else embedding.embedder)
 
 
 def _embed(space: Space, texts: Sequence[str]) -> list[Embedding | None]:

@@ -18,6 +18,8 @@ class Entry:
     epoch: int
     seen: int = -1
     """The revision that the index has caught up to."""
+    after: int = -1
+    """The index holds only what was written after this revision."""
     nbytes: int = 0
 
 
@@ -32,10 +34,15 @@ class IndexCache:
         self._entries: OrderedDict[Hashable, Entry] = OrderedDict()
         self._guard = threading.Lock()
         self._locks = [threading.RLock() for _ in range(_LOCKS)]
+        self._user_locks = [threading.RLock() for _ in range(_LOCKS)]
 
     def lock(self, family: Hashable) -> threading.RLock:
-        """Indexes are not thread-safe: hold this, and no other of these locks, while using those of one family."""
+        """Indexes are not thread-safe: hold this, and no other family's, while using a family's agent-wide index."""
         return self._locks[hash(family) % _LOCKS]
+
+    def user_lock(self, family: Hashable, user: str) -> threading.RLock:
+        """The same for one user's index. Take it before the family's lock."""
+        return self._user_locks[hash((family, user)) % _LOCKS]
 
     def take(self, key: Hashable) -> Entry | None:
         """Remove an entry until it is put back, so that a failure halfway through an update leaves nothing behind."""

@@ -53,12 +53,13 @@ class Categories:
     def nbytes(self) -> int:
         return self._codes.nbytes + 100 * len(self._distinct)
 
-    def extend(self, values: Iterable[Any]) -> None:
-        codes = []
-        for value in values:
-            codes.append(self._code_of.setdefault(typed(value), len(self._distinct)))
-            if codes[-1] == len(self._distinct):
-                self._distinct.append(value)
+    def code(self, value: Any) -> int:
+        code = self._code_of.setdefault(typed(value), len(self._distinct))
+        if code == len(self._distinct):
+            self._distinct.append(value)
+        return code
+
+    def extend(self, codes: ArrayLike) -> None:
         self._codes.extend(codes)
 
     def among(self, wanted: Iterable[Hashable]) -> Mask:

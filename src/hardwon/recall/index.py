@@ -1,49 +1,46 @@
 """One scope's memories, held in the arrays that a search reads."""
 
+import json
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
+from hardwon.recall.cards import HEAD, Records, make_cards, microseconds, text_hash
 from hardwon.recall.columns import Categories, Column, Mask
 from hardwon.recall.embedder import Vectors
 from hardwon.recall.filters import Filter
-from hardwon.recall.postings import Postings, has_speaker
+from hardwon.recall.postings import Postings
 from hardwon.recall.vectors import VectorTable
 from hardwon.recall.where import MISSING, AllOf, Condition, Not, OneOf
 from hardwon.records.memories import Memory
+from hardwon.store.cards import Cards
 
 NO_ROW = -1
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-_NEVER = np.iinfo(np.int64).max
 _GONE = np.iinfo(np.int64).min
 _CODED_FIELDS = 32
-_BYTES_PER_MEMORY = 800
-_BYTES_PER_TERM = 200
+_BYTES_PER_MEMORY = 650
 
-
-def microseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND
+_Turn = tuple[int, str, int]
+"""A memory's time, id and row."""
 
 
 class Index:
-    """Rows are only appended: a removed or replaced memory leaves a dead row, until half the rows are dead.
+    """Rows are only appended: a removed or replaced memory leaves a dead row.
 
     Not safe across threads, even for reading: the caller holds a lock.
     """
 
     def __init__(self) -> None:
-        self._start(VectorTable())
+        self.clear()
 
-    def _start(self, vectors: VectorTable) -> None:
-        self.vectors = vectors
+    def clear(self) -> None:
+        self.vectors = VectorTable()
         self.postings = Postings()
-        self.memories: dict[int, Memory] = {}
-        """By row."""
+        self.memories = Records()
         self.at = Column(np.int64)
         self.importance = Column(np.float64)
         self.length = Column(np.float32)
@@ -53,14 +50,14 @@ class Index:
         """The row before this one in its session, or NO_ROW."""
         self.next = Column(np.intp)
         self._expiry = Column(np.int64)
-        self._text_hash = Column(np.int64)
+        self._text_hash = Column(np.uint32)
         self._row_of: dict[str, int] = {}
-        self._sessions: defaultdict[str, list[tuple[int, str, int]]] = defaultdict(list)
+        self._sessions: dict[str, list[_Turn]] = {}
         self._coded: dict[tuple[str, ...], Categories] = {}
         self._content_bytes = 0
 
     def __len__(self) -> int:
-        return len(self.memories)
+        return len(self._row_of)
 
     @property
     def rows(self) -> int:
@@ -74,34 +71,59 @@ class Index:
     def nbytes(self) -> int:
         """An estimate of the memory held."""
         coded = sum(categories.nbytes for categories in self._coded.values())
-        return self.vectors.nbytes + self._content_bytes + _BYTES_PER_TERM * len(self.postings) + coded
+        return self.vectors.nbytes + self.postings.nbytes + self._content_bytes + coded
 
     def put(self, memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> None:
         """Insert memories, or replace those with the same id. Each comes with the vectors of its passages, if any."""
-        latest = {memory.id: (memory, passages) for memory, passages in zip(memories, vectors, strict=True)}
-        self.remove(latest)
-        self.vectors.extend([passages for _, passages in latest.values()])
-        self._append([memory for memory, _ in latest.values()])
+        latest = {memory.id: place for place, memory in enumerate(memories)}.values()
+        self.load(make_cards([memories[place] for place in latest], [vectors[place] for place in latest]))
+
+    def load(self, cards: Cards, *, with_vectors: bool = True) -> None:
+        """As `put`, from cards with distinct ids."""
+        if not cards.id:
+            return
+        if self._row_of:
+            self.remove(cards.id)
+        rows = range(self.rows, self.rows + len(cards.id))
+        heads = np.frombuffer(packed := b"".join(cards.head), HEAD)
+        self.vectors.extend(cards.codes, heads["passages"] * with_vectors, heads["width"] * with_vectors)
+        self.postings.extend(cards.terms, heads["terms"])
+        self.memories.extend(cards, packed)
+        self.at.extend(heads["at"])
+        self.importance.extend(heads["importance"])
+        self.length.extend(heads["length"])
+        self.has_speaker.extend(heads["has_speaker"])
+        self._expiry.extend(heads["expiry"])
+        self._text_hash.extend(heads["text_hash"])
+        self.previous.extend(unlinked := np.full(len(rows), NO_ROW))
+        self.next.extend(unlinked)
+        self._row_of.update(zip(cards.id, rows, strict=True))
+        characters = sum(map(len, cards.text)) + sum(map(len, cards.labels))
+        self._content_bytes += _BYTES_PER_MEMORY * len(rows) + 2 * characters
+        if any(session is not None for session in set(cards.session)):
+            self._thread(cards.session, zip(heads["at"].tolist(), cards.id, rows, strict=True))
 
     def remove(self, ids: Iterable[str]) -> None:
         """Unknown ids are ignored."""
-        rows = [self._row_of.pop(memory_id) for memory_id in ids if memory_id in self._row_of]
-        removed = {row: self.memories.pop(row) for row in rows}
-        if 2 * len(self) >= self.rows:
-            for row, memory in removed.items():
-                self._retire(row, memory)
-        else:
-            living = self.memories
-            self._start(self.vectors.only(np.fromiter(living, np.intp)))
-            self._append(list(living.values()))
+        for id in self._row_of.keys() & ids:
+            row = self._row_of.pop(id)
+            self._expiry.values[row] = _GONE
+            self.postings.remove(row)
+            self.memories.forget(row)
+            if (name := self.memories.sessions[row]) is not None:
+                session = self._sessions[name]
+                del session[bisect_left(session, (int(self.at.values[row]), id, row))]
+                self._link(self.previous.values[row], self.next.values[row])
+                if not session:
+                    del self._sessions[name]
 
     def living(self, now: datetime) -> Mask:
         return self._expiry.values > microseconds(now)
 
     def with_text(self, text: str) -> list[int]:
         """The rows that have this very text."""
-        rows = np.flatnonzero(self._text_hash.values == hash(text.strip())).tolist()
-        return [row for row in rows if row in self.memories]
+        rows = (self._text_hash.values == text_hash(text)).nonzero()[0].tolist()
+        return [row for row in rows if self.memories.texts[row].strip() == text.strip()]
 
     def accepted_by(self, keep: Filter) -> Mask:
         """`keep.accepts` for every row at once."""
@@ -111,7 +133,7 @@ class Index:
             in_session[[row for _, _, row in self._sessions.get(keep.session, ())]] = True
             mask &= in_session
         if keep.tags:
-            mask &= self._code(("tags",), lambda memory: memory.tags).passing(frozenset(keep.tags).issubset)
+            mask &= self._code(("tags",), lambda metadata, tags: tags).passing(frozenset(keep.tags).issubset)
         if keep.since is not None:
             mask &= self.at.values >= microseconds(keep.since)
         if keep.until is not None:
@@ -128,40 +150,39 @@ class Index:
             for part in condition.parts:
                 mask &= self._meeting(part)
             return mask
-        values = self._code(("metadata", condition.key), lambda memory: memory.metadata.get(condition.key, MISSING))
+        values = self._code(("metadata", condition.key), lambda metadata, tags: metadata.get(condition.key, MISSING))
         return values.among(condition.values) if isinstance(condition, OneOf) else values.passing(condition.test)
 
-    def _code(self, field: tuple[str, ...], read: Callable[[Memory], Any]) -> Categories:
+    def _code(self, field: tuple[str, ...], read: Callable[..., Any]) -> Categories:
         """A field is coded when a filter first names it; those least recently named are dropped."""
         values = self._coded[field] = self._coded.pop(field) if field in self._coded else Categories()
         if len(self._coded) > _CODED_FIELDS:
             del self._coded[next(iter(self._coded))]
-        unread = map(self.memories.get, range(len(values), self.rows))
-        values.extend(() if memory is None else read(memory) for memory in unread)
+        if unread := self.memories.labels[len(values) :]:
+            distinct = dict.fromkeys(unread)
+            parsed = json.loads(f"[{','.join(distinct)}]")
+            codes = {labels: values.code(read(*both)) for labels, both in zip(distinct, parsed, strict=True)}
+            values.extend([codes[labels] for labels in unread])
         return values
 
-    def _append(self, memories: Sequence[Memory]) -> None:
-        first = self.rows
-        lengths = []
-        for row, memory in enumerate(memories, first):
-            self.memories[row] = memory
-            self._row_of[memory.id] = row
-            lengths.append(self.postings.add(row, memory.text))
-            self._content_bytes += _BYTES_PER_MEMORY + 2 * len(memory.text) + 4 * len(repr(memory.metadata))
-        times = [microseconds(memory.at) for memory in memories]
-        self.at.extend(times)
-        self.length.extend(lengths)
-        self.has_speaker.extend([has_speaker(memory.text) for memory in memories])
-        self.importance.extend([memory.importance for memory in memories])
-        self._expiry.extend([microseconds(memory.expires_at) if memory.expires_at else _NEVER for memory in memories])
-        self._text_hash.extend([hash(memory.text.strip()) for memory in memories])
-        self.previous.extend([NO_ROW] * len(memories))
-        self.next.extend([NO_ROW] * len(memories))
-        for row, (memory, at) in enumerate(zip(memories, times, strict=True), first):
-            if memory.session is not None:
-                self._join(self._sessions[memory.session], (at, memory.id, row))
+    def _thread(self, sessions: Iterable[str | None], turns: Iterable[_Turn]) -> None:
+        """Link new rows into their sessions: one by one into a session that is known, and all at once otherwise."""
+        new: defaultdict[str, list[_Turn]] = defaultdict(list)
+        for name, turn in zip(sessions, turns, strict=True):
+            if name in self._sessions:
+                self._join(self._sessions[name], turn)
+            elif name is not None:
+                new[name].append(turn)
+        earlier, later = [], []
+        for session in new.values():
+            session.sort()
+            rows = [row for _, _, row in session]
+            earlier += rows[:-1]
+            later += rows[1:]
+        self.next.values[earlier], self.previous.values[later] = later, earlier
+        self._sessions.update(new)
 
-    def _join(self, session: list[tuple[int, str, int]], turn: tuple[int, str, int]) -> None:
+    def _join(self, session: list[_Turn], turn: _Turn) -> None:
         place = bisect_left(session, turn)
         if place:
             self._link(session[place - 1][2], turn[2])
@@ -174,11 +195,3 @@ class Index:
             self.next.values[earlier] = later
         if later != NO_ROW:
             self.previous.values[later] = earlier
-
-    def _retire(self, row: int, memory: Memory) -> None:
-        self._expiry.values[row] = _GONE
-        self.postings.remove(row, memory.text)
-        if memory.session is not None:
-            session = self._sessions[memory.session]
-            del session[bisect_left(session, (microseconds(memory.at), memory.id, row))]
-            self._link(self.previous.values[row], self.next.values[row])

@@ -3,8 +3,6 @@
 import heapq
 import math
 from collections.abc import Sequence
-from copy import deepcopy
-from dataclasses import fields
 from datetime import UTC, datetime
 
 import numpy as np
@@ -14,7 +12,7 @@ from hardwon.recall.embedder import Vectors
 from hardwon.recall.evidence import Corpus, read_query, weigh
 from hardwon.recall.filters import Filter
 from hardwon.recall.index import Index
-from hardwon.records.memories import Hit, Memory
+from hardwon.records.memories import Hit
 
 RELEVANT = 0.15
 """Below this score a memory is unlikely to have anything to do with the query."""
@@ -29,7 +27,6 @@ _EXACT = 100.0
 
 _MINUTE = 60e6
 _OLDEST = math.log1p(365 * 24 * 60)
-_MEMORY_FIELDS = [field.name for field in fields(Memory) if field.name != "metadata"]
 
 
 def search(
@@ -63,7 +60,7 @@ def search(
     # The more memories there are, the better the best of the unrelated ones looks.
     chance = _CHANCE_PER_TENFOLD * math.log10(corpus.size)
 
-    scored: list[tuple[float, Memory]] = []
+    scored: list[tuple[float, float, int, str, int, Index]] = []
     for index, evidence, found in weighed:
         rows = np.flatnonzero(found if keep is None else found & index.accepted_by(keep))
         rows = rows[_leading(evidence[rows], limit, margin=_IMPORTANCE + _AGE)]
@@ -71,9 +68,11 @@ def search(
         standing = _IMPORTANCE * (index.importance.values[rows] - 0.5) - _AGE * np.minimum(age, 1)
         scores = 1 / (1 + np.exp(_STEEPNESS * (_EVEN_ODDS + chance - standing - evidence[rows])))
         best = _leading(scores, limit, margin=0)
-        scored += zip(scores[best].tolist(), map(index.memories.__getitem__, rows[best].tolist()), strict=True)
-    ranked = heapq.nlargest(limit, scored, key=lambda pair: (pair[0], pair[1].importance, pair[1].at, pair[1].id))
-    return [_hit(memory, score) for score, memory in ranked if score >= min_score]
+        rows = rows[best]
+        order = scores[best].tolist(), index.importance.values[rows].tolist(), index.at.values[rows].tolist()
+        scored += [(*key, index.memories.ids[row], row, index) for *key, row in zip(*order, rows.tolist(), strict=True)]
+    ranked = heapq.nlargest(limit, scored, key=lambda entry: entry[:4])
+    return [Hit(**index.memories.fields(row), score=score) for score, *_, row, index in ranked if score >= min_score]
 
 
 def _newest_contender(weighed: Sequence[tuple[Index, Scores, Mask]]) -> int:
@@ -87,8 +86,3 @@ def _leading(values: Scores, count: int, *, margin: float) -> Rows:
     if len(values) <= count:
         return np.arange(len(values))
     return np.flatnonzero(values >= np.partition(values, -count)[-count] - margin)
-
-
-def _hit(memory: Memory, score: float) -> Hit:
-    shared = {name: getattr(memory, name) for name in _MEMORY_FIELDS}
-    return Hit(**shared, metadata=deepcopy(dict(memory.metadata)), score=score)

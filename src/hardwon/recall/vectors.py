@@ -1,16 +1,32 @@
 """Passage vectors at one byte a dimension, and the exact scan over them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import simsimd
 from numpy.typing import NDArray
 
-from hardwon.recall.columns import Column, Rows, Scores
+from hardwon.recall.columns import Column, Scores
 from hardwon.recall.embedder import Vectors
 from hardwon.records.errors import EmbedderChangedError
 
 _ROWS_AT_ONCE = 2_048
+_SCALE = np.dtype("<f4")
+
+
+def pack_vectors(rows: Sequence[Vectors | None]) -> Iterator[bytes]:
+    """Each row's passages as bytes: for each passage a scale, and then a byte a dimension."""
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        batch = rows[start : start + _ROWS_AT_ONCE]
+        data, end = b"", 0
+        if present := [passages for passages in batch if passages is not None]:
+            _require_one({passages.shape[1] for passages in present})
+            codes, scales = _quantise(np.concatenate(present))
+            data = np.hstack([scales.astype(_SCALE)[:, None].view(np.int8), codes]).tobytes()
+        for passages in batch:
+            size = 0 if passages is None else passages.size + _SCALE.itemsize * len(passages)
+            yield data[end : end + size]
+            end += size
 
 
 class VectorTable:
@@ -27,28 +43,16 @@ class VectorTable:
     def nbytes(self) -> int:
         return self._codes.nbytes + self._scales.nbytes + self._owners.nbytes
 
-    def extend(self, rows: Sequence[Vectors | None]) -> None:
-        present = [passages for passages in rows if passages is not None]
-        self._check_widths({passages.shape[1] for passages in present})
-        for start in range(0, len(present), _ROWS_AT_ONCE):
-            codes, scales = _quantise(np.concatenate(present[start : start + _ROWS_AT_ONCE]))
-            self._codes.extend(codes)
-            self._scales.extend(scales)
-        counts = [0 if passages is None else len(passages) for passages in rows]
-        self._owners.extend(np.repeat(np.arange(self._rows, self._rows + len(rows)), counts))
-        self._one_each = self._one_each and all(count == 1 for count in counts)
-        self._rows += len(rows)
-
-    def only(self, rows: Rows) -> "VectorTable":
-        """A table of these rows, which are in ascending order."""
-        table = VectorTable()
-        kept = np.isin(self._owners.values, rows)
-        table._codes.extend(self._codes.values[kept])
-        table._scales.extend(self._scales.values[kept])
-        table._owners.extend(np.searchsorted(rows, self._owners.values[kept]))
-        table._rows = len(rows)
-        table._one_each = np.array_equal(table._owners.values, np.arange(len(rows)))
-        return table
+    def extend(self, packed: Sequence[bytes], passages: NDArray[np.uint32], widths: NDArray[np.uint32]) -> None:
+        """Take in the next rows, each as `pack_vectors` gave it."""
+        if present := set(widths.tolist()) - {0}:
+            self._check_widths(present)
+            table = np.frombuffer(b"".join(packed), np.int8).reshape(-1, _SCALE.itemsize + present.pop())
+            self._codes.extend(table[:, _SCALE.itemsize :])
+            self._scales.extend(table[:, : _SCALE.itemsize].view(_SCALE)[:, 0])
+            self._owners.extend(np.arange(self._rows, self._rows + len(packed)).repeat(passages))
+        self._one_each = self._one_each and bool((passages == 1).all())
+        self._rows += len(packed)
 
     def cosines(self, vector: Vectors) -> Scores:
         """For each row, the cosine of its nearest passage; 0 if it has none."""
@@ -67,13 +71,15 @@ class VectorTable:
         return nearest
 
     def _check_widths(self, widths: set[int]) -> None:
-        if len(self._codes.values):
-            widths = widths | {self._codes.values.shape[1]}
-        if len(widths) > 1:
-            raise EmbedderChangedError(
-                f"Vectors of {min(widths)} and {max(widths)} dimensions cannot be compared. "
-                "Give the changed embedder a new name, and embed the store again."
-            )
+        _require_one(widths | {self._codes.values.shape[1]} if len(self._codes.values) else widths)
+
+
+def _require_one(widths: set[int]) -> None:
+    if len(widths) > 1:
+        raise EmbedderChangedError(
+            f"Vectors of {min(widths)} and {max(widths)} dimensions cannot be compared. "
+            "Give the changed embedder a new name, and embed the store again."
+        )
 
 
 def _quantise(vectors: Vectors) -> tuple[NDArray[np.int8], Scores]:

@@ -9,10 +9,11 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
 
 from hardwon.records.identity import Scope, now
 from hardwon.records.memories import Memory
-from hardwon.store import agents, rows
+from hardwon.store import agents, cards, rows
 from hardwon.store.rows import Embedding
 from hardwon.store.schema.core import memories
 
+_CARD_KEY = memories.c["user", "revision", "id"]
 _CHANGED = select(memories).where(
     rows.of_bound_agent(memories), memories.c.user == bindparam("user"), memories.c.revision > bindparam("seen")
 )
@@ -42,13 +43,16 @@ def insert(connection: Connection, scope: Scope, new: Sequence[tuple[Memory, Emb
         connection.execute(memories.insert(), values)
 
 
-def update(
-    connection: Connection, scope: Scope, memory: Memory, *, new_text: bool, embedding: Embedding | None
-) -> None:
-    values = _columns(memory, agents.tick(connection, scope, "memories"))
+def update(connection: Connection, scope: Scope, memory: Memory, *, new_text: bool, embedding: Embedding | None) -> int:
+    """Return the new revision. The old card is deleted, and the next search makes one if the caller does not."""
+    revision = agents.tick(connection, scope, "memories")
+    values = _columns(memory, revision)
     if new_text:
         values |= rows.embedding_columns(embedding)
-    connection.execute(memories.update().where(rows.of_agent(memories, scope), memories.c.id == memory.id), values)
+    this = (rows.of_agent(memories, scope), memories.c.id == memory.id)
+    cards.delete(connection, scope, connection.execute(select(*_CARD_KEY).where(*this)))
+    connection.execute(memories.update().where(*this), values)
+    return revision
 
 
 def delete(connection: Connection, scope: Scope, ids: Iterable[str]) -> int:
@@ -56,8 +60,9 @@ def delete(connection: Connection, scope: Scope, ids: Iterable[str]) -> int:
     deleted = 0
     for chunk in rows.chunked(ids):
         statement = memories.delete().where(rows.visible(memories, scope), memories.c.id.in_(chunk))
-        if gone := connection.scalars(statement.returning(memories.c.id)).all():
-            agents.note_removed(connection, scope, "memories", gone, revision)
+        if gone := connection.execute(statement.returning(*_CARD_KEY)).all():
+            cards.delete(connection, scope, gone)
+            agents.note_removed(connection, scope, "memories", [row.id for row in gone], revision)
             deleted += len(gone)
     return deleted
 
@@ -91,6 +96,15 @@ def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple
     """The memories of exactly this scope's user, in the order of writing."""
     found = connection.execute(_CHANGED, rows.bound(scope, user=scope.user, seen=seen))
     return sorted(((_memory(row), rows.embedding_of(row)) for row in found), key=lambda pair: pair[0].id)
+
+
+def without_cards(
+    connection: Connection, scope: Scope, seen: int, make: cards.Make
+) -> list[tuple[Memory, Embedding | None, int]]:
+    """Those that `cards.since` leaves out, each with its revision."""
+    return [
+        (_memory(row), rows.embedding_of(row), row.revision) for row in cards.lacking(connection, scope, seen, make)
+    ]
 
 
 def _unexpired() -> ColumnElement[bool]:
