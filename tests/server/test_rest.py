@@ -38,7 +38,7 @@ ROUTES = {
     "rollback=roll_back_workflow pending=list_workflows list=list_workflows",
     "Trials": "get=get_trial list=list_trials cycles=list_cycles",
     "Jobs": "feedback=queue_feedback reflect=queue_reflection reembed=queue_reembedding get=get_job list=list_jobs "
-    "retry=retry_job",
+    "retry=retry_job cancel=cancel_job",
     "Keys": "create=create_key revoke=revoke_key list=list_keys",
     "Approvals": "get=get_approval list=list_approvals decide=decide_approval",
     "Handovers": "get=get_handover list=list_handovers answer=answer_handover",

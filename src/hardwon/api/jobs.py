@@ -4,11 +4,14 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Literal, get_args
 
+from sqlalchemy import Connection
+
 from hardwon.jobs.tasks import Means, perform
 from hardwon.learning import feedback
 from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError
+from hardwon.records.identity import Scope
 from hardwon.records.jobs import Job, JobKind, JobStatus
 from hardwon.store import jobs
 
@@ -61,8 +64,7 @@ class Jobs:
         """Give a parked job its attempts again."""
         scope = self._space.scope(user, all_users=all_users)
         with self._space.database.write() as connection:
-            job = jobs.get(connection, scope, inputs.name(id, "id"))
-            scope.require_own(job.user, f"The job {id}")
+            job = _own(connection, scope, id)
             # With no queue, nothing else would resume a job whose process was killed.
             if job.status == "done" or (job.status != "parked" and jobs.has_queue(connection)):
                 raise ConflictError(f"The job {id} is {job.status}. Only a parked job can be retried.")
@@ -70,6 +72,14 @@ class Jobs:
             jobs.enqueue(connection, scope, job)
             job = jobs.get(connection, scope, id)
         return self._begun(job)
+
+    def cancel(self, id: str, *, user: str | None = None, all_users: bool = False) -> None:
+        """Delete a job that waits or is parked. Feedback that it would have read stays stored."""
+        scope = self._space.scope(user, all_users=all_users)
+        with self._space.database.write() as connection:
+            if (status := _own(connection, scope, id).status) not in ("waiting", "parked"):
+                raise ConflictError(f"The job {id} is {status}. Only a waiting or parked job can be cancelled.")
+            jobs.delete(connection, scope, id)
 
     def list(
         self,
@@ -92,3 +102,9 @@ class Jobs:
 
     def _begun(self, job: Job) -> Job:
         return job if self._space.database.is_postgresql else perform(self._space, job.id, Means()) or job
+
+
+def _own(connection: Connection, scope: Scope, id: str) -> Job:
+    job = jobs.get(connection, scope, inputs.name(id, "id"))
+    scope.require_own(job.user, f"The job {id}")
+    return job

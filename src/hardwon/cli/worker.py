@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -16,8 +16,12 @@ from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.jobs import Job, JobStatus
 
+if TYPE_CHECKING:
+    from hardwon import Agent, Hardwon
+    from hardwon.api.jobs import Jobs
+
 app = typer.Typer()
-group = noun(app, "jobs", "List, add and retry background jobs.")
+group = noun(app, "jobs", "List, add, retry and cancel background jobs.")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 Wait = Annotated[float, typer.Option(min=0, help="Give the job up to this many seconds to end.")]
 
@@ -98,9 +102,7 @@ def list_(
     """List the jobs of every agent and user, or of --agent and --user."""
     with store.open(if_missing="empty") as hardwon:
         found = [
-            (name, job)
-            for name in (hardwon.agents() if store.agent is None else [store.agent])
-            for job in hardwon.agent(name).jobs.list(status=status, user=store.user, all_users=store.user is None)
+            (it.name, job) for it in _agents(hardwon, store) for job in it.jobs.list(status=status, **_view(store))
         ]
     if as_json:
         print_json([{"agent": name, **asdict(job)} for name, job in found])
@@ -139,13 +141,33 @@ def retry(
     as_json: Json = False,
 ) -> None:
     """Give a parked job its attempts again. On SQLite it runs here, with --model."""
-    view: dict[str, Any] = {"user": store.user, "all_users": store.user is None}
     with store.open(if_missing="refuse", model=model, base_url=base_url) as hardwon:
-        for name in hardwon.agents() if store.agent is None else [store.agent]:
-            with suppress(NotFoundError):
-                jobs = hardwon.agent(name).jobs
-                _show(jobs.get(jobs.retry(id, **view).id, wait=wait, **view), as_json)
-                return
+        jobs, view = _holder(hardwon, store, id), _view(store)
+        _show(jobs.get(jobs.retry(id, **view).id, wait=wait, **view), as_json)
+
+
+@group.command()
+@with_store
+def cancel(store: Store, id: Annotated[str, typer.Argument(help="A waiting or parked job's id.")]) -> None:
+    """Delete a job without running it."""
+    with store.open(if_missing="refuse") as hardwon:
+        _holder(hardwon, store, id).cancel(id, **_view(store))
+    say(f"Cancelled {id}.")
+
+
+def _agents(hardwon: "Hardwon", store: Store) -> list["Agent"]:
+    return [hardwon.agent(name) for name in (hardwon.agents() if store.agent is None else [store.agent])]
+
+
+def _view(store: Store) -> dict[str, Any]:
+    return {"user": store.user, "all_users": store.user is None}
+
+
+def _holder(hardwon: "Hardwon", store: Store, id: str) -> "Jobs":
+    for agent in _agents(hardwon, store):
+        with suppress(NotFoundError):
+            agent.jobs.get(id, **_view(store))
+            return agent.jobs
     raise NotFoundError(f"There is no job {id!r}. List them with: hardwon jobs")
 
 

@@ -3,15 +3,17 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from hardwon.learning.large import catch_up
 from hardwon.learning.space import Space
 from hardwon.records.errors import HardwonError
 from hardwon.records.identity import now
 from hardwon.records.jobs import Job, JobKind
 from hardwon.store import handed_runs, jobs
 from hardwon.store.database import Database
+from hardwon.store.nearest import shelves
 
 _log = logging.getLogger("hardwon.jobs")
 _KEPT_FOR = timedelta(days=7)
@@ -52,6 +54,20 @@ def forget_old_work(database: Database) -> None:
     with database.within("", "upkeep").write() as connection:
         jobs.delete_done(connection, now() - _KEPT_FOR)
         handed_runs.delete_old(connection, now() - _KEPT_FOR)
+
+
+def catch_up_indexes(home: Space) -> None:
+    """Those that searches have begun, in every tenant, so that no search has much to add."""
+    with home.database.read() as connection:
+        indexed = {(it.scope.tenant, it.scope.agent) for it in shelves.listed(connection)}
+    for tenant, agent in indexed:
+        with surviving(f"catch up the index of {agent!r}"):
+            catch_up(elsewhere(home, tenant, agent))
+
+
+def elsewhere(home: Space, tenant: str, agent: str) -> Space:
+    """The same database, model and embedder."""
+    return replace(home, database=home.database.within(tenant, agent), tenant=tenant, agent=agent)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from procrastinate.exceptions import ConnectorException
 
 from hardwon.evals.running import Harness
 from hardwon.jobs.runs import run_handed
+from hardwon.jobs.schedule import elsewhere
 from hardwon.records.errors import StoreError
 from hardwon.store import handed_runs, jobs, queue
 from hardwon.store.postgresql import PostgreSQL
@@ -128,13 +129,13 @@ class _Shift:
 
     def _job(self, context: JobContext, tenant: str, agent: str, id: str) -> None:
         with self._in_hand(context):
-            job = self._worker.perform(self._worker.space(tenant, agent), id, context.should_abort)
+            job = self._worker.perform(elsewhere(self._worker.home, tenant, agent), id, context.should_abort)
         if job and job.status == "waiting":
             raise _LaterError(0 if context.should_abort() else self._worker.retry_after * 4 ** (job.attempts - 1))
 
     def _run(self, context: JobContext, tenant: str, agent: str, owner: str, id: str) -> None:
         with self._in_hand(context):
-            run_handed(self._worker.space(tenant, agent), self._harnesses[context.job.queue], owner, id)
+            run_handed(elsewhere(self._worker.home, tenant, agent), self._harnesses[context.job.queue], owner, id)
 
     @contextmanager
     def _in_hand(self, context: JobContext) -> Iterator[None]:

@@ -78,9 +78,9 @@ def _work(space: Space, job: Job, options: Mapping[str, bool], means: Means) -> 
         case "reembedding":
             return _reembed(space, job, means.stopping)
         case "improvement":
-            if job.subject not in means.improvers:
+            if (improve := means.improvers.get(job.subject or "")) is None:
                 raise InputError(f"Only `hardwon worker {job.subject} --improve-every ...` can run this job.")
-            return means.improvers[job.subject](space, means.stopping)
+            return improve(space, means.stopping)
 
 
 def _reembed(space: Space, job: Job, stopping: Stopping) -> Sequence[str]:

@@ -16,6 +16,7 @@ from hardwon.store.queue import DEAD_AFTER
 
 _log = logging.getLogger("hardwon.jobs")
 _ROUTINES_SECONDS = 30
+_CHORE_GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -52,7 +53,8 @@ class Worker:
             Chore(f"start the {it.kind}", min(_ROUTINES_SECONDS, it.every.total_seconds()), partial(self._start, it))
             for it in self.routines
         ]
-        threads = [threading.Thread(target=self._repeat, args=[it]) for it in (*starters, *self.chores)]
+        threads = [threading.Thread(target=self._repeat, args=[it]) for it in starters]
+        threads += [threading.Thread(target=self._repeat, args=[it], daemon=True) for it in self.chores]
         for thread in threads:
             thread.start()
         try:
@@ -66,11 +68,8 @@ class Worker:
         finally:
             self.stop.set()
             for thread in threads:
-                thread.join()
-
-    def space(self, tenant: str, agent: str) -> Space:
-        home = self.home
-        return Space(home.database.within(tenant, agent), tenant, agent, home.encoder, home.model, home.cache)
+                # A chore may take long, and is safe to cut off.
+                thread.join(_CHORE_GRACE_SECONDS if thread.daemon else None)
 
     def perform(self, space: Space, id: str, stopping: Callable[[], bool]) -> Job | None:
         job = perform(space, id, Means(self.improvers, stopping, retries=space.database.is_postgresql))

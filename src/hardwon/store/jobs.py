@@ -83,6 +83,11 @@ def amend(connection: Connection, scope: Scope, id: str, **columns: Any) -> None
     )
 
 
+def delete(connection: Connection, scope: Scope, id: str) -> None:
+    """Its ticket stays, and the worker that draws it finds nothing to do."""
+    connection.execute(jobs.delete().where(rows.of_agent(jobs, scope), jobs.c.id == id))
+
+
 def forget_errors(connection: Connection, scope: Scope) -> None:
     """An agent-wide job reads every user's episodes, and a model's error may quote them."""
     failed = jobs.update().where(rows.of_agent(jobs, scope), jobs.c.user == "", jobs.c.error.is_not(None))

@@ -58,3 +58,8 @@ def get_job(caller: AsOverseer, id: str, all_users: AllUsers = False) -> Job:
 def retry_job(caller: AsOverseer, id: str, all_users: AllUsers = False) -> Job:
     with long_job():
         return caller.agent.jobs.retry(id, **caller.view(all_users))
+
+
+@router.delete("/{id}", status_code=204)
+def cancel_job(caller: AsOverseer, id: str, all_users: AllUsers = False) -> None:
+    caller.agent.jobs.cancel(id, **caller.view(all_users))

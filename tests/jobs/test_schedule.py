@@ -1,0 +1,85 @@
+import threading
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from hardwon import Proposal
+from hardwon.apps.catalogue import App
+from hardwon.apps.working import Improving, Schedule, worker_for
+from tests.jobs.shop import Counted, cases, until
+
+DAILY = Improving(
+    every=timedelta(days=1), cases={"shop": cases(15)}, tries=1, approval=False, max_runs=None, max_cost=None
+)
+
+
+@pytest.fixture
+def start(hw):
+    """Starts a worker with a schedule, and returns what stops it."""
+    stoppers = []
+
+    def start(solve=None, **given):
+        app = App(
+            agent_name="support",
+            open=None,
+            solve=solve,
+            workflow=("refunds", "The old way."),
+            proposer=lambda evidence: [Proposal("The new way.", workflow="refunds")],
+        )
+        schedule = Schedule(**{"agent": None, "improving": None, "reflect_every": None, "keep_days": None} | given)
+        worker = replace(worker_for(hw, {"shop": app} if solve else {}, schedule), concurrency=1)
+        (thread := threading.Thread(target=worker.run)).start()
+        stoppers.append(lambda: (worker.stop.set(), thread.join()))
+        return stoppers[-1]
+
+    yield start
+    for stop in stoppers:
+        stop()
+
+
+def test_a_scheduled_improvement_that_is_stopped_is_resumed_and_pays_once(agent, start):
+    stop = start(solve := Counted(go=False), improving=DAILY)
+    until(lambda: solve.calls)
+    threading.Timer(0.3, solve.go.set).start()
+    stop()
+    (job,) = agent.jobs.list()
+    assert (job.status, job.attempts) == ("waiting", 0)
+
+    start(solve, improving=DAILY)
+    if agent._space.database.is_postgresql:
+        start(solve, improving=DAILY)
+
+    done = agent.jobs.get(job.id, wait=60)
+    (cycle,) = agent.trials.cycles()
+    assert (done.made, cycle.ending, list(agent.jobs.list())) == ((cycle.id,), "promoted", [done])
+    assert solve.calls == cycle.runs == 30
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_schedule_reflects_when_due_and_keeps_episodes_for_their_period(hw, start):
+    agent = hw.agent()
+    agent.begin("An old task", at=datetime.now(UTC) - timedelta(days=40))
+    agent.begin("A new task")
+
+    stop = start(reflect_every=timedelta(seconds=0.2), keep_days=30)
+
+    until(lambda: len(list(agent.jobs.list(status="done"))) >= 2)
+    until(lambda: [it.task for it in agent.episodes.list()] == ["A new task"])
+    stop()
+
+
+@pytest.mark.only_on("sqlite")
+@pytest.mark.parametrize(
+    ("arguments", "code", "said"),
+    [
+        ([], 0, "Nothing to do: on SQLite"),
+        (["--improve-every", "1d"], 1, "Name the app"),
+        (["--reflect-every", "often"], 1, "such as 6h"),
+        (["nowhere:solve"], 1, "Cannot import nowhere"),
+    ],
+)
+def test_a_worker_that_cannot_work_says_why(cli, arguments, code, said):
+    ran = cli("worker", *arguments)
+
+    assert (ran.code, said in ran.out + ran.err) == (code, True)
