@@ -119,6 +119,15 @@ def test_several_may_set_up_one_database_at_once(new_postgresql):
         assert max(pool.map(start, range(6))) == 6
 
 
+def test_a_connection_that_the_server_closed_is_replaced_unnoticed(db):
+    with Hardwon(db, embedder=None) as hardwon:
+        hardwon.agent().memories.add("Here")
+        ours = "datname = current_database() AND application_name = 'hardwon'"
+        assert run_sql(db, f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE {ours}") == [(True,)]
+
+        assert hardwon.agents() == ["default"]
+
+
 def test_names_sort_by_their_bytes_whatever_the_locale(db):
     with Hardwon(db, embedder=None) as hardwon:
         for name in ("b", "a-z", "Z", "ab"):

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, create_engine, event, text
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from hardwon.records.errors import HardwonError, InputError, MissingExtraError, StoreError
 from hardwon.store.backend import Lane, dump_json
@@ -56,12 +56,12 @@ class PostgreSQL:
             json_serializer=dump_json,
             hide_parameters=True,
             use_native_hstore=False,
-            pool_pre_ping=True,
             pool_size=10,
             max_overflow=-1,
         )
         self.engine.dialect.ddl_compiler = _TextInByteOrder
         event.listen(self.engine, "connect", lambda connection, _: connection.execute(self.session_settings))
+        event.listen(self.engine, "checkout", _require_open)
 
     def accept(self, connection: Connection) -> None:
         encoding, pgvector = connection.exec_driver_sql(
@@ -129,6 +129,16 @@ class _TextInByteOrder(PGDDLCompiler):
         written: str = super().get_column_specification(column, **options)  # type: ignore[no-untyped-call]
         name = self.preparer.format_column(column)
         return written.replace(f"{name} TEXT", f'{name} TEXT COLLATE "C"', 1)
+
+
+def _require_open(connection: psycopg.Connection[Any], *_: object) -> None:
+    """Have the pool replace a connection that the server closed, without the round trip of a ping."""
+    try:
+        # The server's farewell comes first, and then the end of the stream.
+        connection.pgconn.consume_input()
+        connection.pgconn.consume_input()
+    except psycopg.OperationalError as error:
+        raise DisconnectionError from error
 
 
 def _parse(url: str) -> dict[str, Any]:
