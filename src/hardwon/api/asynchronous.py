@@ -110,6 +110,7 @@ class AsyncJobs(Twin[Jobs]):
     reembed = awaitable(Jobs.reembed)
     get = awaitable(Jobs.get)
     retry = awaitable(Jobs.retry)
+    cancel = awaitable(Jobs.cancel)
     list = listing(Jobs.list, _same)
 
 

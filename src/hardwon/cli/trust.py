@@ -112,5 +112,7 @@ def erase(store: Store, as_json: Json = False) -> None:
         print_json(counts)
     elif erased := [f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items() if count]:
         say(f"Erased {store.user} from every agent: {', '.join(erased)}.")
+        if store.db.lower().startswith("postgres") and "://" in store.db:
+            say("A PostgreSQL server keeps the bytes of deleted rows until its administrator clears them.")
     else:
         say(f"Nothing is held about {store.user!r}. Names are exact, and letter case counts.")

@@ -114,7 +114,7 @@ def save(connection: Connection, space: Space, before: EpisodeRecord, after: Epi
 
 def _credit(connection: Connection, space: Space, episode: EpisodeRecord, *, earlier: float | None) -> None:
     """Count a result, in place of the `earlier` one, and take back whatever it shows to be harmful."""
-    credits.settle(connection, space.scope(), episode)
+    credits.settle(connection, space.scope(), episode, corrected=earlier is not None)
     holdouts.weigh(connection, space.scope(), episode, corrected=earlier is not None)
     rollbacks.weigh(connection, space, episode, earlier)
 

@@ -45,13 +45,14 @@ class Bets:
     """The statuses that the test has given the lesson."""
 
 
-def settle(connection: Connection, scope: Scope, episode: EpisodeRecord) -> None:
-    """Credit an episode's lessons with its value, in place of any earlier one."""
+def settle(connection: Connection, scope: Scope, episode: EpisodeRecord, *, corrected: bool) -> None:
+    """Credit an episode's lessons with its value: if `corrected`, in place of the earlier one."""
     chances = {**episode.served.lessons, **episode.served.withheld}
     if not chances:
         return
-    earlier = (credits.c.lesson.in_(chances), credits.c.episode == episode.id)
-    connection.execute(credits.delete().where(rows.of_agent(credits, scope), *earlier))
+    if corrected:
+        earlier = (credits.c.lesson.in_(chances), credits.c.episode == episode.id)
+        connection.execute(credits.delete().where(rows.of_agent(credits, scope), *earlier))
     if episode.value is None:
         return
     shared = rows.key(scope) | {"episode": episode.id, "user": episode.user, "value": episode.value, "at": now()}

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, Table, case, func, select, union
 
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
-from hardwon.store import agents, answers, handed_runs, keys, rows
+from hardwon.store import agents, answers, forecasts, handed_runs, keys, rows
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import episodes, lessons, workflows
 from hardwon.store.schema.retention import past_sharers
@@ -36,6 +36,8 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
         for table in (lessons, workflows):
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
         _forget_suggestions(connection, scope, shared)
+        if shared:
+            forecasts.discard(connection, scope)
         agents.tick(connection, scope, "epoch")
         handed_runs.after_erasure(connection, scope)
     if only_in is None:
