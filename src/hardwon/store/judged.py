@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
+from operator import itemgetter
 from typing import Any, NamedTuple, get_args
 
 from sqlalchemy import Connection, DateTime, Executable, bindparam, literal_column, null, select, type_coerce, union_all
@@ -61,11 +62,13 @@ class News:
 def since(connection: Connection, scope: Scope, seen: int, *, with_removals: bool) -> News:
     """A page of a user's own or, with no user, of the shared ones."""
     statement = _statement(_PAGE, shared=scope.user is None, with_removals=with_removals)
-    found = connection.execute(statement, rows.bound(scope, user=scope.user, seen=seen)).all()
+    found = sorted(
+        connection.execute(statement, rows.bound(scope, user=scope.user, seen=seen)).all(), key=itemgetter(-1)
+    )
     removed = [row[0] for row in found if row[1] is None] if with_removals else []
     if len(found) == len(removed):
         return News(removed)
-    *fields, vectors, embedders, revisions = zip(*found[len(removed) :], strict=True)
+    *fields, vectors, embedders, revisions = zip(*found[len(removed) :][:_PAGE], strict=True)
     judged = list(map(Judged._make, zip(*fields, strict=True)))
     return News(removed, judged, vectors, embedders, revisions[-1] if len(judged) == _PAGE else None)
 
@@ -82,12 +85,10 @@ def _statement(size: int, *, shared: bool, with_removals: bool) -> Executable:
         *episodes.c["embedder", "revision"],
     ]
     changed = select(*columns).where(rows.of_bound_agent(episodes), episodes.c.revision > bindparam("seen"))
-    # Each part has an index. Asked for them with OR, a database walks every user's episodes.
-    parts = [own, *(~own & (episodes.c.share == share) for share in get_args(Share) if shared)]
-    page = union_all(*map(changed.where, parts)).order_by("revision").limit(literal_column(str(size)))
-    if not with_removals:
-        return page
+    page = changed.order_by(episodes.c.revision).limit(literal_column(str(size)))
+    # Each part is read in the order of its own index. Asked for them as one, a database walks or sorts every episode.
+    owners = [own, *(~own & (episodes.c.share == share) for share in get_args(Share) if shared)]
     gone = select(*[removals.c.id, *[null() for _ in columns[2:]], literal_column("-1")]).where(
         rows.of_bound_agent(removals), removals.c.source == "episodes", removals.c.revision > bindparam("seen")
     )
-    return select(page.subquery()).union_all(gone).order_by("revision")
+    return union_all(*(select(page.where(owner).subquery()) for owner in owners), *([gone] if with_removals else []))
