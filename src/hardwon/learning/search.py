@@ -1,18 +1,24 @@
 """Search a scope's memories."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from heapq import nlargest
-from itertools import product
+from typing import TypeVar
 
-from hardwon.learning import indexes
+from hardwon.learning.large import catalogue
+from hardwon.learning.large.finals import Overtaken, Sources
+from hardwon.learning.large.upkeep import ready_shelves
 from hardwon.learning.space import Space
-from hardwon.recall import ranking
 from hardwon.recall.embedder import Vectors
 from hardwon.recall.filters import Filter
 from hardwon.records import inputs
-from hardwon.records.identity import Scope, now
+from hardwon.records.errors import StoreError
+from hardwon.records.identity import Scope
 from hardwon.records.memories import Hit, Memory
 from hardwon.store.agents import AgentState
+
+T = TypeVar("T")
+_TRIES = 3
 
 
 def search(space: Space, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float) -> list[Hit]:
@@ -33,21 +39,43 @@ def best(
     limit: int,
     min_score: float,
 ) -> list[Hit]:
-    with indexes.current(space, indexes.MEMORIES, user, state) as found:
-        return ranking.search(found, query, vector, limit=limit, keep=keep, min_score=min_score)
+    return _ask(space, user, vector, state, lambda it: it.search(query, keep, limit=limit, min_score=min_score))
 
 
 def rank(
     space: Space, scope: Scope, query: str, any_of: Sequence[Filter], *, limit: int, own_only: bool = False
 ) -> list[tuple[Memory, float]]:
     """Those that pass any of the filters, best first, however little they have to do with the query."""
-    vector = space.embed(inputs.text(query, "query"))
-    with indexes.current(space, indexes.MEMORIES, scope.user, space.state(vector)) as found:
-        found = found[-1:] if own_only else found
-        hits = (hit for keep in any_of for hit in ranking.search(found, query, vector, limit=limit, keep=keep))
+
+    def gather(sources: Sources) -> dict[str, tuple[Memory, float]]:
+        sources = replace(sources, owners=[scope.user]) if own_only else sources
+        hits = (hit for keep in any_of for hit in sources.search(query, keep, limit=limit))
         ranked: dict[str, tuple[Memory, float]] = {hit.id: (hit, hit.score) for hit in hits}
         # A search leaves out what shares no word with the query when there is no embedder.
-        for index, keep in product(found, any_of) if len(ranked) < limit else ():
-            for row in (index.living(now()) & index.accepted_by(keep)).nonzero()[0].tolist():
-                ranked.setdefault(index.memories[row].id, (index.memories[row], 0.0))
+        for keep in any_of if len(ranked) < limit else ():
+            ranked = {memory.id: (memory, 0.0) for memory in sources.foremost(keep, limit=limit)} | ranked
+        return ranked
+
+    vector = space.embed(inputs.text(query, "query"))
+    ranked = _ask(space, scope.user, vector, space.state(vector), gather)
     return nlargest(limit, ranked.values(), key=lambda pair: (pair[1], pair[0].importance, pair[0].at, pair[0].id))
+
+
+def _ask(
+    space: Space, user: str | None, vector: Vectors | None, state: AgentState, question: Callable[[Sources], T]
+) -> T:
+    """A shelf is read without a lock, so the question is put again if the shelf or its finalists went meanwhile."""
+    owners = [None] if user is None else [None, user]
+    for _ in range(_TRIES):
+        shelves = ready_shelves(space, user, vector, state)
+        try:
+            return question(Sources(space, user, owners, shelves, vector, state))
+        except Overtaken:
+            pass
+        except StoreError:
+            catalogue.forget(space)
+            names = {shelf.name for shelf in shelves.values()}
+            if not names or names <= {shelf.name for shelf in ready_shelves(space, user, vector, state).values()}:
+                raise
+        state = space.state(vector)
+    return question(Sources(space, user, owners, {}, vector, state))

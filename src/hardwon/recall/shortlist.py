@@ -22,6 +22,7 @@ from hardwon.recall.postings import _COUNT_BITS, _MOST_COUNTED, _PACKED_BYTES, S
 from hardwon.recall.ranking import _AGE, _CONTENDING, _EXACT, _IMPORTANCE, _MINUTE, _OLDEST
 from hardwon.store.nearest.conditions import Condition
 from hardwon.store.nearest.reading import Candidate, Reader
+from hardwon.store.nearest.shelves import MOST_DIMENSIONS
 from hardwon.store.nearest.stocking import STRENGTH_BITS
 
 # Chosen on other queries than those that benchmarks/hnsw.py reports.
@@ -53,7 +54,7 @@ class Shortlist:
     leaders: Sequence[Candidate]
     """They pass the filter."""
     yardsticks: Sequence[Candidate]
-    """The best of all and its newest rival, from which the ranking counts age."""
+    """The ranking counts age from one of these, whether it passes or not."""
 
 
 class Sieve:
@@ -159,30 +160,28 @@ class _Pool:
         order = np.lexsort((at[passes], worth))[::-1]
         passing = list(compress(found, passes))
         leaders = [passing[place] for place in order[: 2 * limit + _SPARE].tolist()]
-        if len(leaders) > limit and not any(leader.in_session for leader in leaders):
-            leaders = leaders[: min(limit + _SPARE, np.count_nonzero(worth >= worth[order[limit - 1]] - _DOUBT))]
-        return Shortlist(leaders, [found[evidence.argmax()], found[_newest_contender(evidence, at)]])
+        folded = self.query.vector is not None and len(self.query.vector) > MOST_DIMENSIONS
+        if len(leaders) > limit and not folded and not any(leader.in_session for leader in leaders):
+            leaders = leaders[: min(limit + _SPARE, int((worth >= worth[order[limit - 1]] - _DOUBT).sum()))]
+        # Which of them it is depends on the best match in the search's other scope.
+        best_first = np.argsort(-evidence)[: np.count_nonzero(evidence >= evidence.max() - _CONTENDING - _DOUBT)]
+        _, newer = np.unique(np.maximum.accumulate(at[best_first]), return_index=True)
+        return Shortlist(leaders, [found[place] for place in best_first[newer].tolist()])
 
     def _estimate(self) -> tuple[Scores, Scores, Mask, NDArray[np.int64]]:
         """For each candidate: its evidence, its standing, whether it passes, and its time in microseconds."""
         figures = [(it.slot, it.importance, it.at, it.cosine, it.passes) for it in self._found.values()]
-        slots, importance, seconds, meaning, passes = np.array(figures, np.float64).reshape(-1, 5).T
+        slots, importance, seconds, cosines, passes = np.array(figures, np.float64).reshape(-1, 5).T
         places, at = self._places(slots), (seconds * 1e6).astype(np.int64)
         words, share = self._words[places], self._share[places]
-        if self.query.vector is None:
-            meaning = np.minimum(words, 1) * 0.6
+        meaning = (np.minimum(words, 1) * 0.6 if self.query.vector is None else cosines).astype(np.float32)
         related = _ramp(meaning, *_RELATED)
         evidence = meaning + related * self._cues[places] + _WORDS * words * np.maximum(_ramp(meaning, *_AGREES), share)
         if self.query.periods:
             evidence += _DATE * nearness(at, self.query.periods) * np.maximum(related, 0.25)
-        newest = at[_newest_contender(evidence, at)] if figures else 0
+        newest = at[evidence >= evidence.max() - _CONTENDING].max() if figures else 0
         age = np.minimum(np.log1p(np.maximum(newest - at, 0) / _MINUTE) / _OLDEST, 1)
         return evidence, _IMPORTANCE * importance - _AGE * age, passes > 0, at
 
     def _places(self, slots: Sequence[int] | NDArray[np.float64]) -> Rows:
         return np.minimum(slots, len(self._words) - 1).astype(np.intp)
-
-
-def _newest_contender(evidence: Scores, at: NDArray[np.int64]) -> int:
-    contenders = np.flatnonzero(evidence >= evidence.max() - _CONTENDING)
-    return int(contenders[at[contenders].argmax()])

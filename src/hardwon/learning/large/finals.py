@@ -27,7 +27,7 @@ _CONTEXT = 2
 """How many turns on either side add to a memory's score."""
 
 
-class Overtaken(Exception):  # noqa: N818
+class Overtaken(Exception):
     """Finalists were deleted or edited while they were being chosen, and too few are left."""
 
 

@@ -29,7 +29,8 @@ _SIDE = f"""(
 _NEIGHBOURS = f"""
 SELECT near.id, min(near.steps) FROM unnest(%(ids)s::text[]) wanted (id),
     LATERAL (SELECT * FROM memories WHERE tenant = %(tenant)s AND agent = %(agent)s AND id = wanted.id OFFSET 0) seed,
-    LATERAL ({_SIDE.format(order="DESC", beyond="<")} UNION ALL {_SIDE.format(order="ASC", beyond=">")}) near (id, steps)
+    LATERAL ({_SIDE.format(order="DESC", beyond="<")}
+        UNION ALL {_SIDE.format(order="ASC", beyond=">")}) near (id, steps)
 GROUP BY near.id
 """
 _BY_IDS = select(memories).where(

@@ -131,7 +131,7 @@ def hold(connection: Connection, shelf: Shelf) -> Shelf | None:
     """The shelf as it is now, locked against erasure until the transaction ends. None if it has gone."""
     query = select(shelves).where(rows.of_agent(shelves, shelf.scope), shelves.c.name == shelf.name)
     row = connection.execute(query.with_for_update()).first()
-    return row and rows.record_of(Shelf, row)
+    return None if row is None else rows.record_of(Shelf, row)
 
 
 def amend(connection: Connection, shelf: Shelf, **columns: Any) -> None:

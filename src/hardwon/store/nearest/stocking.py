@@ -65,7 +65,7 @@ def owner_of(shelf: Shelf) -> dict[str, Any]:
 
 
 def vector_text(vector: NDArray[np.float32]) -> str:
-    """Dimensions past the cap are folded onto the first ones with fixed random signs, which keeps cosines about the same."""
+    """Dimensions past the cap are folded onto the first ones, with fixed signs. Cosines stay about the same."""
     if len(vector) > shelves.MOST_DIMENSIONS:
         vector = np.pad(vector, (0, -len(vector) % shelves.MOST_DIMENSIONS))
         signs = np.random.RandomState(0).choice([-1, 1], len(vector))

@@ -1,0 +1,187 @@
+"""Shelves follow writes, erasure, imports and re-embedding, and hold nobody up."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
+
+import psycopg
+import pytest
+
+from hardwon import Hardwon
+from hardwon.learning import large
+from hardwon.learning.large import upkeep
+from hardwon.store.nearest import reading, shelves
+from tests.embedders import WordEmbedder
+from tests.recall.shelving import assert_agree, catch_up, held, shelf_tables, shelve_from
+from tests.recall.test_pgvector import notes
+
+pytestmark = pytest.mark.only_on("postgresql")
+
+
+@pytest.fixture
+def hw(db, monkeypatch):
+    shelve_from(monkeypatch, 50)
+    with Hardwon(db, embedder=WordEmbedder(size=48), timeout=2) as hardwon:
+        hardwon.agent().memories.add_many(notes(120, user="una") + notes(5, user="ivo"))
+        yield hardwon
+
+
+@pytest.fixture
+def memories(hw):
+    return hw.agent().memories
+
+
+def backlog(hw):
+    with hw._database.read() as connection:
+        return [(it.scope.user, it.memories, it.behind, it.ready) for it in large.backlog(connection)]
+
+
+def test_a_write_on_one_server_shows_at_once_on_another(db, hw, memories):
+    assert backlog(hw) == [("una", 120, 120, False)]
+    catch_up(memories)
+    best = memories.search("kora mili", user="una", limit=60)
+    with Hardwon(db, embedder=WordEmbedder(size=48)) as other:
+        theirs = other.agent().memories
+        theirs.delete_all(user="una", where={"n": {"in": [hit.metadata["n"] for hit in best[:55]]}})
+        edited = theirs.update(best[55].id, user="una", text="quince jam")
+        added = theirs.add("quince tart", user="una")
+
+    assert {hit.id for hit in memories.search("quince", user="una", limit=2)} == {edited.id, added.id}
+    found = memories.search("kora mili", user="una")
+    assert len(found) == 10
+    assert {hit.id for hit in found}.isdisjoint(hit.id for hit in best[:55])
+    assert (held(memories), backlog(hw)) == (2, [("una", 66, 2, True)])
+
+    assert (catch_up(memories), catch_up(memories)) == (57, 0)
+    memories.search("quince", user="una")
+    assert (held(memories), backlog(hw)) == (0, [("una", 66, 0, True)])
+    assert_agree(memories, "kora mili quince", user="una")
+
+
+def test_finalists_that_are_deleted_during_a_search_are_replaced(memories, monkeypatch):
+    def delete_first(connection, scope, ids, stored=reading.stored):
+        monkeypatch.setattr(reading, "stored", stored)
+        for id in ids:
+            memories.delete(id, user="una")
+        return stored(connection, scope, ids)
+
+    catch_up(memories)
+    monkeypatch.setattr(reading, "stored", delete_first)
+
+    assert len(memories.search("kora", user="una")) == 10
+    assert held(memories) == 0
+
+
+def test_erasure_drops_the_users_shelf_and_rebuilds_no_other(db, hw, memories):
+    catch_up(memories)
+    before = shelf_tables(db)
+    hw.erase(user="ivo")
+    assert (catch_up(memories), shelf_tables(db)) == (0, before)
+
+    hw.erase(user="una")
+
+    assert (len(before), shelf_tables(db), memories.search("kora", user="una")) == (3, {}, [])
+
+
+def test_erasure_empties_a_shelf_that_is_in_use(db, hw, memories):
+    catch_up(memories)
+    with psycopg.connect(db) as backup:
+        backup.execute(f"LOCK {', '.join(f'hardwon.{name}' for name in shelf_tables(db))} IN ACCESS SHARE MODE")
+        hw.erase(user="una")
+        assert list(shelf_tables(db).values()) == [0, 0, 0]
+
+    catch_up(memories)
+    assert shelf_tables(db) == {}
+
+
+def test_a_search_outlives_the_erasure_of_its_shelf(hw, memories, monkeypatch):
+    def erase_first(*arguments, entries=reading.Reader.entries):
+        hw.erase(user="una")
+        return entries(*arguments)
+
+    memories.add("kora for everyone")
+    catch_up(memories)
+    monkeypatch.setattr(reading.Reader, "entries", erase_first)
+
+    assert [hit.text for hit in memories.search("kora", user="una")] == ["kora for everyone"]
+
+
+def test_writes_searches_and_erasure_go_on_during_a_build(db, hw, memories):
+    # An open snapshot keeps CREATE INDEX CONCURRENTLY from finishing.
+    with ThreadPoolExecutor() as pool, psycopg.connect(db) as old, psycopg.connect(db, autocommit=True) as watcher:
+        old.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        build = pool.submit(catch_up, memories)
+        progress = "SELECT FROM pg_stat_progress_create_index WHERE datname = current_database()"
+        while not build.done() and not watcher.execute(progress).rowcount:
+            time.sleep(0.01)
+
+        added = memories.add("quince jam", user="una")
+        assert memories.search("quince", user="una")[0].id == added.id
+        hw.erase(user="una")
+        assert (build.done(), sum(shelf_tables(db).values())) == (False, 0)
+        old.rollback()
+
+    build.result()
+    assert shelf_tables(db) == {}
+
+
+def test_servers_that_start_at_once_build_each_shelf_once(db, hw, memories):
+    hw.agent("other").memories.add_many(notes(60))
+    with ThreadPoolExecutor(4) as pool:
+        done = pool.map(catch_up, [memories, hw.agent("other").memories] * 2)
+
+    assert (sum(done), len(shelf_tables(db))) == (180, 6)
+
+
+def test_a_build_that_was_cut_off_is_resumed(hw, memories):
+    with patch.object(shelves, "build_indexes", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        catch_up(memories)
+
+    assert (catch_up(memories), backlog(hw)) == (0, [("una", 120, 0, True)])
+
+
+def test_searching_is_enough_to_build_a_shelf_and_to_let_go_of_the_memories(db, monkeypatch):
+    monkeypatch.setattr(upkeep, "LARGE", 50)
+    monkeypatch.setattr(upkeep, "_PAUSE", 0)
+    with Hardwon(db, embedder=None) as hardwon:
+        memories, sizes = hardwon.agent().memories, []
+        for count in (49, 1, 0, 3, 0):
+            memories.add_many(notes(count, seed=count))
+            memories.search("kora")
+            sizes.append(held(memories))
+            for thread in filter(threading.Thread.is_alive, list(upkeep._threads.values())):
+                thread.join()
+
+    assert sizes == [49, 50, 0, 3, 0]
+
+
+def test_a_scope_that_has_shrunk_goes_back_into_the_process(db, memories):
+    catch_up(memories)
+    memories.delete_all(user="una", where={"n": {"gte": 20}})
+    catch_up(memories)
+
+    assert (len(memories.search("kora", user="una")), held(memories), shelf_tables(db)) == (10, 20, {})
+
+
+def test_an_import_is_found_before_and_after_it_is_shelved(hw, memories, tmp_path):
+    catch_up(memories)
+    with Hardwon(tmp_path / "other.db", embedder=None) as other:
+        arrival = other.agent().memories.add("quince jam", user="una")
+        other.export(tmp_path / "other.jsonl")
+    hw.import_(tmp_path / "other.jsonl")
+
+    assert memories.search("quince", user="una")[0].id == arrival.id
+    assert catch_up(memories) == 1
+    assert assert_agree(memories, "quince", user="una", limit=1)[0].id == arrival.id
+
+
+def test_re_embedding_replaces_the_shelf(db, memories):
+    catch_up(memories)
+    before = shelf_tables(db)
+    with Hardwon(db, embedder=WordEmbedder("other", size=64)) as hardwon:
+        hardwon.reembed()
+
+        assert catch_up(hardwon.agent().memories) == 120
+        assert_agree(hardwon.agent().memories, "kora mili", user="una")
+    assert (len(after := shelf_tables(db)), after.keys() & before.keys()) == (3, set())
