@@ -82,7 +82,7 @@ def full(search: peers.Search) -> Callable[[str], None]:
     return checked
 
 
-def race(contenders: Contenders, queries: Sequence[str]) -> dict[str, list[float]]:
+def race(contenders: Contenders, queries: Sequence[str], *, warm_up: int = WARM_UP) -> dict[str, list[float]]:
     """Milliseconds for each query. The order changes, since each contender spoils the cache for the next."""
     times: dict[str, list[float]] = {name: [] for name in contenders}
     shuffler = random.Random(0)
@@ -92,7 +92,7 @@ def race(contenders: Contenders, queries: Sequence[str]) -> dict[str, list[float
             start = time.perf_counter()
             contenders[name](turns[name][position])
             times[name].append(1_000 * (time.perf_counter() - start))
-    return {name: each[WARM_UP:] for name, each in times.items()}
+    return {name: each[warm_up:] for name, each in times.items()}
 
 
 def show(times: Mapping[str, Sequence[float]], *baselines: str) -> None:

@@ -1,9 +1,12 @@
+import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 
+from hardwon.recall import onnx
 from hardwon.recall.coalescing import Coalescer
 
 
@@ -35,3 +38,14 @@ def test_those_who_wait_share_a_call_and_one_bad_item_fails_only_its_caller():
     with pytest.raises(ZeroDivisionError):
         results.pop(2).result()
     assert [it.result() for it in results] == [12, 6, 4, 3]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_while_another_thread_embeds_can_embed(encoder):
+    encoder.encode(["warm"])
+    coalescer = onnx._load(encoder.embedder._source).embed_one
+    child = multiprocessing.get_context("fork").Process(target=encoder.encode, args=[["in the child"]], daemon=True)
+    with onnx._loading.lock, mock.patch.object(coalescer, "_busy", True):
+        child.start()
+    child.join(20)
+    assert child.exitcode == 0

@@ -1,12 +1,12 @@
 """Keep the indexes of recently used scopes in memory, under a cap."""
 
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakSet
+
+from hardwon.recall.forks import restart_after_fork
 
 _LOCKS = 64
 _ENTRY_OVERHEAD = 4_000
@@ -26,10 +26,10 @@ class Entry:
 class IndexCache:
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._start()
-        _caches.add(self)
+        self.restart()
+        restart_after_fork(self)
 
-    def _start(self) -> None:
+    def restart(self) -> None:
         self._bytes = 0
         self._entries: OrderedDict[Hashable, Entry] = OrderedDict()
         self._guard = threading.Lock()
@@ -64,16 +64,3 @@ class IndexCache:
         with self._guard:
             self._entries.clear()
             self._bytes = 0
-
-
-_caches: WeakSet[IndexCache] = WeakSet()
-
-
-def _start_afresh() -> None:
-    """The threads that held a lock, or were changing an index, do not exist in a forked child."""
-    for cache in _caches:
-        cache._start()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_start_afresh)

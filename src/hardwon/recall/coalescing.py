@@ -4,6 +4,8 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
+from hardwon.recall.forks import restart_after_fork
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -13,6 +15,10 @@ class Coalescer(Generic[T, R]):
 
     def __init__(self, run: Callable[[Sequence[T]], Iterable[R]]) -> None:
         self._run = run
+        self.restart()
+        restart_after_fork(self)
+
+    def restart(self) -> None:
         self._turn = threading.Condition()
         self._busy = False
         self._waiting: list[tuple[T, list[R]]] = []

@@ -1,6 +1,7 @@
 """The embedder contract, and the checks that stand between any embedder and the store."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -69,7 +70,7 @@ class Encoder:
 
     def _embed_groups(self, groups: Sequence[Sequence[str]]) -> list[Vectors]:
         vectors = self._embed([text for group in groups for text in group])
-        return np.split(vectors, np.cumsum([len(group) for group in groups])[:-1]) if groups else []
+        return [vectors[start:end] for start, end in pairwise(accumulate(map(len, groups), initial=0))]
 
     def _embed(self, texts: Sequence[str]) -> Vectors:
         if not texts:

@@ -88,8 +88,8 @@ def weigh(index: Index, query: Query, living: Mask) -> tuple[Scores, Mask]:
     matches = {term: _matches(index, term, living) for term in query.weights}
     words, share = np.zeros((2, index.rows), np.float32)
     for term, (rows, strength) in matches.items():
-        words[rows] += query.weights[term] * strength
-        share[rows] += query.weights[term] / query.full_weight
+        np.add.at(words, rows, query.weights[term] * strength)
+        np.add.at(share, rows, np.float32(query.weights[term] / query.full_weight))
     if query.vector is None:
         meaning, found = np.minimum(words, 1) * np.float32(0.6), words > 0
     else:
@@ -110,10 +110,15 @@ def weigh(index: Index, query: Query, living: Mask) -> tuple[Scores, Mask]:
 def _matches(index: Index, term: str, living: Mask) -> tuple[Rows, Scores]:
     """The rows with a term, and from 0 to 1 how much it says of each: less in a long text, unless it recurs."""
     rows, counts = index.postings.find(term)
-    shown = living[rows]
-    rows, times = rows[shown], counts[shown].astype(np.float32)
-    dilution = np.minimum(np.log1p(index.length.values[rows] / 50) / 8, 0.5)
-    return rows, times / (times + dilution)
+    shown = living.take(rows)
+    if not shown.all():
+        rows, counts = rows[shown], counts[shown]
+    times = counts.astype(np.float32)
+    return rows, times / (times + index.derived(_dilution).take(rows))
+
+
+def _dilution(index: Index) -> Scores:
+    return np.minimum(np.log1p(index.length.values / 50) / 8, 0.5)
 
 
 def _cues(index: Index, query: Query) -> Scores:
@@ -125,31 +130,51 @@ def _cues(index: Index, query: Query) -> Scores:
     return cues
 
 
+@dataclass(frozen=True, slots=True)
+class _Turns:
+    """What does not depend on the query."""
+
+    previous: Rows
+    """With one more slot, as `following` has, which NO_ROW (-1) reads and writes."""
+    following: Rows
+    substance: Scores
+    trust: Scores
+
+    @classmethod
+    def of(cls, index: Index) -> "_Turns":
+        previous, following = index.previous.values, index.next.values
+        return cls(
+            np.append(previous, NO_ROW),
+            np.append(following, NO_ROW),
+            # The longer turns of a conversation carry its facts; the short ones are mostly greetings and nods.
+            substance=_TURN_LENGTH * np.log(index.length.values.clip(12, 40) / 12) * (previous != following),
+            # A session whose memories name no speaker may be a list of separate facts, not a dialogue.
+            trust=np.where(index.has_speaker.values, np.float32(1), np.float32(_NO_SPEAKER)),
+        )
+
+
 def _from_neighbours(index: Index, meaning: Scores, matches: Sequence[tuple[float, Rows, Scores]]) -> Scores:
     """What a turn gains from the two before and the two after it: an answer seldom repeats the question's words."""
-    # Each array gets one more slot, which NO_ROW (-1) reads and writes.
-    previous, following = np.append(index.previous.values, NO_ROW), np.append(index.next.values, NO_ROW)
+    turns = index.derived(_Turns.of)
+    previous, following = turns.previous, turns.following
     own = np.append(meaning, np.float32(0))
     best = own
     for _ in range(2):
-        best = np.maximum(best, np.maximum(best.take(previous), best.take(following)))
+        best = np.maximum(best, np.maximum(best.take(previous, mode="wrap"), best.take(following, mode="wrap")))
     gain: Scores = _NEARBY_MEANING * (best - own)
 
     for weight, rows, strength in matches:
-        before, after = previous[rows], following[rows]
+        before, after = previous.take(rows), following.take(rows)
         lent = np.zeros_like(gain)
         worth = _WORDS * weight * strength
         # The shares ascend, so a turn near several matches keeps the nearest.
-        for near, share in zip((previous[before], before, following[after], after), _NEARBY_WORDS, strict=True):
+        nearby = previous.take(before), before, following.take(after), after
+        for near, share in zip(nearby, _NEARBY_WORDS, strict=True):
             lent[near] = share * worth
         lent[rows] = 0
         gain += lent
 
-    # The longer turns of a conversation carry its facts; the short ones are mostly greetings and nods.
-    in_conversation = (previous != following)[:-1]
-    gain[:-1] += _TURN_LENGTH * np.log(index.length.values.clip(12, 40) / 12) * in_conversation
-    # A session whose memories name no speaker may be a list of separate facts, not a dialogue.
-    return gain[:-1] * np.where(index.has_speaker.values, np.float32(1), np.float32(_NO_SPEAKER))
+    return (gain[:-1] + turns.substance) * turns.trust
 
 
 def _ramp(values: Scores, low: float, high: float) -> Scores:

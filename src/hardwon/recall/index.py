@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from hardwon.recall.where import MISSING, AllOf, Condition, Not, OneOf
 from hardwon.records.memories import Memory
 from hardwon.store.cards import Cards
 
+T = TypeVar("T")
 NO_ROW = -1
 _GONE = np.iinfo(np.int64).min
 _CODED_FIELDS = 32
@@ -35,9 +36,6 @@ class Index:
     """
 
     def __init__(self) -> None:
-        self.clear()
-
-    def clear(self) -> None:
         self.vectors = VectorTable()
         self.postings = Postings()
         self.memories = Records()
@@ -54,6 +52,7 @@ class Index:
         self._row_of: dict[str, int] = {}
         self._sessions: dict[str, list[_Turn]] = {}
         self._coded: dict[tuple[str, ...], Categories] = {}
+        self._derived: dict[Callable[[Index], Any], Any] = {}
         self._content_bytes = 0
 
     def __len__(self) -> int:
@@ -82,6 +81,7 @@ class Index:
         """As `put`, from cards with distinct ids."""
         if not cards.id:
             return
+        self._derived.clear()
         if self._row_of:
             self.remove(cards.id)
         rows = range(self.rows, self.rows + len(cards.id))
@@ -107,6 +107,7 @@ class Index:
         """Unknown ids are ignored."""
         for id in self._row_of.keys() & ids:
             row = self._row_of.pop(id)
+            self._derived.clear()
             self._expiry.values[row] = _GONE
             self.postings.remove(row)
             self.memories.forget(row)
@@ -116,6 +117,13 @@ class Index:
                 self._link(self.previous.values[row], self.next.values[row])
                 if not session:
                     del self._sessions[name]
+
+    def derived(self, work_out: "Callable[[Index], T]") -> T:
+        """The function's result, which is kept until the index changes."""
+        if work_out not in self._derived:
+            self._derived[work_out] = work_out(self)
+        result: T = self._derived[work_out]
+        return result
 
     def living(self, now: datetime) -> Mask:
         return self._expiry.values > microseconds(now)

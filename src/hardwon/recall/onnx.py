@@ -10,13 +10,27 @@ import numpy as np
 
 from hardwon.recall.coalescing import Coalescer
 from hardwon.recall.embedder import DEFAULT_EMBEDDER, Vectors
+from hardwon.recall.forks import restart_after_fork
 from hardwon.records.errors import EmbedderError
 
 _MAX_TOKENS = 256
 _TOKENS_PER_BATCH = 512
 _TOKENS_PER_CALL = 12
 """A call costs about as much as this many tokens do."""
-_loading = threading.Lock()
+
+
+class _Loading:
+    """Threads that start together load a model once."""
+
+    def __init__(self) -> None:
+        self.restart()
+        restart_after_fork(self)
+
+    def restart(self) -> None:
+        self.lock = threading.Lock()
+
+
+_loading = _Loading()
 
 
 class OnnxEmbedder:
@@ -31,7 +45,7 @@ class OnnxEmbedder:
         self.name = Path(self._source).absolute().name
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        with _loading:
+        with _loading.lock:
             model = _load(self._source)
         # A batch costs much less a text, and a server's threads mostly come with one each.
         return model.embed_one(texts[0])[None] if len(texts) == 1 else model.embed(texts)

@@ -25,6 +25,7 @@ _CHANCE_PER_TENFOLD = 0.06
 _EVEN_ODDS, _STEEPNESS = 0.65, 4.0
 _EXACT = 100.0
 
+_SAMPLE_STEP = 17
 _MINUTE = 60e6
 _OLDEST = math.log1p(365 * 24 * 60)
 
@@ -62,7 +63,7 @@ def search(
 
     scored: list[tuple[float, float, int, str, int, Index]] = []
     for index, evidence, found in weighed:
-        rows = np.flatnonzero(found if keep is None else found & index.accepted_by(keep))
+        rows = _hopefuls(evidence, found if keep is None else found & index.accepted_by(keep), limit)
         rows = rows[_leading(evidence[rows], limit, margin=_IMPORTANCE + _AGE)]
         age = np.log1p(np.maximum(newest - index.at.values[rows], 0) / _MINUTE) / _OLDEST
         standing = _IMPORTANCE * (index.importance.values[rows] - 0.5) - _AGE * np.minimum(age, 1)
@@ -79,6 +80,15 @@ def _newest_contender(weighed: Sequence[tuple[Index, Scores, Mask]]) -> int:
     """Age counts from the newest of the best matches, so it tells rivals apart however long ago they were written."""
     bar = max(evidence.max() for _, evidence, _ in weighed) - _CONTENDING
     return max(int(index.at.values[evidence >= bar].max(initial=-(2**61))) for index, evidence, _ in weighed)
+
+
+def _hopefuls(evidence: Scores, allowed: Mask, count: int) -> Rows:
+    """The allowed rows, less most that cannot lead: the leaders of a sample are no better than those of all."""
+    if len(evidence) > _SAMPLE_STEP * count * 4:
+        sample = evidence[::_SAMPLE_STEP][allowed[::_SAMPLE_STEP]]
+        if len(sample) >= count:
+            allowed = allowed & (evidence >= np.partition(sample, -count)[-count] - (_IMPORTANCE + _AGE))
+    return allowed.nonzero()[0]
 
 
 def _leading(values: Scores, count: int, *, margin: float) -> Rows:

@@ -1,6 +1,5 @@
 """Open a message's episode, and learn from the message: as feedback on the reply before it, or for its rules."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from hardwon.api.agent import Agent
@@ -10,7 +9,7 @@ from hardwon.learning.briefing import Request
 from hardwon.learning.echo import own_words
 from hardwon.learning.reading import read_message
 from hardwon.learning.space import Space
-from hardwon.recall.embedder import Encoder, Vectors
+from hardwon.recall.remembering import Remembering
 from hardwon.records import inputs
 from hardwon.records.identity import now
 from hardwon.records.lessons import Learned
@@ -23,7 +22,7 @@ def open_episode(
     inputs.optional_name(ref, "ref")
     space, learned = agent._space, None
     if space.encoder is not None:
-        space = replace(space, encoder=_Remembering(space.encoder))
+        space = replace(space, encoder=Remembering(space.encoder))
     scope, said = space.scope(request.user), feedback.given(request.task, None, None, None)
     if previous is not None:
         learned = feedback.learn(space, scope, previous, said)
@@ -40,16 +39,3 @@ def open_episode(
 
 def _states_a_rule(space: Space, message: str) -> bool:
     return bool(read_message(own_words(message), reply=None, encoder=space.encoder, now=now()).rules)
-
-
-class _Remembering(Encoder):
-    """Reading a short message and briefing it embed the same text, and that is the dearest part of both."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        super().__init__(encoder.embedder)
-        self._known: dict[tuple[str, ...], Vectors] = {}
-
-    def encode(self, texts: Sequence[str]) -> Vectors:
-        if (key := tuple(texts)) not in self._known:
-            self._known[key] = super().encode(texts)
-        return self._known[key]

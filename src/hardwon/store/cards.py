@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bindparam, func, select, true
@@ -76,9 +77,13 @@ def replace(connection: Connection, scope: Scope, new: Cards, revisions: Sequenc
 
 def since(connection: Connection, scope: Scope, seen: int, make: Make) -> News:
     """The cards of exactly this scope's user after a revision. It is one statement, and so of one moment."""
-    found = connection.execute(_news(make.embedder is None), _bound(scope, seen, make)).all()
-    due, last_removal, first_id = found[0][:3]
-    read = Cards() if first_id is None else Cards([scope.user] * len(found), *list(zip(*found, strict=True))[2:])
+    columns: list[list[Any]] = [[] for _ in Cards._fields[1:]]
+    # A page at a time: a hundred thousand rows held at once would keep the garbage collector busy.
+    for page in connection.execute(_news(make.embedder is None), _bound(scope, seen, make)).partitions(rows.PAGE):
+        due, last_removal = page[0][:2]
+        for column, values in zip(columns, islice(zip(*page, strict=True), 2, None), strict=True):
+            column.extend(values)
+    read = Cards() if columns[0][0] is None else Cards([scope.user] * len(columns[0]), *columns)
     return News(read, complete=len(read.id) == due, removals=last_removal is not None and last_removal > seen)
 
 

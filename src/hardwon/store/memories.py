@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import fields
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
@@ -13,6 +14,12 @@ from hardwon.store import agents, cards, rows
 from hardwon.store.rows import Embedding
 from hardwon.store.schema.core import memories
 
+_CANONICAL = json.JSONEncoder(sort_keys=True)
+_FIELDS = [field.name for field in fields(Memory) if field.name != "duplicate"]
+_INSERT = memories.insert()
+_BY_FINGERPRINT = rows.without_vector(memories).where(
+    rows.of_bound_agent(memories), memories.c.fingerprint.in_(bindparam("fingerprints", expanding=True))
+)
 _CARD_KEY = memories.c["user", "revision", "id"]
 _CHANGED = select(memories).where(
     rows.of_bound_agent(memories), memories.c.user == bindparam("user"), memories.c.revision > bindparam("seen")
@@ -21,16 +28,16 @@ _CHANGED = select(memories).where(
 
 def fingerprint(memory: Memory) -> str:
     """Equal for memories that are identical in user, session, text and metadata."""
-    identity = json.dumps([memory.user, memory.session, memory.text, memory.metadata], sort_keys=True)
+    identity = _CANONICAL.encode([memory.user, memory.session, memory.text, memory.metadata])
     return hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
 
 
 def by_fingerprint(connection: Connection, scope: Scope, fingerprints: Iterable[str]) -> dict[str, Memory]:
-    query = rows.without_vector(memories).where(rows.of_agent(memories, scope), _unexpired())
     return {
         row.fingerprint: _memory(row)
         for chunk in rows.chunked(fingerprints)
-        for row in connection.execute(query.where(memories.c.fingerprint.in_(chunk)))
+        for row in connection.execute(_BY_FINGERPRINT, rows.bound(scope, fingerprints=chunk))
+        if row.expires_at is None or row.expires_at > now()
     }
 
 
@@ -40,7 +47,7 @@ def insert(connection: Connection, scope: Scope, new: Sequence[tuple[Memory, Emb
             rows.key(scope) | _columns(memory, revision) | rows.embedding_columns(embedding)
             for memory, embedding in chunk
         ]
-        connection.execute(memories.insert(), values)
+        connection.execute(_INSERT, values)
 
 
 def update(connection: Connection, scope: Scope, memory: Memory, *, new_text: bool, embedding: Embedding | None) -> int:
@@ -112,7 +119,10 @@ def _unexpired() -> ColumnElement[bool]:
 
 
 def _columns(memory: Memory, revision: int) -> dict[str, Any]:
-    return rows.columns_of(memory, without=["duplicate"]) | {"fingerprint": fingerprint(memory), "revision": revision}
+    return {name: getattr(memory, name) for name in _FIELDS} | {
+        "fingerprint": fingerprint(memory),
+        "revision": revision,
+    }
 
 
 def _memory(row: Row[Any]) -> Memory:
