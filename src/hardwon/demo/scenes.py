@@ -16,8 +16,8 @@ from hardwon.records.cases import Attempt
 from hardwon.records.replays import ChatReplay, TableReplay
 from hardwon.runtime import Context, Runtime, Tool, ToolCall
 
-_CUSTOMERS = 40
-_CASES = 64
+_CUSTOMERS = 32
+_CASES = 48
 _QUESTIONS = (
     ("ada", "Where is order 1043?"),
     ("ben", "How long does delivery take?"),
@@ -80,10 +80,11 @@ def _desk(agent: Agent) -> str:
     desk = app.open(agent)
     for customer, question in _QUESTIONS:
         desk.send(question, user=customer, session=f"demo-{secrets.token_hex(4)}")
-    # With the ready desk's recipe, so that whoever approves the refund can finish the message.
+    # As a chat of the playground's with the ready desk, so that the dashboard can finish it once it is decided.
     scripted = Desk(model=_ask_for_refund).open(agent).using(app=desk._setup.app)
     label = {"scripted": "A script asked for this refund, in place of a model."}
-    scripted.send("The teapot in order 1041 arrived cracked.", user="ada", ref="scripted", metadata=label)
+    message = "The teapot in order 1041 arrived cracked."
+    scripted.send(message, user="ada", session="playground-scripted", ref="scripted", metadata=label)
     longer = agent.workflows.get("refunds").text.replace("5. Unwanted, within 30", "5. Unwanted, within 45")
     reason = "Scripted by the demo, to show a candidate that waits for a person."
     agent.workflows.propose("refunds", longer.replace("31 to 60", "46 to 60"), reason=reason, pending=True)

@@ -12,13 +12,14 @@ from hardwon.records.identity import Scope
 from hardwon.records.lessons import Change
 from hardwon.store import rows
 from hardwon.store.schema.core import changes, credits, episodes, feedback
+from hardwon.store.schema.retention import credit_totals
 
 _RESULT = episodes.c["id", "user", "task", "metadata", "success", "score", "rating", "outcome_metadata", "workflow"]
 _MEASURES = select(*_RESULT, *episodes.c["at", "workflow_version", "seconds", "cost"])
 _JUDGED = select(*_RESULT, *episodes.c["reply", "expected", "share", "steps", "vector", "embedder"]).where(
     or_(episodes.c.outcome_at.is_not(None), episodes.c.rating.is_not(None))
 )
-_REINFORCING = select(*feedback.c["id", "episode", "rules", "at"]).where(
+_REINFORCING = select(*feedback.c["id", "user", "episode", "rules", "at"]).where(
     cast(feedback.c.rules, Text).contains('"reinforced"')
 )
 
@@ -105,15 +106,19 @@ def messages_on(connection: Connection, scope: Scope, ids: Iterable[str]) -> dic
 
 
 def latest_credited(connection: Connection, scope: Scope, lesson: str, limit: int) -> tuple[str, ...]:
-    query = select(credits.c.episode).where(_of(credits, scope), credits.c.lesson == lesson)
+    """A hold-out's credits outlive their episodes."""
+    remains = select(episodes.c.id).where(rows.of_agent(episodes, scope), episodes.c.id == credits.c.episode).exists()
+    query = select(credits.c.episode).where(_of(credits, scope), credits.c.lesson == lesson, remains)
     return tuple(connection.scalars(query.order_by(credits.c.episode.desc()).limit(limit)))
 
 
 def last_credited(connection: Connection, scope: Scope, lesson: str) -> datetime | None:
     """When a lesson last bore on an episode with a result, whether it was served or withheld."""
-    query = select(func.max(credits.c.at)).where(rows.of_agent(credits, scope), credits.c.lesson == lesson)
-    latest: datetime | None = connection.scalar(query)
-    return latest
+    latest = (
+        connection.scalar(select(func.max(table.c.at)).where(rows.of_agent(table, scope), table.c.lesson == lesson))
+        for table in (credits, credit_totals)
+    )
+    return max(filter(None, latest), default=None)
 
 
 def count_judged_since(connection: Connection, scope: Scope, moment: datetime) -> int:

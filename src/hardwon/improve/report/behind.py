@@ -1,6 +1,6 @@
 """Find all the episodes that a figure of the overview counts. A figure itself cites only twenty."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ import numpy as np
 from hardwon.evals.outcomes import satisfaction_of, success_of
 from hardwon.improve.report.ledger import Ledger, Positions, recorded
 from hardwon.improve.report.recent import Recent, recent
-from hardwon.improve.report.results import read_results
+from hardwon.improve.report.results import all_results
 from hardwon.improve.themes import Observation
 from hardwon.learning.space import Space
 from hardwon.records.errors import NotFoundError
@@ -56,31 +56,38 @@ class Behind:
 
 
 def behind(space: Space, user: str | None, pointer: Pointer, page: int = 1) -> Behind:
-    shown, figure = slice((page - 1) * PAGE, page * PAGE), None
-    if pointer.figure in ("repeated", "theme", "confusion", "step"):
+    shown = slice((page - 1) * PAGE, page * PAGE)
+    if pointer.figure in ("success", "satisfaction"):
+        with all_results(space, user) as results:
+            count, figure, ids = _measured(results.ledger(), results.find, pointer, shown)
+    elif pointer.figure in ("cost", "capability", "skill"):
+        ledger = recent(space, user, pointer.through).ledger()
+        count, figure, ids = _measured(ledger, ledger.ids.index, pointer, shown)
+    else:
         latest = recent(space, user, pointer.through)
         found = set(_repeating(latest, pointer.name) if pointer.figure == "repeated" else _weak(latest, pointer))
-        count, ids = len(found), sorted(found, reverse=True)[shown]
-    else:
-        whole = pointer.figure in ("success", "satisfaction")
-        ledger = read_results(space, user) if whole else recent(space, user, pointer.through).ledger()
-        measure = pointer.figure if whole or pointer.figure == "cost" else "success"
-        positions = recorded(getattr(ledger, measure), _within(ledger, pointer))
-        if pointer.badly:
-            positions = positions[ledger.success[positions] == 0]
-        else:
-            figure = ledger.figure(measure, positions)
-        count, ids = len(positions), [ledger.ids[position] for position in positions[::-1][shown]]
+        count, figure, ids = len(found), None, sorted(found, reverse=True)[shown]
     with space.database.read() as connection:
         rows = surveys.summaries(connection, space.scope(user), ids)
     listed = (Listed(row=row, success=success_of(row), satisfaction=satisfaction_of(row)) for row in rows)
     return Behind(count, figure, tuple(listed))
 
 
-def _within(ledger: Ledger, pointer: Pointer) -> Positions:
+def _measured(
+    ledger: Ledger, find: Callable[[str], int], pointer: Pointer, shown: slice
+) -> tuple[int, Figure | None, list[str]]:
+    measure = pointer.figure if pointer.figure in ("satisfaction", "cost") else "success"
+    positions = recorded(getattr(ledger, measure), _within(ledger, find, pointer))
+    if pointer.badly:
+        positions = positions[ledger.success[positions] == 0]
+    figure = None if pointer.badly else ledger.figure(measure, positions)
+    return len(positions), figure, [ledger.ids[position] for position in positions[::-1][shown]]
+
+
+def _within(ledger: Ledger, find: Callable[[str], int], pointer: Pointer) -> Positions:
     try:
-        start = 0 if pointer.first is None else ledger.ids.index(pointer.first)
-        end = len(ledger.ids) if pointer.last is None else ledger.ids.index(pointer.last, start) + 1
+        start = 0 if pointer.first is None else find(pointer.first)
+        end = len(ledger.ids) if pointer.last is None else find(pointer.last) + 1
     except ValueError:
         raise NotFoundError(_GONE) from None
     positions = np.arange(start, end)

@@ -33,6 +33,7 @@ class Ledger:
     ids: Sequence[str]
     times: Sequence[datetime]
     tasks: NDArray[np.int64]
+    """A small number, the same for all runs of one task."""
     success: NDArray[np.float64]
     satisfaction: NDArray[np.float64]
     seconds: NDArray[np.float64]
@@ -68,13 +69,14 @@ class Ledger:
 
     def _worth(self, known: Positions) -> int:
         """How many independent results these are worth: runs of one task that agree count for little more than one."""
-        results, tasks = self.success[known], np.unique(self.tasks[known], return_inverse=True)[1]
-        misses = np.bincount(tasks, results - results.mean())
-        spread = float(misses @ misses)
-        if len(misses) == 1 or results.var() == 0:
-            return len(misses)
+        results, tasks = self.success[known], self.tasks[known]
+        tasks -= tasks.min()
+        different = int(np.count_nonzero(np.bincount(tasks)))
+        if different in (1, len(known)) or results.var() == 0:
+            return different
+        spread = float(np.square(np.bincount(tasks, results - results.mean())).sum())
         worth = float(results.var()) * len(known) ** 2 / spread if spread else math.inf
-        return round(min(max(worth, len(misses)), len(known)))
+        return round(min(max(worth, different), len(known)))
 
     def _mean(self, values: NDArray[np.float64], positions: Positions, low: float, high: float) -> Figure:
         known = recorded(values, positions)
@@ -118,7 +120,7 @@ def ledger_of(rows: Iterable[Any]) -> Ledger:
     return Ledger(
         ids=[ids[position] for position in order],
         times=[times[position] for position in order],
-        tasks=np.array(tasks, np.int64)[order],
+        tasks=np.unique(np.array(tasks, np.int64), return_inverse=True)[1][order],
         success=success,
         satisfaction=satisfaction,
         seconds=seconds,

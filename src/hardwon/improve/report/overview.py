@@ -1,5 +1,6 @@
 """The report's main figures, quickly enough for a page that is opened often. Nothing is kept, and nothing is stale."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -7,7 +8,7 @@ from hardwon.improve.report.capabilities import LEARNING, capabilities_of, trend
 from hardwon.improve.report.ledger import Ledger, recorded
 from hardwon.improve.report.making import repetitions_of
 from hardwon.improve.report.recent import Recent, recent
-from hardwon.improve.report.results import read_results
+from hardwon.improve.report.results import all_results
 from hardwon.improve.report.trends import Curve, Stretch, Trend, curve_of, place_of, trend_of
 from hardwon.learning.space import Space
 from hardwon.records.lessons import Change
@@ -53,23 +54,34 @@ class Overview:
     cost: Curve
     capabilities: tuple[CapabilityTrend, ...]
     repeated: tuple[Repetition, ...]
+    repeaters: Mapping[str, Sequence[str]]
+    """The users who repeated each lesson."""
     with_repeats: int
     """How many episodes drew a correction that had been given before."""
 
 
 def make_overview(space: Space, *, user: str | None = None) -> Overview:
     """On every user's episodes or, with `user`, on that user's alone."""
-    results, latest = read_results(space, user), recent(space, user)
-    ledger, repeats, success = latest.ledger(), latest.repeats(), curve_of(results, "success")
+    with all_results(space, user) as held:
+        results = held.ledger()
+        trend, success, satisfaction = (
+            trend_of(results),
+            curve_of(results, "success"),
+            curve_of(results, "satisfaction"),
+        )
+        marks = _marks(space, user, results, success)
+    latest = recent(space, user)
+    ledger, repeats = latest.ledger(), latest.repeats()
     return Overview(
-        trend=trend_of(results),
+        trend=trend,
         success=success,
-        satisfaction=curve_of(results, "satisfaction"),
-        marks=_marks(space, user, results, success),
+        satisfaction=satisfaction,
+        marks=marks,
         recent=latest,
         cost=curve_of(ledger, "cost"),
         capabilities=_capabilities(ledger),
         repeated=repetitions_of(space, user, repeats, _MAX_REPEATED),
+        repeaters={lesson: sorted({it.user for it in given} - {None}) for lesson, given in repeats.items()},
         with_repeats=len({it.episode for given in repeats.values() for it in given}),
     )
 

@@ -3,7 +3,8 @@
 import math
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from operator import itemgetter
 from typing import Any
@@ -16,14 +17,15 @@ from hardwon.learning.space import Space
 from hardwon.recall.cache import Entry
 from hardwon.store import agents, surveys
 
-_BYTES_EACH = 220
+_BYTES_EACH = 330
 
 
-class _Results:
+class Results:
     """Columns in order of time, and then of id. They hold nobody's words."""
 
     def __init__(self) -> None:
         self._time_of: dict[str, datetime] = {}
+        self._task_numbers: dict[int, int] = {}
         self._times: list[datetime] = []
         self._ids: list[str] = []
         self._tasks, self._success, self._satisfaction = array("q"), array("d"), array("d")
@@ -36,8 +38,8 @@ class _Results:
     def put(self, rows: Iterable[Any]) -> None:
         found = [(it.at, it.id, task_of(it), _or_nan(success_of(it)), _or_nan(satisfaction_of(it))) for it in rows]
         self.drop(map(itemgetter(1), found))
-        for values in sorted(found):
-            time, id = values[:2]
+        for time, id, task, *measures in sorted(found):
+            values = (time, id, self._task_numbers.setdefault(task, len(self._task_numbers)), *measures)
             self._time_of[id] = time
             position = self._position(time, id)
             for column, value in zip(self._columns, values, strict=True):
@@ -50,12 +52,18 @@ class _Results:
                 for column in self._columns:
                     del column[position]
 
+    def find(self, id: str) -> int:
+        """As `ledger().ids.index`, without the search."""
+        if id not in self._time_of:
+            raise ValueError(id)
+        return self._position(self._time_of[id], id)
+
     def ledger(self) -> Ledger:
-        """A copy, with success and satisfaction alone."""
+        """With success and satisfaction alone. It lasts until the next change."""
         unread = np.broadcast_to(np.nan, len(self._ids))
         return Ledger(
-            ids=self._ids[:],
-            times=self._times[:],
+            ids=self._ids,
+            times=self._times,
             tasks=np.array(self._tasks, np.int64),
             success=np.array(self._success, np.float64),
             satisfaction=np.array(self._satisfaction, np.float64),
@@ -73,21 +81,22 @@ class _Results:
         return bisect_left(self._ids, id, bisect_left(self._times, time), bisect_right(self._times, time))
 
 
-def read_results(space: Space, user: str | None) -> Ledger:
+@contextmanager
+def all_results(space: Space, user: str | None) -> Iterator[Results]:
     """Every episode with an outcome or a rating. Only those have a revision, so only they can be caught up with."""
     scope, key = space.scope(user), (space.tenant, space.agent, user, "results")
-    with space.cache.lock(key), space.database.snapshot() as connection:
-        state, entry = agents.state(connection, scope), space.cache.take(key)
-        if entry is None or entry.epoch != state.epoch or entry.seen > state.episodes:
-            entry = Entry(_Results(), state.epoch)
-        results: _Results = entry.index
-        if entry.seen < state.episodes:
-            if entry.seen >= 0:
-                results.drop(agents.removed_since(connection, scope, "episodes", entry.seen))
-            results.put(surveys.results_since(connection, scope, entry.seen))
-            entry.seen = state.episodes
+    with space.cache.lock(key):
+        with space.database.snapshot() as connection:
+            state, entry = agents.state(connection, scope), space.cache.take(key)
+            if entry is None or entry.epoch != state.epoch or entry.seen > state.episodes:
+                entry = Entry(Results(), state.epoch)
+            if entry.seen < state.episodes:
+                if entry.seen >= 0:
+                    entry.index.drop(agents.removed_since(connection, scope, "episodes", entry.seen))
+                entry.index.put(surveys.results_since(connection, scope, entry.seen))
+                entry.seen = state.episodes
         space.cache.put(key, entry, spare=1)
-        return results.ledger()
+        yield entry.index
 
 
 def _or_nan(value: float | None) -> float:

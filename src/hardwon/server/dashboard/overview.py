@@ -1,6 +1,7 @@
 """The Overview: whether an agent is getting better, and the episodes behind each figure."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -10,11 +11,20 @@ from hardwon.improve.report.overview import MAX_MARKED, make_overview
 from hardwon.improve.report.recent import recent
 from hardwon.improve.report.trends import FEWEST_TO_COMPARE, Stretch
 from hardwon.records import inputs
+from hardwon.server.dashboard import inbox
+from hardwon.server.dashboard.formats import counted
 from hardwon.server.dashboard.overview_charts import chart_of
 from hardwon.server.dashboard.rendering import page
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
+from hardwon.store.listings import queues
 
 router = APIRouter()
+_WAITING = {
+    "approvals": ("action to approve", "actions to approve"),
+    "handovers": ("message to answer", "messages to answer"),
+    "candidates": ("proposed lesson", "proposed lessons"),
+    "reviews": ("lesson to check", "lessons to check"),
+}
 
 
 @router.get("")
@@ -24,12 +34,10 @@ def overview(visit: AsReader) -> Response:
         return page(visit, "overview.html", figures=None)
     figures = make_overview(visit.agent._space, user=visit.user)
     link = _linker(visit, figures.recent.last)
-    charts = {
-        curve.measure: chart_of(curve, lambda stretch, measure=curve.measure: link(measure, stretch))  # type: ignore[misc]
-        for curve in (figures.success, figures.satisfaction, figures.cost)
-    }
+    curves = (figures.success, figures.satisfaction, figures.cost)
+    charts = {it.measure: chart_of(it, partial(link, it.measure)) for it in curves}
     limits = {"fewest": FEWEST_TO_COMPARE, "most_marked": MAX_MARKED}
-    return page(visit, "overview.html", figures=figures, charts=charts, link=link, waiting=[], **limits)
+    return page(visit, "overview.html", figures=figures, charts=charts, link=link, waiting=_waiting(visit), **limits)
 
 
 @router.get("/overview/weak-areas")
@@ -37,7 +45,10 @@ def weak_areas(visit: AsOperator, through: str | None = None) -> Response:
     """Apart from the rest, which need not wait for it."""
     latest = recent(visit.agent._space, visit.user, inputs.optional_name(through, "through"))
     template = "overview_weak_areas.html" if "hx-request" in visit.request.headers else "overview_weak_page.html"
-    return page(visit, template, findings=latest.study().findings(), recent=latest, link=_linker(visit, latest.last))
+    study = latest.study()
+    since = {it.id: later for later, it in enumerate(study.observations)}
+    link = _linker(visit, latest.last)
+    return page(visit, template, findings=study.findings(), since=since, recent=latest, link=link)
 
 
 @router.get("/overview/episodes")
@@ -61,6 +72,20 @@ def episodes_behind(
 
     pages = -(-found.count // PAGE)
     return page(visit, "overview_episodes.html", pointer=pointer, found=found, number=number, pages=pages, same=same)
+
+
+def _waiting(visit: Visit) -> list[str]:
+    """What the inbox holds, in words."""
+    most = inbox.COUNTED_UP_TO
+    with visit.reading() as connection:
+        counts = queues.counts(connection, visit.scope, inbox.queues_of(visit), most)
+    said = [
+        counted(n, *_WAITING[queue]) if n < most else f"{most}+ {_WAITING[queue][1]}"
+        for queue, n in counts.items()
+        if n
+    ]
+    versions = len(visit.agent.workflows.pending())
+    return [*said, counted(versions, "workflow version")] if versions else said
 
 
 def _linker(visit: Visit, through: str | None) -> Callable[..., str]:

@@ -6,7 +6,6 @@ from datetime import datetime
 
 from hardwon.improve.report.trends import Curve, Stretch
 from hardwon.records.evaluations import Interval
-
 from hardwon.server.dashboard.formats import day
 
 _RUN, _WEEK = "episodes ", "week of "
@@ -49,21 +48,21 @@ def chart_of(curve: Curve, link: Callable[[Stretch], str]) -> Chart:
             url=link(it) if it.figure.count else None,
         )
         for place, it in enumerate(curve.periods)
-        for label, tick in [_named(it.label)]
+        for label, tick, _ in [_named(it.label)]
     )
-    in_runs = bool(curve.periods) and curve.periods[0].label.startswith(_RUN)
-    return Chart(curve.measure, "Episodes, in order" if in_runs else "Period (UTC)", rows, len(rows))
+    return Chart(curve.measure, _named(curve.periods[0].label)[2] if rows else "", rows, len(rows))
 
 
-def _named(period: str) -> tuple[str, str]:
+def _named(period: str) -> tuple[str, str, str]:
+    """A period of the report as a row's label, as a tick, and its kind."""
     if period.startswith(_RUN):
         span = period.removeprefix(_RUN).replace("-", "–")
-        return span, span
-    match period.removeprefix(_WEEK).count("-"):
+        return span, span, "Episodes, in order"
+    match period.count("-"):
         case 2:
             start = day(datetime.fromisoformat(period.removeprefix(_WEEK)))
-            return f"Week of {start}" if period.startswith(_WEEK) else start, start.rpartition(" ")[0]
+            return start, start.rpartition(" ")[0], "Week beginning" if period.startswith(_WEEK) else "Day (UTC)"
         case 1:
             month = datetime.fromisoformat(f"{period}-01")
-            return f"{month:%B %Y}", f"{month:%b %Y}"
-    return period, period
+            return f"{month:%B %Y}", f"{month:%b %Y}", "Month"
+    return period, period, "Year"

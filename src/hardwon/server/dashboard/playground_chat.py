@@ -3,13 +3,15 @@
 import secrets
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
+from typing import Literal, get_args
 
 from fastapi import APIRouter, Response
 
 from hardwon.api.agent import Agent
 from hardwon.apps.catalogue import App, AppSettings, load_app
 from hardwon.llm import LanguageModel
+from hardwon.records import inputs
+from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Reply
 from hardwon.records.errors import InputError, SandboxError
 from hardwon.runtime import Approvals
@@ -20,6 +22,7 @@ from hardwon.server.limits import long_job
 router = APIRouter()
 Ready = Literal["desk", "assistant", "solver"]
 _SHOWN = 30
+_SESSION = "playground-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,14 @@ def ready_app(name: Ready, agent: Agent) -> App:
     return load_app(name, Served())
 
 
+def finish(agent: Agent, decided: Approval) -> Reply | None:
+    """Carry on a message of the playground's. None for any other: it has a program, a shop and a model of its own."""
+    name = (decided.app or {}).get("name")
+    if not decided.session.startswith(_SESSION) or name not in get_args(Ready):
+        return None
+    return ready_app(name, agent).open(agent).resume(decided.episode, user=decided.user)
+
+
 @router.get("/playground")
 def chat(visit: AsReader, app: Ready = "desk", session: str | None = None, speaker: str | None = None) -> Response:
     return _page(visit, _Chat(app, session, speaker))
@@ -50,13 +61,16 @@ def chat(visit: AsReader, app: Ready = "desk", session: str | None = None, speak
 def send(visit: AsOverseer, app: Ready = "desk", session: str | None = None, speaker: str | None = None) -> Response:
     def act() -> Response:
         agent, user = visit.agent, speaker
+        inputs.text(visit.typed("message"), "The message")
+        if session is not None and not (session.startswith(_SESSION) and speaker):
+            raise InputError("That conversation was not begun in the playground. Start a new chat.")
         if session is None:
             # With no user, a correction would become a lesson for everyone.
             if not (user := visit.typed("speaker").strip()):
                 raise InputError("Say who you are chatting as. What you teach is kept for that user alone.")
             if visit.access.key.agent is None and not visit.typed("here"):
                 agent = visit.access.agent(f"playground-{app}", "operator")
-        name = session or f"playground-{secrets.token_hex(6)}"
+        name = session or f"{_SESSION}{secrets.token_hex(6)}"
         with long_job():
             try:
                 runtime = ready_app(app, agent).open(agent)
@@ -71,8 +85,10 @@ def send(visit: AsOverseer, app: Ready = "desk", session: str | None = None, spe
 
 @router.post("/playground/resume")
 def resume(visit: AsOverseer, app: Ready, session: str, speaker: str, episode: str) -> Response:
-    with long_job():
-        ready_app(app, visit.agent).open(visit.agent).resume(episode, user=speaker)
+    paused = Approvals(visit.agent).list(user=speaker, status="paused")
+    if decided := next((it for it in paused if it.episode == episode), None):
+        with long_job():
+            finish(visit.agent, decided)
     return done(visit.url("/playground", app=app, session=session, speaker=speaker))
 
 

@@ -1,0 +1,167 @@
+import threading
+import time
+
+import pytest
+
+from hardwon import Hardwon
+from hardwon.apps.desk import ledger
+from hardwon.server.dashboard import playground_replay
+from hardwon.testing import ScriptedModel, call
+from tests.dashboard.browsing import signed_in, words
+from tests.embedders import WordEmbedder
+from tests.server.serving import serving
+
+MARKUP = "<img src=x onerror=alert(1)>"
+ROWS = "".join(f"My kettle {n} is broken,warranty\nSend bill {n} again,billing\n" for n in range(40))
+TICKETS = f"message,queue\n{ROWS}"
+pytestmark = pytest.mark.only_on("sqlite")
+
+
+@pytest.fixture
+def hw(db):
+    with Hardwon(db, embedder=None) as hardwon:
+        yield hardwon
+
+
+def upload(web, content, name="tickets.csv", **fields):
+    return web.post("/playground/replay", files={"file": (name, content)}, **fields)
+
+
+def test_with_no_model_the_desk_answers_in_a_practice_agent_and_the_page_says_what_it_cannot_do(hw, agent, web):
+    agent.teach("Quote prices in euros.")
+    web = web()
+    assert "It hands everything else to the inbox, refunds included" in words(web.get("/playground"))
+    assert "This agent cannot work without one" in words(web.get("/playground", app="assistant"))
+
+    page = web.post("/playground", speaker="ada", message=f"Where is order 1043? {MARKUP}")
+
+    assert "Order 1043: Cast iron skillet" in words(page)
+    assert "Workflow refunds, version 1" in words(page)
+    assert MARKUP in words(page)
+    assert MARKUP not in page.text
+    assert (hw.agents(), agent.workflows.list()) == (["playground-desk", "support"], [])
+
+
+def test_a_chat_can_use_the_agents_own_lessons_and_any_server_carries_it_on(db, agent, server, web):
+    agent.teach("Never use emoji.")
+    page = web().post("/playground", speaker="ada", message="Where is order 1043?", here="1")
+    with Hardwon(db, embedder=None) as second, serving(second) as other:
+        elsewhere = signed_in(other, server.key())
+        page = elsewhere.post(f"/playground?{page.url.query.decode()}", message="Stop using bullet points.")
+
+    assert "Learned: Stop using bullet points." in words(page)
+    assert "Where is order 1043?" in words(page)
+    assert [it.text for it in agent.lessons.list()] == ["Never use emoji."]
+    assert "Never use emoji." in words(page).partition("Briefing")[2]
+
+
+def test_a_message_that_cannot_be_sent_is_kept_and_leaves_nothing_behind(hw, web):
+    web = web()
+    nameless = web.post("/playground", speaker=" ", message="Keep this")
+    assert (nameless.status_code, "Keep this</textarea>" in nameless.text) == (422, True)
+    assert web.post("/playground", speaker="ada", message=" ").status_code == 422
+    assert web.post("/playground?app=assistant", speaker="ada", message="Hello").status_code == 422
+    assert web.post("/playground?app=os:getcwd", speaker="ada", message="Hello").status_code == 422
+    assert web.post("/playground?session=real&speaker=ada", message="Hello").status_code == 422
+    assert hw.agents() == []
+
+
+def test_roles_and_limits_hold(hw, agent, web):
+    agent.teach("Call him Captain.", user="ivo", standing=True)
+    agent.begin("Ivo's boat", user="ivo", session="s")
+    for visitor in (web("read", user="una"), web("agent", user="una"), web(user="una")):
+        assert visitor.post("/playground", speaker="ada", message="Hello").status_code == 403
+        assert upload(visitor, TICKETS).status_code == 403
+        assert visitor.post("/playground/task", task="Greet him", whose="ivo").status_code == 403
+        assert "boat" not in visitor.get("/playground", session="s", speaker="ivo").text
+    limited = web(agent=agent.name)
+    assert upload(limited, TICKETS, into="another").status_code == 403
+    assert limited.post("/playground", speaker="ada", message="Hello").status_code == 200
+    assert hw.agents() == [agent.name]
+
+
+@pytest.mark.only_on("postgresql")
+def test_an_upload_is_learned_once_and_a_task_then_shows_what_was_learned(hw, web):
+    web, few = web(), "".join(TICKETS.splitlines(keepends=True)[:13])
+    first, again = (words(upload(web, few, "../up/tickets.csv", into="triage")) for _ in range(2))
+    tried = web.post("/playground/task?agent=triage", task=f"The kettle is broken {MARKUP}")
+
+    assert f"It answered {hw.agent('triage').report().overall.success.value:.0%} of 12 rows right" in first
+    assert "An earlier upload had already taught it 12 of them" in again
+    assert "Suggested answer warranty" in words(tried)
+    assert MARKUP not in tried.text
+    assert hw.agent("triage").report().episodes == 12
+
+
+def test_a_chat_log_shows_the_lessons_that_it_taught(web):
+    log = """{"user": "una", "messages": [{"role": "user", "content": "List them"}, \
+{"role": "assistant", "content": "- one"}, {"role": "user", "content": "Stop using bullet points."}]}"""
+    assert "1 lesson from 1 conversation Stop using bullet points. for una" in words(upload(web(), log, "chats.jsonl"))
+
+
+def test_a_bad_file_gets_the_readers_message_and_the_form_is_kept(hw, web):
+    web = web()
+    for content, name, message in [
+        ("said,went\nHello,sales\n", "a.csv", "Its columns are: 'said', 'went'. Say which to use with “Column of"),
+        ("", "..", "upload is empty"),
+        ("not a workbook", "a\x07.xlsx", "07.xlsx"),
+        ("x" * (playground_replay.MAX_UPLOAD + 1), "a.csv", "over the limit of 5 MB"),
+    ]:
+        page = upload(web, content, name, into="triage")
+        assert (page.status_code, 'value="triage"' in page.text) == (422, True)
+        assert message in words(page)
+        assert "/tmp" not in page.text
+    assert "Choose a file" in words(web.post("/playground/replay"))
+    assert hw.agents() == []
+
+
+def test_leaving_the_page_stops_the_replay(db):
+    with Hardwon(db, embedder=WordEmbedder(before=lambda texts: time.sleep(0.3))) as hw, serving(hw) as server:
+        sent = {"files": {"file": ("t.csv", TICKETS + ROWS * 50)}, "headers": {"HX-Request": "true"}}
+        with server.http().stream("POST", "/dashboard/playground/replay", **sent) as response:
+            next(response.iter_text())
+        turns = threading.Barrier(playground_replay.MAX_JOBS)
+        # These meet only once every thread is free again.
+        list(playground_replay._THREADS.map(lambda _: turns.wait(60), range(turns.parties)))
+        assert hw.agent().report().episodes < 1_000
+
+
+def test_an_upload_is_watched_as_it_goes_and_a_mistake_keeps_the_file(db, open_tab):
+    go_on = threading.Event()
+    # The replay waits at its second batch of rows.
+    embedder = WordEmbedder(before=lambda texts: len(texts) == 64 or go_on.wait(30))
+    with Hardwon(db, embedder=embedder) as hw, serving(hw) as server:
+        tab = open_tab(server, phone=True)
+        tab.expect_status(422)
+        page = tab.go("/playground/replay")
+        file = {"name": "t.csv", "mimeType": "text/csv", "buffer": f"said,queue\n{ROWS}".encode()}
+        page.get_by_label("File").first.set_input_files(file)
+        page.get_by_role("button", name="Upload and learn").press("Enter")
+        assert "Its columns are: 'said', 'queue'" in page.get_by_role("alert").inner_text()
+
+        page.get_by_label("Column of tasks").fill("said")
+        page.keyboard.press("Enter")
+        page.get_by_text("Learning: 64 of 80").wait_for()
+        page.locator("#replay canvas").wait_for()
+        go_on.set()
+
+        assert page.locator("#outcome").inner_text().endswith("of 80 rows right")
+        assert tab.barriers() == []
+
+
+def test_a_refund_asked_for_in_the_chat_waits_in_the_inbox_and_the_chat_goes_on_once_it_is_approved(db, open_tab):
+    model = ScriptedModel([call("issue_refund", order_id="1041", amount=34), "I am sorry about the teapot."])
+    with Hardwon(db, embedder=None, model=model) as hw, serving(hw) as server:
+        tab = open_tab(server, dark=True)
+        page = tab.go("/playground")
+        page.get_by_label("Message").fill("The teapot in order 1041 arrived cracked.")
+        page.keyboard.press("Enter")
+        inbox = page.get_by_role("link", name="Approve or decline it in the inbox").get_attribute("href")
+        assert tab.barriers() == []
+        assert ledger(hw.agent("playground-desk")) == []
+
+        other = open_tab(server).go(inbox.removeprefix("/dashboard"))
+        other.get_by_role("button", name="Approve").first.click()
+
+        page.get_by_text("Approved for order 1041: a refund of £34.00.").wait_for()
+        assert [it.order for it in ledger(hw.agent("playground-desk"))] == ["1041"]
