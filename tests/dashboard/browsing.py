@@ -50,7 +50,7 @@ class Web:
 
     def __init__(self, http):
         self.http = http
-        self.token = re.search(r'name="token" value="(\w+)"', self.get("/playground").text)[1]
+        self.token = re.search(r'name="token" value="(\w+)"', self.get("/changes").text)[1]
 
     def get(self, path="", **query):
         return self.http.get(f"/dashboard{path}", params=query or None, follow_redirects=True)

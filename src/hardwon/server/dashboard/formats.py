@@ -11,6 +11,7 @@ from hardwon.records.identity import now
 from hardwon.records.lessons import IN_FORCE, Lesson
 
 NOTHING = "–"
+_UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
 _KINDS = {"les": "lesson", "chg": "change", "apr": "call", "hnd": "hand-over", "wfl": "version", "epi": "episode"}
 _ID = re.compile(
     r"(?P<named>\b(?:lesson|change|episode|approval|hand-over|trial) )?'?\b(?P<kind>[a-z]{2,3})_[0-9a-f]{23}\b'?"
@@ -68,6 +69,15 @@ def label(name: object) -> str:
     return words[:1].upper() + words[1:]
 
 
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
+
+
+def revealed(text: object) -> str:
+    """With the characters spelt out that would hide or reorder what a person is asked to approve."""
+    return _UNSEEN.sub(lambda it: f"‹U+{ord(it[0]):04X}›", str(text))
+
+
 def capped(count: int, limit: int = 100) -> str:
     """A count that stopped at the limit."""
     return f"{limit - 1}+" if count >= limit else str(count)
@@ -85,5 +95,6 @@ def plain(message: str) -> str:
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
-    it.__name__: it for it in (day, when, counted, percent, points, dollars, clipped, label, capped, plain, chance)
+    it.__name__: it
+    for it in (day, when, counted, percent, points, dollars, clipped, label, capped, plain, chance, times, revealed)
 }

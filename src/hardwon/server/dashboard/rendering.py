@@ -13,7 +13,7 @@ from hardwon.records.errors import ConflictError, InputError, ModelError
 from hardwon.server import browsers
 from hardwon.server.dashboard.assets import static
 from hardwon.server.dashboard.checks import check_in_words
-from hardwon.server.dashboard.formats import FILTERS, has_lapsed
+from hardwon.server.dashboard.formats import FILTERS, clipped, has_lapsed
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.refusals import Refusal, refusal_of
 
@@ -73,7 +73,7 @@ def done(url: str, notice: str = "", *, undo: str | None = None) -> Response:
     """Go on to a page, which says the notice once. `undo` is the id of a change to offer to take back."""
     response = RedirectResponse(url, 303)
     if notice:
-        said = urlencode({"text": notice[:300], "undo": undo or ""})
+        said = urlencode({"text": clipped(notice, 300), "undo": undo or ""})
         response.set_cookie(_NOTICE, said, 60, path=browsers.PREFIX, httponly=True)
     return response
 
