@@ -146,17 +146,16 @@ def many_users(corpus: Corpus, name: str, new_store: Callable[[], Store], users:
 
 def figures(data: Path, *, size: int = 100_000, users: int = 10_000, postgresql: bool = True) -> Iterator[Figure]:
     corpus = Corpus(data)
-    with ExitStack() as stack:
-        kinds: dict[str, Callable[[], Store]] = {
-            "SQLite": lambda: Path(stack.enter_context(TemporaryDirectory()), "episodes.db")
-        }
-        if postgresql:
-            server = stack.enter_context(postgres.cluster())
-            databases = stack.enter_context(closing(postgres.Databases(server.url)))
-            kinds["PostgreSQL"] = lambda: stack.enter_context(databases.scratch())
-        for name, new_store in kinds.items():
-            yield from large_scope(corpus, name, new_store, size)
-            yield from many_users(corpus, name, new_store, users)
+
+    def measure(name: str, new_store: Callable[[], Store]) -> Iterator[Figure]:
+        yield from large_scope(corpus, name, new_store, size)
+        yield from many_users(corpus, name, new_store, users)
+
+    with TemporaryDirectory() as folder:
+        yield from measure("SQLite", lambda: Path(folder, f"{new_id('store')}.db"))
+    if postgresql:
+        with postgres.cluster() as server, closing(postgres.Databases(server.url)) as databases, ExitStack() as stack:
+            yield from measure("PostgreSQL", lambda: stack.enter_context(databases.scratch()))
 
 
 def main() -> None:
