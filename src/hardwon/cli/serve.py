@@ -31,7 +31,7 @@ def serve(
     model: Model = None,
     base_url: BaseUrl = None,
 ) -> None:
-    """Serve REST, GraphQL, MCP, a chat proxy, Dakera and Papr."""
+    """Serve the dashboard, REST, GraphQL, MCP, a chat proxy, Dakera and Papr."""
     try:
         from hardwon.server.running import run
         from hardwon.server.surfaces import Settings

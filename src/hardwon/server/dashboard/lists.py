@@ -21,10 +21,10 @@ _DEEP_SEARCH = 10_000
 _FORMULA = re.compile(r"\A(?=[\t\r\n]|\s*+[=+\-@＝＋－＠])|(?<=[;\t\r\n])(?=[ \"]*+(?:[=+@＝＋＠]|-(?! [^\W\d])))")
 
 
-def paging(visit: Visit) -> Paging:
+def paging(visit: Visit, at_first: int = 1_000) -> Paging:
     """A page's own search is short. It then goes on by itself, in longer steps."""
     after = visit.asked("after")
-    return Paging(after, examine=_DEEP_SEARCH) if "hx-request" in visit.request.headers else Paging(after)
+    return Paging(after, examine=_DEEP_SEARCH if "hx-request" in visit.request.headers else at_first)
 
 
 def choice(visit: Visit, name: str, options: Collection[str]) -> Any:
