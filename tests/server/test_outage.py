@@ -9,6 +9,7 @@ import pytest
 
 from hardwon import Hardwon, StoreError
 from hardwon.api.episodes import Episode
+from hardwon.runtime import Context, Runtime, Tool, ToolCall
 from hardwon.server import idempotency
 from hardwon.store import answers, memories
 from hardwon.store.database import Database
@@ -133,3 +134,22 @@ def test_a_write_is_acknowledged_even_if_its_answer_cannot_be_kept(server, hw, m
 
     assert http.post(**begin).status_code == 409
     assert len(list(hw.agent().episodes.list())) == 1
+
+
+@pytest.mark.only_on("sqlite")
+@pytest.mark.parametrize(("commits", "status"), [(False, "failed"), (True, "unknown")])
+def test_an_approved_call_that_loses_the_database_has_failed_only_if_it_cannot_have_written(agent, commits, status):
+    def refund(context: Context) -> str:
+        """Pay money back."""
+        if commits:
+            context.agent.memories.add("Refunded")
+        raise StoreError("The connection was lost.")
+
+    runtime = Runtime(
+        agent, lambda it: "Done." if it.steps else ToolCall("refund"), tools=[Tool(refund, approval=True)]
+    )
+    (approval,) = runtime.send("Refund me").approvals
+
+    runtime.decide(approval, approve=True)
+
+    assert runtime.approvals.get(approval.id).status == status

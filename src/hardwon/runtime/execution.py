@@ -16,8 +16,9 @@ from pydantic_core import to_json
 from hardwon.llm import run_blocking
 from hardwon.llm.failures import safe_excerpt
 from hardwon.records import inputs
-from hardwon.records.errors import HardwonError
+from hardwon.records.errors import HardwonError, StoreError
 from hardwon.records.inputs import UNSTORABLE
+from hardwon.store.database import committing
 
 MAX_RESULT = 20_000
 """Characters of a tool's result that are kept."""
@@ -38,8 +39,10 @@ class Ran:
 def execute(work: Callable[[], Any], seconds: float) -> Ran:
     """Python cannot stop a thread, so work that outlasts its time is left to finish, with an unknown outcome."""
     future: Future[Any] = Future()
+    may_have_written = threading.Event()
 
     def run() -> None:
+        committing.set(may_have_written)
         try:
             future.set_result(awaited(work()))
         except BaseException as error:  # noqa: BLE001 - even sys.exit() in a tool is that tool's failure
@@ -51,6 +54,8 @@ def execute(work: Callable[[], Any], seconds: float) -> Ran:
         return Ran(error=f"It took over {seconds:g} s. {UNKNOWN}", seconds=seconds, unknown=True)
     taken = time.monotonic() - started
     if (error := future.exception()) is not None:
+        if isinstance(error, StoreError) and may_have_written.is_set():
+            return Ran(error=f"The database went away. {UNKNOWN}", seconds=taken, unknown=True)
         return Ran(error=describe(error), seconds=taken)
     return Ran(as_json(future.result()), seconds=taken)
 
