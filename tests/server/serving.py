@@ -8,6 +8,7 @@ from itertools import count
 import httpx2
 import uvicorn
 
+from hardwon import Hardwon
 from hardwon.server.app import create_app
 from hardwon.server.surfaces import Settings
 
@@ -40,3 +41,9 @@ def serving(hardwon, **settings):
         finally:
             server.should_exit = True
             thread.join(30)
+
+
+def serve_on(listener, db, **settings):
+    """For a process of its own, until it is killed."""
+    app = create_app(Hardwon(db, embedder=None), Settings(**settings))
+    uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none")).run([listener])
