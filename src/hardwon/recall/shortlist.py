@@ -33,6 +33,10 @@ _DOUBT = 0.01
 _SPARE = 10
 _STRONGEST = (1 << STRENGTH_BITS) - 1
 _STRENGTH_STEP = 1 / 3 / _STRONGEST
+_STRENGTHS = np.linspace(2 / 3, 1, _STRONGEST + 1, dtype=np.float32)
+
+_Estimate = tuple[Scores, Scores, Mask, NDArray[np.int64]]
+"""For each candidate: its evidence, its standing, whether it passes, and its time in microseconds."""
 
 
 def strengths(text: str) -> dict[int, int]:
@@ -107,24 +111,30 @@ class _Pool:
     def __init__(self, query: Query, entries: dict[str, NDArray[np.uint32]], whole: str) -> None:
         self.query = query
         self._found: dict[int, Candidate] = {}
-        slots = {term: (packed >> STRENGTH_BITS).astype(np.intp) for term, packed in entries.items()}
+        self._estimated: _Estimate | None = None
+        terms = list(query.weights.keys() & entries.keys())
+        packed = np.concatenate([np.empty(0, np.uint32), *map(entries.__getitem__, terms)])
+        weights = np.array([query.weights[term] for term in terms], np.float32)
+        self._weights = weights.repeat([len(entries[term]) for term in terms])
+        self._holders = (packed >> STRENGTH_BITS).astype(np.intp)
         # The last place is for the slots beyond, which hold none of the terms.
-        size = max((int(held.max()) for held in slots.values()), default=0) + 2
-        self._words, self._share, self._cues = np.zeros((3, size), np.float32)
-        for term in query.weights.keys() & entries.keys():
-            weakness = (_STRONGEST - (entries[term] & _STRONGEST)).astype(np.float32)
-            self._words[slots[term]] += query.weights[term] * (1 - _STRENGTH_STEP * weakness)
-            self._share[slots[term]] += query.weights[term] / query.full_weight
-        for mark in entries.keys() & map(said_by, query.weights):
-            self._cues[slots[mark]] = _SPEAKER
-        if SAYS_WHEN in slots:
-            self._cues[slots[SAYS_WHEN]] += _SAYS_WHEN
-        if whole in slots:
-            self._words[slots[whole]] = _EXACT
+        last = max((int(held.max()) for held in entries.values()), default=0) >> STRENGTH_BITS
+        self._words = np.zeros(last + 2, np.float32)
+        np.add.at(self._words, self._holders, self._weights * _STRENGTHS.take(packed & _STRONGEST))
+        if whole in entries:
+            self._words[entries[whole] >> STRENGTH_BITS] = _EXACT
+        self._cues: Scores | None = None
+        speakers = entries.keys() & map(said_by, query.weights)
+        if speakers or SAYS_WHEN in entries:
+            self._cues = np.zeros_like(self._words)
+            for mark in speakers:
+                self._cues[entries[mark] >> STRENGTH_BITS] = _SPEAKER
+            if SAYS_WHEN in entries:
+                self._cues[entries[SAYS_WHEN] >> STRENGTH_BITS] += _SAYS_WHEN
 
     def add(self, candidates: Iterable[Candidate]) -> int:
         """Return how many memories among them pass."""
-        passing = set()
+        passing, self._estimated = set(), None
         for new in candidates:
             if new.passes:
                 passing.add(new.slot)
@@ -134,10 +144,11 @@ class _Pool:
 
     def wordiest(self, count: int | None, *, worth: float = 0, unseen: bool = False) -> list[int]:
         """The slots whose words can add more than this, the most first, and of equals the latest."""
-        most = _WORDS * self._words + self._cues
+        most = self._words if self._cues is None else self._words + self._cues / _WORDS
+        wanted = most > max(worth, 0) / _WORDS
         if unseen:
-            most[self._places(list(self._found))] = 0
-        slots = np.flatnonzero(most > max(worth, 0))
+            wanted[self._places(list(self._found))] = False
+        slots = np.flatnonzero(wanted)
         if self.query.vector is None:
             slots = slots[self._words[slots] > 0]
         if count is not None and len(slots) > count:
@@ -168,20 +179,28 @@ class _Pool:
         _, newer = np.unique(np.maximum.accumulate(at[best_first]), return_index=True)
         return Shortlist(leaders, [found[place] for place in best_first[newer].tolist()])
 
-    def _estimate(self) -> tuple[Scores, Scores, Mask, NDArray[np.int64]]:
-        """For each candidate: its evidence, its standing, whether it passes, and its time in microseconds."""
+    def _estimate(self) -> _Estimate:
+        if self._estimated:
+            return self._estimated
         figures = [(it.slot, it.importance, it.at, it.cosine, it.passes) for it in self._found.values()]
         slots, importance, seconds, cosines, passes = np.array(figures, np.float64).reshape(-1, 5).T
         places, at = self._places(slots), (seconds * 1e6).astype(np.int64)
-        words, share = self._words[places], self._share[places]
+        words = self._words[places]
         meaning = (np.minimum(words, 1) * 0.6 if self.query.vector is None else cosines).astype(np.float32)
-        related = _ramp(meaning, *_RELATED)
-        evidence = meaning + related * self._cues[places] + _WORDS * words * np.maximum(_ramp(meaning, *_AGREES), share)
+        related, agrees = _ramp(meaning, *_RELATED), _ramp(meaning, *_AGREES)
+        if (agrees < 1).any():
+            matched = np.zeros_like(self._words)
+            np.add.at(matched, self._holders, self._weights)
+            agrees = np.maximum(agrees, matched[places] / self.query.full_weight)
+        evidence = meaning + _WORDS * words * agrees
+        if self._cues is not None:
+            evidence += related * self._cues[places]
         if self.query.periods:
             evidence += _DATE * nearness(at, self.query.periods) * np.maximum(related, 0.25)
         newest = at[evidence >= evidence.max() - _CONTENDING].max() if figures else 0
         age = np.minimum(np.log1p(np.maximum(newest - at, 0) / _MINUTE) / _OLDEST, 1)
-        return evidence, _IMPORTANCE * importance - _AGE * age, passes > 0, at
+        self._estimated = evidence, _IMPORTANCE * importance - _AGE * age, passes > 0, at
+        return self._estimated
 
     def _places(self, slots: Sequence[int] | NDArray[np.float64]) -> Rows:
         return np.minimum(slots, len(self._words) - 1).astype(np.intp)

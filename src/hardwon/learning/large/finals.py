@@ -17,7 +17,6 @@ from hardwon.recall.shortlist import Sieve
 from hardwon.recall.words import all_terms, terms
 from hardwon.records.identity import now
 from hardwon.records.memories import Hit, Memory
-from hardwon.store import rows
 from hardwon.store.agents import AgentState
 from hardwon.store.nearest import reading
 from hardwon.store.nearest.conditions import Condition
@@ -70,7 +69,7 @@ class Sources:
         for shelf in (self.shelves[owner] for owner in self.owners if owner in self.shelves):
             with self.space.database.read() as connection:
                 ids = reading.Reader(connection, shelf, None, behind=True).foremost(limit, Condition(keep))
-                found += filter(keep.accepts, (memory for memory, _ in reading.stored(connection, shelf.scope, ids)))
+                found += filter(keep.accepts, (it.memory for it in reading.stored(connection, shelf.scope, ids)))
         return found
 
 
@@ -119,9 +118,9 @@ class _Finals:
                 found.append(reading.stored(connection, shelf.scope, seeds.keys() | near))
         finalists = [Index() for _ in found]
         for index, stored in zip(finalists, found, strict=True):
-            texts = [(memory.text, rows.embedding_of(row)) for memory, row in stored]
+            texts = [(it.memory.text, it.embedding) for it in stored]
             vectors = indexes.stored_vectors(sources.space, sources.state, texts, passages=True)
-            index.put([memory for memory, _ in stored], vectors)
+            index.put([it.memory for it in stored], vectors)
         return corpus, finalists
 
     def _from_latest(self, latest: Index, corpus: Corpus) -> dict[str, bool]:

@@ -19,7 +19,7 @@ from hardwon.recall.embedding import label
 from hardwon.recall.shortlist import strengths
 from hardwon.records.errors import HardwonError, StoreError
 from hardwon.records.identity import Scope
-from hardwon.store import agents, rows
+from hardwon.store import agents
 from hardwon.store.agents import AgentState
 from hardwon.store.nearest import reading, shelves, stocking
 from hardwon.store.nearest.shelves import Shelf
@@ -170,12 +170,10 @@ def _stock(connection: Connection, space: Space, shelf: Shelf) -> int:
         # Not on the keeper's connection, so that closing the database ends the work.
         with space.database.read() as reader:
             found = reading.stored(reader, shelf.scope, ids)
-        texts = [(memory.text, rows.embedding_of(row)) for memory, row in found]
+        vectors = indexes.stored_vectors(space, state, [(it.memory.text, it.embedding) for it in found], passages=True)
         items = [
-            stocking.Item(memory.id, row.revision, strengths(memory.text), passages)
-            for (memory, row), passages in zip(
-                found, indexes.stored_vectors(space, state, texts, passages=True), strict=True
-            )
+            stocking.Item(it.memory.id, it.revision, strengths(it.memory.text), passages)
+            for it, passages in zip(found, vectors, strict=True)
         ]
         if not stocking.restock(connection, shelf, ids, items):
             return 0

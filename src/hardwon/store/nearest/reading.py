@@ -1,11 +1,13 @@
 """Ask a shelf for candidates, and read the chosen ones from the memories themselves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from datetime import UTC
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, Connection, Row, Text, any_, bindparam, select
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.identity import Scope, now
 from hardwon.records.memories import Memory
@@ -13,7 +15,7 @@ from hardwon.store import rows
 from hardwon.store.nearest.conditions import Condition
 from hardwon.store.nearest.shelves import Shelf
 from hardwon.store.nearest.stocking import ENTRY, OWN, SCALE, array_text, owner_of, vector_text
-from hardwon.store.schema.core import memories
+from hardwon.store.rows import Embedding
 
 _SETTINGS = "SET hnsw.iterative_scan = relaxed_order; SET hnsw.ef_search = 40"
 _DISTANCE = "vector <#> %(vector)s::halfvec"
@@ -33,9 +35,17 @@ SELECT near.id, min(near.steps) FROM unnest(%(ids)s::text[]) wanted (id),
         UNION ALL {_SIDE.format(order="ASC", beyond=">")}) near (id, steps)
 GROUP BY near.id
 """
-_BY_IDS = select(memories).where(
-    rows.of_bound_agent(memories), memories.c.id == any_(bindparam("ids", type_=ARRAY(Text)))
-)
+_BY_IDS = """
+SELECT "user", revision, embedder, vector, id, text, session, metadata, tags, importance,
+    at, expires_at, created_at, updated_at
+FROM memories WHERE tenant = %(tenant)s AND agent = %(agent)s AND id = ANY(%(ids)s::text[])
+"""
+
+
+class Stored(NamedTuple):
+    memory: Memory
+    embedding: Embedding | None
+    revision: int
 
 
 class Candidate(NamedTuple):
@@ -69,7 +79,7 @@ class Reader:
     def entries(self, terms: Iterable[int]) -> dict[int, NDArray[np.uint32]]:
         """For each of the terms that some memory holds."""
         query = f"SELECT term, string_agg(entries, '') FROM {self._name}_words WHERE term = ANY(%(terms)s::bigint[])"
-        found = self._connection.exec_driver_sql(f"{query} GROUP BY term", {"terms": array_text(terms)})
+        found = _fetch(self._connection, f"{query} GROUP BY term", {"terms": array_text(terms)})
         return {term: np.frombuffer(packed, ENTRY) for term, packed in found}
 
     def nearest(self, count: int, keep: Condition) -> list[Candidate]:
@@ -96,9 +106,7 @@ class Reader:
     def foremost(self, count: int, keep: Condition) -> list[str]:
         """The ids of the most important memories that pass, then of the newest."""
         query = f"SELECT id FROM {self._name}_facts f WHERE {keep.sql} AND {self._shown}"
-        return [
-            row.id for row in self._ask(f"{query} ORDER BY importance DESC, at DESC, id DESC LIMIT {count:d}", keep)
-        ]
+        return [id for (id,) in self._ask(f"{query} ORDER BY importance DESC, at DESC, id DESC LIMIT {count:d}", keep)]
 
     def _look_up(self, wanted: str, cosine: str, keep: Condition, **more: Any) -> list[Candidate]:
         query = f"""
@@ -107,17 +115,46 @@ class Reader:
             WHERE {self._shown}"""
         return list(map(Candidate._make, self._ask(query, keep, **more)))
 
-    def _ask(self, query: str, keep: Condition, **more: Any) -> Sequence[Row[Any]]:
-        return self._connection.exec_driver_sql(query, self._values | keep.values | more).all()
+    def _ask(self, query: str, keep: Condition, **more: Any) -> list[Any]:
+        return _fetch(self._connection, query, self._values | keep.values | more)
 
 
 def neighbours(connection: Connection, shelf: Shelf, ids: Iterable[str], reach: int) -> dict[str, int]:
     """The memories within reach of these in their sessions, and how many turns away each is."""
-    found = connection.exec_driver_sql(_NEIGHBOURS, owner_of(shelf) | {"ids": list(ids), "reach": reach})
-    return {id: steps for id, steps in found}  # noqa: C416
+    return dict(_fetch(connection, _NEIGHBOURS, owner_of(shelf) | {"ids": list(ids), "reach": reach}))
 
 
-def stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[tuple[Memory, Row[Any]]]:
+def stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Stored]:
     """Those that are the scope's very own, expired or not."""
-    found = connection.execute(_BY_IDS, rows.bound(scope, ids=list(ids)))
-    return [(rows.record_of(Memory, row, tags=tuple(row.tags)), row) for row in found if row.user == scope.user]
+    found = []
+    for row in _fetch(connection, _BY_IDS, rows.key(scope) | {"ids": list(ids)}):
+        user, revision, embedder, vector, id, text, session, metadata, tags, importance, *times = row
+        if (user or None) == scope.user:
+            at, expires_at, created_at, updated_at = (time and time.replace(tzinfo=UTC) for time in times)
+            memory = Memory(
+                id=id,
+                text=text,
+                user=scope.user,
+                session=session,
+                metadata=metadata,
+                tags=tuple(tags),
+                importance=importance,
+                at=at,
+                expires_at=expires_at,
+                created_at=created_at,
+                updated_at=updated_at,
+            )
+            found.append(Stored(memory, None if vector is None else Embedding(embedder, vector), revision))
+    return found
+
+
+def _fetch(connection: Connection, query: str, values: dict[str, Any]) -> list[Any]:
+    """Straight from the driver and in binary: SQLAlchemy would take as long as the queries, and send bytes as hex."""
+    driver: Any = connection.connection.driver_connection
+    try:
+        found: list[Any] = driver.execute(query, values, binary=True).fetchall()
+    except connection.dialect.loaded_dbapi.Error as error:
+        if driver.broken:
+            connection.invalidate()
+        raise DBAPIError(query, None, error) from error
+    return found
