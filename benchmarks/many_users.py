@@ -3,6 +3,7 @@
 Each search is for a user drawn at random. So in the small store the user's index is in the cache, and in the large one
 it nearly always has to be loaded. The first 100 users' memories are added with the users mixed, as they would be over
 time. The other users are copies of them, made in SQL: nothing that a search loads is shared between users.
+PostgreSQL gets 1 GB of shared buffers.
 """
 
 import random
@@ -18,7 +19,7 @@ from sqlalchemy import Text, cast, select
 from benchmarks.corpus import Corpus, Recited
 from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
-from benchmarks.speed import full, race
+from benchmarks.speed import Contenders, full, race
 from hardwon import Hardwon
 from hardwon.store.database import Database
 from hardwon.store.schema.core import memories
@@ -50,7 +51,7 @@ def fill(location: str, corpus: Corpus, users: int) -> None:
                     renamed = ("user", "id", "fingerprint")
                     columns = [f"x{copy:04}" + cast(it, Text) if it.name in renamed else it for it in table.c]
                     here = table.c.tenant == "default", table.c.agent == "default"
-                    originals = select(*columns).where(*here, table.c.user < "x").order_by(table.c.id)
+                    originals = select(*columns).where(*here, table.c.user < "x", table.c.id < "x").order_by(table.c.id)
                     connection.execute(table.insert().from_select(table.c.keys(), originals))
         if database.is_postgresql:
             with database.read() as connection:
@@ -67,7 +68,7 @@ def measure(name: str, small: str, large: str, corpus: Corpus, users: int) -> Fi
     with Hardwon(small) as few, Hardwon(large) as many:
         for user in range(_FEW_USERS):
             few.agent().memories.search("warm", user=name_of(user))
-        contenders = {"few": as_any_user(few, _FEW_USERS), "many": as_any_user(many, users)}
+        contenders: Contenders = {"few": as_any_user(few, _FEW_USERS), "many": as_any_user(many, users)}
         before, after = map(median, race(contenders, corpus.queries(_QUERIES)).values())
     return Figure(
         f"search, {users * _MEMORIES_EACH:,} memories of {users:,} users, {name}",

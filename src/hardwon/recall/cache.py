@@ -9,7 +9,7 @@ from typing import Any
 from hardwon.recall.forks import restart_after_fork
 
 _LOCKS = 64
-_ENTRY_OVERHEAD = 4_000
+_ENTRY_OVERHEAD = 8_000
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import repeat
 
 import numpy as np
 
@@ -70,8 +71,9 @@ def search(
         scores = 1 / (1 + np.exp(_STEEPNESS * (_EVEN_ODDS + chance - standing - evidence[rows])))
         best = _leading(scores, limit, margin=0)
         rows = rows[best]
-        order = scores[best].tolist(), index.importance.values[rows].tolist(), index.at.values[rows].tolist()
-        scored += [(*key, index.memories.ids[row], row, index) for *key, row in zip(*order, rows.tolist(), strict=True)]
+        ids = [index.memories.ids[row] for row in rows.tolist()]
+        importances, times = index.importance.values[rows].tolist(), index.at.values[rows].tolist()
+        scored += zip(scores[best].tolist(), importances, times, ids, rows.tolist(), repeat(index), strict=False)
     ranked = heapq.nlargest(limit, scored, key=lambda entry: entry[:4])
     return [Hit(**index.memories.fields(row), score=score) for score, *_, row, index in ranked if score >= min_score]
 
