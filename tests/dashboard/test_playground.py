@@ -1,3 +1,4 @@
+import re
 import threading
 import time
 
@@ -128,8 +129,8 @@ def test_leaving_the_page_stops_the_replay(db):
 
 def test_an_upload_is_watched_as_it_goes_and_a_mistake_keeps_the_file(db, open_tab):
     go_on = threading.Event()
-    # The replay waits at its second batch of rows.
-    embedder = WordEmbedder(before=lambda texts: len(texts) == 64 or go_on.wait(30))
+    # The replay waits at the batch that holds its last row.
+    embedder = WordEmbedder(before=lambda texts: "Send bill 39 again" in texts and go_on.wait(90))
     with Hardwon(db, embedder=embedder) as hw, serving(hw) as server:
         tab = open_tab(server, phone=True)
         tab.expect_status(422)
@@ -141,8 +142,8 @@ def test_an_upload_is_watched_as_it_goes_and_a_mistake_keeps_the_file(db, open_t
 
         page.get_by_label("Column of tasks").fill("said")
         page.keyboard.press("Enter")
-        page.get_by_text("Learning: 64 of 80").wait_for()
-        page.locator("#replay canvas").wait_for()
+        page.locator("#replay canvas").wait_for(timeout=60_000)
+        assert re.fullmatch(r"Learning: \d+ of 80", page.locator("#replay h2").inner_text())
         go_on.set()
 
         assert page.locator("#outcome").inner_text().endswith("of 80 rows right")

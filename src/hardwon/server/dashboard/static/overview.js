@@ -69,7 +69,7 @@ function drawChart(chart) {
     {
       width: place.clientWidth,
       height: place.clientHeight,
-      padding: [marks.length ? 26 : 10, 16, 0, 0],
+      padding: [marks.length ? 26 : 10, 22, 0, 0],
       legend: { show: false },
       cursor: { x: false, y: false, drag: { x: false, y: false }, points: { size: (plot, series) => (series === 1 ? 11 : 0) } },
       scales: { x: { time: false, range: [0, +chart.dataset.width] }, y: { range: axis.range } },
