@@ -90,7 +90,8 @@ def test_what_is_open_stays_and_can_still_be_decided(db, everything):
 
 
 def test_a_session_forgets_pruned_exchanges_and_ends_with_its_last(hw, agent):
-    runtime = Runtime(agent, model=ScriptedModel(["One.", "Two.", "Three."]))
+    runtime = Runtime(agent, model=ScriptedModel(["Zero.", "One.", "Two.", "Three."]))
+    runtime.send("The owner speaks")
     runtime.send("My name is Una", user="una")
     runtime.send("My name is Ivo", user="ivo")
     between = now()
@@ -101,7 +102,7 @@ def test_a_session_forgets_pruned_exchanges_and_ends_with_its_last(hw, agent):
 
     assert [it.reply for it in runtime.session(user="una").history] == ["Three."]
     assert runtime.session(user="una").facts == facts
-    assert "ivo" not in exported(hw).lower()
+    assert [word for word in ("ivo", "owner speaks") if word in exported(hw).lower()] == []
     with agent._space.database.write() as connection:
         assert sessions.take_step(connection, agent._space.scope("ivo"), "default", 1)
 

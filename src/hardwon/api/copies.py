@@ -84,7 +84,8 @@ def _into_file(source: Database, path: Path, progress: Progress | None, *, repla
     _require_no_log(path)
     with staged(path, private=True) as partial:
         with closing(Unprepared(partial)) as target:
-            target.name = path.name
+            # Messages name the file that was asked for.
+            target.name, target.backend.path = path.name, path
             copying.drop_journal(target)
             counts = copying.copy(source, target, progress)
         _require_no_log(path)

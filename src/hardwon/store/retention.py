@@ -118,7 +118,7 @@ def _note_sharers(connection: Connection, scope: Scope, whose: ColumnElement[boo
 
 
 def _trim_sessions(connection: Connection, scope: Scope, named: set[tuple[str | None, str]], gone: set[str]) -> None:
-    for user, name in named:
+    for user, name in sessions.existing(connection, scope, named):
         theirs = Scope(scope.tenant, scope.agent, user)
         if sessions.forget(connection, theirs, name, gone):
             # `|| ''` keeps the planner on the index of sessions.

@@ -38,6 +38,15 @@ def save(connection: Connection, scope: Scope, name: str, session: Session) -> N
     connection.execute(_UPDATE, _which(scope, name) | {"facts": list(session.facts.items()), "history": history})
 
 
+def existing(connection: Connection, scope: Scope, named: Set[tuple[str | None, str]]) -> list[tuple[str | None, str]]:
+    """Which of these users and names have a session. Only the runtime keeps one, so most episodes' do not."""
+    users, names = {user or "" for user, _ in named}, {name for _, name in named}
+    query = select(sessions.c.user, sessions.c.name).where(
+        rows.of_agent(sessions, scope), sessions.c.user.in_(users), sessions.c.name.in_(names)
+    )
+    return [(user, name) for user, name in connection.execute(query) if (user, name) in named]
+
+
 def forget(connection: Connection, scope: Scope, name: str, episodes: Set[str]) -> bool:
     """Drop these episodes' exchanges. True if the session exists and has no others."""
     if (session := get(connection, scope, name)) is None:
