@@ -1,7 +1,7 @@
 """The time of `begin` with 100,000 judged episodes in one scope, and with 10,000 users who have a few each.
 
 The episodes are written through the loop in batches, with the synthetic vectors of `benchmarks.corpus`. The last few
-are begun and judged one by one, by a process that ends as if killed. Restarts are timed as whole processes.
+are begun and judged one by one, by a process that ends as if killed. Restarts are timed as whole processes. Linux only.
 """
 
 import os
@@ -34,13 +34,14 @@ _QUERIES = 100
 _RESTARTS = 3
 _EACH = 3
 _PROCESS = """
-import os, resource, sys
+import os, sys
 from hardwon import Hardwon
 agent = Hardwon(sys.argv[1]).agent(sys.argv[2])
 for task, answer in zip(sys.argv[4::2], sys.argv[5::2]):
     agent.begin(task).outcome(expected=answer)
 agent.begin(sys.argv[3])
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, flush=True)
+# getrusage would count the memory of the parent too.
+print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0], flush=True)
 os._exit(0)
 """
 
@@ -70,7 +71,7 @@ def run_process(store: Store, task: str, learning: Sequence[Item] = ()) -> tuple
     ran = subprocess.run(
         [sys.executable, "-c", _PROCESS, os.fspath(store), AGENT, task, *taught], stdout=subprocess.PIPE, check=True
     )
-    return time.perf_counter() - start, int(ran.stdout) * (1 if sys.platform == "darwin" else 1_024)
+    return time.perf_counter() - start, int(ran.stdout) * 1_024
 
 
 def timed(call: Callable[..., object], *arguments: object, **options: object) -> float:
@@ -120,11 +121,11 @@ def fill_users(store: Store, corpus: Corpus, users: int) -> None:
         (first,) = hw.agent(AGENT).lessons.list(user="user 0")
         space = hw.agent(AGENT)._space
         embedding = pack(space.encoder, space.embed(first.text))
-        with space.database.write() as connection:
-            for user in range(1, users):
-                lessons.insert(
-                    connection, space.scope(), replace(first, id=new_id("les"), user=f"user {user}"), embedding
-                )
+        for numbers in chunked(range(1, users)):
+            with space.database.write() as connection:
+                for number in numbers:
+                    lesson = replace(first, id=new_id("les"), user=f"user {number}")
+                    lessons.insert(connection, space.scope(), lesson, embedding)
 
 
 def many_users(corpus: Corpus, name: str, new_store: Callable[[], Store], users: int) -> Iterator[Figure]:
