@@ -22,6 +22,7 @@ from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
 from hardwon import Hardwon, Hit
 from hardwon.learning import large, search
+from hardwon.learning.large import upkeep
 from hardwon.store.nearest.stocking import vector_text
 from hardwon.store.rows import chunked
 from tests import postgres
@@ -34,7 +35,8 @@ _ADDED_LATER = 1_000
 
 def figures(data: Path, size: int = 100_000) -> Iterator[Figure]:
     corpus = Corpus(data)
-    with postgres.cluster(**postgres.QUICK, shared_buffers="1GB") as server:
+    always = patch.object(upkeep, "LARGE", min(upkeep.LARGE, size // 2))
+    with always, postgres.cluster(**postgres.QUICK, shared_buffers="1GB") as server:
         fill(server.url, corpus, size)
         yield from build(server.url)
         tuning = corpus.queries(_QUERIES, seed=_TUNING_SEED)

@@ -24,8 +24,11 @@ from hardwon.store.agents import AgentState
 from hardwon.store.nearest import reading, shelves, stocking
 from hardwon.store.nearest.shelves import Shelf
 
-LARGE = 20_000
-"""From this many memories of its own a scope gets a shelf, and keeps it down to half as many."""
+LARGE = 50_000
+"""From this many memories of its own a scope gets a shelf, and keeps it down to half as many.
+
+Below it a process is exact and quicker. Here it takes half a second to load the scope, and a seventh of its cache.
+"""
 # An erasure of the scope's user waits for one batch, and adding a passage to a graph takes milliseconds.
 _PASSAGES_AT_ONCE, _PASSAGES_AT_ONCE_INTO_A_GRAPH = 1_000, 200
 _SLOTS_PER_MEMORY = 10

@@ -80,15 +80,12 @@ class Condition:
     def _contains(self, value: str, operand: Any) -> str:
         item, is_list = f"item{len(self.values)}", f"jsonb_typeof({value}) = 'array'"
         if isinstance(operand, Mapping):
-            items = f"CASE WHEN {is_list} THEN {value} ELSE jsonb_build_array({value}) END"
+            items = f"jsonb_array_elements(CASE WHEN {is_list} THEN {value} ELSE jsonb_build_array({value}) END)"
             test = f"jsonb_typeof({item}) = 'object' AND {self._filter(operand, item)}"
-        else:
-            items, test = f"CASE WHEN {is_list} THEN {value} END", f"{item} = {self._json(operand)}"
-        in_list = f"EXISTS (SELECT FROM jsonb_array_elements({items}) {item} WHERE {test})"
-        if not isinstance(operand, str):
-            return in_list
-        in_text = f"jsonb_typeof({value}) = 'string' AND strpos({value} #>> '{{}}', {self._text(operand)}) > 0"
-        return _any([in_text, in_list])
+            return f"EXISTS (SELECT FROM {items} {item} WHERE {test})"
+        in_list = f"EXISTS (SELECT FROM jsonb_array_elements({value}) {item} WHERE {item} = {self._json(operand)})"
+        in_text = f"strpos({value} #>> '{{}}', {self._text(operand)}) > 0" if isinstance(operand, str) else "false"
+        return f"CASE jsonb_typeof({value}) WHEN 'array' THEN {in_list} WHEN 'string' THEN {in_text} END"
 
     def _json(self, value: Any) -> str:
         return self._bind(_dump(value), "jsonb")
