@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass
 from itertools import islice
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from fastapi import APIRouter, Response
 
@@ -46,7 +46,7 @@ def ready_app(name: Ready, agent: Agent) -> App:
 
 def finish(agent: Agent, decided: Approval) -> Reply | None:
     """Carry on a message of the playground's. None for any other: it has a program, a shop and a model of its own."""
-    name = (decided.app or {}).get("name")
+    name: Any = (decided.app or {}).get("name")
     if not decided.session.startswith(_SESSION) or name not in get_args(Ready):
         return None
     return ready_app(name, agent).open(agent).resume(decided.episode, user=decided.user)
