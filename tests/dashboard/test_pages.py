@@ -275,7 +275,7 @@ def test_an_episode_becomes_a_case_that_a_trial_can_read(agent, web, tmp_path):
     episode, visitor = replied(agent, user="una", context="blog"), web()
 
     assert visitor.post(f"/episodes/{episode.id}/case").status_code == 422
-    answer = visitor.post(f"/episodes/{episode.id}/case", contains="search\r\n\r\nbugs", protected="1")
+    answer = visitor.post(f"/episodes/{episode.id}/case", says="search\r\n\r\nbugs", protected="1")
     (tmp_path / "cases.jsonl").write_text(answer.text)
 
     (case,) = read_cases(tmp_path / "cases.jsonl")

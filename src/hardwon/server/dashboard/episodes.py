@@ -146,7 +146,7 @@ def download_case(visit: AsReader, id: str) -> Response:
             context=episode.context,
             workflow=episode.workflow,
             metadata={key: value for key, value in episode.metadata.items() if not key.startswith("hardwon.")},
-            contains=lines("contains"),
+            contains=lines("says"),
             lacks=lines("lacks"),
             protected=bool(visit.typed("protected")),
         )

@@ -137,4 +137,4 @@ def _carry_on(visit: Visit, decided: Approval) -> str | None:
             reply = playground_chat.finish(visit.agent, decided)
     except HardwonError as error:
         return f"The decision stands, but its message was not finished. {refusal_of(error).message}"
-    return reply and f"The agent replied: “{reply.text}”"
+    return f"The agent replied: “{reply.text}”" if reply else None
