@@ -131,3 +131,21 @@ def test_finishing_an_episode_writes_only_what_it_changes(hw):
     (update,) = [statement for statement in statements if statement.startswith("UPDATE")]
     assert "reply=" in update
     assert "task=" not in update
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_replay_in_batches_tells_each_user_what_live_tasks_would_have(hw, tmp_path, monkeypatch):
+    monkeypatch.setattr("hardwon.replay.tables._ROWS_PER_WRITE", 5)
+    rows = [(f"{TASKS[row % 9]} {'again' * (row % 2)}".strip(), f"Q{row % 4}", f"u{row % 5 % 3}") for row in range(22)]
+    (file := tmp_path / "past.csv").write_text("\n".join(map(",".join, [("text", "label", "who"), *rows])))
+    live, replayed = hw.agent("live"), hw.agent("replayed")
+    for task, answer, user in rows:
+        live.begin(task, user=user).outcome(expected=answer, share="answer")
+
+    replayed.replay(file, user_column="who")
+
+    def suggested(agent):
+        return [(it._record.suggestion, it._record.confidence) for it in agent.episodes.list(all_users=True)]
+
+    assert suggested(replayed) == suggested(live)
+    assert len(set(suggested(live))) > 10
