@@ -28,7 +28,9 @@ def held(task, briefing):
 
 
 def never(task, briefing):
-    raise KeyboardInterrupt("This should have been left to a worker.")
+    import pytest
+
+    pytest.fail("This should have been left to a worker.")
 
 
 class Counted:

@@ -254,7 +254,17 @@ def test_the_queues_schema_is_the_one_of_our_format():
 def test_jobs_on_sqlite_load_nothing_of_postgresql(tmp_path):
     script = (
         "import sys, hardwon, hardwon.jobs.worker\n"
-        "assert hardwon.Hardwon('a.db', embedder=None).agent().jobs.reflect().status == 'done'\n"
+        "agent = hardwon.Hardwon('a.db', embedder=None).agent()\n"
+        "assert agent.jobs.feedback(agent.begin('A task').id, rating='up').status == 'done'\n"
         "assert not {'procrastinate', 'psycopg'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+@on_postgresql
+def test_a_job_is_added_and_cancelled_from_the_command_line(cli):
+    job = cli("jobs", "add", "reflection", "--agent", "support", "--json").json
+
+    assert f"{job['id']}  " in cli("jobs").out
+    assert cli("jobs", "cancel", job["id"]).code == 0
+    assert cli("jobs", "--json").json == []

@@ -8,6 +8,7 @@ from hardwon import Case, ConflictError, Hardwon, HardwonError, InputError
 from hardwon.jobs import runs
 from tests import postgres
 from tests.jobs.shop import APP, Counted, better, cases, never, stored, until
+from tests.server.serving import serving
 
 pytestmark = pytest.mark.only_on("postgresql")
 
@@ -120,24 +121,26 @@ def test_an_erasure_during_a_trial_brings_no_words_back(hw, agent, candidate, hi
 
 
 def test_a_killed_workers_run_is_paid_again_and_a_stopped_workers_is_not(
-    hw, agent, candidate, spawn, meanwhile, tmp_path
+    agent, candidate, spawn, hire, meanwhile, tmp_path
 ):
     (hold := tmp_path / "hold").touch()
     (noted := tmp_path / "runs").touch()
-    killed, stopped, survivor = workers = [spawn(APP, "--concurrency", "1", "--dead-after", "2") for _ in range(3)]
+    killed, stopped = workers = [spawn(APP, "--concurrency", "1", "--dead-after", "2") for _ in range(2)]
     for worker in workers:
         until(lambda: "Ready" in worker.stderr.readline())  # noqa: B023
     trial = meanwhile(split, agent, candidate, workers=APP)
-    until(lambda: len(noted.read_text().split()) == 3)
+    until(lambda: len(noted.read_text().split()) == 2)
 
     stopped.send_signal(signal.SIGTERM)
     killed.kill()
-    until(lambda: sum("'doing'" in row for row in stored(hw, "procrastinate_jobs")) == 2)
+    hire(apps={APP: (survivor := Counted())})
+    until(lambda: survivor.calls == 11)
     hold.unlink()
 
     assert (trial.result().promoted, trial.result().runs, promotions(agent)) == (True, 12, 1)
     assert stopped.wait() == 0
-    assert sorted(map(int, noted.read_text().split())) == sorted([killed.pid, stopped.pid, *[survivor.pid] * 11])
+    assert sorted(map(int, noted.read_text().split())) == sorted([killed.pid, stopped.pid])
+    assert survivor.calls == 11
 
 
 def test_a_trial_and_its_worker_outlive_a_crash_of_the_database(hire, meanwhile):
@@ -156,3 +159,13 @@ def test_a_trial_and_its_worker_outlive_a_crash_of_the_database(hire, meanwhile)
         assert agent.jobs.get(agent.jobs.reflect().id, wait=60).status == "done"
         worker.stop.set()
         until(lambda: not stored(hardwon, "procrastinate_jobs"))
+
+
+def test_the_command_and_the_route_hand_their_runs_to_workers(hw, hire, cli):
+    hire(apps={"desk": (there := Counted())})
+
+    assert cli("improve", "desk", "--workers", "--max-runs", 2, "--embedder", "none", "--json").json["runs"] == 2
+    with serving(hw) as server:
+        answer = server.http().post("/api/v1/apps/desk/improvements", json={"workers": True, "max_runs": 1})
+
+    assert (answer.json()["runs"], there.calls) == (1, 3)
