@@ -3,7 +3,7 @@
 Each search is for a user drawn at random. So in the small store the user's index is in the cache, and in the large one
 it nearly always has to be loaded. The first 100 users' memories are added with the users mixed, as they would be over
 time. The other users are copies of them, made in SQL: nothing that a search loads is shared between users.
-PostgreSQL gets 1 GB of shared buffers.
+Both stores first answer 300 searches, since a new PostgreSQL connection pays once for each shared buffer it touches.
 """
 
 import random
@@ -29,6 +29,7 @@ from tests import postgres
 _MEMORIES_EACH = 100
 _FEW_USERS = 100
 _QUERIES = 400
+_WARM_UP = 300
 
 
 def name_of(user: int) -> str:
@@ -69,7 +70,7 @@ def measure(name: str, small: str, large: str, corpus: Corpus, users: int) -> Fi
         for user in range(_FEW_USERS):
             few.agent().memories.search("warm", user=name_of(user))
         contenders: Contenders = {"few": as_any_user(few, _FEW_USERS), "many": as_any_user(many, users)}
-        before, after = map(median, race(contenders, corpus.queries(_QUERIES)).values())
+        before, after = map(median, race(contenders, corpus.queries(_WARM_UP + _QUERIES), warm_up=_WARM_UP).values())
     return Figure(
         f"search, {users * _MEMORIES_EACH:,} memories of {users:,} users, {name}",
         f"{after / before:.2f}× its time with {_FEW_USERS} users ({after:.1f} ms against {before:.1f} ms)",
@@ -82,7 +83,7 @@ def figures(data: Path, *, users: int = 10_000) -> Iterator[Figure]:
     corpus = Corpus(data)
     with (
         TemporaryDirectory() as folder,
-        postgres.cluster(**postgres.QUICK, shared_buffers="1GB", max_wal_size="4GB") as server,
+        postgres.cluster(**postgres.QUICK, max_wal_size="4GB") as server,
         closing(postgres.Databases(server.url)) as databases,
         databases.scratch() as small,
         databases.scratch() as large,
