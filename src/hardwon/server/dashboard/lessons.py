@@ -41,7 +41,7 @@ def _filter(visit: Visit) -> listing.Filter:
 def list_lessons(visit: AsReader) -> Response:
     wanted = _filter(visit)
     with visit.reading() as connection:
-        found = listing.find(connection, visit.scope, wanted, lists.paging(visit, at_first=200))
+        found = listing.find(connection, visit.scope, wanted, lists.paging(visit, at_first=100))
         findings = listing.findings(connection, visit.scope, [it.id for it in found.items])
         # A user's lesson can be the draft of one for everyone.
         draft = "".join(
