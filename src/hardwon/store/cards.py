@@ -80,7 +80,7 @@ def since(connection: Connection, scope: Scope, seen: int, make: Make) -> News:
     columns: list[list[Any]] = [[] for _ in Cards._fields[1:]]
     # A page at a time: a hundred thousand rows held at once would keep the garbage collector busy.
     for page in connection.execute(_news(make.embedder is None), _bound(scope, seen, make)).partitions(rows.PAGE):
-        due, last_removal = page[0][:2]
+        due, last_removal = page[0].due, page[0].removed
         for column, values in zip(columns, islice(zip(*page, strict=True), 2, None), strict=True):
             column.extend(values)
     read = Cards() if columns[0][0] is None else Cards([scope.user] * len(columns[0]), *columns)
