@@ -42,6 +42,12 @@ def db(request, tmp_path):
     return tmp_path / "test.db" if request.param == "sqlite" else request.getfixturevalue("new_postgresql")()
 
 
+@pytest.fixture
+def bare_db(request, db, tmp_path):
+    """Another of the same kind as `db`, which is sure to have no tables."""
+    return request.getfixturevalue("new_postgresql")(bare=True) if isinstance(db, str) else tmp_path / "bare.db"
+
+
 @pytest.fixture(scope="session")
 def postgresql_server():
     if not (url := os.environ.get(postgres.VARIABLE)):

@@ -18,8 +18,10 @@ from hardwon.records.errors import (
     StoreError,
 )
 from hardwon.records.evaluations import Evaluation
+from hardwon.records.jobs import Job
 from hardwon.records.lessons import Change, Check, Learned, Lesson, Violation
 from hardwon.records.memories import Hit, Memory
+from hardwon.records.operations import Pruned
 from hardwon.records.reports import Report
 from hardwon.records.trials import Improvement, Verdict
 from hardwon.records.workflows import Workflow
@@ -61,6 +63,7 @@ __all__ = [
     "Hit",
     "Improvement",
     "InputError",
+    "Job",
     "LanguageModel",
     "Learned",
     "Lesson",
@@ -70,6 +73,7 @@ __all__ = [
     "NotFoundError",
     "Outcome",
     "Proposal",
+    "Pruned",
     "Report",
     "Step",
     "StoreError",

@@ -1,14 +1,25 @@
-"""Store a database with every kind of record in the current format. Run this module once for each new format."""
+"""Store a database with every kind of record in the current format.
 
+Run this once for each new format: `python -m tests.postgres python -m tests.compatibility.stored`.
+"""
+
+import os
 import shutil
+import subprocess
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hardwon import Attempt, Case, Hardwon, Proposal
 from hardwon.apps.desk import Desk, Handovers, ledger
 from hardwon.runtime import Approvals
+from hardwon.server.dashboard.signing_in import sign_in_link
+from hardwon.store import versions
 from hardwon.store.schema import REVISION
+from hardwon.store.unprepared import Unprepared
 from hardwon.testing import ScriptedModel, call
+from tests import postgres
 from tests.embedders import WordEmbedder
 from tests.server.serving import serving
 
@@ -68,6 +79,52 @@ def fill_vendors(hardwon):
         post(papr, "feedback", search_id=found["search_id"], feedbackData=thumb)
 
 
+def fill_operations(hardwon):
+    agent = hardwon.agent("archive")
+    agent.teach("Never use emoji", standing=True)
+    old = agent.begin("Where is my parcel?", user="eve", at=datetime(2020, 1, 1, tzinfo=UTC))
+    old.outcome(success=False, expected="delivery", share="answer")
+    hardwon.prune(days=365, agent="archive", dry_run=False)
+    agent.memories.delete(agent.memories.add("Soon gone").id)
+    agent.jobs.reflect()
+    agent.memories.add("Soon erased", user="zoe")
+    hardwon.erase(user="zoe")
+    with serving(hardwon) as server:
+        client = server.http(None)
+        client.headers["X-API-Key"] = hardwon.keys.create("archivist", role="operator").secret
+        once = {"Idempotency-Key": "once"}
+        client.post("/api/v1/memories?agent=archive", json={"text": "Hi"}, headers=once).raise_for_status()
+    sign_in_link(hardwon, hardwon.keys.list()[0], "http://localhost")
+
+
+@contextmanager
+def tables_of_format(location, format):
+    """Make them by the migrations, which never change, and give the transaction in which to fill them."""
+    with closing(Unprepared(location)) as database, database.write() as connection:
+        database.backend.make_room(connection)
+        versions.migrate(connection, format)
+        yield connection
+
+
+def dump_postgresql(hardwon, target):
+    """The same rows, and a job in the queue. Only the rows are kept: the migrations make the tables."""
+    with closing(postgres.Databases(os.environ[postgres.VARIABLE])) as databases, databases.scratch() as url:
+        hardwon.move(url)
+        with Hardwon(url, embedder=WordEmbedder(size=DIMENSIONS)) as moved:
+            moved.agent("archive").jobs.reflect()
+        options = ["--data-only", "--column-inserts", "--no-comments", "--exclude-table=*.hardwon_version"]
+        dump = subprocess.run(["pg_dump", *options, url], check=True, capture_output=True, text=True).stdout
+    noise = ("--", "\\", "SET ", "SELECT pg_catalog.set_config")
+    target.write_text("".join(line for line in dump.splitlines(True) if line.strip() and not line.startswith(noise)))
+
+
+def load_postgresql(url, format):
+    with tables_of_format(url, format) as connection:
+        # The queue's triggers would add the events that the dump already holds.
+        connection.exec_driver_sql("SET LOCAL session_replication_role = replica")
+        connection.connection.driver_connection.execute((FOLDER / f"{format}.sql").read_text())
+
+
 def exercise(hardwon):
     """What must hold for a database of any format."""
     agent, desk = hardwon.agent("support"), hardwon.agent("desk")
@@ -98,6 +155,8 @@ def main():
             fill_loop(hardwon.agent("support"))
             fill_desk(hardwon.agent("desk"))
             fill_vendors(hardwon)
+            fill_operations(hardwon)
+            dump_postgresql(hardwon, target.with_suffix(".sql"))
             hardwon.export(target.with_suffix(".jsonl"))
         shutil.copy(Path(folder, "db"), target)
 

@@ -29,13 +29,13 @@ def upgrade(connection: Connection, backend: Backend) -> None:
         migrate(connection)
 
 
-def migrate(connection: Connection) -> None:
+def migrate(connection: Connection, to: str = REVISION) -> None:
     from alembic import command
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, to)
 
 
 def _revision(connection: Connection, backend: Backend) -> str | None:
