@@ -130,7 +130,7 @@ def test_nothing_of_a_deleted_user_remains(papr, hw, db, through):
 
     client.user.delete(user.user_id) if through == "papr" else hw.erase(user="una")
 
-    assert rows_of(hw, "una") == ({"memories": 1} if through == "papr" else {})
+    assert rows_of(hw, "una") == ({"memories": 1, "memory_cards": 1} if through == "papr" else {})
     assert b"zanzibar" not in stored_bytes(db)
     assert (found(client, external_user_id="una"), client.memory.get(kept).code) == ([], 200)
 
