@@ -64,7 +64,7 @@ class RemoteAgent(_Remote):
         self.memories = RemoteMemories(connection)
         self.episodes = RemoteEpisodes(connection)
         self.lessons = RemoteLessons(connection)
-        self.workflows = self.trials = _Remote(connection)
+        self.workflows = self.trials = self.jobs = _Remote(connection)
 
     def begin(self, task: str, *, user: str | None = None, **more: Any) -> "RemoteEpisode":
         connection = self._connection.within(user=user)
