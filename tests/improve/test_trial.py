@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from hardwon import Attempt, Case, ConflictError, Hardwon, HardwonError, InputError, NotFoundError
+from hardwon import Attempt, Case, ConflictError, Hardwon, HardwonError, InputError, NotFoundError, Proposal
 from tests.traces import stored_bytes
 
 RULE = "Ask for the error code first"
@@ -296,3 +296,31 @@ def test_a_gain_that_the_live_agent_would_miss_is_said_to_be_one(agent, candidat
     assert verdict.promoted
     assert ("would not recall it for 8 of the cases" in verdict.reason) == warned
     assert agent.evaluate(chosen, solve=better).passed != warned
+
+
+@pytest.mark.parametrize("erased_at", [1, 9])
+def test_a_user_who_is_erased_during_a_trial_does_not_come_back_with_its_verdict(db, hw, agent, candidate, erased_at):
+    chosen = [Case("Gooseberry jam", "right", user="wilhelmina"), *cases(6, user="ivo")]
+    calls = itertools.count(1)
+
+    def solve(task, briefing):
+        if next(calls) == erased_at:
+            hw.erase(user="wilhelmina")
+        return better(task, briefing)
+
+    verdict = agent.trial(candidate, cases=chosen, solve=solve, tries=1, concurrency=1)
+
+    assert verdict.promoted
+    assert [case.user for case in agent.trials.get(verdict.id, all_users=True).cases] == ["ivo"] * 6
+    assert b"Gooseberry" not in stored_bytes(db)
+    assert b"wilhelmina" not in stored_bytes(db)
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_user_who_is_erased_while_a_cycle_screens_is_not_in_its_trial(db, hw, agent, candidate):
+    def propose(evidence):
+        hw.erase(user="wilhelmina")
+        return [Proposal("The very new way.", workflow="refunds")]
+
+    assert agent.improve(cases=cases(15, user="wilhelmina"), solve=better, proposer=propose, tries=1, cycles=1).promoted
+    assert b"wilhelmina" not in stored_bytes(db)

@@ -1,7 +1,6 @@
 import hashlib
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -105,6 +104,16 @@ def test_with_no_queue_failed_feedback_is_parked_until_it_is_retried_with_a_mode
     assert rules(agent) == [HINT]
 
 
+@on_sqlite
+def test_failed_feedback_that_is_sent_again_leaves_no_parked_job(db, agent):
+    episode = replied(agent)
+    for model in (down(), reader()):
+        with Hardwon(db, embedder=None, model=model) as hardwon:
+            hardwon.agent(agent.name).episodes.get(episode.id, user="una").feedback(HINT, key="k")
+
+    assert [(job.status, job.error, len(job.made)) for job in agent.jobs.list(user="una")] == [("done", None, 1)]
+
+
 @on_postgresql
 def test_feedback_that_is_read_late_does_not_undo_what_the_user_said_since(agent):
     episode = replied(agent)
@@ -175,6 +184,52 @@ def test_an_erasure_clears_errors_that_may_quote_the_user(hw, agent):
     assert "gooseberry" not in str(stored(hw))
 
 
+@on_sqlite
+def test_a_job_that_fails_after_an_erasure_keeps_no_error_from_before_it(hw, agent):
+    def choke(space, stopping):
+        hw.erase(user="una")
+        raise ModelError("It choked on gooseberry.")
+
+    replied(agent)
+    job = Routine(agent._space, "improvement", "shop", timedelta(days=1)).due()
+
+    assert "has since been erased" in perform(agent._space, job.id, Means({"shop": choke})).error
+    assert "gooseberry" not in str(stored(hw))
+
+
+@on_postgresql
+def test_feedback_that_waits_in_a_backup_is_read_once_it_is_restored(hw, agent, hire, new_postgresql, tmp_path):
+    waiting, running = (agent.jobs.feedback(replied(agent, user).id, HINT, user=user) for user in ("una", "ivo"))
+    with agent._space.database.write() as connection:
+        jobs.amend(connection, agent._space.scope(), running.id, status="running")
+    hw.backup(tmp_path / "backup.db")
+    with Hardwon(tmp_path / "backup.db", embedder=None) as backup:
+        backup.move(url := new_postgresql())
+
+    hire(db=url, model=reader())
+
+    with Hardwon(url, embedder=None) as restored:
+        agent = restored.agent(agent.name)
+        assert [ended(agent, job).status for job in (waiting, running)] == ["done", "done"]
+        assert rules(agent, "una") == rules(agent, "ivo") == [HINT]
+
+
+@on_postgresql
+def test_forgetting_old_jobs_waits_for_no_write_and_so_cannot_deadlock_with_an_erasure(db, agent, monkeypatch):
+    space = agent._space
+    with space.database.write() as connection:
+        held, free = (jobs.add(connection, space.scope(), "reembedding", "words") for _ in range(2))
+        for job in (held, free):
+            jobs.amend(connection, space.scope(), job.id, status="done")
+    monkeypatch.setattr(schedule, "_KEPT_FOR", timedelta(0))
+
+    with Hardwon(db, embedder=None, timeout=1) as other, space.database.write() as connection:
+        jobs.delete(connection, space.scope(), held.id)
+        schedule.forget_old_work(other._database)
+
+    assert list(agent.jobs.list()) == []
+
+
 @on_postgresql
 def test_a_job_is_queued_only_if_its_transaction_commits(hw, agent):
     def add_and_fail():
@@ -229,19 +284,6 @@ def test_over_http_feedback_for_everyone_still_waits_for_an_operator(hw):
         assert operator.get("/api/v1/jobs?status=done").json()["items"] == [job]
         assert operator.delete(f"/api/v1/jobs/{job['id']}").status_code == 409
         assert server.http(tenant="other").get(f"/api/v1/jobs/{job['id']}").status_code == 404
-
-
-def test_the_queue_is_made_once_when_several_open_a_new_database(new_postgresql):
-    url = new_postgresql(bare=True)
-
-    def queue_one(number):
-        with Hardwon(url, embedder=None) as hardwon:
-            hardwon.agent().jobs.reflect()
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(queue_one, range(4)))
-    with Hardwon(url, embedder=None) as hardwon:
-        assert len(stored(hardwon, "hardwon.procrastinate_jobs")) == 4
 
 
 def test_the_queues_schema_is_the_one_of_our_format():

@@ -4,11 +4,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hardwon import Proposal
+from hardwon import Hardwon, Proposal
 from hardwon.apps.catalogue import App
 from hardwon.apps.working import Improving, Schedule, worker_for
+from hardwon.learning import large
+from tests.embedders import WordEmbedder
 from tests.jobs.shop import Counted, cases, until
+from tests.recall.shelving import shelve_from
 
+NOTHING = {"agent": None, "improving": None, "reflect_every": None, "keep_days": None}
 DAILY = Improving(
     every=timedelta(days=1), cases={"shop": cases(15)}, tries=1, approval=False, max_runs=None, max_cost=None
 )
@@ -27,7 +31,7 @@ def start(hw):
             workflow=("refunds", "The old way."),
             proposer=lambda evidence: [Proposal("The new way.", workflow="refunds")],
         )
-        schedule = Schedule(**{"agent": None, "improving": None, "reflect_every": None, "keep_days": None} | given)
+        schedule = Schedule(**NOTHING | given)
         worker = replace(worker_for(hw, {"shop": app} if solve else {}, schedule), concurrency=1)
         (thread := threading.Thread(target=worker.run)).start()
         stoppers.append(lambda: (worker.stop.set(), thread.join()))
@@ -83,3 +87,23 @@ def test_a_worker_that_cannot_work_says_why(cli, arguments, code, said):
     ran = cli("worker", *arguments)
 
     assert (ran.code, said in ran.out + ran.err) == (code, True)
+
+
+@pytest.mark.only_on("postgresql")
+def test_a_worker_builds_the_index_of_any_tenants_large_scope_unasked_and_keeps_it_up(db, monkeypatch):
+    shelve_from(monkeypatch, 10)
+    with Hardwon(db, embedder=WordEmbedder(size=32)) as hardwon:
+        memories = hardwon._as_tenant("other").agent().memories
+        chores = {it.what: it.do for it in worker_for(hardwon, {}, Schedule(**NOTHING)).chores}
+
+        def behind():
+            with hardwon._database.read() as connection:
+                return [(it.ready, it.behind) for it in large.backlog(connection)]
+
+        memories.add_many({"text": f"Locker {number}"} for number in range(12))
+        assert behind() == [(False, 12)]
+        chores["build the missing indexes"]()
+        memories.add("One more")
+        assert behind() == [(True, 1)]
+        chores["catch up the indexes"]()
+        assert behind() == [(True, 0)]

@@ -13,7 +13,7 @@ from hardwon.evals.running import Harness
 from hardwon.improve.cycles import Series
 from hardwon.improve.journal import Budget
 from hardwon.improve.promotion import Terms
-from hardwon.jobs.schedule import Chore, Routine, catch_up_indexes, forget_old_work
+from hardwon.jobs.schedule import Chore, Routine, build_missing_indexes, catch_up_indexes, forget_old_work
 from hardwon.jobs.splitting import gate_for
 from hardwon.jobs.tasks import StoppedError, Stopping
 from hardwon.jobs.worker import Worker
@@ -60,6 +60,7 @@ def worker_for(hardwon: Hardwon, apps: Mapping[str, App], schedule: Schedule) ->
     chores = [Chore("forget old jobs", _HOUR, partial(forget_old_work, home.database))]
     if home.database.is_postgresql and home.encoder:
         chores.append(Chore("catch up the indexes", _CATCH_UP_SECONDS, partial(catch_up_indexes, home)))
+        chores.append(Chore("build the missing indexes", 24 * _HOUR, partial(build_missing_indexes, home)))
     if schedule.keep_days is not None:
         prune = partial(hardwon.prune, days=schedule.keep_days, agent=schedule.agent, dry_run=False)
         chores.append(Chore("prune old episodes", _HOUR, prune))

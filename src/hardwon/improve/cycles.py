@@ -58,9 +58,10 @@ class Series:
         self._proposing = [case for case in cases if not is_deciding(case.task)]
         self._hidden = {task_key(case.task) for case in self._deciding}
         self._key = digest(sorted(map(case_key, cases)), gate.harness.tries)
-        self._journal = Journal(gate.space, self._key, gate.budget, gate.crew, keep_words=True)
+        self._journal = Journal(gate.space, self._key, gate.budget, gate.crew, gate.erasures, keep_words=True)
 
     def run(self, count: int, on_cycle: Callable[[Cycle], None] | None = None) -> Improvement:
+        self._journal.enrol([*self._proposing, *self._deciding])
         resumed = next((it for it in self._history() if it.key == self._key and it.ending == "unfinished"), None)
         first = resumed.number if resumed else 1
         done: list[Cycle] = []

@@ -18,7 +18,7 @@ from hardwon.records.episodes import Step
 from hardwon.records.errors import HardwonError
 from hardwon.records.evaluations import Run
 from hardwon.records.identity import new_id
-from hardwon.store import agents, paid_runs
+from hardwon.store import erasure, paid_runs
 from hardwon.store.paid_runs import Payment, Spent
 
 
@@ -81,15 +81,22 @@ class Journal:
     """The runs of one trial or one series of cycles. A run is known by its case, its briefing and its number."""
 
     def __init__(
-        self, space: Space, owner: str, budget: Budget, crew: Crew | None, *, keep_words: bool = False
+        self, space: Space, owner: str, budget: Budget, crew: Crew | None, erasures: int, *, keep_words: bool = False
     ) -> None:
+        """`erasures` is how many the agent had had when the call began."""
         self._space, self._owner, self._budget, self._crew = space, owner, budget, crew
+        self._erasures, self._keep_words = erasures, keep_words
         self.payer = owner
         """The trial or cycle that new runs are charged to."""
         with space.database.read() as connection:
-            # A reply to a briefing from before an erasure may hold what was erased.
-            self._words_epoch = agents.state(connection, space.scope()).epoch if keep_words else None
             self._known = {id: run_of(it) for id, it in paid_runs.results(connection, space.scope(), owner).items()}
+
+    def enrol(self, cases: Iterable[Case]) -> None:
+        """Give each case's user a row from the start. Whoever loses theirs has been erased."""
+        if users := {case.user for case in cases if case.user}:
+            with self._space.database.write(durable=False) as connection:
+                if self._nobody_erased(connection):
+                    paid_runs.enrol(connection, self._space.scope(), self._owner, users)
 
     def run(self, harness: Harness, jobs: Sequence[Try]) -> list[Run]:
         """In the order of the jobs. Raises if the budget runs out or a grading fails, keeping what was paid for."""
@@ -138,7 +145,9 @@ class Journal:
         result: dict[str, Any] = {} if run is None else {"score": run.score, "crashed": run.crashed}
         scope = self._space.scope()
         with self._space.database.write(durable=False) as connection:
-            if job and run and self._may_keep_words(connection):
+            # After an erasure, a case's user may be gone, and a reply to an older briefing may quote them.
+            job = job if self._nobody_erased(connection) else None
+            if job and run and self._keep_words:
                 # A reply may echo an episode that another user shared, and erasing them would not find it here.
                 recalled = job.briefing.examples or job.briefing.suggestion
                 if not (recalled and paid_runs.may_borrow_words(connection, scope)):
@@ -147,10 +156,8 @@ class Journal:
             paid_runs.add(connection, scope, Payment(self._owner, self.payer, key, user, result, spent))
         self._budget.add(spent)
 
-    def _may_keep_words(self, connection: Connection) -> bool:
-        return (
-            self._words_epoch is not None and self._words_epoch == agents.state(connection, self._space.scope()).epoch
-        )
+    def _nobody_erased(self, connection: Connection) -> bool:
+        return erasure.count(connection, self._space.scope()) == self._erasures
 
 
 def summed(amounts: Sequence[Spent]) -> Spent:

@@ -33,6 +33,7 @@ def conclude(space: Space, candidate: Candidate, verdict: Verdict, terms: Terms,
     with revising(space, verdict.user, drafts) as revision:
         connection = revision.connection
         trials.lock(connection, scope)
+        unerased = {None, *paid_runs.users(connection, scope, id)}
         paid_runs.forget(connection, scope, id)
         if (recorded := trials.get(connection, scope, id)).decision != "unfinished":
             # Another process ran the same trial, and finished first.
@@ -46,7 +47,8 @@ def conclude(space: Space, candidate: Candidate, verdict: Verdict, terms: Terms,
             verdict = _for_workflow(revision, candidate, verdict, terms)
         else:
             verdict = _for_lesson(revision, Draft(candidate, drafts[0].vector if drafts else None), verdict, terms)
-        trials.finish(connection, scope, verdict)
+        kept = tuple(case for case in verdict.cases if case.user in unerased)
+        trials.finish(connection, scope, replace(verdict, cases=kept))
     return verdict
 
 

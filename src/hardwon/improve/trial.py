@@ -46,6 +46,8 @@ class Gate:
     harness: Harness
     budget: Budget
     terms: Terms
+    erasures: int
+    """How many the agent had had when the call began."""
     crew: Crew | None = None
 
     def trial(self, candidate: Candidate, cases: Sequence[Case], guards: Sequence[Case] = ()) -> Verdict:
@@ -66,7 +68,8 @@ class Gate:
         verdict = self._begin(candidate, arms, tasks)
         if verdict.id is None:
             return verdict
-        journal = Journal(self.space, verdict.id, self.budget, self.crew)
+        journal = Journal(self.space, verdict.id, self.budget, self.crew, self.erasures)
+        journal.enrol([*(it.case for it in arms), *guards])
         try:
             verdict, crash = self._measure(verdict, journal, arms)
             if verdict.decision == "promoted":

@@ -21,7 +21,7 @@ from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, patiently, told
 from hardwon.learning.space import Space
 from hardwon.records.errors import ConflictError
 from hardwon.records.evaluations import Run
-from hardwon.store import handed_runs, queue, trials
+from hardwon.store import erasure, handed_runs, queue, trials
 
 _log = logging.getLogger("hardwon.jobs")
 _TRY = TypeAdapter(Try)
@@ -43,13 +43,12 @@ class _Standing:
 class Workers:
     """The workers that serve an app, as the crew of one call. What none of them takes is run here."""
 
-    def __init__(self, space: Space, app: str, budget: Budget, *, helping: bool = False) -> None:
+    def __init__(self, space: Space, app: str, budget: Budget, erasures: int, *, helping: bool = False) -> None:
         """A caller that is `helping` takes its share from the start, as one that fills a worker's place must."""
         self._space, self._app, self._budget, self._helping = space, app, budget, helping
+        self._erasures = erasures
         self._served_at = time.monotonic()
         self._warned = helping
-        with space.database.read() as connection:
-            self._erasures = handed_runs.count_erasures(connection, space.scope())
 
     def each(
         self, owner: str, keys: Iterable[str], due: Mapping[str, Try], harness: Harness
@@ -86,7 +85,7 @@ class Workers:
         """Hand over what has not been, and see how it all stands."""
         scope = self._space.scope()
         with self._space.database.write() as connection:
-            if handed_runs.count_erasures(connection, scope) != self._erasures:
+            if erasure.count(connection, scope) != self._erasures:
                 raise ConflictError(
                     "A user was erased meanwhile, so no more runs were handed to workers. Nothing was promoted. "
                     "Run it again, without any cases of theirs."

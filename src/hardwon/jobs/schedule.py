@@ -1,15 +1,15 @@
 """What a worker does by the clock: start the jobs that are due, and keep house."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from hardwon.learning.large import catch_up
+from hardwon.learning import large
 from hardwon.learning.space import Space
 from hardwon.records.errors import HardwonError
-from hardwon.records.identity import now
+from hardwon.records.identity import Scope, now
 from hardwon.records.jobs import Job, JobKind
 from hardwon.store import handed_runs, jobs
 from hardwon.store.database import Database
@@ -50,19 +50,30 @@ class Chore:
 
 
 def forget_old_work(database: Database) -> None:
-    """Parked jobs stay. It has a lane of its own: nobody else writes to rows this old, so nobody need wait."""
+    """Parked jobs stay. It has a lane of its own, so that no tenant waits for it."""
     with database.within("", "upkeep").write() as connection:
         jobs.delete_done(connection, now() - _KEPT_FOR)
         handed_runs.delete_old(connection, now() - _KEPT_FOR)
 
 
 def catch_up_indexes(home: Space) -> None:
-    """Those that searches have begun, in every tenant, so that no search has much to add."""
+    """Those that have been begun, in every tenant, so that no search has much to add."""
     with home.database.read() as connection:
-        indexed = {(it.scope.tenant, it.scope.agent) for it in shelves.listed(connection)}
-    for tenant, agent in indexed:
+        begun = [it.scope for it in shelves.listed(connection)]
+    _catch_up(home, begun)
+
+
+def build_missing_indexes(home: Space) -> None:
+    """As a move, a restore or an import leaves them. It counts every tenant's memories, so it is done seldom."""
+    with home.database.read() as connection:
+        missing = [it.scope for it in large.backlog(connection) if not it.ready]
+    _catch_up(home, missing)
+
+
+def _catch_up(home: Space, scopes: Iterable[Scope]) -> None:
+    for tenant, agent in {(it.tenant, it.agent) for it in scopes}:
         with surviving(f"catch up the index of {agent!r}"):
-            catch_up(elsewhere(home, tenant, agent))
+            large.catch_up(elsewhere(home, tenant, agent))
 
 
 def elsewhere(home: Space, tenant: str, agent: str) -> Space:

@@ -165,5 +165,4 @@ class _Shift:
             await connection.execute(backend.session_settings.encode())
             await connection.commit()
 
-        parameters = backend.parameters | {"client_encoding": "utf8"}
-        return _Connector(kwargs=parameters, configure=configure, min_size=1, max_size=3, timeout=2)
+        return _Connector(kwargs=backend.parameters, configure=configure, min_size=1, max_size=3, timeout=2)

@@ -7,6 +7,7 @@ from hardwon.improve.trial import Gate
 from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
+from hardwon.store import erasure
 
 
 def gate_for(
@@ -14,8 +15,10 @@ def gate_for(
 ) -> Gate:
     if app is not None and harness.score is not None:
         raise InputError("Workers grade by each case's own expectations, so give either score or workers.")
+    with space.database.read() as connection:
+        erasures = erasure.count(connection, space.scope())
     if (app := inputs.optional_name(app, "workers")) is None or not space.database.is_postgresql:
-        return Gate(space, harness, budget, terms)
+        return Gate(space, harness, budget, terms, erasures)
     from hardwon.jobs.runs import Workers
 
-    return Gate(space, harness, budget, terms, Workers(space, app, budget, helping=helping))
+    return Gate(space, harness, budget, terms, erasures, Workers(space, app, budget, erasures, helping=helping))

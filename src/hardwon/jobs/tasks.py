@@ -10,7 +10,7 @@ from hardwon.learning.reembedding import reembed
 from hardwon.learning.space import Space
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.jobs import Job
-from hardwon.store import jobs
+from hardwon.store import erasure, jobs
 
 _log = logging.getLogger("hardwon.jobs")
 
@@ -46,9 +46,12 @@ def perform(space: Space, id: str, means: Means) -> Job | None:
                 jobs.amend(connection, scope, id, status="parked", error=DIED)
                 return jobs.get(connection, scope, id)
             jobs.amend(connection, scope, id, status="running", attempts=job.attempts + 1)
+            erasures = erasure.count(connection, scope)
         outcome = _attempt(space, job, options, means)
         with space.database.write() as connection:
             jobs.amend(connection, scope, id, **outcome)
+            if erasure.count(connection, scope) != erasures:
+                jobs.forget_errors(connection, scope)
             return jobs.get(connection, scope, id)
     except NotFoundError:
         return None

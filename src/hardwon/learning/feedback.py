@@ -96,6 +96,8 @@ def learn(space: Space, scope: Scope, id: str, said: Given, *, late: Feedback | 
         feedback.save(connection, scope, record)
         if earlier is None and _is_unread(record):
             jobs.add(connection, scope, "feedback", record.id, {"trusted": space.trusted}, error=error)
+        elif earlier and not (late or _is_unread(record)):
+            _close_job(connection, scope, record)
         return _learned(connection, scope, record)
 
 
@@ -123,7 +125,7 @@ def read_late(space: Space, user: str | None, id: str) -> list[str]:
         with space.database.read() as connection:
             record = feedback.get(connection, scope, id)
         if not _is_unread(record):
-            return [it.lesson for it in record.rules if it.lesson]
+            return _lessons_of(record)
         if record.error and space.model is None:
             raise InputError("A model failed to read this feedback, so it takes a model to try again. Give one.")
         said = Given(record.message, record.rating, record.edited, record.key)
@@ -134,6 +136,16 @@ def read_late(space: Space, user: str | None, id: str) -> list[str]:
     if learned.error and not learned.results:
         raise ModelError(learned.error)
     return [it.lesson.id for it in learned.results if it.lesson]
+
+
+def _close_job(connection: Connection, scope: Scope, record: Feedback) -> None:
+    """The caller sent the feedback again, and it has now been read."""
+    if job := jobs.latest(connection, scope, "feedback", record.id):
+        jobs.amend(connection, scope, job.id, status="done", error=None, made=_lessons_of(record))
+
+
+def _lessons_of(record: Feedback) -> list[str]:
+    return [it.lesson for it in record.rules if it.lesson]
 
 
 def _is_unread(record: Feedback) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import Connection, LargeBinary, bindparam, case, select, tuple_
+from sqlalchemy import Connection, LargeBinary, bindparam, case, select
 
 from hardwon.records.identity import now
 from hardwon.store import rows
@@ -11,14 +11,7 @@ from hardwon.store.schema.server import answers
 
 _KEPT = timedelta(days=1)
 _ONE = (answers.c.tenant == bindparam("in_tenant"), answers.c.id == bindparam("claimed"))
-_EXPIRE = answers.delete().where(
-    # Two that cleared the same rows at once could deadlock.
-    tuple_(answers.c.tenant, answers.c.id).in_(
-        select(answers.c.tenant, answers.c.id)
-        .where(answers.c.at < bindparam("before"))
-        .with_for_update(skip_locked=True)
-    )
-)
+_EXPIRE = rows.delete_unlocked(answers, answers.c.at < bindparam("before"))
 # An erasure while the request ran has taken away the claim's empty body, and the answer must not come back.
 _SETTLE = (
     answers.update()

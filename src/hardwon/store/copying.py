@@ -17,15 +17,16 @@ from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, Large
 from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.errors import ConflictError, StoreError
-from hardwon.store import versions
+from hardwon.store import jobs, versions
 from hardwon.store.database import Database
 from hardwon.store.schema import metadata
 from hardwon.store.schema.columns import Moment
 from hardwon.store.schema.core import agents
+from hardwon.store.schema.jobs import jobs as job_records
 
 Values = tuple[Any, ...]
 Progress = Callable[[int], None]
-_TABLES = [table for table in metadata.sorted_tables if not table.info.get("derived")]
+_TABLES = [table for table in metadata.sorted_tables if not table.info.get("derived") or table is job_records]
 _ROWS_PER_REPORT = 5_000
 
 
@@ -66,6 +67,7 @@ def copy(source: Database, target: Database, progress: Progress | None = None) -
                 raise StoreError(f"The {table.name} in {target.name} differ from those sent, so nothing was kept.")
         # Derived tables stay behind, and this has them built again.
         connection.execute(agents.update().values(epoch=agents.c.epoch + 1))
+        jobs.resume_all(connection)
         if target.is_postgresql and (filled := [table.name for table in _TABLES if sent[table].count]):
             connection.exec_driver_sql(f"ANALYZE {', '.join(filled)}")
     return {table.name: content.count for table, content in sent.items() if content.count}

@@ -7,9 +7,10 @@ from sqlalchemy import Connection, Row, Table, case, func, select, union
 
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
-from hardwon.store import agents, answers, forecasts, handed_runs, keys, rows
+from hardwon.store import agents, answers, forecasts, handed_runs, jobs, keys, rows
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import episodes, lessons, workflows
+from hardwon.store.schema.jobs import erasures
 from hardwon.store.schema.retention import past_sharers
 
 _COUNTED = ("memories", "episodes", "feedback", "lessons", "changes")
@@ -39,11 +40,24 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
         if shared:
             forecasts.discard(connection, scope)
         agents.tick(connection, scope, "epoch")
-        handed_runs.after_erasure(connection, scope)
+        _tell_work_under_way(connection, scope)
     if only_in is None:
         counts["other"] += keys.delete_of_user(connection, tenant, user)
     answers.forget_bodies(connection, tenant)
     return counts
+
+
+def count(connection: Connection, scope: Scope) -> int:
+    """Of the agent's erasures. Long work reads it first, and stores no user's words once it has risen."""
+    return connection.scalar(select(erasures.c["count"]).where(rows.of_agent(erasures, scope))) or 0
+
+
+def _tell_work_under_way(connection: Connection, scope: Scope) -> None:
+    # One user's briefing may quote another, so all of the agent's requests and results go.
+    handed_runs.delete_all(connection, scope)
+    jobs.forget_errors(connection, scope)
+    rows.insert_if_absent(connection, erasures, rows.key(scope) | {"count": 0})
+    connection.execute(erasures.update().where(rows.of_agent(erasures, scope)).values(count=erasures.c["count"] + 1))
 
 
 def _send_for_review(connection: Connection, scope: Scope, table: Table, erased: Set[str]) -> int:

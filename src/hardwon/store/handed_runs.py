@@ -7,8 +7,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, and_, select
 
 from hardwon.records.identity import Scope, now
-from hardwon.store import jobs, queue, rows
-from hardwon.store.schema.jobs import erasures, handed_runs
+from hardwon.store import queue, rows
+from hardwon.store.schema.jobs import handed_runs
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,19 +60,11 @@ def delete(connection: Connection, scope: Scope, owner: str, id: str | None = No
 
 def delete_old(connection: Connection, before: datetime) -> None:
     """In every tenant: what trials that were given up have left."""
-    connection.execute(handed_runs.delete().where(handed_runs.c.at < before))
+    connection.execute(rows.delete_unlocked(handed_runs, handed_runs.c.at < before))
 
 
-def count_erasures(connection: Connection, scope: Scope) -> int:
-    return connection.scalar(select(erasures.c["count"]).where(rows.of_agent(erasures, scope))) or 0
-
-
-def after_erasure(connection: Connection, scope: Scope) -> None:
-    """One user's briefing may quote another, so all of the agent's requests and results go."""
+def delete_all(connection: Connection, scope: Scope) -> None:
     connection.execute(handed_runs.delete().where(rows.of_agent(handed_runs, scope)))
-    jobs.forget_errors(connection, scope)
-    rows.insert_if_absent(connection, erasures, rows.key(scope) | {"count": 0})
-    connection.execute(erasures.update().where(rows.of_agent(erasures, scope)).values(count=erasures.c["count"] + 1))
 
 
 def _of_owner(scope: Scope, owner: str) -> ColumnElement[bool]:

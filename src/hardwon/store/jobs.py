@@ -56,6 +56,13 @@ def enqueue(connection: Connection, scope: Scope, job: Job) -> None:
         queue.put(connection, scope, queue.JOB, queue_of(scope, job.kind, job.subject), [{"id": job.id}])
 
 
+def resume_all(connection: Connection) -> None:
+    """In every tenant of a copy, which has the jobs but neither their tickets nor their workers."""
+    connection.execute(jobs.update().where(jobs.c.status == "running").values(status="waiting"))
+    for row in connection.execute(select(jobs).where(jobs.c.status == "waiting").order_by(jobs.c.id)).all():
+        enqueue(connection, Scope(row.tenant, row.agent), _job(row))
+
+
 def get(connection: Connection, scope: Scope, id: str) -> Job:
     for row in connection.execute(select(jobs).where(rows.visible(jobs, scope), jobs.c.id == id)):
         return _job(row)
@@ -102,7 +109,7 @@ def delete_done(connection: Connection, before: datetime) -> None:
         for name in ("tenant", "agent", "kind", "subject")
     ]
     needless = jobs.c.kind.in_(["feedback", "reembedding"]) | exists().where(and_(*same), newer.c.id > jobs.c.id)
-    connection.execute(jobs.delete().where(jobs.c.status == "done", jobs.c.at < before, needless))
+    connection.execute(rows.delete_unlocked(jobs, jobs.c.status == "done", jobs.c.at < before, needless))
 
 
 def backlog(connection: Connection, tenant: str | None = None) -> Backlog:

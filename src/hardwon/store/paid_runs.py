@@ -1,6 +1,6 @@
 """The runs that an unfinished trial or series of cycles has paid for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,17 @@ class Payment:
 def add(connection: Connection, scope: Scope, payment: Payment) -> None:
     values = rows.columns_of(payment, without=["spent"]) | rows.columns_of(payment.spent)
     rows.insert_if_absent(connection, paid_runs, rows.key(scope) | values)
+
+
+def enrol(connection: Connection, scope: Scope, owner: str, users: Collection[str]) -> None:
+    """An empty payment for each user."""
+    empty = rows.key(scope) | {"owner": owner, "payer": owner, "result": {}} | rows.columns_of(Spent())
+    rows.insert_if_absent(connection, paid_runs, [empty | {"id": f"user {user}", "user": user} for user in users])
+
+
+def users(connection: Connection, scope: Scope, owner: str) -> set[str | None]:
+    query = select(paid_runs.c.user).distinct().where(rows.of_agent(paid_runs, scope), paid_runs.c.owner == owner)
+    return set(connection.scalars(query))
 
 
 def results(connection: Connection, scope: Scope, owner: str) -> dict[str, dict[str, Any]]:

@@ -8,7 +8,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Insert, Row, Select, Table, and_, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Delete, Insert, Row, Select, Table, and_, bindparam, select, tuple_
 
 from hardwon.records.identity import Scope
 
@@ -78,6 +78,12 @@ def _unless_taken(dialect: str, table: Table) -> Insert:
     insert = import_module(f"sqlalchemy.dialects.{dialect}").insert(table)
     statement: Insert = insert.on_conflict_do_nothing(index_elements=list(table.primary_key))
     return statement.returning(table.c.tenant)
+
+
+def delete_unlocked(table: Table, *conditions: ColumnElement[bool]) -> Delete:
+    """For upkeep outside the rows' own lanes. It passes over what another write holds, so the two cannot deadlock."""
+    free = select(*table.primary_key).where(*conditions).with_for_update(skip_locked=True).correlate(None)
+    return table.delete().where(tuple_(*table.primary_key).in_(free))
 
 
 def by_ids(connection: Connection, query: Select[Any], ids: Iterable[str]) -> list[Row[Any]]:

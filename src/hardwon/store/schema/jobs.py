@@ -1,4 +1,4 @@
-"""The tables of background work. They belong to one database's queue, so they are neither exported nor moved."""
+"""The tables of background work. None is exported, and a move carries only the jobs."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ handed_runs = agent_table(
     required("at", Moment),
 )
 
-# How many erasures an agent has had. Whoever read before the last one may hand no run over.
+# How many erasures an agent has had. Work that began before the last one may store no user's words.
 erasures = agent_table("erasures", required("count", Integer))
 
 for table in (jobs, handed_runs, erasures):
