@@ -53,8 +53,8 @@ class Run:
 
 
 @contextmanager
-def under_load(db: str, ledger: Path) -> Iterator[Run]:
-    with crew(db, Ledger(ledger)) as (site, members):
+def under_load(db: str, ledger: Path, *, each: int = 2) -> Iterator[Run]:
+    with crew(db, Ledger(ledger), each) as (site, members):
         run = Run(site, members)
         run.wait_for_all()
         yield run

@@ -76,8 +76,8 @@ class Member:
 
 
 @contextmanager
-def crew(db: str, ledger: Ledger) -> Iterator[tuple[Site, list[Member]]]:
-    """Two of each role, and a client for the servers. Whoever is in the list at the end is killed."""
+def crew(db: str, ledger: Ledger, each: int) -> Iterator[tuple[Site, list[Member]]]:
+    """So many of each role, and a client for the servers. Whoever is in the list at the end is killed."""
     ledger.path.touch()
     with Hardwon(db, embedder=None) as hardwon:
         key = hardwon.keys.create("load").secret or ""
@@ -88,7 +88,7 @@ def crew(db: str, ledger: Ledger) -> Iterator[tuple[Site, list[Member]]]:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         site = Site(db, ledger, listener, key)
         try:
-            members += (Member(role, site, seed) for seed, role in enumerate([*roles, *roles, "client"]))
+            members += (Member(role, site, seed) for seed, role in enumerate([*roles * each, "client"]))
             yield site, members
         finally:
             for member in reversed(members):

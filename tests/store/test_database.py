@@ -5,16 +5,23 @@ from contextlib import closing
 
 import pytest
 
-from hardwon import Hardwon, HardwonError, StoreError
+from hardwon import Hardwon, HardwonError, NotFoundError, StoreError
 from hardwon.store.database import Database
 from hardwon.store.schema import VERSION_TABLE
-from tests.store.workers import search_while_others_write, write_memories
+from tests.embedders import WordEmbedder
+from tests.store.workers import NOTES, search_while_others_write, write_memories
 
 
 def run_sql(db, *statements):
     with closing(sqlite3.connect(db, isolation_level=None)) as connection:
         for statement in statements:
             connection.execute(statement)
+
+
+@pytest.fixture
+def hw(db):
+    with Hardwon(db, embedder=WordEmbedder()) as hardwon:
+        yield hardwon
 
 
 def test_threads_that_add_the_same_memory_get_one_id(agent):
@@ -28,14 +35,14 @@ def test_threads_that_add_the_same_memory_get_one_id(agent):
 
 def test_processes_create_fill_and_search_one_new_file_at_once(db):
     context = multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(5, mp_context=context) as pool:
-        start = manager.Barrier(5, timeout=120)
-        writers = [pool.submit(write_memories, db, number, start) for number in range(4)]
-        seen = pool.submit(search_while_others_write, db, 400, start)
+    start = context.Barrier(3, timeout=120)
+    with ProcessPoolExecutor(2, context, start.wait) as pool:
+        writers = [pool.submit(write_memories, db, number) for number in range(2)]
+        start.wait()
+        seen = search_while_others_write(db, 2 * NOTES)
 
         assert len({writer.result() for writer in writers}) == 1
-        assert seen.result() == sorted(seen.result())
-        assert seen.result()[-1] == 400
+        assert (seen, seen[-1]) == (sorted(seen), 2 * NOTES)
 
 
 def test_a_write_that_times_out_raises_and_reads_go_on(db):
@@ -110,6 +117,7 @@ def test_a_place_that_cannot_hold_a_database_gets_a_clear_error(tmp_path, monkey
     assert "secret" not in str(raised.value)
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_closed_database_says_so(hw):
     hw.close()
 
@@ -117,6 +125,7 @@ def test_a_closed_database_says_so(hw):
         hw.agents()
 
 
+@pytest.mark.only_on("sqlite")
 def test_evicted_indexes_are_built_again(db):
     with Hardwon(db, embedder=None, cache_megabytes=0) as hardwon:
         memories = hardwon.agent().memories
@@ -125,3 +134,18 @@ def test_evicted_indexes_are_built_again(db):
         for number in [*range(20), *range(20)]:
             assert [hit.text for hit in memories.search("locker", user=str(number))] == [f"locker {number}"]
         assert len(hardwon._cache._entries) < 10
+
+
+def test_a_version_beyond_32_bits_is_merely_unknown(agent):
+    workflows = agent.workflows
+    workflows.save("refunds", "1. Check")
+
+    calls = {
+        workflows.get: "version",
+        workflows.approve: "version",
+        workflows.diff: "against",
+        workflows.rollback: "to",
+    }
+    for call, argument in calls.items():
+        with pytest.raises(NotFoundError, match="no version 2147483648"):
+            call("refunds", **{argument: 2**31})

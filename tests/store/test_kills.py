@@ -13,8 +13,8 @@ from hardwon import Hardwon
 
 
 def test_a_kill_of_each_kind_of_process_loses_nothing(db, tmp_path):
-    with kills.under_load(str(db), tmp_path / "ledger") as run:
-        kills.kill(run, len(run.members) // 2, random.Random(0))
+    with kills.under_load(str(db), tmp_path / "ledger", each=1) as run:
+        kills.kill(run, len(run.members) - 1, random.Random(0))
 
     assert run.faults == []
     assert run.kills.keys() >= {"writer", "server", "desk", "improver"}

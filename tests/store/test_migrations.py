@@ -1,3 +1,4 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Barrier
@@ -10,6 +11,7 @@ from hardwon.store import versions
 from hardwon.store.database import Database
 from hardwon.store.schema import REVISION
 from tests.compatibility.stored import tables_of_format
+from tests.jobs.shop import stored
 
 
 def layout(location):
@@ -68,3 +70,20 @@ def test_a_migration_that_fails_leaves_the_old_format_whole(bare_db, monkeypatch
 
     with closing(Database(bare_db)) as database, database.read() as connection:
         assert connection.scalar(text("SELECT version_num FROM hardwon_version")) == REVISION
+
+
+def test_what_an_older_server_deletes_or_rewrites_after_the_migration_is_not_found_or_kept(tmp_path):
+    with tables_of_format(path := tmp_path / "old.db", "0001"):
+        pass
+    with Hardwon(path, embedder=None) as hardwon:
+        hardwon.agent().memories.add_many({"text": f"gooseberry {it}", "user": it} for it in ("una", "ivo"))
+
+    with closing(sqlite3.connect(path)) as older, older:
+        older.execute("DELETE FROM memories WHERE user = 'una'")
+        older.execute("UPDATE memories SET text = 'plain jam', revision = revision + 1")
+        older.execute("UPDATE agents SET epoch = epoch + 1, memories = memories + 1")
+
+    with Hardwon(path, embedder=None) as hardwon:
+        search = hardwon.agent().memories.search
+        assert [[hit.text for hit in search("gooseberry jam", user=it)] for it in ("una", "ivo")] == [[], ["plain jam"]]
+        assert "gooseberry" not in str(stored(hardwon))

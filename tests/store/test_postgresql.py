@@ -53,6 +53,7 @@ def test_a_wrong_password_and_a_missing_database_are_named(cli, db):
         ),
         ("POSTGRES://me@127.0.0.1:{port}/app?password=hunter2quill", "Connection refused"),
         ("postgresql://me:hunter2@quill@127.0.0.1:{port}/app", "%40"),
+        ("postgresql://127.0.0.1:{port}?password=hunter2@127.0.0.1:{port}/quill", "%40"),
         ("postgresql://me:hunter2/quill@127.0.0.1:{port}/app", "%2F"),
         ("postgresql://me:hunter2%quill@127.0.0.1:{port}/app", "%25"),
         ("postgresql://me@127.0.0.1:{port}/app?password=hunter2&quill", "cannot be read"),
@@ -107,16 +108,17 @@ def test_an_applications_own_tables_are_left_alone(new_postgresql):
     assert run_sql(url, "SELECT * FROM memories") == [("theirs",)]
 
 
-def test_several_may_set_up_one_database_at_once(new_postgresql):
+def test_several_may_set_up_one_database_and_its_queue_at_once(new_postgresql):
     url = new_postgresql(bare=True)
 
     def start(number):
         with Hardwon(url, embedder=None) as hardwon:
-            hardwon.agent(f"agent {number}").memories.add("Here")
+            hardwon.agent(f"agent {number}").jobs.reflect()
             return len(hardwon.agents())
 
     with ThreadPoolExecutor(6) as pool:
         assert max(pool.map(start, range(6))) == 6
+    assert run_sql(url, "SELECT count(*) FROM hardwon.procrastinate_jobs") == [(6,)]
 
 
 def test_a_connection_that_the_server_closed_is_replaced_unnoticed(db):
@@ -175,3 +177,10 @@ def test_a_hint_never_shows_the_password(cli, db, tmp_path, monkeypatch):
 
     assert ":***@" in ran.out
     assert urlsplit(db).password not in ran.out + ran.err
+
+
+def test_a_write_holds_up_no_other_lane_of_its_process(db):
+    with closing(Database(db)) as database, database.within("t", "a").write():
+        for number in range(300):
+            with database.within("u", str(number)).write(wait=False) as connection:
+                assert connection.exec_driver_sql("SELECT 1").scalar() == 1

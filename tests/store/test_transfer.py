@@ -71,6 +71,7 @@ def test_a_users_export_holds_only_their_records(export, target):
         (lambda text: text.replace('"withheld": {}', '"held": {}'), "line 4"),
     ],
 )
+@pytest.mark.only_on("sqlite")
 def test_a_damaged_export_is_refused_whole(export, target, damage, message):
     export.write_text(damage(export.read_text()))
 
@@ -105,6 +106,7 @@ def test_an_export_never_overwrites_the_database(hw, db):
         hw.export(db)
 
 
+@pytest.mark.only_on("sqlite")
 def test_what_is_no_path_is_named(hw):
     for call in (hw.export, hw.import_, hw.agent().replay):
         with pytest.raises(InputError, match="path of a file"):

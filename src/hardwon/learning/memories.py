@@ -82,7 +82,7 @@ def put(space: Space, memory: Memory) -> Memory:
         agents.admit_embedder(connection, scope, embedding)
         for old in memories.get_many(connection, scope, [memory.id]):
             memory = replace(memory, created_at=old.created_at)
-        _delete(connection, space, scope, [memory.id])
+        delete_in(connection, space, scope, [memory.id])
         _insert(connection, scope, [(memory, embedding)], agents.tick(connection, scope, "memories"))
     return memory
 
@@ -97,7 +97,7 @@ def put_all(space: Space, user: str | None, new: Sequence[Memory]) -> None:
         if foreign := [id for id, owner in taken.items() if owner != user]:
             raise ConflictError(f"The id {foreign[0]!r} is taken. Choose another.")
         if taken:
-            _delete(connection, space, scope, list(taken))
+            delete_in(connection, space, scope, list(taken))
         revision = agents.tick(connection, scope, "memories")
         _insert(connection, scope, list(zip(new, embeddings, strict=True)), revision)
 
@@ -159,7 +159,7 @@ def update(
 
 def delete(space: Space, scope: Scope, ids: Sequence[str]) -> int:
     with space.database.write() as connection:
-        return _delete(connection, space, scope, ids)
+        return delete_in(connection, space, scope, ids)
 
 
 def delete_matching(space: Space, scope: Scope, keep: Filter) -> int:
@@ -177,8 +177,8 @@ def listed(
     return filter(keep.accepts, pages)
 
 
-def _delete(connection: Connection, space: Space, scope: Scope, ids: Sequence[str]) -> int:
-    """With what follows them."""
+def delete_in(connection: Connection, space: Space, scope: Scope, ids: Sequence[str]) -> int:
+    """Inside the caller's write, and with what follows them."""
     deleted = memories.delete(connection, scope, ids)
     if deleted:
         gone = set(ids).difference(memories.owners(connection, scope, ids))

@@ -34,7 +34,7 @@ def _prune_memories(space: Space, dry_run: bool) -> Pruned:
             count += len(ids)
             continue
         with _short_write(space) as connection:
-            count += memories._delete(connection, space, scope, retention.still_expired(connection, scope, ids))
+            count += memories.delete_in(connection, space, scope, retention.still_expired(connection, scope, ids))
     return Pruned(memories=count)
 
 

@@ -23,8 +23,8 @@ class Backend(Protocol):
     """For messages, so it holds no password."""
     path: Path | None
     schema: str | None
-    queues: int
-    """How many writers of one process may go at once, each in another lane."""
+    has_lanes: bool
+    """Whether writers in different lanes may go at once."""
 
     def accept(self, connection: Connection) -> None:
         """Check and set up what is needed on each opening, once the database is known to be ours or empty."""

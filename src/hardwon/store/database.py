@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -39,7 +40,7 @@ class Database:
         connections.watch(self.backend.engine)
         self._lane: Lane = ()
         self._checks: tuple[Callable[[Connection], None], ...] = ()
-        self._queues: dict[tuple[int, int], threading.Lock] = {}
+        self._queues: WeakValueDictionary[tuple[int, Lane], threading.Lock] = WeakValueDictionary()
         self._closed = threading.Event()
         try:
             self._prepare()
@@ -50,6 +51,10 @@ class Database:
     @property
     def is_postgresql(self) -> bool:
         return self.path is None
+
+    @property
+    def is_closed(self) -> bool:
+        return self._closed.is_set()
 
     def within(self, *lane: str) -> Self:
         """The same database, for writes that touch only this tenant, or only this tenant's agent.
@@ -78,7 +83,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Each statement sees what was committed before it."""
-        if self._closed.is_set():
+        if self.is_closed:
             raise StoreError(f"{self.name} has been closed. Open it again with Hardwon(...).")
         try:
             with connections.using(), self.backend.engine.connect() as connection:
@@ -125,7 +130,7 @@ class Database:
     @contextmanager
     def _turn(self, *, wait: bool = True) -> Iterator[None]:
         """Threads queue here rather than each hold a connection that waits. A forked child has queues of its own."""
-        queue = self._queues.setdefault((os.getpid(), hash(self._lane) % self.backend.queues), threading.Lock())
+        queue = self._queues.setdefault((os.getpid(), self._lane if self.backend.has_lanes else ()), threading.Lock())
         if not queue.acquire(timeout=self._timeout if wait else 0):
             raise self._busy()
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
@@ -37,7 +37,7 @@ def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[L
 
 def with_status(connection: Connection, scope: Scope, statuses: Sequence[Status]) -> list[Lesson]:
     """Newest first."""
-    query = rows.without_vector(lessons).where(rows.visible(lessons, scope), lessons.c.status.in_(statuses))
+    query = rows.without_vector(lessons).where(_seen_with(scope, statuses))
     # Sorted here, since ORDER BY would draw the planner to the primary key and through every user's lessons.
     return sorted((_lesson(row, scope) for row in connection.execute(query)), key=lambda it: it.id, reverse=True)
 
@@ -45,9 +45,7 @@ def with_status(connection: Connection, scope: Scope, statuses: Sequence[Status]
 def inferred_with_status(
     connection: Connection, scope: Scope, statuses: Sequence[Status]
 ) -> list[tuple[Lesson, Embedding | None]]:
-    query = select(lessons).where(
-        rows.visible(lessons, scope), lessons.c.origin == "inferred", lessons.c.status.in_(statuses)
-    )
+    query = select(lessons).where(_seen_with(scope, statuses), lessons.c.origin == "inferred")
     return [(_lesson(row, scope), rows.embedding_of(row)) for row in connection.execute(query)]
 
 
@@ -55,6 +53,12 @@ def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple
     """The lessons of exactly this scope's user, whatever their status."""
     found = connection.execute(_CHANGED, rows.bound(scope, user=scope.user, seen=seen))
     return sorted(((_lesson(row, scope), rows.embedding_of(row)) for row in found), key=lambda pair: pair[0].id)
+
+
+def _seen_with(scope: Scope, statuses: Sequence[Status]) -> ColumnElement[bool]:
+    # `|| ''` keeps the planner off the index of statuses, which leads through every user's lessons.
+    status = lessons.c.status if scope.all_users else lessons.c.status.concat("")
+    return rows.visible(lessons, scope) & status.in_(statuses)
 
 
 def _lesson(row: Row[Any], scope: Scope) -> Lesson:

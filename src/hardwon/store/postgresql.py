@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -32,11 +33,10 @@ _UNREADABLE = (
 class PostgreSQL:
     path: Path | None = None
     schema: str | None = SCHEMA
-    queues = 64
+    has_lanes = True
 
     def __init__(self, url: str, *, timeout: float) -> None:
-        self.parameters: dict[str, Any] = {"application_name": "hardwon", **_PATIENCE, **_parse(url)}
-        self.parameters["client_encoding"] = "utf8"
+        self.parameters = {"application_name": "hardwon", **_PATIENCE, **_parse(url), "client_encoding": "utf8"}
         """For `psycopg.connect`. Run `session_settings` on each connection."""
         self.session_settings = (
             f"SELECT set_config('search_path', '{SCHEMA},' || current_setting('search_path'), false), "
@@ -144,7 +144,7 @@ def _require_open(connection: psycopg.Connection[Any], *_: object) -> None:
 def _parse(url: str) -> dict[str, Any]:
     """No message quotes the URL: where it is malformed, any part of it may be the password."""
     address = url.partition("://")[2]
-    if "@" in address and ("/" in address.partition("@")[0] or address.count("@") > 1):
+    if "@" in address and (re.search("/|[?&]password=", address.partition("@")[0]) or address.count("@") > 1):
         raise InputError("In a PostgreSQL URL, write an @ in a name or password as %40, and a / as %2F.")
     try:
         parameters = dict(conninfo_to_dict(f"postgresql://{address}"))

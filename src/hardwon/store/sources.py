@@ -11,6 +11,5 @@ from hardwon.store.schema.core import episodes
 
 def all_stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> bool:
     wanted = set(ids)
-    return len(rows.by_ids(connection, select(episodes.c.id).where(rows.of_agent(episodes, scope)), wanted)) == len(
-        wanted
-    )
+    found = rows.by_ids(connection, select(episodes.c.id).where(rows.of_agent(episodes, scope)), wanted)
+    return len(found) == len(wanted)

@@ -13,7 +13,7 @@ from hardwon.store.backend import Lane, dump_json
 
 class SQLite:
     schema: str | None = None
-    queues = 1
+    has_lanes = False
 
     def __init__(self, path: Path, *, timeout: float) -> None:
         if not path.parent.is_dir():

@@ -20,4 +20,4 @@ class Unprepared(Database):
         """Its format, or None if it has no tables."""
         self.require_file()
         with self.snapshot() as connection:
-            return versions._revision(connection, self.backend)
+            return versions.revision_of(connection, self.backend)

@@ -13,12 +13,12 @@ _version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), pr
 
 def is_current(connection: Connection, backend: Backend) -> bool:
     """Reads only, so that a database which is refused stays untouched."""
-    return _revision(connection, backend) == REVISION
+    return revision_of(connection, backend) == REVISION
 
 
 def upgrade(connection: Connection, backend: Backend) -> None:
     """Call inside a write: of several processes that start at once, one does the work and the rest find it done."""
-    revision = _revision(connection, backend)
+    revision = revision_of(connection, backend)
     if revision is None:
         backend.make_room(connection)
         # The same tables as the migrations make, without the time it takes to import Alembic.
@@ -27,6 +27,8 @@ def upgrade(connection: Connection, backend: Backend) -> None:
         connection.execute(_version.insert().values(version_num=REVISION))
     elif revision != REVISION:
         migrate(connection)
+        if revision == "0001" and connection.dialect.name == "sqlite":
+            _keep_cards_true(connection)
 
 
 def migrate(connection: Connection, to: str = REVISION) -> None:
@@ -38,7 +40,8 @@ def migrate(connection: Connection, to: str = REVISION) -> None:
     command.upgrade(config, to)
 
 
-def _revision(connection: Connection, backend: Backend) -> str | None:
+def revision_of(connection: Connection, backend: Backend) -> str | None:
+    """The database's format, or None if it has no tables. Raises if it is not ours, or is newer."""
     name, tables = backend.name, inspect(connection).get_table_names(backend.schema)
     if not tables:
         return None
@@ -51,3 +54,12 @@ def _revision(connection: Connection, backend: Backend) -> str | None:
             "Upgrade hardwon to open it."
         )
     return revision
+
+
+def _keep_cards_true(connection: Connection) -> None:
+    """A process of format 0001 may still have the file open. What it deletes or rewrites must not live on as a card."""
+    same = " AND ".join(f"{key} = old.{key}" for key in ("tenant", "agent", "user", "revision", "id"))
+    for name, event in (("deleted", "DELETE"), ("rewritten", "UPDATE OF revision")):
+        connection.exec_driver_sql(
+            f"CREATE TRIGGER memory_{name} AFTER {event} ON memories BEGIN DELETE FROM memory_cards WHERE {same}; END"
+        )
