@@ -184,3 +184,9 @@ def test_a_write_holds_up_no_other_lane_of_its_process(db):
         for number in range(300):
             with database.within("u", str(number)).write(wait=False) as connection:
                 assert connection.exec_driver_sql("SELECT 1").scalar() == 1
+
+
+def test_statistics_are_renewed_soon_enough_to_know_a_new_agent(db):
+    options = run_sql(db, "SELECT reloptions FROM pg_class WHERE relname IN ('memories', 'episodes', 'lessons')")
+
+    assert options == [(["autovacuum_analyze_scale_factor=0.001"],)] * 3

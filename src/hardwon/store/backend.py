@@ -32,6 +32,9 @@ class Backend(Protocol):
     def make_room(self, connection: Connection) -> None:
         """Set up what the tables of a new database need."""
 
+    def fit_out(self, connection: Connection, *, former: str | None) -> None:
+        """Add what the metadata cannot say, once the tables are made or have been migrated from a former format."""
+
     def begin_snapshot(self, connection: Connection) -> None: ...
 
     def begin_write(self, connection: Connection, lane: Lane, *, durable: bool, wait: bool) -> None:

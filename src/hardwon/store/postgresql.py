@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from hardwon.records.errors import HardwonError, InputError, MissingExtraError, StoreError
 from hardwon.store.backend import Lane, dump_json
+from hardwon.store.schema import metadata
 
 try:
     import psycopg
@@ -92,6 +93,14 @@ class PostgreSQL:
         # IF NOT EXISTS would still need the right to create schemas.
         if connection.scalar(text("SELECT to_regnamespace(:name)"), {"name": SCHEMA}) is None:
             connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+
+    def fit_out(self, connection: Connection, *, former: str | None) -> None:
+        """The planner takes an agent that its statistics lack for empty, and may then walk all its rows to find one.
+
+        By default that would last until a tenth of the table had changed.
+        """
+        for table in metadata.tables:
+            connection.exec_driver_sql(f"ALTER TABLE {table} SET (autovacuum_analyze_scale_factor = 0.001)")
 
     def begin_snapshot(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")

@@ -50,6 +50,15 @@ class SQLite:
     def make_room(self, connection: Connection) -> None:
         """The file is all that the tables need."""
 
+    def fit_out(self, connection: Connection, *, former: str | None) -> None:
+        """A process of format 0001 may still have the file open. What it deletes or rewrites must leave no card."""
+        if former != "0001":
+            return
+        same = " AND ".join(f"{key} = old.{key}" for key in ("tenant", "agent", "user", "revision", "id"))
+        action = f"BEGIN DELETE FROM memory_cards WHERE {same}; END"
+        for name, event in (("deleted", "DELETE"), ("rewritten", "UPDATE OF revision")):
+            connection.exec_driver_sql(f"CREATE TRIGGER memory_{name} AFTER {event} ON memories {action}")
+
     def begin_snapshot(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 

@@ -27,8 +27,8 @@ def upgrade(connection: Connection, backend: Backend) -> None:
         connection.execute(_version.insert().values(version_num=REVISION))
     elif revision != REVISION:
         migrate(connection)
-        if revision == "0001" and connection.dialect.name == "sqlite":
-            _keep_cards_true(connection)
+    if revision != REVISION:
+        backend.fit_out(connection, former=revision)
 
 
 def migrate(connection: Connection, to: str = REVISION) -> None:
@@ -54,12 +54,3 @@ def revision_of(connection: Connection, backend: Backend) -> str | None:
             "Upgrade hardwon to open it."
         )
     return revision
-
-
-def _keep_cards_true(connection: Connection) -> None:
-    """A process of format 0001 may still have the file open. What it deletes or rewrites must not live on as a card."""
-    same = " AND ".join(f"{key} = old.{key}" for key in ("tenant", "agent", "user", "revision", "id"))
-    for name, event in (("deleted", "DELETE"), ("rewritten", "UPDATE OF revision")):
-        connection.exec_driver_sql(
-            f"CREATE TRIGGER memory_{name} AFTER {event} ON memories BEGIN DELETE FROM memory_cards WHERE {same}; END"
-        )
