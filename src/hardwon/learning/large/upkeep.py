@@ -100,7 +100,7 @@ def catch_up_soon(space: Space, user: str | None, embedder: str) -> None:
             _keep(space, space.scope(user), embedder, wait=False)
             pause = _PAUSE
         except HardwonError as error:
-            if space.database._closed.is_set():
+            if space.database.is_closed:
                 pause = 0
             else:
                 _log.warning("The search index of a large scope of %r is falling behind: %s", space.agent, error)
