@@ -35,12 +35,13 @@ class Tab:
         self.page.goto(f"/dashboard{path}")
         return self.page
 
-    def barriers(self):
+    def barriers(self, only=None):
         """What axe-core finds on the page, and whether it is wider than the window."""
         if not AXE.exists():
             pytest.skip("no axe-core: run `npm install` in tests/dashboard")
         self.page.evaluate(AXE.read_text())
-        found = self.page.evaluate("axe.run({resultTypes: ['violations'], preload: false})")["violations"]
+        options = {"resultTypes": ["violations"], "preload": False} | ({"runOnly": only} if only else {})
+        found = self.page.evaluate("async (options) => (await axe.run(options)).violations", options)
         too_wide = self.page.evaluate("document.documentElement.scrollWidth > innerWidth")
         return [(it["id"], it["nodes"][0]["html"]) for it in found] + [("too wide", self.page.url)] * too_wide
 

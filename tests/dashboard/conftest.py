@@ -5,6 +5,15 @@ import pytest
 from tests.dashboard.browsing import Tab, signed_in
 from tests.server.serving import serving
 
+# Processes that Chromium would start for each window or page, and that no test needs: a third of its CPU time.
+SPARED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess,RenderDocument"
+# This list takes the place of Playwright's own, so it repeats what keeps Chromium quiet and offline.
+AS_PLAYWRIGHT = (
+    "AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,LensOverlay,"
+    "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,Translate"
+)
+THRIFT = ["--disable-gpu", f"--disable-features={SPARED},{AS_PLAYWRIGHT}"]
+
 
 @pytest.fixture
 def server(hw):
@@ -27,7 +36,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        yield playwright.chromium.launch(executable_path=chromium, args=THRIFT)
 
 
 @pytest.fixture

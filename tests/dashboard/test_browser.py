@@ -12,6 +12,8 @@ from tests.dashboard.scenes import MARKUP, Till, crowd, everything, hand_over, r
 
 pytestmark = pytest.mark.only_on("sqlite")
 expect.set_options(timeout=20_000)
+# The rules of axe-core that a page's size and colours can break. Its markup is the same.
+LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "link-name", "button-name"]
 
 
 @pytest.fixture
@@ -24,12 +26,12 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
 
 
-def tab_to(page, name):
+def tab_to(page, name, key="Tab"):
     """By the keyboard alone, with the focus in sight at every stop."""
     describe = """() => { const it = document.activeElement;
         return [(it.labels?.[0] ?? it).innerText, getComputedStyle(it).outlineStyle] }"""
     for _ in range(60):
-        page.keyboard.press("Tab")
+        page.keyboard.press(key)
         text, outline = page.evaluate(describe)
         assert outline != "none", text
         if text.startswith(name):
@@ -37,8 +39,8 @@ def tab_to(page, name):
     pytest.fail(f"The keyboard never reached {name}.")
 
 
-def enter(page, name):
-    tab_to(page, name)
+def enter(page, name, key="Tab"):
+    tab_to(page, name, key)
     with page.expect_navigation():
         page.keyboard.press("Enter")
 
@@ -52,7 +54,7 @@ def test_no_page_has_a_barrier_or_runs_a_users_markup(agent, server, open_tab, s
         page.evaluate("document.querySelectorAll('main details').forEach(it => it.open = true)")
 
         assert page.locator("main img, main script").count() == 0
-        assert tab.barriers() == [], address
+        assert tab.barriers(only=LOOKS if small_and_dark else None) == [], address
 
 
 def test_the_keyboard_signs_in_declines_teaches_switches_agent_and_signs_out(hw, agent, server, open_tab):
@@ -67,7 +69,7 @@ def test_the_keyboard_signs_in_declines_teaches_switches_agent_and_signs_out(hw,
     page.keyboard.type("Never refund gift cards")
     enter(page, "Decline")
     expect(page.locator(".notice.good")).to_contain_text("Lesson for this user: “Never refund gift cards”")
-    enter(page, "Lessons")
+    enter(page, "Lessons", "Shift+Tab")
     tab_to(page, "Agent")
     page.keyboard.press("Enter")
     enter(page, "writer")
@@ -96,20 +98,29 @@ def test_a_double_click_approves_one_call_once(agent, server, open_tab):
 
 
 def test_new_items_appear_and_what_is_being_typed_stays(agent, server, open_tab):
-    mine, theirs = hand_over(agent), hand_over(agent, "Do you ship abroad?")
+    mine, later = hand_over(agent), hand_over(agent, "Do you sell spoons?")
+    theirs = hand_over(agent, "Do you ship abroad?")
     page = open_tab(server).go("/inbox")
     page.get_by_label("Your answer").last.fill("We ship to")
+    page.locator(f"#{later.id}").get_by_label("Your answer").fill("Only wooden")
+    page.locator(f"#{later.id}").get_by_label("Never suggest").check()
     page.get_by_label("Your answer").first.press_sequentially("Yes, for")
 
     Till(agent).ask(41)
     Handovers(agent).answer(theirs.id, "No.", all_users=True)
 
-    expect(page.locator("#approvals")).to_contain_text("41")
+    # At first it takes no click, which may have been meant for the card that it pushed away.
+    page.wait_for_function("() => document.querySelector('#approvals article')?.inert")
+    expect(page.locator("#approvals article:not([inert])")).to_contain_text("41")
     expect(page.locator(f"#{theirs.id}")).to_contain_text("dealt with elsewhere")
     expect(page.get_by_label("Your answer").last).to_have_value("We ship to")
     page.keyboard.type(" two euros.")
     press(page, "Answer")
     expect(page.locator(".notice.good")).to_contain_text("Answered")
+    expect(page.locator(".notice.good")).to_be_focused()
+    expect(page.get_by_label("Your answer")).to_have_value("Only wooden")
+    expect(page.get_by_label("Never suggest")).to_be_checked()
+    assert page.evaluate("sessionStorage.length") == 0
     assert Handovers(agent).get(mine.id, user="una").answer == "Yes, for two euros."
 
 
@@ -179,7 +190,7 @@ def test_a_reply_is_explained_and_corrected_in_place(agent, server, open_tab):
     page.get_by_role("link", name="Write the release note").click()
     expect(page.locator("section", has_text="Why this reply")).to_contain_text("Sign as Sam Taught by an operator")
     page.get_by_label("What should be different?").fill("Stop using bullet points")
-    press(page, "Correct")
+    press(page, "Save the correction")
     expect(page.locator("#feedback")).to_contain_text("New lesson for una")
     page.get_by_text("Turn it into a case…").click()
     page.get_by_label("It must not say").fill("bugs")

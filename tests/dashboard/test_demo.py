@@ -32,10 +32,13 @@ def test_the_demo_runs_the_examples_signs_in_and_leaves_nothing_behind(browser, 
 
     tab.page.goto(link)
     tab.page.get_by_role("link", name="282 episodes").wait_for()
+    # The same file in the same order gives the same figures. They pass for "better" by a single ticket.
+    assert "Yes. It got 72% right in the latest 141 episodes, up from 61%" in tab.page.inner_text("main")
     assert "Workflow promoted by a trial" in tab.go("?agent=scripted-shop").inner_text("main")
     assert "Needs you: 1 lesson to check." in tab.go("?agent=office").inner_text("main")
     assert "1 action to approve, 2 messages to answer, 1 workflow version" in tab.go("?agent=desk").inner_text("main")
     with tab.go("/inbox?agent=desk").expect_navigation():
+        assert "A script asked for this refund" in tab.page.inner_text("#approvals")
         tab.page.get_by_role("button", name="Approve").first.click()
     chat = tab.go("/playground?agent=desk&session=playground-scripted&speaker=ada")
     assert "Approved for order 1041: a refund of £34.00." in chat.inner_text("main")

@@ -61,7 +61,7 @@ def test_the_overview_says_what_the_report_says_and_each_figure_leads_to_its_epi
     assert f"Satisfaction {report.overall.satisfaction.value:.1f} out of 5 in 56 episodes" in words(page)
     assert f"Cost of an episode ${report.overall.cost.value:.4f} in 56 episodes" in words(page)
     assert "Stop using bullet points. Repeated 2 times by ivo" in words(page)
-    assert f"Said billing when {MARKUP} was right Not in the latest 28 results 21 episodes" in words(weak)
+    assert f"Said billing when {MARKUP} was right Not seen in the latest 28 results 21 episodes" in words(weak)
     assert report.weak_areas.themes[0].name in words(weak)
     assert "The tool Check stock was not called" in words(weak)
     assert MARKUP not in page.text + weak.text

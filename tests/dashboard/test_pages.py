@@ -179,7 +179,7 @@ def test_a_lessons_page_shows_the_effect_that_the_library_measures(agent, web):
 
     said = words(web().get(f"/lessons/{lesson.id}"))
 
-    assert f"+100 points (95% interval {effect.interval[0] * 100:+.0f} to +100)" in said
+    assert f"+100 points (likely range {effect.interval[0] * 100:+.0f} to +100)" in said
     assert f"With the lesson {effect.served} 100% Without it {effect.withheld} 0%" in said
 
 

@@ -72,7 +72,7 @@ def _refunds(agent: Agent) -> str:
         cases = [order.case for order in shop.requests(_CASES)]
         improvement = agent.improve(cases=cases, solve=solve, proposer=story.edits_to_workflows, tries=1)
     story.serve(runtime, shop, shop.requests(_CUSTOMERS))
-    return f"A trial {'promoted a new' if improvement.promoted else 'kept the'} workflow. {improvement.reason}"
+    return f"A trial {'promoted a new' if improvement.promoted else 'kept the'} workflow."
 
 
 def _desk(agent: Agent) -> str:

@@ -105,7 +105,7 @@ def _rule(dossier: Dossier, want: str, wanted: Sequence[int], missed: Sequence[i
     start = f"When a task mentions {mentions}," if others else "Always"
     return Proposal(
         f"{start} {want}{_instead_of(dossier, want, failures)}.",
-        reason=f"That was wanted in {len(wanted):,} results, and missed in {len(failures):,}.",
+        reason=f"{len(wanted):,} tasks called for this, and the agent missed it in {len(failures):,} of them.",
         episodes=cited(study.at([*missed, *alike])),
         domain="formatting" if want == _ANSWER_ALONE else "general",
         standing=not others,

@@ -32,6 +32,27 @@ addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
 });
 
+// Sending one card's form loads the page anew. What was typed on the other cards is carried over.
+const DRAFTS = "hardwon-drafts";
+const draftFields = () => [...document.querySelectorAll("[data-live] form :is(textarea, input:not([type=hidden]))")];
+const draftName = (field) => `${field.form.getAttribute("action")} ${field.name}`;
+const draftPart = (field) => (field.type === "checkbox" ? "checked" : "value");
+
+addEventListener("submit", ({ target: form }) => {
+  if (!form.closest("[data-live]")) return;
+  const typed = draftFields().filter((it) => it.form !== form && it[draftPart(it)]);
+  sessionStorage.setItem(DRAFTS, JSON.stringify(typed.map((it) => [draftName(it), it[draftPart(it)]])));
+});
+
+function restoreDrafts() {
+  const drafts = new Map(JSON.parse(sessionStorage.getItem(DRAFTS)));
+  sessionStorage.removeItem(DRAFTS);
+  for (const field of draftFields().filter((it) => drafts.has(draftName(it)))) {
+    field[draftPart(field)] = drafts.get(draftName(field));
+    field.closest("details")?.setAttribute("open", "");
+  }
+}
+
 // A live list only gains cards. One that someone else has dealt with stays, so nothing typed is lost or moves away.
 function mergeLive(list, fresh) {
   let added = 0;
@@ -42,6 +63,7 @@ function mergeLive(list, fresh) {
       if (!cards.delete(card.id) && !card.querySelector("form[aria-busy]")) settle(card);
     }
     shown.querySelector("[data-cards]").append(...cards.values());
+    cards.forEach(arrive);
     added += cards.size;
     for (const part of section.querySelectorAll("[data-fresh]")) {
       const old = shown.querySelector(`[data-fresh=${part.dataset.fresh}]`);
@@ -51,6 +73,13 @@ function mergeLive(list, fresh) {
   }
   document.getElementById("all-done").hidden = Boolean(list.querySelector("[data-needs-you] article"));
   if (added) document.getElementById("arrived").textContent = `${added} new in the inbox.`;
+}
+
+// A new card can slide under the pointer, and must not take a click that was meant for another.
+function arrive(card) {
+  card.classList.add("arrived");
+  card.inert = true;
+  setTimeout(() => (card.inert = false), 1000);
 }
 
 function settle(card) {
@@ -81,3 +110,6 @@ addEventListener("keydown", (event) => {
 addEventListener("hashchange", signInByLink);
 signInByLink();
 showMistake();
+if (document.querySelector("[data-live]")) restoreDrafts();
+// The keyboard and a screen reader go on from what was just done, not from the top of the menu.
+if (!location.hash) document.getElementById("done")?.focus();

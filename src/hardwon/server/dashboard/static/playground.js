@@ -42,6 +42,8 @@ async function replay(form, place) {
     }
     if (place.querySelector("progress")) refuse(BROKEN_OFF);
     if (response.status === 422) form.querySelector("details").open = true;
+    // On a phone the answer is below the form, which has just grown.
+    place.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
     document.getElementById("outcome")?.focus();
   } catch {
     refuse("The file could not be sent, or the connection was lost. Choose it again: nothing is learned twice.");
