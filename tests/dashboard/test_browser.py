@@ -26,12 +26,12 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
 
 
-def tab_to(page, name, key="Tab"):
+def tab_to(page, name):
     """By the keyboard alone, with the focus in sight at every stop."""
     describe = """() => { const it = document.activeElement;
         return [(it.labels?.[0] ?? it).innerText, getComputedStyle(it).outlineStyle] }"""
     for _ in range(60):
-        page.keyboard.press(key)
+        page.keyboard.press("Tab")
         text, outline = page.evaluate(describe)
         assert outline != "none", text
         if text.startswith(name):
@@ -39,8 +39,8 @@ def tab_to(page, name, key="Tab"):
     pytest.fail(f"The keyboard never reached {name}.")
 
 
-def enter(page, name, key="Tab"):
-    tab_to(page, name, key)
+def enter(page, name):
+    tab_to(page, name)
     with page.expect_navigation():
         page.keyboard.press("Enter")
 
@@ -69,7 +69,11 @@ def test_the_keyboard_signs_in_declines_teaches_switches_agent_and_signs_out(hw,
     page.keyboard.type("Never refund gift cards")
     enter(page, "Decline")
     expect(page.locator(".notice.good")).to_contain_text("Lesson for this user: “Never refund gift cards”")
-    enter(page, "Lessons", "Shift+Tab")
+    page.goto(f"/dashboard/episodes/{approval.episode}")
+    assert "No lesson was made" not in page.inner_text("main")
+    enter(page, "See the lesson that this taught")
+    expect(page.locator("h1")).to_have_text("Never refund gift cards")
+    enter(page, "Lessons")
     tab_to(page, "Agent")
     page.keyboard.press("Enter")
     enter(page, "writer")
@@ -199,6 +203,16 @@ def test_a_reply_is_explained_and_corrected_in_place(agent, server, open_tab):
 
     assert '"lacks": ["bugs"]' in download.value.path().read_text()
     assert agent.lessons.list(user="una")[0].text == "Stop using bullet points"
+
+
+def test_a_task_is_tried_on_a_phone_and_its_briefing_comes_into_sight(agent, server, open_tab):
+    agent.teach("Sign as Sam", standing=True)
+    page = open_tab(server, phone=True).go("/playground/task")
+
+    page.get_by_role("textbox", name="Task").fill("Write the release note")
+    press(page, "Show the briefing")
+
+    expect(page.get_by_role("link", name="Sign as Sam")).to_be_in_viewport()
 
 
 def test_a_search_goes_on_by_itself_past_the_latest_thousand_episodes(agent, server, open_tab):

@@ -45,6 +45,7 @@ async function replay(form, place) {
     // On a phone the answer is below the form, which has just grown.
     place.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
     document.getElementById("outcome")?.focus();
+    if (response.ok) place.scrollIntoView({ block: "nearest" });
   } catch {
     refuse("The file could not be sent, or the connection was lost. Choose it again: nothing is learned twice.");
   }
