@@ -38,7 +38,6 @@ def back_up(source: Database, to: Location, progress: Progress | None = None) ->
 
 
 def unfinished_jobs(source: Database) -> int:
-    """They belong to this database's queue, and no copy has them."""
     with source.read() as connection:
         found = jobs.backlog(connection)
     return found.waiting + found.running + found.parked

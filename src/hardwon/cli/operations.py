@@ -64,7 +64,10 @@ def _copy(
         counts = how(database, to, lambda done: status.update(f"Copying: {done:,} records"))
         unfinished = copies.unfinished_jobs(database)
     if unfinished:
-        note(f"{unfinished:,} unfinished jobs are not in the copy. `hardwon jobs` lists them.")
+        note(
+            f"Unfinished jobs in the copy: {unfinished:,}. `hardwon jobs list` shows them. Those that are parked, "
+            "or in a SQLite file, wait for `hardwon jobs retry ID`."
+        )
     if as_json:
         print_json(counts)
     else:
