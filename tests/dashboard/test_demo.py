@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from hardwon.demo.scenes import example
 from tests.dashboard.browsing import Tab
@@ -34,6 +35,9 @@ def test_the_demo_runs_the_examples_signs_in_and_leaves_nothing_behind(browser, 
     tab.page.get_by_role("link", name="282 episodes").wait_for()
     # The same file in the same order gives the same figures. They pass for "better" by a single ticket.
     assert "Yes. It got 72% right in the latest 141 episodes, up from 61%" in tab.page.inner_text("main")
+    expect(tab.page.locator(".elsewhere a:visible")).to_have_text(
+        ["desk 4 waiting", "office 1 waiting"], timeout=20_000
+    )
     assert "Workflow promoted by a trial" in tab.go("?agent=scripted-shop").inner_text("main")
     assert "Needs you: 1 lesson to check." in tab.go("?agent=office").inner_text("main")
     assert "1 action to approve, 2 messages to answer, 1 workflow version" in tab.go("?agent=desk").inner_text("main")
