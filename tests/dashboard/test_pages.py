@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hardwon import Check, Hardwon
 from hardwon.evals.cases import read_cases
 from hardwon.learning.checks.kinds import BUILT_IN
+from hardwon.records.episodes import BROKE
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.diffs import side_by_side
@@ -396,3 +397,24 @@ def test_a_diff_loses_no_text_from_either_side(before, after):
     assert ["".join(text for text, _ in it.before) for it in lines if it.before] == before
     assert ["".join(text for text, _ in it.after) for it in lines if it.after] == after
     assert any(it.changed for it in lines) == (before != after)
+
+
+@one_database
+def test_an_episode_names_a_lesson_that_it_broke_without_being_given_it(agent, web):
+    lesson = agent.teach("Never promise a delivery date", context="shipping").lesson
+    episode = replied(agent, "Where is it?", metadata={BROKE: [lesson.id]})
+
+    said = words(web().get(f"/episodes/{episode.id}"))
+
+    assert "Never promise a delivery date" in said
+    assert "The reply broke it" in said
+
+
+@one_database
+def test_an_edit_refuses_a_last_day_that_has_passed(agent, web):
+    lesson = agent.teach("Never promise a delivery date").lesson
+
+    answer = web().post(f"/lessons/{lesson.id}/edit", text=lesson.text, until="2020-01-31")
+
+    assert "That last day has passed" in words(answer)
+    assert agent.lessons.get(lesson.id).status == lesson.status

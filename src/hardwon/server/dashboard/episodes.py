@@ -8,7 +8,7 @@ from typing import Any, get_args
 from fastapi import APIRouter, Response
 
 from hardwon.records.cases import Case
-from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.episodes import BROKE, EpisodeRecord
 from hardwon.records.errors import InputError
 from hardwon.records.inputs import names
 from hardwon.server.dashboard import lists
@@ -74,6 +74,8 @@ def show_episode(visit: AsReader, id: str) -> Response:
     why, record, feedback, scope = episode.why(), episode._record, episode.feedback_given(), visit.scope
     rules = [rule for given in feedback for rule in given.rules]
     mentioned = [rule.lesson for rule in rules if rule.lesson] + [it.id for it in why.left_out if it.part == "lesson"]
+    if isinstance(broken := record.metadata.get(BROKE), list):
+        mentioned += [it for it in broken if isinstance(it, str)]
     with visit.reading() as connection:
         others = episodes.around(connection, scope, record, _EACH_SIDE)
         named = lessons.get_many(connection, scope, mentioned)

@@ -1,6 +1,7 @@
 """The list of lessons, one lesson with its evidence, and teaching, editing, approving and retiring."""
 
 from collections.abc import Callable
+from datetime import datetime
 from statistics import fmean
 from typing import get_args
 
@@ -101,9 +102,7 @@ def show_lesson(visit: AsReader, id: str) -> Response:
 def teach(visit: AsOperator) -> Response:
     def act() -> Response:
         user = visit.access.user(visit.typed("for") or None)
-        until = lists.moment(visit.typed("until"), end_of_day=True)
-        if until and until < now():
-            raise InputError("That last day has passed. Choose a later one, or leave it empty.")
+        until = _last_day(visit)
         standing = {"standing": True, "topical": False}.get(visit.typed("served"))
         context = visit.typed("context").strip() or None
         return _show(visit, visit.agent.teach(_text(visit), user=user, standing=standing, context=context, until=until))
@@ -117,7 +116,7 @@ def edit(visit: AsOperator, id: str) -> Response:
 
     def act() -> Response:
         text, context = _text(visit), visit.typed("context").strip() or None
-        until = lists.moment(visit.typed("until"), end_of_day=True)
+        until = _last_day(visit, old.until)
         if (old.context and not context) or (old.until and not until):
             raise InputError("An edit cannot take a limit away. Retire this lesson, and teach it again without one.")
         learned = visit.agent.lessons.edit(
@@ -127,7 +126,7 @@ def edit(visit: AsOperator, id: str) -> Response:
             text=None if text == old.text else text,
             standing={"standing": True, "topical": False}.get(visit.typed("served"), old.standing),
             context=context,
-            until=old.until if until and old.until and until.date() == old.until.date() else until,
+            until=until,
         )
         return _show(visit, learned)
 
@@ -141,7 +140,7 @@ def approve(visit: AsOperator, id: str) -> Response:
 
 @router.post("/lessons/{id}/retire")
 def retire(visit: AsOperator, id: str) -> Response:
-    return _decide(visit, id, visit.agent.lessons.retire, "The lesson is retired, and will not be served.")
+    return _decide(visit, id, visit.agent.lessons.retire, "The lesson is retired. The agent is no longer given it.")
 
 
 def _decide(visit: Visit, id: str, decide: Callable[..., Change], notice: str) -> Response:
@@ -158,6 +157,16 @@ def _text(visit: Visit) -> str:
     if not (text := visit.typed("text").strip()):
         raise InputError("Type the lesson, as you would tell a new colleague.")
     return text
+
+
+def _last_day(visit: Visit, old: datetime | None = None) -> datetime | None:
+    """The form shows only the day, so the same day keeps the time that it had."""
+    until = lists.moment(visit.typed("until"), end_of_day=True)
+    if until and old and until.date() == old.date():
+        return old
+    if until and until < now():
+        raise InputError("That last day has passed. Choose a later one.")
+    return until
 
 
 def _show(visit: Visit, learned: Learned) -> Response:
