@@ -139,7 +139,8 @@ def _embedder(source: str, agents: Mapping[str, AgentState]) -> _Result:
             state.require_embedder(known_as)
         except EmbedderChangedError as error:
             return "failed", f"In the agent {name!r}: {error}"
-    return "ok", f"{known_as} embeds, and no stored vector comes from another."
+    compared = ", and no stored vector comes from another" if agents else ""
+    return "ok", f"{known_as} embeds{compared}."
 
 
 def _is_downloaded(repository: str) -> bool:

@@ -25,7 +25,7 @@ from hardwon.cli import (
     worker,
     workflows,
 )
-from hardwon.cli.output import plain
+from hardwon.cli.output import plain, without_password
 from hardwon.records.errors import HardwonError
 
 app = typer.Typer(
@@ -78,5 +78,5 @@ def main() -> None:
     try:
         app(prog_name="hardwon")
     except HardwonError as error:
-        print(f"Error: {plain(str(error))}", file=sys.stderr)
+        print(f"Error: {plain(without_password(str(error)))}", file=sys.stderr)
         sys.exit(1)

@@ -54,7 +54,11 @@ class Store:
         from hardwon import Hardwon
 
         db = self.db
-        if if_missing != "create" and not re.search(r"://|password=|^postgres(ql)?:", db) and not Path(db).expanduser().exists():
+        if (
+            if_missing != "create"
+            and not re.search(r"://|password=|^postgres(ql)?:", db)
+            and not Path(db).expanduser().exists()
+        ):
             if if_missing == "refuse":
                 raise InputError(f"There is no database at {db}. Name it with --db.")
             note(f"There is no database at {db} yet. Name another with --db.")

@@ -8,6 +8,12 @@ from dataclasses import fields, is_dataclass
 from datetime import datetime
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A URL that was taken for a path has lost one of its slashes.
+_PASSWORD = re.compile(r"(postgres(?:ql)?://?[^:@/\s]{0,100}:)\S{0,1000}(?=@)")
+
+
+def without_password(text: str) -> str:
+    return _PASSWORD.sub(r"\1***", text)
 
 
 def plain(text: str) -> str:
