@@ -20,7 +20,12 @@ from hardwon.store.schema.core import episodes, feedback
 
 Result = Literal["success", "failure", "judged", "unjudged"]
 Measure = Literal["satisfaction", "minutes", "seconds", "cost"]
-_RESULTS = {"success": [True], "failure": [False], "judged": [True, False], "unjudged": [None]}
+_RESULTS: dict[Result, list[bool | None]] = {
+    "success": [True],
+    "failure": [False],
+    "judged": [True, False],
+    "unjudged": [None],
+}
 _NEARBY = 20
 _Test = tuple[Callable[[Row[Any]], object], list[str]]
 """A test of a row, and the columns that it reads."""
@@ -83,7 +88,9 @@ def around(connection: Connection, scope: Scope, episode: EpisodeRecord, each_si
     # Many users may share a session's name, and one user may have many sessions, so look along both.
     sources = [and_(here, episodes.c.session == episode.session), and_(here, episodes.c.user == episode.user)]
     same = (episode.user, episode.session)
-    sieve = stretches.sieve_of(connection, episodes, scope, lambda it: it[1:] == same, *episodes.c["user", "session"])
+    sieve = stretches.sieve_of(
+        connection, episodes, scope, lambda it: (it.user, it.session) == same, *episodes.c["user", "session"]
+    )
     paging, ids = Paging(episode.id, each_side, _NEARBY), list[str]()
     for back in (True, False):
         sides = (stretches.by_id(connection, episodes, [it], paging, [sieve], newest_first=back) for it in sources)
@@ -121,7 +128,7 @@ def _candidates(
         query = query.where(episodes.c.at <= wanted.until)
     for source in _sources(connection, scope, wanted):
         latest = query.where(source).order_by(episodes.c.at.desc(), episodes.c.id.desc()).limit(size)
-        yield from ((at, id) for at, id in connection.execute(latest))
+        yield from ((row.at, row.id) for row in connection.execute(latest))
 
 
 def _sources(connection: Connection, scope: Scope, wanted: Filter) -> list[Condition]:

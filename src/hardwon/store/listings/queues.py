@@ -1,6 +1,8 @@
 """List and count what waits for a person, oldest first."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import add
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Table, and_, select
@@ -31,7 +33,7 @@ def waiting(connection: Connection, scope: Scope, queue: Queue, paging: Paging) 
 def counts(connection: Connection, scope: Scope, queues: Sequence[Queue], up_to: int) -> dict[Queue, int]:
     parts = [(queue, *_sources(scope, queue)) for queue in queues]
     counted = [
-        sum(stretches.count_up_to(select(table.c.id).where(it).order_by(table.c.id), up_to) for it in sources)
+        reduce(add, (stretches.count_up_to(select(table.c.id).where(it).order_by(table.c.id), up_to) for it in sources))
         for _, table, sources in parts
     ]
     return {

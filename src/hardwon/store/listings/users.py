@@ -1,5 +1,6 @@
 """List an agent's users, and what is held about one. There is no table of users: each is known by their records."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -64,7 +65,8 @@ def find(connection: Connection, scope: Scope, start: str, paging: Paging) -> St
 
 
 def holdings(connection: Connection, scope: Scope, user: str) -> Holdings:
-    return Holdings(user, *connection.execute(_HOLDINGS, rows.bound(scope, user=user)).one())
+    found: Sequence[Any] = connection.execute(_HOLDINGS, rows.bound(scope, user=user)).one()
+    return Holdings(user, *found)
 
 
 def memories_of(connection: Connection, scope: Scope, paging: Paging) -> Stretch[Memory]:
@@ -86,5 +88,5 @@ def requests_of(connection: Connection, scope: Scope) -> tuple[int, int]:
     every_status = handovers.c.status.in_(("open", "answered", "delivered"))
     queries = (_theirs(approvals), _theirs(handovers).where(every_status))
     counted = select(*(stretches.count_up_to(query, COUNTED_UP_TO) for query in queries))
-    asked, handed_over = connection.execute(counted, rows.bound(scope, user=scope.user)).one()
-    return asked, handed_over
+    found = connection.execute(counted, rows.bound(scope, user=scope.user)).one()
+    return found[0], found[1]
