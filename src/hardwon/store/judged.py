@@ -91,4 +91,5 @@ def _statement(size: int, *, shared: bool, with_removals: bool) -> Executable:
     gone = select(*[removals.c.id, *[null() for _ in columns[2:]], literal_column("-1")]).where(
         rows.of_bound_agent(removals), removals.c.source == "episodes", removals.c.revision > bindparam("seen")
     )
-    return union_all(*(select(page.where(owner).subquery()) for owner in owners), *([gone] if with_removals else []))
+    parts = [select(page.where(owner).subquery()) for owner in owners]
+    return union_all(*parts, *([gone] if with_removals else [])).execution_options(binary=True)

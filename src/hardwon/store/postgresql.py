@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, create_engine, event, text
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler
+from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from hardwon.records.errors import HardwonError, InputError, MissingExtraError, StoreError
@@ -63,6 +64,7 @@ class PostgreSQL:
         self.engine.dialect.ddl_compiler = _TextInByteOrder
         event.listen(self.engine, "connect", lambda connection, _: connection.execute(self.session_settings))
         event.listen(self.engine, "checkout", _require_open)
+        event.listen(self.engine, "do_execute", _fetch_binary)
 
     def accept(self, connection: Connection) -> None:
         encoding, pgvector = connection.exec_driver_sql(
@@ -148,6 +150,13 @@ def _require_open(connection: psycopg.Connection[Any], *_: object) -> None:
         connection.pgconn.consume_input()
     except psycopg.OperationalError as error:
         raise DisconnectionError from error
+
+
+def _fetch_binary(cursor: psycopg.Cursor[Any], statement: Any, values: Any, context: DefaultExecutionContext) -> bool:
+    """Run a statement that has the option `binary`. As text, its bytes would travel as hexadecimal digits."""
+    if binary := bool(context.execution_options.get("binary")):
+        cursor.execute(statement, values, binary=True)
+    return binary
 
 
 def _parse(url: str) -> dict[str, Any]:
