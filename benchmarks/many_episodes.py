@@ -20,6 +20,7 @@ from benchmarks.bare import BareEmbedder
 from benchmarks.corpus import Corpus, Item, Recited
 from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
+from benchmarks.many_users import settle
 from hardwon import Agent, Hardwon
 from hardwon.learning import loop
 from hardwon.learning.briefing import Request
@@ -126,6 +127,7 @@ def fill_users(store: Store, corpus: Corpus, users: int) -> None:
                 for number in numbers:
                     lesson = replace(first, id=new_id("les"), user=f"user {number}")
                     lessons.insert(connection, space.scope(), lesson, embedding)
+        settle(space.database)
 
 
 def many_users(corpus: Corpus, name: str, new_store: Callable[[], Store], users: int) -> Iterator[Figure]:

@@ -54,10 +54,14 @@ def fill(location: str, corpus: Corpus, users: int) -> None:
                     here = table.c.tenant == "default", table.c.agent == "default"
                     originals = select(*columns).where(*here, table.c.user < "x", table.c.id < "x").order_by(table.c.id)
                     connection.execute(table.insert().from_select(table.c.keys(), originals))
-        if database.is_postgresql:
-            with database.read() as connection:
-                # As autovacuum would have, in a store that took longer to fill.
-                connection.exec_driver_sql("VACUUM ANALYZE")
+        settle(database)
+
+
+def settle(database: Database) -> None:
+    """Do what autovacuum would have, in a store that took longer to fill."""
+    if database.is_postgresql:
+        with database.read() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
 
 
 def as_any_user(hw: Hardwon, users: int) -> Callable[[str], None]:
