@@ -1,9 +1,10 @@
 """Read across many episodes, a page at a time. With a user these cover that user alone, and otherwise everyone."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, Text, cast, func, or_, select, true
 
@@ -39,10 +40,26 @@ def measures_between(connection: Connection, scope: Scope, first: str, last: str
     return list(connection.execute(query.order_by(episodes.c.id)))
 
 
-def results_since(connection: Connection, scope: Scope, seen: int) -> Iterator[Row[Any]]:
+class Result(NamedTuple):
+    id: str
+    at: datetime
+    task: str
+    success: bool | None
+    score: float | None
+    rating: float | None
+    metadata: dict[str, Any]
+    outcome_metadata: dict[str, Any]
+
+
+def results_since(connection: Connection, scope: Scope, seen: int) -> Iterator[Result]:
     """The episodes that were judged, or judged anew, after a revision."""
-    columns = episodes.c["id", "at", "task", "metadata", "success", "score", "rating", "outcome_metadata"]
-    yield from connection.execute(select(*columns).where(_of(episodes, scope), episodes.c.revision > seen))
+    as_text = (cast(it, Text) for it in episodes.c[Result._fields[-2:]])
+    query = select(*episodes.c[Result._fields[:-2]], *as_text).where(_of(episodes, scope), episodes.c.revision > seen)
+    for some in connection.execute(query).partitions(rows.PAGE):
+        *plain, metadata, outcome_metadata = zip(*some, strict=True)
+        # Decoding a page of values at once takes a fraction of the time that a call for each does.
+        decoded = (json.loads(f"[{','.join(texts)}]") for texts in (metadata, outcome_metadata))
+        yield from map(Result._make, zip(*plain, *decoded, strict=True))
 
 
 def summaries(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Row[Any]]:

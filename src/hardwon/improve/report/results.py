@@ -36,14 +36,27 @@ class Results:
         return _BYTES_EACH * len(self._ids)
 
     def put(self, rows: Iterable[Any]) -> None:
-        found = [(it.at, it.id, task_of(it), _or_nan(success_of(it)), _or_nan(satisfaction_of(it))) for it in rows]
-        self.drop(map(itemgetter(1), found))
-        for time, id, task, *measures in sorted(found):
-            values = (time, id, self._task_numbers.setdefault(task, len(self._task_numbers)), *measures)
-            self._time_of[id] = time
-            position = self._position(time, id)
+        numbers = self._task_numbers
+        found = sorted(
+            (
+                it.at,
+                it.id,
+                numbers.setdefault(task_of(it), len(numbers)),
+                _or_nan(success_of(it)),
+                _or_nan(satisfaction_of(it)),
+            )
+            for it in rows
+        )
+        self.drop(map(itemgetter(1), found) if self._ids else ())
+        # Those later than all that are held, which at first is all of them, are added together.
+        later = bisect_right(found, self._times[-1], key=itemgetter(0)) if self._times else 0
+        for values in found[:later]:
+            position = self._position(*values[:2])
             for column, value in zip(self._columns, values, strict=True):
                 column.insert(position, value)
+        for number, column in enumerate(self._columns):
+            column.extend(map(itemgetter(number), found[later:]))
+        self._time_of.update(map(itemgetter(1, 0), found))
 
     def drop(self, ids: Iterable[str]) -> None:
         for id in ids:
@@ -76,8 +89,6 @@ class Results:
         )
 
     def _position(self, time: datetime, id: str) -> int:
-        if not self._times or time > self._times[-1]:
-            return len(self._times)
         return bisect_left(self._ids, id, bisect_left(self._times, time), bisect_right(self._times, time))
 
 
