@@ -30,3 +30,20 @@ def test_every_link_leads_to_a_file_and_every_page_is_in_the_readme():
 
     assert [(page.name, target.name) for page, target in links if not target.exists()] == []
     assert set(PAGES[1:]) <= {target for page, target in links if page == PAGES[0]}
+
+
+def test_every_link_to_a_section_leads_to_a_heading():
+    def sections(page):
+        prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+        return {
+            re.sub(r"[^\w\- ]", "", title.lower()).replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", prose)
+        }
+
+    broken = [
+        (page.name, target, section)
+        for page in PAGES
+        for target, section in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text())
+        if section not in sections(page.parent / target if target else page)
+    ]
+
+    assert broken == []
