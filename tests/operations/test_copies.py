@@ -139,6 +139,22 @@ def test_a_file_of_the_first_format_is_restored_and_stays_in_that_format(cli, db
         stored.exercise(hardwon)
 
 
+@on_sqlite
+def test_a_backup_before_an_upgrade_is_one_that_the_earlier_release_can_open(cli, tmp_path):
+    def dump(path):
+        with closing(sqlite3.connect(path)) as connection:
+            return list(connection.iterdump())
+
+    old = shutil.copy(stored.FOLDER / "0001.sqlite", tmp_path / "old.db")
+
+    counts = cli("backup", "before.db", "--db", old, "--json").json
+
+    assert sorted(files(tmp_path)) == ["before.db", "old.db"]
+    assert dump(tmp_path / "before.db") == dump(old)
+    assert (tmp_path / "before.db").stat().st_mode & 0o777 == 0o600
+    assert cli("restore", "before.db", "--json").json == counts
+
+
 def test_an_interrupted_backup_leaves_the_earlier_one(hw, tmp_path, monkeypatch):
     (folder := tmp_path / "backups").mkdir()
     hw.agent().memories.add("First")
@@ -171,6 +187,7 @@ def test_a_copy_never_replaces_the_database_a_special_file_or_one_in_use(hw, db,
         "a pipe or a device": [tmp_path / "pipe", tmp_path],
         "in use or was not closed": [tmp_path / "crashed.db"],
         "does not exist": [tmp_path / "no" / "folder.db"],
+        "names a folder": [f"{tmp_path}/backups/"],
         "gone at once": [":memory:"],
         "path of a file": ["", None],
     }

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from hardwon.files.output import staged
 from hardwon.records.errors import ConflictError, InputError, StoreError
-from hardwon.store import copying, jobs
+from hardwon.store import copying, jobs, versions
 from hardwon.store.copying import Progress
 from hardwon.store.database import Database
 from hardwon.store.schema import REVISION
@@ -44,12 +44,12 @@ def unfinished_jobs(source: Database) -> int:
 
 
 @contextmanager
-def untouched(location: Location) -> Iterator[Database]:
-    """A database to copy from. One of an earlier format is brought up to date in a scratch copy."""
+def untouched(location: Location, *, upgrade: bool) -> Iterator[Database]:
+    """A database to copy from. With `upgrade`, one of an earlier format is brought up to date in a scratch copy."""
     with closing(Unprepared(location)) as found:
         if (revision := found.revision()) is None:
             raise InputError(f"{found.name} holds no hardwon tables, so there is nothing to copy. Check its name.")
-        if revision == REVISION:
+        if revision == REVISION or not (upgrade or found.is_postgresql):
             yield found
         elif found.is_postgresql:
             raise StoreError(f"{found.name} is in format {revision}. Use the release that wrote it, or open it first.")
@@ -65,6 +65,8 @@ def _target(source: Database, to: Location) -> Unprepared:
         raise InputError("A copy in :memory: would be gone at once. Name a file.")
     target = Unprepared(to)
     if target.path is not None:
+        if os.fspath(to).endswith(("/", os.sep)):
+            raise InputError(f"{to} names a folder. Name a file, in a folder that exists.")
         try:
             _require_safe(target.path, source.path)
         except OSError as error:
@@ -81,12 +83,18 @@ def _require_safe(path: Path, source: Path | None) -> None:
 
 def _into_file(source: Database, path: Path, progress: Progress | None, *, replace: bool) -> dict[str, int]:
     _require_no_log(path)
+    with source.snapshot() as connection:
+        is_current = versions.is_current(connection, source.backend)
     with staged(path, private=True) as partial:
         with closing(Unprepared(partial)) as target:
             # Messages name the file that was asked for.
             target.name, target.backend.path = path.name, path
-            copying.drop_journal(target)
-            counts = copying.copy(source, target, progress)
+            if is_current:
+                copying.drop_journal(target)
+                counts = copying.copy(source, target, progress)
+            else:
+                # A backup from before an upgrade is the way back, so the earlier release must be able to open it.
+                counts = copying.copy_as_it_is(source, target, partial)
         _require_no_log(path)
         if not replace and path.exists():
             raise ConflictError(f"Another program has created {path} meanwhile, and it was left as it is.")

@@ -1,13 +1,13 @@
 """Look after a database: move, back up, restore, prune and examine it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
-from hardwon.cli.output import note, print_json, say
+from hardwon.cli.output import note, print_json, say, without_password
 from hardwon.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -60,9 +60,14 @@ def _copy(
 
     from hardwon.api import copies
 
-    with copies.untouched(source) as database, Console(stderr=True).status("Copying") as status:
-        counts = how(database, to, lambda done: status.update(f"Copying: {done:,} records"))
-        unfinished = copies.unfinished_jobs(database)
+    opened = copies.untouched(source, upgrade=how is copies.move)
+    try:
+        with opened as database, Console(stderr=True).status("Copying") as status:
+            counts = how(database, to, lambda done: status.update(f"Copying: {done:,} records"))
+            unfinished = copies.unfinished_jobs(database) if "jobs" in counts else 0
+    except KeyboardInterrupt:
+        note("Interrupted. A copy is kept whole or not at all, so it is safe to run this again.")
+        raise
     if unfinished:
         note(
             f"Unfinished jobs in the copy: {unfinished:,}. `hardwon jobs list` shows them. Those that are parked, "
@@ -115,8 +120,8 @@ def doctor(
 
     checks = []
     named = {"model": model, "base_url": base_url, "agent": store.agent}
-    for check in examine(store.db, tenant=store.tenant, embedder=store.embedder, quick=quick, **named):
-        checks.append(check)
+    for found in examine(store.db, tenant=store.tenant, embedder=store.embedder, quick=quick, **named):
+        checks.append(check := replace(found, detail=without_password(found.detail)))
         if not as_json:
             say(f"{check.status:<8} {check.check:<10} {check.detail}")
     ok = not any(check.status == "failed" or (strict and check.status == "warning") for check in checks)

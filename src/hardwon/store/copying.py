@@ -13,7 +13,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, LargeBinary, Table, select
+from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, LargeBinary, Table, func, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.errors import ConflictError, StoreError
@@ -77,6 +77,17 @@ def duplicate_file(source: Database, to: Path) -> None:
     """A SQLite database as it is, whatever its format."""
     with source.read() as connection:
         connection.exec_driver_sql("VACUUM INTO ?", (str(to),))
+
+
+def copy_as_it_is(source: Database, target: Database, to: Path) -> dict[str, int]:
+    """A SQLite database of an earlier format, into the target's empty file. Returns the rows of each table."""
+    duplicate_file(source, to)
+    with target.read() as connection:
+        if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
+            raise StoreError(f"The copy of {source.name} is damaged, so nothing was kept.")
+        present = [table for table in _TABLES if inspect(connection).has_table(table.name)]
+        counts = {it.name: connection.scalar(select(func.count()).select_from(it)) for it in present}
+    return {name: count for name, count in counts.items() if count}
 
 
 def drop_journal(target: Database) -> None:
