@@ -1,9 +1,10 @@
 """The command line. Commands import what they need when they run, so that `--help` stays quick."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from hardwon.cli import (
     ask,
@@ -28,8 +29,21 @@ from hardwon.cli import (
 from hardwon.cli.output import plain, without_password
 from hardwon.records.errors import HardwonError
 
+
+class _Discreet(TyperGroup):
+    """A usage error repeats what was typed, which may be a URL with its password."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            error.message = without_password(error.message)
+            raise
+
+
 app = typer.Typer(
     name="hardwon",
+    cls=_Discreet,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

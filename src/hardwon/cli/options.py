@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer.core import TyperGroup
 
-from hardwon.cli.output import note
+from hardwon.cli.output import note, without_password
 from hardwon.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,8 +44,12 @@ class Store:
 
     @property
     def shown_db(self) -> str:
-        """With no password."""
-        return re.sub(r"(://[^:@/]*:)[^@]*(?=@)|(password=)[^&]*", r"\1\2***", self.db)
+        return without_password(self.db)
+
+    @property
+    def names_a_file(self) -> bool:
+        """False for a server's address, even one that is badly written."""
+        return self.shown_db == self.db and not re.search(r"://|^postgres(ql)?:|(^| )(dbname|host)=", self.db)
 
     def open(
         self, *, if_missing: IfMissing = "create", model: str | None = None, base_url: str | None = None
@@ -54,11 +58,7 @@ class Store:
         from hardwon import Hardwon
 
         db = self.db
-        if (
-            if_missing != "create"
-            and not re.search(r"://|password=|^postgres(ql)?:", db)
-            and not Path(db).expanduser().exists()
-        ):
+        if if_missing != "create" and self.names_a_file and not Path(db).expanduser().exists():
             if if_missing == "refuse":
                 raise InputError(f"There is no database at {db}. Name it with --db.")
             note(f"There is no database at {db} yet. Name another with --db.")

@@ -8,12 +8,18 @@ from dataclasses import fields, is_dataclass
 from datetime import datetime
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# A URL that was taken for a path has lost one of its slashes.
-_PASSWORD = re.compile(r"(postgres(?:ql)?://?[^:@/\s]{0,100}:)\S{0,1000}(?=@)")
+_PASSWORD = re.compile(
+    # A URL that was taken for a path has lost one of its slashes.
+    r"(postgres[\w+]{0,20}://?[^:@/\s]{0,100}:).{0,1000}(?=@)"
+    r"|(password=)(?:'[^']*'|[^&\s]*)"
+    # With another scheme, or none.
+    r"|(\w:)(?!/)\S{1,1000}(?=@[^@/\s]{1,300}/)",
+    re.IGNORECASE,
+)
 
 
 def without_password(text: str) -> str:
-    return _PASSWORD.sub(r"\1***", text)
+    return _PASSWORD.sub(r"\1\2\3***", text)
 
 
 def plain(text: str) -> str:

@@ -61,6 +61,8 @@ def worker(
         raise InputError("A worker serves every user, so it takes no --user.")
     if improve_every and not apps:
         raise InputError("Name the app to improve, as in: hardwon worker desk --improve-every 1d")
+    if improve_every is None and (cases or approval or max_runs is not None or max_cost is not None):
+        raise InputError("--cases, --approval, --max-runs and --max-cost hold only for the cycles of --improve-every.")
     loaded = {name: options.load(name) for name in apps or ()}
     improving = None
     if improve_every is not None:
@@ -73,7 +75,7 @@ def worker(
             max_cost=max_cost,
         )
     reflecting = None if reflect_every is None else _span(reflect_every, "--reflect-every")
-    if "://" not in store.db and not (improving or reflecting or keep_days is not None):
+    if store.names_a_file and not (improving or reflecting or keep_days is not None):
         say("Nothing to do: on SQLite, jobs run in the process that asks for them.")
         say("Give a postgresql:// URL with --db, or a schedule: --reflect-every, --improve-every or --keep-days.")
         return

@@ -22,8 +22,8 @@ from hardwon.store.forks import connections
 from hardwon.store.sqlite import SQLite
 
 _POSTGRESQL = ("postgresql", "postgres", "postgresql+psycopg")
-# As a file's name, either would put a password on the disk and in messages.
-_MEANT_FOR_POSTGRESQL = re.compile(r"^postgres(ql)?:|(^| )(dbname|host|password)=", re.IGNORECASE)
+# As a file's name, any of these would put a password on the disk and in messages.
+_MEANT_FOR_POSTGRESQL = re.compile(r"^postgres(ql)?:|(^| )(dbname|host|password)=|^[\w.-]{2,}:\S+@", re.IGNORECASE)
 
 committing: ContextVar[threading.Event | None] = ContextVar("committing", default=None)
 """Is set before each commit, for a caller who has to know whether work that failed may have left something behind."""

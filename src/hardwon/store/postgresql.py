@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from hardwon.records.errors import HardwonError, InputError, MissingExtraError, StoreError
 from hardwon.store.backend import Lane, dump_json
-from hardwon.store.schema import metadata
+from hardwon.store.schema import VERSION_TABLE, metadata
 
 try:
     import psycopg
@@ -26,6 +26,10 @@ SCHEMA = "hardwon"
 _OLDEST_PGVECTOR = (0, 8)
 # Without these, a call waits for minutes on a host that has vanished.
 _PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+_OWN_THE_SCHEMA = (
+    "Connect as the role that made hardwon's tables. If there are none yet, have a superuser run "
+    f"`CREATE SCHEMA {SCHEMA} AUTHORIZATION your_role`"
+)
 _UNREADABLE = (
     "The PostgreSQL URL cannot be read. Write it like postgresql://user:password@host:5432/database, with a % in the "
     "password as %25, and only libpq's options after a ?."
@@ -130,6 +134,12 @@ class PostgreSQL:
         reason = reason.removeprefix("FATAL:").strip().rstrip(".")
         if isinstance(cause, errors.NumericValueOutOfRange | errors.ProgramLimitExceeded):
             return InputError(f"A number or a name is too large for PostgreSQL: {reason}.")
+        # The search path skips a schema that the role may not use, so its tables seem to be missing.
+        shut_out = isinstance(cause, errors.UndefinedTable) and VERSION_TABLE in reason
+        if shut_out or isinstance(cause, errors.InsufficientPrivilege):
+            reason = f"{f'permission denied for schema {SCHEMA}' if shut_out else reason}. {_OWN_THE_SCHEMA}"
+        elif reason.endswith("no password supplied"):
+            reason = "no password was given. Put it in PGPASSWORD or in the URL"
         return StoreError(f"The database {self.name} cannot be used: {reason}.")
 
 
