@@ -61,7 +61,8 @@ def test_a_scheduled_improvement_that_is_stopped_is_resumed_and_pays_once(agent,
 
 
 @pytest.mark.only_on("sqlite")
-def test_a_schedule_reflects_when_due_and_keeps_episodes_for_their_period(hw, start):
+def test_a_schedule_reflects_when_due_and_keeps_episodes_for_their_period(hw, start, caplog):
+    caplog.set_level("INFO", "hardwon.jobs")
     agent = hw.agent()
     agent.begin("An old task", at=datetime.now(UTC) - timedelta(days=40))
     agent.begin("A new task")
@@ -70,6 +71,7 @@ def test_a_schedule_reflects_when_due_and_keeps_episodes_for_their_period(hw, st
 
     until(lambda: len(list(agent.jobs.list(status="done"))) >= 2)
     until(lambda: [it.task for it in agent.episodes.list()] == ["A new task"])
+    until(lambda: "Deleted old episodes: 1," in caplog.text)
     stop()
 
 

@@ -3,6 +3,7 @@ import shutil
 import socket
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import huggingface_hub
@@ -13,7 +14,8 @@ from hardwon import Hardwon
 from hardwon.api import doctor as checks
 from hardwon.learning.large import upkeep
 from hardwon.records.errors import SandboxError
-from hardwon.store import integrity
+from hardwon.records.identity import Scope, now
+from hardwon.store import integrity, jobs, queue
 from tests.compatibility import stored
 from tests.operations.test_copies import content, files
 from tests.providers import KEY, ProviderServer, Status
@@ -171,3 +173,18 @@ def test_a_job_with_no_worker_and_a_large_scope_with_no_index_are_reported(cli, 
     assert found["jobs"].startswith("failed: 1 waiting, 0 running, 0 parked; 0 workers")
     assert found["hnsw"].startswith("warning: 1 large scopes, with 8 memories")
     assert "Unfinished jobs in the copy: 1." in cli("backup", "backup.db").err
+
+
+def test_jobs_that_nothing_will_run_are_reported_with_their_tenant(doctor, hw, monkeypatch):
+    monkeypatch.setattr(queue, "live_workers", lambda connection: 1)
+    with hw._database.write() as connection:
+        job = jobs.add(connection, scope := Scope("acme", "support"), "feedback")
+    assert doctor("--quick")[1]["jobs"].startswith("ok" if hw._database.is_postgresql else "warning")
+
+    for status in ("waiting", "parked"):
+        with hw._database.write() as connection:
+            jobs.amend(connection, scope, job.id, status=status, at=now() - timedelta(hours=2))
+        found = doctor("--quick")[1]["jobs"]
+
+        assert found.startswith("warning")
+        assert found.endswith(f"`hardwon jobs --status {status} --tenant acme`.")

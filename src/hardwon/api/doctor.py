@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
+from datetime import timedelta
 from pathlib import Path
+from shlex import quote
 
 from hardwon.api.hardwon import _encoder, _model
 from hardwon.learning import large
 from hardwon.recall.embedder import DEFAULT_EMBEDDER
 from hardwon.recall.embedding import label
 from hardwon.records.errors import EmbedderChangedError, EmbedderError, HardwonError, SandboxError, StoreError
+from hardwon.records.identity import now
 from hardwon.records.operations import Diagnosis, Finding
 from hardwon.sandbox import require_sandbox
 from hardwon.store import integrity, jobs, probes
@@ -19,6 +22,7 @@ from hardwon.store.unprepared import Unprepared
 _Result = tuple[Finding, str]
 _PATIENCE = 10
 _MOST_SHOWN = 10
+_LONG_WAIT = timedelta(hours=1)
 
 
 def examine(
@@ -89,14 +93,29 @@ class _Patient:
         database = self._current()
         with database.read() as connection:
             found = jobs.backlog(connection)
+            parked = jobs.tenants_with(connection, "parked", before=now())
+            overdue = jobs.tenants_with(connection, "waiting", before=now() - _LONG_WAIT * database.is_postgresql)
         counts = f"{found.waiting:,} waiting, {found.running:,} running, {found.parked:,} parked"
         if database.is_postgresql:
             counts += f"; {found.workers:,} workers alive"
             if (found.waiting or found.running) and not found.workers:
                 return "failed", f"{counts}. Start one with `hardwon worker`."
-        if found.parked:
-            return "warning", f"{counts}. Read why with `hardwon jobs --status parked`."
-        return "ok", f"{counts}."
+        advice = []
+        if parked:
+            advice.append(f"Read why with {self._listing('parked', parked)}.")
+        if overdue:
+            remedy = (
+                "Some are over an hour old, and may need a worker with a --model, --embedder or --improve-every"
+                if database.is_postgresql
+                else "On SQLite they wait for `hardwon jobs retry ID`"
+            )
+            advice.append(f"{remedy}: see {self._listing('waiting', overdue)}.")
+        return "warning" if advice else "ok", " ".join([f"{counts}.", *advice])
+
+    def _listing(self, status: str, tenants: list[str]) -> str:
+        """The counts are of every tenant, but the command shows one."""
+        elsewhere = "" if self._tenant in tenants else f" --tenant {quote(tenants[0])}"
+        return f"`hardwon jobs --status {status}{elsewhere}`"
 
     def hnsw(self) -> _Result:
         if not (database := self._current()).is_postgresql:

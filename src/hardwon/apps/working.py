@@ -1,5 +1,6 @@
 """Set a worker up with the apps and the schedule that its operator named."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -21,6 +22,7 @@ from hardwon.learning.space import Space
 from hardwon.records.cases import Case
 from hardwon.records.errors import HardwonError
 
+_log = logging.getLogger("hardwon.jobs")
 _HOUR = 3_600
 _CATCH_UP_SECONDS = 300
 
@@ -62,10 +64,15 @@ def worker_for(hardwon: Hardwon, apps: Mapping[str, App], schedule: Schedule) ->
         chores.append(Chore("catch up the indexes", _CATCH_UP_SECONDS, partial(catch_up_indexes, home)))
         chores.append(Chore("build the missing indexes", 24 * _HOUR, partial(build_missing_indexes, home)))
     if schedule.keep_days is not None:
-        prune = partial(hardwon.prune, days=schedule.keep_days, agent=schedule.agent, dry_run=False)
-        chores.append(Chore("prune old episodes", _HOUR, prune))
+        chores.append(Chore("prune old episodes", _HOUR, partial(_prune, hardwon, schedule)))
     solvers = {name: app.solve for name, app in apps.items()}
     return Worker(home=home, apps=solvers, improvers=improvers, routines=routines, chores=chores)
+
+
+def _prune(hardwon: Hardwon, schedule: Schedule) -> None:
+    pruned = hardwon.prune(days=schedule.keep_days, agent=schedule.agent, dry_run=False)
+    if pruned.episodes or pruned.memories:
+        _log.info("Deleted old episodes: %d, and expired memories: %d.", pruned.episodes, pruned.memories)
 
 
 def _improve(name: str, app: App, plan: Improving, space: Space, stopping: Stopping) -> list[str]:

@@ -40,7 +40,7 @@ class Worker:
             for it in signals:
                 signal.signal(it, signal.SIG_DFL)
             # Not here: this thread may have been interrupted while it held the event's lock.
-            threading.Thread(target=self.stop.set).start()
+            threading.Thread(target=self._wind_down).start()
 
         for it in signals:
             signal.signal(it, on_signal)
@@ -73,9 +73,16 @@ class Worker:
 
     def perform(self, space: Space, id: str, stopping: Callable[[], bool]) -> Job | None:
         job = perform(space, id, Means(self.improvers, stopping, retries=space.database.is_postgresql))
-        if job:
-            _log.log(logging.WARNING if job.error else logging.INFO, "The %s job %s is %s.", job.kind, id, job.status)
+        if job and job.error:
+            # The error may quote a user, and erasure does not reach the log.
+            _log.warning("The %s job %s has failed, and is %s. `hardwon jobs` says why.", job.kind, id, job.status)
+        elif job:
+            _log.info("The %s job %s is %s.", job.kind, id, job.status)
         return job
+
+    def _wind_down(self) -> None:
+        _log.info("Finishing what is in hand. A second signal ends it at once.")
+        self.stop.set()
 
     def _start(self, routine: Routine) -> None:
         if (job := routine.due()) and not routine.space.database.is_postgresql:

@@ -1,4 +1,4 @@
-"""The quick refusals: rate, body size, nesting and long jobs."""
+"""The quick refusals: rate, body size, nesting and long requests."""
 
 import re
 import threading
@@ -40,7 +40,8 @@ class RateLimit:
 def long_job() -> Iterator[None]:
     """So that replays, trials and the like cannot take every thread."""
     if not _jobs.acquire(blocking=False):
-        raise Refusal(429, "TooManyRequests", f"The server is running {MAX_JOBS} long jobs.", {"Retry-After": "10"})
+        message = f"The server is running {MAX_JOBS} long requests. Try again when one has ended."
+        raise Refusal(429, "TooManyRequests", message, {"Retry-After": "10"})
     try:
         yield
     finally:

@@ -122,5 +122,10 @@ def backlog(connection: Connection, tenant: str | None = None) -> Backlog:
     )
 
 
+def tenants_with(connection: Connection, status: JobStatus, *, before: datetime) -> list[str]:
+    query = select(jobs.c.tenant).where(jobs.c.status == status, jobs.c.at <= before)
+    return sorted(connection.scalars(query.distinct()))
+
+
 def _job(row: Row[Any]) -> Job:
     return rows.record_of(Job, row, made=tuple(row.made))
