@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from hardwon.learning import indexes, precedence
-from hardwon.learning.checks import validate_check
+from hardwon.learning.checks import infer_checks, validate_check
 from hardwon.learning.lessons import Draft, Revision, draft_lessons, revising
 from hardwon.learning.reading import describe_rule
 from hardwon.learning.relations import relate
@@ -67,15 +67,20 @@ def propose(
     return result.lesson
 
 
-def edit(space: Space, scope: Scope, id: str, text: str | None, terms: Terms) -> Learned:
-    """Replace a lesson with an operator's version of it."""
+def edit(
+    space: Space, scope: Scope, id: str, text: str | None, terms: Terms, *, without: Sequence[str] = ()
+) -> Learned:
+    """Replace a lesson with an operator's version of it. `without` names the limits to lift: context, until."""
     old = _own(space, scope, id, (*IN_FORCE, "pending"))
     kept = Terms(old.domain, old.standing, old.context, old.until, old.checks if text is None else None)
     terms = Terms(**columns_of(kept) | terms.checked())
     draft = _draft(space, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
-    draft = Draft(
-        replace(draft.lesson, source=replace(draft.lesson.source, episodes=old.source.episodes)), draft.vector
-    )
+    changed: dict[str, Any] = dict.fromkeys(without)
+    changed["source"] = replace(draft.lesson.source, episodes=old.source.episodes)
+    # A check that the words ask for only within a context must not come to bind every reply.
+    if "context" in without and draft.lesson.checks == infer_checks(draft.lesson.text, context=draft.lesson.context):
+        changed["checks"] = infer_checks(draft.lesson.text)
+    draft = Draft(replace(draft.lesson, **changed), draft.vector)
     with revising(space, old.user, [draft]) as revision:
         return _learned(revision.learn(draft, replacing=old))
 
