@@ -21,7 +21,9 @@ class Tab:
         context.on("request", lambda it: it.url.startswith(f"{url}/") or self.faults.append(f"asked for {it.url}"))
 
     def _logged(self, message):
-        if message.type == "error" and not any(f"status of {it}" in message.text for it in self._expected):
+        # htmx logs a request that leaving the page cut off. One that really failed is also logged by the browser.
+        harmless = ["htmx:error: Failed to fetch", *(f"status of {it}" for it in self._expected)]
+        if message.type == "error" and not any(it in message.text for it in harmless):
             self.faults.append(message.text)
 
     def expect_status(self, status):

@@ -7,6 +7,7 @@ import pytest
 from hardwon import Hardwon
 from hardwon.runtime import Runtime, Tool, ToolCall
 from tests.dashboard.browsing import words
+from tests.dashboard.scenes import replied
 
 MARKUP = "<img src=x onerror=alert(1)>"
 START = datetime(2025, 3, 3, tzinfo=UTC)
@@ -60,7 +61,7 @@ def test_the_overview_says_what_the_report_says_and_each_figure_leads_to_its_epi
     assert f"Went right {report.overall.success.value:.0%} in 56 episodes" in words(page)
     assert f"Satisfaction {report.overall.satisfaction.value:.1f} out of 5 in 56 episodes" in words(page)
     assert f"Cost of an episode ${report.overall.cost.value:.4f} in 56 episodes" in words(page)
-    assert "Stop using bullet points. Repeated 2 times by ivo" in words(page)
+    assert "Stop using bullet points. Repeated twice by ivo" in words(page)
     assert f"Said billing when {MARKUP} was right Not seen in the latest 28 results 21 episodes" in words(weak)
     assert report.weak_areas.themes[0].name in words(weak)
     assert "The tool Check stock was not called" in words(weak)
@@ -70,11 +71,40 @@ def test_the_overview_says_what_the_report_says_and_each_figure_leads_to_its_epi
     kinds = {"success", "satisfaction", "cost", "repeated", "capability", "skill", "theme", "confusion", "step"}
     assert {re.search(r"figure=(\w+)", url)[1] for url in links} == kinds
     for url, text in [*links.values(), *figure_links(page)[:3]]:
-        count, ids = int(re.search(r"(\d+)(?![\d%])", text)[1]), listed(web, url)
+        count, ids = int(re.search(r"(\d+)(?![\d%])", text.replace("twice", "2"))[1]), listed(web, url)
         assert len(ids) == len(set(ids)) == count, url
     second_week = next(url for url, text in figure_links(page) if "10 Mar 2025" in text)
     assert listed(web, second_week) == list(report.periods[1].figures.success.episodes)
     assert len(listed(web, f"{second_week}&badly=1")) == 7 - report.periods[1].figures.successes
+
+
+@sqlite
+def test_a_correction_repeated_within_one_episode_says_how_many_episodes_it_leads_to(agent, web):
+    episode, web = replied(agent, user="una"), web()
+    for message in (
+        "Stop using bullet points.",
+        "No bullet points!",
+        "Never use bullet points.",
+        "Don't use bullet points",
+    ):
+        episode.feedback(message)
+
+    url, text = figure_links(web.get())[-1]
+
+    assert (text, listed(web, url)) == ("Repeated 3 times in 1 episode", [episode.id])
+
+
+@sqlite
+def test_a_workflow_versions_count_leads_to_as_many_episodes(agent, web):
+    agent.workflows.save("refunds", "1. Look.")
+    judged, _ = (replied(agent, user="una", workflow="refunds") for _ in range(2))
+    judged.outcome(success=True)
+    operator, page = web(), "/workflows/versions?name=refunds"
+
+    link = re.search(r'href="/dashboard([^"]*)">1 live episode<', operator.get(page).text)[1]
+
+    assert listed(operator, html.unescape(link)) == [judged.id]
+    assert "in 1 live episode, of all users." in words(web("read").get(page))
 
 
 @sqlite

@@ -15,9 +15,11 @@ from hardwon import Check, Hardwon
 from hardwon.evals.cases import read_cases
 from hardwon.learning.checks.kinds import BUILT_IN
 from hardwon.records.episodes import BROKE
+from hardwon.records.identity import now
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.diffs import side_by_side
+from hardwon.store import approvals
 from hardwon.store.listings import episodes
 from hardwon.store.listings.stretches import Paging
 from tests.dashboard.browsing import words
@@ -67,14 +69,12 @@ def test_every_list_of_an_empty_database_says_so(web):
 def test_each_filter_finds_its_episodes(agent, web):
     day = datetime(2025, 3, 1, 12, tzinfo=UTC)
     agent.workflows.save("refunds", "1. Look.")
-    first = replied(agent, "Élan one", at=day, user="una", ref="T-1", session="s")
+    first = replied(agent, "Élan one", at=day, user="una")
     lesson = first.feedback("Stop using bullet points").lesson
-    second = replied(agent, "two", at=day + timedelta(1), user="una", workflow="refunds", context="blog")
+    second = replied(agent, "two", at=day + timedelta(1), user="una", workflow="refunds")
     second.feedback("Stop using bullet points")
-    second.outcome(success=False, metadata={"satisfaction": 2, "minutes": 3})
-    third = agent.begin("three", at=day + timedelta(2), metadata={"skills": ["sums", "dates"], "level": 2})
-    third.step("search")
-    third.finish(None, ending="crashed", cost=0.1)
+    second.outcome(success=False, metadata={"satisfaction": 2})
+    third = agent.begin("three", at=day + timedelta(2))
     third.outcome(score=0.9)
     expected = {
         "q=ONE élan": "Élan one",
@@ -86,28 +86,17 @@ def test_each_filter_finds_its_episodes(agent, web):
         "outcome=judged": "three two",
         "outcome=unjudged&q=&since=": "Élan one",
         "corrected=1": "two Élan one",
-        "repeated=1": "two",
         "rated=1": "two",
-        "has=cost": "three",
-        "has=minutes": "two",
         "workflow=refunds&version=1": "two",
         "workflow=refunds&version=2": "",
         f"lesson={lesson.id}": "two",
         f"taught={lesson.id}": "two Élan one",
         f"id={first.id}&id={third.id}": "three Élan one",
         f"id={first.id}&id={third.id}&since=2025-03-02": "three",
-        "meta=skills&value=dates": "three",
-        "meta=level&value=2": "three",
-        "meta=satisfaction": "two",
-        "tool=search": "three",
-        "ending=crashed": "three",
-        "context=blog": "two",
         "whose=una": "two Élan one",
         "user=ivo": "three",
         f"user=ivo&id={first.id}": "",
         "user=ivo&whose=una": "",
-        "ref=T-1": "Élan one",
-        "session=s": "Élan one",
     }
     visitor = web()
 
@@ -145,13 +134,14 @@ def test_users_are_listed_once_each_from_every_kind_of_record(agent, web):
     agent.memories.add_many({"text": f"Fact {n}", "user": name} for name in [*names, None] for n in range(2))
     replied(agent, user="u03")
     replied(agent, user="Zoë")
-    agent.teach("Sign as Sam", user="v")
+    agent.lessons.edit(agent.teach("Sign as Sam", user="v").lesson.id, user="v", text="Sign as Samuel")
     visitor = web()
 
     assert leads(visitor.get("/users")) + leads(visitor.get("/users", after="u18")) == ["Zoë", *names, "v"]
     assert leads(visitor.get("/users", q="u2")) == ["u20", "u21"]
     assert leads(visitor.get("/users", q="u03")) == ["u03"]
     assert "1 episode · 0 lessons · 2 memories" in words(visitor.get("/users/one", name="u03"))
+    assert "0 episodes · 1 lesson · 0 memories" in words(visitor.get("/users", q="v"))
 
 
 def test_lessons_are_found_by_words_status_origin_and_scope(agent, web):
@@ -380,6 +370,8 @@ def test_an_export_holds_one_user_from_the_agents_that_the_key_reaches(hw, web):
 
     assert exported() == {("support", "una"), ("sales", "una")}
     assert exported(agent="sales") == {("sales", "una")}
+    saved_as = web().get("/users/export", name='../Zoë "Z"\n').headers["content-disposition"]
+    assert saved_as == "attachment; filename*=UTF-8''user-..-Zo%C3%AB-Z-.jsonl"
 
 
 def test_checks_are_put_in_words():
@@ -418,3 +410,83 @@ def test_an_edit_refuses_a_last_day_that_has_passed(agent, web):
 
     assert "That last day has passed" in words(answer)
     assert agent.lessons.get(lesson.id).status == lesson.status
+
+
+@one_database
+def test_an_edit_lifts_a_context_and_a_last_day_and_they_stay_lifted(agent, web):
+    lesson = agent.teach("No emoji in emails", until=datetime(2999, 1, 1, tzinfo=UTC)).lesson
+    visitor, form = web(), {"text": lesson.text, "context": "", "until": ""}
+    assert (lesson.context, len(lesson.checks)) == ("emails", 1)
+
+    for _ in range(2):
+        answer = visitor.post(f"/lessons/{lesson.id}/edit", **form)
+        (lesson,) = agent.lessons.list()
+
+        assert "Saved. It replaces: “No emoji in emails”" in words(answer)
+        assert (lesson.context, lesson.until, lesson.checks) == (None, None, ())
+
+
+@one_database
+@pytest.mark.parametrize("claimed", [5, None, [[1], {}]])
+def test_an_episode_opens_whatever_its_metadata_claims(agent, web, claimed):
+    agent.teach("Never use emoji")
+
+    assert "Never use emoji" in words(web().get(f"/episodes/{replied(agent, metadata={BROKE: claimed}).id}"))
+
+
+@one_database
+def test_metadata_cannot_pass_a_real_call_off_as_scripted(agent, web):
+    Till(agent).runtime.send("Refund order 7", user="una", metadata={"scripted": "Only a test"})
+
+    assert not re.search("Scripted|Only a test", words(web().get("/inbox")))
+
+
+def test_a_person_records_what_became_of_a_call_whose_result_is_unknown(agent, web):
+    till, visitor, scope = Till(agent), web(), agent._space.scope("una")
+    calls = [Approvals(agent).decide(till.ask(n).id, approve=True, user="una") for n in range(14)]
+    dead, timed_out, running = (it.id for it in calls[:3])
+    with agent._space.database.write() as connection:
+        approvals.claim(connection, scope, dead, deadline=now())
+        approvals.move(connection, scope, timed_out, was="approved", status="unknown")
+        approvals.claim(connection, scope, running, deadline=now() + timedelta(1))
+    inbox = words(visitor.get("/inbox"))
+    assert ("not known to be done 12" in inbox, inbox.count("It did not happen")) == (True, 2)
+    assert "Needs you: 2 actions to check." in words(visitor.get())
+    assert re.findall(r"order (\d+)", words(visitor.get("/inbox", only="unfinished", after=calls[11].id))) == [
+        "12",
+        "13",
+    ]
+
+    answers = [(dead, "yes"), (timed_out, "no"), (dead, "no"), (running, "yes"), (calls[3].id, "yes")]
+    statuses = [visitor.post(f"/approvals/{id}/result?happened={said}").status_code for id, said in answers]
+
+    assert statuses == [200, 200, 409, 409, 409]
+    assert [it.status for it in Approvals(agent).list(user="una", status="all")[:3]] == ["done", "failed", "running"]
+    till.runtime.resume(calls[0].episode, user="una")
+    (step,) = agent.episodes.get(calls[0].episode, user="una").steps
+    assert (step.result, till.paid) == ("A person has checked that this was done.", [])
+
+
+@one_database
+def test_a_notice_keeps_no_words_in_the_browser_and_quotes_none_that_were_erased(hw, agent, web):
+    old, call = agent.teach("Call her Quillfrost", user="una").lesson, Till(agent).ask(7)
+    visitor, behind_tls = web(), {"X-Forwarded-Proto": "https"}
+    forms = {
+        f"/lessons/{old.id}/edit": {"text": "Call her Una"},
+        f"/approvals/{call.id}/decline": {"reason": "Never refund Quillfrost"},
+    }
+    sent = [
+        visitor.http.post(f"/dashboard{path}", data=form | {"token": visitor.token}, headers=behind_tls)
+        for path, form in forms.items()
+    ]
+    cookies = [it.headers["set-cookie"] for it in sent]
+
+    def shown(cookie):
+        both = f"hardwon_sign_in={visitor.http.cookies['hardwon_sign_in']}; {cookie.partition(';')[0]}"
+        return words(visitor.http.get("/dashboard/inbox?agent=support", headers={"Cookie": both}))
+
+    assert [it for it in cookies if "Quillfrost" in it or not it.endswith("; Secure")] == []
+    assert "It replaces: “Call her Quillfrost”" in shown(cookies[0])
+    assert "Lesson for this user: “Never refund Quillfrost" in shown(cookies[1])
+    hw.erase(user="una")
+    assert "It replaces: “…”" in shown(cookies[0])

@@ -1,12 +1,15 @@
+import html
 import re
 import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from hardwon import Hardwon
 from hardwon.apps.desk import ledger
 from hardwon.server.dashboard import playground_replay
+from hardwon.server.limits import MAX_JOBS, long_job
 from hardwon.testing import ScriptedModel, call
 from tests.dashboard.browsing import signed_in, words
 from tests.embedders import WordEmbedder
@@ -50,7 +53,7 @@ def test_a_chat_can_use_the_agents_own_lessons_and_any_server_carries_it_on(db, 
         elsewhere = signed_in(other, server.key())
         page = elsewhere.post(f"/playground?{page.url.query.decode()}", message="Stop using bullet points.")
 
-    assert "Learned: Stop using bullet points." in words(page)
+    assert "Learned: “Stop using bullet points.”" in words(page)
     assert "Where is order 1043?" in words(page)
     assert [it.text for it in agent.lessons.list()] == ["Never use emoji."]
     assert "Never use emoji." in words(page).partition("Briefing")[2]
@@ -79,6 +82,34 @@ def test_roles_and_limits_hold(hw, agent, web):
     assert upload(limited, TICKETS, into="another").status_code == 403
     assert limited.post("/playground", speaker="ada", message="Hello").status_code == 200
     assert hw.agents() == [agent.name]
+
+
+def test_a_tried_task_links_to_a_users_lesson_in_a_way_that_the_key_can_follow(agent, web):
+    agent.teach("Call him Captain.", user="ivo", standing=True)
+    visitor = web("read")
+
+    page = visitor.post("/playground/task", task="Greet him", whose="ivo")
+
+    link = html.unescape(re.search(r'href="/dashboard(/lessons/[^"]*)', page.text)[1])
+    assert "Call him Captain." in words(visitor.get(link))
+
+
+def test_a_message_is_kept_when_the_server_is_busy(web):
+    with ExitStack() as jobs:
+        for _ in range(MAX_JOBS):
+            jobs.enter_context(long_job())
+        page = web().post("/playground", speaker="ada", message="Keep this")
+
+    assert (page.status_code, "Keep this</textarea>" in page.text) == (429, True)
+
+
+def test_an_uploads_temporary_file_is_closed_with_the_request(hw, monkeypatch):
+    files, save = [], playground_replay._saved
+    monkeypatch.setattr(playground_replay, "_saved", lambda file, folder: files.append(file) or save(file, folder))
+    with serving(hw) as server:
+        upload(signed_in(server, server.key()), "said,went\nHello,sales\n")
+
+    assert [it.file.closed for it in files] == [True]
 
 
 @pytest.mark.only_on("postgresql")

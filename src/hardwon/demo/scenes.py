@@ -82,9 +82,8 @@ def _desk(agent: Agent) -> str:
         desk.send(question, user=customer, session=f"demo-{secrets.token_hex(4)}")
     # As a chat of the playground's with the ready desk, so that the dashboard can finish it once it is decided.
     scripted = Desk(model=_ask_for_refund).open(agent).using(app=desk._setup.app)
-    label = {"scripted": "A script asked for this refund, in place of a model."}
-    message = "The teapot in order 1041 arrived cracked."
-    scripted.send(message, user="ada", session="playground-scripted", ref="scripted", metadata=label)
+    message = "The teapot in order 1041 arrived cracked. (A script asked for this refund, in place of a model.)"
+    scripted.send(message, user="ada", session="playground-scripted", ref="scripted")
     longer = agent.workflows.get("refunds").text.replace("5. Unwanted, within 30", "5. Unwanted, within 45")
     reason = "Scripted by the demo, to show a candidate that waits for a person."
     agent.workflows.propose("refunds", longer.replace("31 to 60", "46 to 60"), reason=reason, pending=True)

@@ -81,8 +81,12 @@ def undo(visit: AsAgent, id: str) -> Response:
             undoing = teaching.undo(visit.agent._space, visit.scope, id, by="user", reason="")
         else:
             raise NotAllowedError("That change is not a user's own, so undoing it needs an operator's key.")
-        if _subjects(visit, [change]):
-            return done(visit.url(f"/lessons/{change.subject}"), "The change is undone.", undo=undoing.id)
-        return done(visit.url("/workflows/versions", name=change.subject), "The change is undone.", undo=undoing.id)
+        of_lesson = _subjects(visit, [change])
+        url = (
+            visit.url(f"/lessons/{change.subject}")
+            if of_lesson
+            else visit.url("/workflows/versions", name=change.subject)
+        )
+        return done(visit.request, url, "The change is undone.", undo=undoing.id)
 
     return attempt(visit, act, lambda: show_change(visit, id))

@@ -19,7 +19,7 @@ from hardwon.store.listings import episodes
 from hardwon.store.listings.stretches import Paging, Stretch
 
 router = APIRouter()
-_TEXTS = ("q", "workflow", "lesson", "taught", "meta", "value", "tool", "ending", "context", "whose", "ref", "session")
+_TEXTS = ("q", "workflow", "lesson", "taught", "whose")
 _COLUMNS = ("time (UTC)", "user", "task", "reply", "right answer", "succeeded", "satisfaction", "cost", "seconds")
 _MOST_IDS = 200
 _EACH_SIDE = 3
@@ -27,12 +27,11 @@ _EACH_SIDE = 3
 
 def _filter(visit: Visit) -> episodes.Filter:
     given: dict[str, Any] = {name: visit.asked(name) for name in _TEXTS}
-    given |= {name: visit.asked(name) is not None for name in ("corrected", "repeated", "rated")}
+    given |= {name: visit.asked(name) is not None for name in ("corrected", "rated")}
     return episodes.Filter(
         since=lists.moment(visit.asked("since")),
         until=lists.moment(visit.asked("until"), end_of_day=True),
         outcome=lists.choice(visit, "outcome", get_args(episodes.Result)),
-        has=lists.choice(visit, "has", get_args(episodes.Measure)),
         version=lists.whole_number(visit.asked("version"), "version"),
         id=names(visit.request.query_params.getlist("id"), "id", limit=_MOST_IDS),
         **given,
@@ -74,11 +73,12 @@ def show_episode(visit: AsReader, id: str) -> Response:
     why, record, feedback, scope = episode.why(), episode._record, episode.feedback_given(), visit.scope
     rules = [rule for given in feedback for rule in given.rules]
     mentioned = [rule.lesson for rule in rules if rule.lesson] + [it.id for it in why.left_out if it.part == "lesson"]
-    if isinstance(broken := record.metadata.get(BROKE), list):
-        mentioned += [it for it in broken if isinstance(it, str)]
+    # A caller may have put anything under this key.
+    claimed = record.metadata.get(BROKE)
+    broken = [it for it in claimed if isinstance(it, str)] if isinstance(claimed, list) else []
     with visit.reading() as connection:
         others = episodes.around(connection, scope, record, _EACH_SIDE)
-        named = lessons.get_many(connection, scope, mentioned)
+        named = lessons.get_many(connection, scope, mentioned + broken)
         made = changes.get_many(connection, scope, [rule.change for rule in rules if rule.change])
         calls = approvals.find(connection, scope, episode=id)
         passed_on = handovers.find(connection, scope, episode=id) if visit.access.sees_all_users else []
@@ -87,6 +87,7 @@ def show_episode(visit: AsReader, id: str) -> Response:
         "episode.html",
         episode=record,
         why=why,
+        broken=broken,
         briefing=episode.briefing,
         feedback=feedback,
         earlier=[it for it in others if it.id < id],
@@ -112,7 +113,7 @@ def correct(visit: AsAgent, id: str) -> Response:
             raise InputError("Say what should be different, or change the reply.")
         key = visit.typed("once") or None
         episode.feedback(message or None, edited=edited or None, rating=rating, key=key)
-        return done(visit.url(f"/episodes/{id}") + "#feedback")
+        return done(visit.request, visit.url(f"/episodes/{id}") + "#feedback")
 
     return attempt(visit, act, lambda: show_episode(visit, id))
 
@@ -127,7 +128,9 @@ def give_right_answer(visit: AsAgent, id: str) -> Response:
         earlier = episode._record.outcome
         # What is typed here may be personal, so it is not shared with other users even if the last answer was.
         episode.outcome(expected=expected, metadata=earlier.metadata if earlier else None)
-        return done(visit.url(f"/episodes/{id}"), "The right answer is recorded, and counts from the next task.")
+        return done(
+            visit.request, visit.url(f"/episodes/{id}"), "The right answer is recorded, and counts from the next task."
+        )
 
     return attempt(visit, act, lambda: show_episode(visit, id))
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from hardwon.records.identity import now
 from hardwon.records.lessons import IN_FORCE, Lesson
+from hardwon.store.listings.stretches import COUNTED_UP_TO
 
 NOTHING = "–"
 _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")
@@ -78,9 +79,9 @@ def revealed(text: object) -> str:
     return _UNSEEN.sub(lambda it: f"‹U+{ord(it[0]):04X}›", str(text))
 
 
-def capped(count: int, limit: int = 100) -> str:
+def capped(count: int) -> str:
     """A count that stopped at the limit."""
-    return f"{limit - 1}+" if count >= limit else str(count)
+    return f"{COUNTED_UP_TO - 1}+" if count >= COUNTED_UP_TO else str(count)
 
 
 def plain(message: str) -> str:

@@ -6,59 +6,60 @@ from typing import Any, get_args
 from fastapi import APIRouter, Response
 
 from hardwon.apps.desk import Handovers
+from hardwon.records import inputs
 from hardwon.records.approvals import Approval
-from hardwon.records.errors import HardwonError, InputError
+from hardwon.records.errors import ConflictError, HardwonError, InputError
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard import lists, playground_chat
 from hardwon.server.dashboard.diffs import side_by_side
+from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.limits import long_job
 from hardwon.server.refusals import refusal_of
-from hardwon.store import episodes, lessons
+from hardwon.store import approvals, episodes, lessons
 from hardwon.store.listings import queues
 from hardwon.store.listings.queues import Queue
 from hardwon.store.listings.stretches import Paging
 
 router = APIRouter()
-COUNTED_UP_TO = 100
 _SHOWN = 10
 _OTHER_AGENTS = 20
 
 
-def queues_of(visit: Visit) -> list[Queue]:
+def _queues(visit: Visit) -> list[Queue]:
     return [it for it in get_args(Queue) if it != "handovers" or visit.access.sees_all_users]
 
 
-def _waiting(visit: Visit) -> int:
+def waiting(visit: Visit) -> dict[str, int]:
+    """How many things of each kind need a decision."""
     with visit.reading() as connection:
-        counts = queues.counts(connection, visit.scope, queues_of(visit), COUNTED_UP_TO)
-    return sum(counts.values()) + len(visit.agent.workflows.pending())
+        counts = queues.counts(connection, visit.scope, [it for it in _queues(visit) if it != "unfinished"])
+    return {str(queue): count for queue, count in counts.items()} | {"versions": len(visit.agent.workflows.pending())}
 
 
 def _elsewhere(visit: Visit) -> dict[str, int]:
     """How many things wait in the other agents."""
     others = [name for name in visit.agents if name != visit.agent.name][:_OTHER_AGENTS]
-    counts = {name: _waiting(replace(visit, agent=visit.access.agent(name, "read"))) for name in others}
-    return {name: count for name, count in counts.items() if count}
+    counts = {name: waiting(replace(visit, agent=visit.access.agent(name, "read"))) for name in others}
+    return {name: count for name, each in counts.items() if (count := sum(each.values()))}
 
 
 @router.get("/inbox/count")
 def count(visit: AsReader) -> Response:
-    return page(visit, "inbox_count.html", count=_waiting(visit))
+    return page(visit, "inbox_count.html", count=sum(waiting(visit).values()))
 
 
 @router.get("/inbox")
 def inbox(visit: AsReader) -> Response:
-    only, scope = lists.choice(visit, "only", queues_of(visit)), visit.scope
-    shown, paging = [only] if only else queues_of(visit), Paging(visit.asked("after") if only else None, _SHOWN)
+    only, scope = lists.choice(visit, "only", _queues(visit)), visit.scope
+    shown, paging = [only] if only else _queues(visit), Paging(visit.asked("after") if only else None, _SHOWN)
     with visit.reading() as connection:
         found = {queue: queues.waiting(connection, scope, queue, paging) for queue in shown}
-        counts = queues.counts(connection, scope, shown, COUNTED_UP_TO)
+        counts = queues.counts(connection, scope, shown)
         items: dict[str, list[Any]] = {queue: found[queue].items if queue in found else [] for queue in get_args(Queue)}
         asking = episodes.get_many(connection, scope, [it.episode for it in items["approvals"]])
         rivals = lessons.get_many(connection, scope, {id for it in items["reviews"] for id in it.may_conflict_with})
-        unfinished = [] if only else queues.unfinished(connection, scope, _SHOWN)
     polled = "hx-request" in visit.request.headers
     versions = [] if only else visit.agent.workflows.pending()
     live = {it.name: it.text for it in visit.agent.workflows.list()} if versions else {}
@@ -76,7 +77,7 @@ def inbox(visit: AsReader) -> Response:
         counts=counts,
         episodes={it.id: it for it in asking},
         rivals=rivals,
-        unfinished=unfinished,
+        items=items,
         versions=versions,
         diffs={it.id: side_by_side(live.get(it.name, ""), it.text) for it in versions},
         trials={it.candidate: it for it in tried},
@@ -88,7 +89,7 @@ def approve(visit: AsOverseer, id: str) -> Response:
     def act() -> Response:
         decided = Approvals(visit.agent).decide(id, approve=True, by=visit.access.key.name, **visit.view)
         then = _carry_on(visit, decided) or "It has not been carried out yet: the agent’s own program does that."
-        return done(visit.url("/inbox"), f"Approved. {then}")
+        return done(visit.request, visit.url("/inbox"), f"Approved. {then}")
 
     return attempt(visit, act, lambda: inbox(visit))
 
@@ -103,10 +104,34 @@ def decline(visit: AsOverseer, id: str) -> Response:
             id, approve=False, reason=reason, for_everyone=everyone, by=by, **visit.view
         )
         taught = [visit.agent.lessons.get(it, all_users=True) for it in decided.lessons]
-        learned = "".join(f" Lesson for {'this user' if it.user else 'everyone'}: “{it.text}”" for it in taught)
+        learned = "".join(f" Lesson for {'this user' if it.user else 'everyone'}: {quote(it.id)}" for it in taught)
         return done(
-            visit.url("/inbox"), f"Declined. It will not be carried out.{learned} {_carry_on(visit, decided) or ''}"
+            visit.request,
+            visit.url("/inbox"),
+            f"Declined. It will not be carried out.{learned} {_carry_on(visit, decided) or ''}",
         )
+
+    return attempt(visit, act, lambda: inbox(visit))
+
+
+@router.post("/approvals/{id}/result")
+def record_result(visit: AsOverseer, id: str, happened: bool) -> Response:
+    """Of a call whose result is unknown. A message that is still paused takes this as the tool's result."""
+    found = f"A person has checked that this was {'done' if happened else 'not done'}."
+    result = {
+        "status": "done" if happened else "failed",
+        "returned": [found] * happened,
+        "error": None if happened else found,
+    }
+
+    def act() -> Response:
+        with visit.agent._space.database.write() as connection:
+            unknown = approvals.get(connection, visit.scope, inputs.name(id, "id")).status == "unknown"
+            # A call whose program died is still stored as running.
+            moves = (approvals.move(connection, visit.scope, id, was=it, **result) for it in ("unknown", "running"))
+            if not (unknown and any(moves)):
+                raise ConflictError("The result of that action is already known, or it has yet to end.")
+        return done(visit.request, visit.url("/inbox"), f"Recorded as {'done' if happened else 'not done'}.")
 
     return attempt(visit, act, lambda: inbox(visit))
 
@@ -124,7 +149,9 @@ def answer(visit: AsOverseer, id: str) -> Response:
             else f"It stays private. {closed.why_private}"
         )
         return done(
-            visit.url("/inbox"), f"Answered. The customer gets it with the agent’s next reply to them. {sharing}"
+            visit.request,
+            visit.url("/inbox"),
+            f"Answered. The customer gets it with the agent’s next reply to them. {sharing}",
         )
 
     return attempt(visit, act, lambda: inbox(visit))
@@ -137,4 +164,4 @@ def _carry_on(visit: Visit, decided: Approval) -> str | None:
             reply = playground_chat.finish(visit.agent, decided)
     except HardwonError as error:
         return f"The decision stands, but its message was not finished. {refusal_of(error).message}"
-    return f"The agent replied: “{reply.text}”" if reply else None
+    return f"The agent replied: {quote(decided.episode)}" if reply else None

@@ -7,6 +7,7 @@ from typing import get_args
 
 from fastapi import APIRouter, Response
 
+from hardwon.learning import teaching
 from hardwon.learning.holdouts import effect_in
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
@@ -14,6 +15,7 @@ from hardwon.records.lessons import Change, Learned, Lesson, Origin, Status
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.inbox import inbox
+from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
 from hardwon.store import credits, episodes, lessons
@@ -26,6 +28,7 @@ _PROBATION = 2_500
 """A lesson's first results hold the whole of its probation, which ends by 2,000."""
 _RECENT = 200
 _SOURCES = 5
+_STANDING = {"standing": True, "topical": False}
 
 
 def _filter(visit: Visit) -> listing.Filter:
@@ -103,7 +106,7 @@ def teach(visit: AsOperator) -> Response:
     def act() -> Response:
         user = visit.access.user(visit.typed("for") or None)
         until = _last_day(visit)
-        standing = {"standing": True, "topical": False}.get(visit.typed("served"))
+        standing = _STANDING.get(visit.typed("served"))
         context = visit.typed("context").strip() or None
         return _show(visit, visit.agent.teach(_text(visit), user=user, standing=standing, context=context, until=until))
 
@@ -117,17 +120,13 @@ def edit(visit: AsOperator, id: str) -> Response:
     def act() -> Response:
         text, context = _text(visit), visit.typed("context").strip() or None
         until = _last_day(visit, old.until)
-        if (old.context and not context) or (old.until and not until):
-            raise InputError("An edit cannot take a limit away. Retire this lesson, and teach it again without one.")
-        learned = visit.agent.lessons.edit(
-            id,
-            user=visit.acting_for(old.user),
-            # The same words keep the checks that they had.
-            text=None if text == old.text else text,
-            standing={"standing": True, "topical": False}.get(visit.typed("served"), old.standing),
-            context=context,
-            until=until,
-        )
+        terms = teaching.Terms(None, _STANDING.get(visit.typed("served"), old.standing), context, until)
+        # The same words keep the checks that they had. New words may set a limit that the lesson did not have.
+        words = None if text == old.text else text
+        blank = [it for it in ("context", "until") if it in visit.form and not getattr(terms, it)]
+        lifted = [it for it in blank if words is None or getattr(old, it)]
+        space = visit.agent._space
+        learned = teaching.edit(space, space.scope(visit.acting_for(old.user)), id, words, terms, without=lifted)
         return _show(visit, learned)
 
     return attempt(visit, act, lambda: show_lesson(visit, id))
@@ -148,7 +147,7 @@ def _decide(visit: Visit, id: str, decide: Callable[..., Change], notice: str) -
 
     def act() -> Response:
         change = decide(id, user=visit.acting_for(lesson.user), reason=visit.typed("reason").strip())
-        return done(visit.url("/inbox" if in_inbox else f"/lessons/{id}"), notice, undo=change.id)
+        return done(visit.request, visit.url("/inbox" if in_inbox else f"/lessons/{id}"), notice, undo=change.id)
 
     return attempt(visit, act, lambda: inbox(visit) if in_inbox else show_lesson(visit, id))
 
@@ -170,8 +169,12 @@ def _last_day(visit: Visit, old: datetime | None = None) -> datetime | None:
 
 
 def _show(visit: Visit, learned: Learned) -> Response:
-    if learned.lesson is None:
+    lesson, change = learned.lesson, learned.change
+    if lesson is None:
         raise InputError(learned.reason)
-    user = learned.lesson.user if visit.user and learned.lesson.user else visit.user
-    undo = learned.change.id if learned.change else None
-    return done(visit.url(f"/lessons/{learned.lesson.id}", user=user), f"Saved. {learned.reason}", undo=undo)
+    # After its colon, a reason quotes the lesson that this one replaces, narrows or may conflict with.
+    said, colon, _ = learned.reason.partition(": ")
+    others = (*(change.evidence.get("replaced", ()) if change else ()), lesson.exception_to, *lesson.may_conflict_with)
+    notice = f"Saved. {said}{colon}{quote(next(filter(None, others), lesson.id)) if colon else ''}"
+    url = visit.url(f"/lessons/{lesson.id}", user=lesson.user if visit.user and lesson.user else visit.user)
+    return done(visit.request, url, notice, undo=change.id if change else None)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
@@ -52,7 +53,9 @@ def moment(text: str | None, *, end_of_day: bool = False) -> datetime | None:
 
 
 def attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    """The name may be any text. What a file system might refuse is left out."""
+    stem, dot, suffix = re.sub(r"[^\w.@-]+", "-", name).rpartition(".")
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(stem[:60] + dot + suffix)}"}
 
 
 def csv_file(

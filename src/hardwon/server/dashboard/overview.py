@@ -11,19 +11,21 @@ from hardwon.improve.report.overview import MAX_MARKED, make_overview
 from hardwon.improve.report.recent import recent
 from hardwon.improve.report.trends import FEWEST_TO_COMPARE, Stretch
 from hardwon.records import inputs
+from hardwon.records.themes import MAX_CITED
 from hardwon.server.dashboard import inbox
-from hardwon.server.dashboard.formats import counted
+from hardwon.server.dashboard.formats import capped
 from hardwon.server.dashboard.overview_charts import chart_of
 from hardwon.server.dashboard.rendering import page
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
-from hardwon.store.listings import queues
 
 router = APIRouter()
 _WAITING = {
     "approvals": ("action to approve", "actions to approve"),
+    "unknown": ("action to check", "actions to check"),
     "handovers": ("message to answer", "messages to answer"),
     "candidates": ("proposed lesson", "proposed lessons"),
     "reviews": ("lesson to check", "lessons to check"),
+    "versions": ("workflow version", "workflow versions"),
 }
 
 
@@ -36,7 +38,7 @@ def overview(visit: AsReader) -> Response:
     link = _linker(visit, figures.recent.last)
     curves = (figures.success, figures.satisfaction, figures.cost)
     charts = {it.measure: chart_of(it, partial(link, it.measure)) for it in curves}
-    limits = {"fewest": FEWEST_TO_COMPARE, "most_marked": MAX_MARKED}
+    limits = {"fewest": FEWEST_TO_COMPARE, "most_marked": MAX_MARKED, "most_cited": MAX_CITED}
     return page(visit, "overview.html", figures=figures, charts=charts, link=link, waiting=_waiting(visit), **limits)
 
 
@@ -76,16 +78,7 @@ def episodes_behind(
 
 def _waiting(visit: Visit) -> list[str]:
     """What the inbox holds, in words."""
-    most = inbox.COUNTED_UP_TO
-    with visit.reading() as connection:
-        counts = queues.counts(connection, visit.scope, inbox.queues_of(visit), most)
-    said = [
-        counted(n, *_WAITING[queue]) if n < most else f"{most}+ {_WAITING[queue][1]}"
-        for queue, n in counts.items()
-        if n
-    ]
-    versions = len(visit.agent.workflows.pending())
-    return [*said, counted(versions, "workflow version")] if versions else said
+    return [f"{capped(n)} {_WAITING[kind][n > 1]}" for kind, n in inbox.waiting(visit).items() if n]
 
 
 def _linker(visit: Visit, through: str | None) -> Callable[..., str]:

@@ -15,6 +15,7 @@ from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Reply
 from hardwon.records.errors import InputError, SandboxError
 from hardwon.runtime import Approvals
+from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.limits import long_job
@@ -78,7 +79,7 @@ def send(visit: AsOverseer, app: Ready = "desk", session: str | None = None, spe
                 raise InputError(str(error)) from error
             reply = runtime.send(visit.typed("message"), user=user, session=name)
         url = visit.url("/playground", agent=agent.name, user=None, app=app, session=name, speaker=user)
-        return done(url, _notice(reply))
+        return done(visit.request, url, _notice(reply))
 
     return attempt(visit, act, lambda: _page(visit, _Chat(app, session, speaker)))
 
@@ -89,7 +90,7 @@ def resume(visit: AsOverseer, app: Ready, session: str, speaker: str, episode: s
     if decided := next((it for it in paused if it.episode == episode), None):
         with long_job():
             finish(visit.agent, decided)
-    return done(visit.url("/playground", app=app, session=session, speaker=speaker))
+    return done(visit.request, visit.url("/playground", app=app, session=session, speaker=speaker))
 
 
 def _page(visit: Visit, chat: _Chat) -> Response:
@@ -110,5 +111,5 @@ def _page(visit: Visit, chat: _Chat) -> Response:
 
 def _notice(reply: Reply) -> str:
     results = reply.learned.results if reply.learned else ()
-    taught = [it.lesson.text for it in results if it.lesson and it.change]
+    taught = [quote(it.lesson.id) for it in results if it.lesson and it.change]
     return f"Learned: {' '.join(taught)}" if taught else ""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -11,13 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hardwon.records.errors import ConflictError, InputError, ModelError
 from hardwon.server import browsers
+from hardwon.server.dashboard import notices
 from hardwon.server.dashboard.assets import static
 from hardwon.server.dashboard.checks import check_in_words
-from hardwon.server.dashboard.formats import FILTERS, clipped, has_lapsed
+from hardwon.server.dashboard.formats import FILTERS, has_lapsed
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.refusals import Refusal, refusal_of
 
-_NOTICE = "hardwon_notice"
 _HEADINGS = {
     401: "Please sign in",
     403: "That is not allowed",
@@ -50,39 +50,39 @@ class Mistake:
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
     """A page, or a part of one for htmx."""
-    whole = "hx-request" not in request.headers
-    notice = dict(parse_qsl(request.cookies.get(_NOTICE, ""))) if whole else {}
-    shell = {
+    shell: dict[str, Any] = {
         "visit": getattr(request.state, "visit", None),
         "mistake": getattr(request.state, "mistake", None),
         "token": browsers.form_token(request),
-        "notice": notice,
+        "notice": {},
     }
     response = HTMLResponse(templates.get_template(template).render(shell | values), status)
-    if notice:
-        response.delete_cookie(_NOTICE, browsers.PREFIX)
+    if values.get("notice"):
+        notices.clear(response)
     return response
 
 
 def page(visit: Visit, template: str, /, **values: Any) -> Response:
     """Records among the values lose what this key may not see."""
-    return render(visit.request, template, **visit.access.shown(values))
+    return render(visit.request, template, notice=notices.with_quotes(visit), **visit.access.shown(values))
 
 
-def done(url: str, notice: str = "", *, undo: str | None = None) -> Response:
-    """Go on to a page, which says the notice once. `undo` is the id of a change to offer to take back."""
+def done(request: Request, url: str, notice: str = "", *, undo: str | None = None) -> Response:
+    """Go on to a page, which says the notice once. `undo` is the id of a change to offer to take back.
+
+    Anything that a user may have written goes into the notice through `notices.quote`.
+    """
     response = RedirectResponse(url, 303)
     if notice:
-        said = urlencode({"text": clipped(notice, 300), "undo": undo or ""})
-        response.set_cookie(_NOTICE, said, 60, path=browsers.PREFIX, httponly=True)
+        notices.leave(request, response, notice, undo)
     return response
 
 
 def attempt(visit: Visit, act: Callable[[], Response], again: Callable[[], Response]) -> Response:
-    """Act on a form. After an error that the person can mend, show its page again, with all that they typed."""
+    """Act on a form. After an error that may pass or be mended, show its page again, with all that they typed."""
     try:
         return act()
-    except (InputError, ConflictError, ModelError) as error:
+    except (InputError, ConflictError, ModelError, Refusal) as error:
         refusal = refusal_of(error)
     visit.request.state.mistake = Mistake(visit.request.scope["path"], refusal.message)
     response = again()

@@ -9,6 +9,7 @@ from hardwon.api.hardwon import Hardwon
 from hardwon.records.keys import Key
 from hardwon.server import browsers
 from hardwon.server.access import access_of
+from hardwon.server.dashboard import notices
 from hardwon.server.dashboard.rendering import done, render
 from hardwon.store import keys, sign_ins
 
@@ -33,7 +34,8 @@ def door(hardwon: Hardwon) -> APIRouter:
     def form(request: Request, next: str, problem: str | None = None) -> Response:
         with database.read() as connection:
             has_keys = keys.any_valid(connection)
-        return render(request, "sign_in.html", 401 if problem else 200, next=next, problem=problem, has_keys=has_keys)
+        values = {"next": next, "problem": problem, "has_keys": has_keys, "notice": notices.left(request)}
+        return render(request, "sign_in.html", 401 if problem else 200, **values)
 
     def admit(secret: str, code: str) -> str | None:
         with database.read() as connection:
@@ -54,7 +56,9 @@ def door(hardwon: Hardwon) -> APIRouter:
         if not (cookie := admit(key.strip(), code)):
             stale = "That link has been used, or has lapsed. Sign in with a key."
             return form(request, next, stale if code else "That key is unknown, or has been revoked.")
-        response = done(next if next.startswith((f"{browsers.PREFIX}/", f"{browsers.PREFIX}?")) else browsers.PREFIX)
+        response = done(
+            request, next if next.startswith((f"{browsers.PREFIX}/", f"{browsers.PREFIX}?")) else browsers.PREFIX
+        )
         seconds, secure = int(SIGN_IN_LASTS.total_seconds()), request.url.scheme == "https"
         response.set_cookie(browsers.COOKIE, cookie, seconds, path=browsers.PREFIX, secure=secure, httponly=True)
         return response
@@ -66,6 +70,6 @@ def door(hardwon: Hardwon) -> APIRouter:
 def sign_out(request: Request) -> Response:
     with access_of(request).hardwon._database.write() as connection:
         sign_ins.end(connection, request.cookies.get(browsers.COOKIE, ""))
-    response = done(browsers.SIGN_IN, "You have signed out.")
+    response = done(request, browsers.SIGN_IN, "You have signed out.")
     response.delete_cookie(browsers.COOKIE, browsers.PREFIX)
     return response

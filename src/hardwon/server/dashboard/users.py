@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple
-from tempfile import TemporaryFile
 
 from fastapi import APIRouter, Response
-from fastapi.responses import StreamingResponse
 
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
@@ -15,6 +13,7 @@ from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.formats import capped, counted
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsOperator, AsOverseer, AsReader, Visit
+from hardwon.server.privacy import exported, require_may_erase
 from hardwon.store.listings import episodes, lessons, users
 from hardwon.store.listings.stretches import Paging, Stretch
 
@@ -59,7 +58,8 @@ def show_user(visit: AsReader, name: str) -> Response:
             "episodes": episodes.find(connection, scope, episodes.Filter(whose=name), few),
             "lessons": lessons.find(connection, scope, lessons.Filter(whose=name, status="all"), few),
             "memories": users.memories_of(connection, scope, Paging(visit.asked("after"), _SHOWN)),
-            "facts": users.facts_of(connection, scope, _SHOWN),
+            # Over REST only an export holds these.
+            "facts": users.facts_of(connection, scope, _SHOWN) if visit.access.has("operator") else [],
         }
     held = {agent: it for agent, it in held.items() if it.episodes or it.lessons or it.memories}
     handed_over *= visit.access.sees_all_users
@@ -70,28 +70,15 @@ def show_user(visit: AsReader, name: str) -> Response:
 def export_user(visit: AsOperator, name: str) -> Response:
     """From every agent that the key reaches."""
     user = _named(visit, name)
-
-    # Spooled first, so that a slow reader does not hold a snapshot of the database open.
-    def lines() -> Iterator[str]:
-        with TemporaryFile("w+", encoding="utf-8") as file:
-            visit.access.hardwon.export(file, agent=visit.access.key.agent, user=user)
-            file.seek(0)
-            yield ""
-            yield from iter(lambda: file.read(2**16), "")
-
-    body = lines()
-    # An error must come before the status line does.
-    next(body)
-    return StreamingResponse(body, headers=lists.attachment("user.jsonl"), media_type="application/x-ndjson")
+    response = exported(visit.access, agent=visit.access.key.agent, user=user)
+    response.headers.update(lists.attachment(f"user-{user}.jsonl"))
+    return response
 
 
 @router.post("/users/erase")
 def erase(visit: AsAgent, name: str) -> Response:
-    """It needs an operator's key, or a key limited to that very user."""
     access, user = visit.access, _named(visit, name)
-    if access.key.user is None:
-        access.require("operator")
-    access.require_all_agents()
+    require_may_erase(access)
 
     def act() -> Response:
         if visit.typed("confirm").split() != user.split():
@@ -102,6 +89,6 @@ def erase(visit: AsAgent, name: str) -> Response:
         if counts["sent_for_review"]:
             notice += " Shared lessons or workflows that were drawn from them now wait in the inbox."
         # Their own key has gone with them.
-        return done(browsers.SIGN_IN if access.key.user else visit.url("/users", user=None), notice)
+        return done(visit.request, browsers.SIGN_IN if access.key.user else visit.url("/users", user=None), notice)
 
     return attempt(visit, act, lambda: show_user(visit, name))

@@ -1,6 +1,7 @@
 """One request to a page: who is looking, at which agent and user, and what they typed."""
 
 import hmac
+from collections.abc import AsyncIterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -84,22 +85,25 @@ class Visit:
         return f"{browsers.PREFIX}{path}?{urlencode(pairs)}".removesuffix("?")
 
 
-async def _form(request: Request) -> FormData:
-    return await request.form() if request.method == "POST" else FormData()
+async def _form(request: Request) -> AsyncIterator[FormData]:
+    """Closing it deletes the temporary file of an upload."""
+    async with request.form() as form:
+        yield form
 
 
-async def require_form_token(request: Request) -> None:
+_Form = Annotated[FormData, Depends(_form)]
+
+
+async def require_form_token(request: Request, form: _Form) -> None:
     """A key in a header needs none: a browser never adds that by itself."""
     if request.method not in ("GET", "HEAD") and request.state.by_cookie:
-        sent = request.headers.get("x-form-token") or str((await _form(request)).get("token"))
+        sent = request.headers.get("x-form-token") or str(form.get("token"))
         if not hmac.compare_digest(sent.encode(errors="replace"), browsers.form_token(request).encode()):
             raise browsers.forged()
 
 
 def _visit(role: Role, *, of_all_users: bool = False) -> Any:
-    def visit(
-        request: Request, form: Annotated[FormData, Depends(_form)], agent: str | None = None, user: str | None = None
-    ) -> Visit:
+    def visit(request: Request, form: _Form, agent: str | None = None, user: str | None = None) -> Visit:
         access = access_of(request)
         agents = access.agents()
         name = agent or (agents[0] if agents and "default" not in agents else None)

@@ -110,7 +110,9 @@ def save(visit: AsAgent) -> Response:
             saved = visit.agent.workflows.propose(name, text, reason=reason, pending=True)
         state = "is live" if saved.status == "live" else "waits for an operator"
         return done(
-            visit.url("/workflows/versions", name=name, version=saved.version), f"Version {saved.version} {state}."
+            visit.request,
+            visit.url("/workflows/versions", name=name, version=saved.version),
+            f"Version {saved.version} {state}.",
         )
 
     return attempt(visit, act, lambda: show_workflow(visit, editing) if editing else list_workflows(visit))
@@ -144,6 +146,6 @@ def _decide(visit: Visit, name: str, decide: Callable[[], Change], notice: str) 
     back = visit.url("/inbox") if in_inbox else visit.url("/workflows/versions", name=name)
     return attempt(
         visit,
-        lambda: done(back, notice, undo=decide().id),
+        lambda: done(visit.request, back, notice, undo=decide().id),
         lambda: inbox(visit) if in_inbox else show_workflow(visit, name),
     )

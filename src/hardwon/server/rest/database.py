@@ -1,8 +1,7 @@
 """Routes that span a tenant's agents: list them, erase a user, export, import and re-embed."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -10,12 +9,12 @@ from fastapi.responses import StreamingResponse
 
 from hardwon.records.errors import InputError
 from hardwon.server.limits import long_job
+from hardwon.server.privacy import JSON_LINES, exported, require_may_erase
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import AsAgent, AsOperator, AsOverseer, AsReader, Body
 
 router = routes("database")
-_JSON_LINES = "application/x-ndjson"
-_LINES = {kind: {"schema": {"type": "string"}} for kind in (_JSON_LINES, "text/plain")}
+_LINES = {kind: {"schema": {"type": "string"}} for kind in (JSON_LINES, "text/plain")}
 
 
 class Reembedded(Body):
@@ -34,30 +33,16 @@ def list_agents(caller: AsReader) -> list[str]:
 @router.post("/erase")
 def erase(caller: AsAgent) -> dict[str, int]:
     """Erase `user` from every agent. It needs an operator's key, or a key limited to that very user."""
-    if caller.access.key.user is None:
-        caller.access.require("operator")
-    caller.access.require_all_agents()
+    require_may_erase(caller.access)
     if caller.user is None:
         raise InputError("user: name the user to erase.")
     return caller.access.hardwon.erase(user=caller.user)
 
 
-@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {_JSON_LINES: {}}}})
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": {JSON_LINES: {}}}})
 def export(caller: AsOperator) -> StreamingResponse:
     """The tenant's records, or those of `agent` or `user`, as JSON Lines."""
-
-    # Spooled first, so that a slow reader does not hold a snapshot of the database open.
-    def lines() -> Iterator[str]:
-        with TemporaryFile("w+", encoding="utf-8") as file:
-            caller.access.hardwon.export(file, agent=caller.only_agent, user=caller.user)
-            file.seek(0)
-            yield ""
-            yield from iter(lambda: file.read(2**16), "")
-
-    body = lines()
-    # An error must come before the status line does.
-    next(body)
-    return StreamingResponse(body, media_type=_JSON_LINES)
+    return exported(caller.access, agent=caller.only_agent, user=caller.user)
 
 
 @router.post("/import", openapi_extra={"requestBody": {"content": _LINES}})

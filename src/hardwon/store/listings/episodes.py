@@ -1,6 +1,5 @@
 """List episodes, latest first, by what happened in them."""
 
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -19,7 +18,6 @@ from hardwon.store.listings.stretches import Condition, Paging, Sieve, Stretch
 from hardwon.store.schema.core import episodes, feedback
 
 Result = Literal["success", "failure", "judged", "unjudged"]
-Measure = Literal["satisfaction", "minutes", "seconds", "cost"]
 _RESULTS: dict[Result, list[bool | None]] = {
     "success": [True],
     "failure": [False],
@@ -41,9 +39,7 @@ class Filter:
     until: datetime | None = None
     outcome: Result | None = None
     corrected: bool = False
-    repeated: bool = False
     rated: bool = False
-    has: Measure | None = None
     workflow: str | None = None
     version: int | None = None
     lesson: str | None = None
@@ -51,15 +47,7 @@ class Filter:
     taught: str | None = None
     """The episode's feedback made or repeated this lesson."""
     id: tuple[str, ...] = ()
-    meta: str | None = None
-    value: str | None = None
-    """Of the key `meta`, in the episode's metadata or its outcome's."""
-    tool: str | None = None
-    ending: str | None = None
-    context: str | None = None
     whose: str | None = None
-    ref: str | None = None
-    session: str | None = None
 
 
 def find(connection: Connection, scope: Scope, wanted: Filter, paging: Paging) -> Stretch[EpisodeRecord]:
@@ -112,9 +100,9 @@ def _candidates(
     connection: Connection, scope: Scope, wanted: Filter, after: tuple[datetime, str] | None, size: int
 ) -> Iterator[tuple[datetime, str]]:
     query: Select[Any] = select(episodes.c.at, episodes.c.id).where(rows.of_agent(episodes, scope))
-    if wanted.id or wanted.ref:
+    if wanted.id:
         # These are few, so they are put in order afterwards.
-        named = query.where(episodes.c.id.in_(wanted.id) if wanted.id else episodes.c.ref == wanted.ref)
+        named = query.where(episodes.c.id.in_(wanted.id))
         found = ((row.at, row.id) for row in connection.execute(named))
         yield from (it for it in found if after is None or it < after)
         return
@@ -142,44 +130,29 @@ def _sources(connection: Connection, scope: Scope, wanted: Filter) -> list[Condi
 
 
 def _tests(scope: Scope, wanted: Filter) -> Iterator[_Test]:
-    if wanted.id or wanted.ref:
+    if wanted.id:
         yield lambda row: scope.sees(row.user) and wanted.whose in (None, row.user), ["user"]
         yield lambda row: (wanted.since or row.at) <= row.at <= (wanted.until or row.at), ["at"]
-    same = {name: getattr(wanted, name) for name in ("workflow", "ending", "context", "ref", "session")}
-    if same := {name: it for name, it in (same | {"workflow_version": wanted.version}).items() if it is not None}:
-        yield lambda row: all(getattr(row, name) == it for name, it in same.items()), list(same)
+    if wanted.workflow is not None:
+        yield lambda row: row.workflow == wanted.workflow, ["workflow"]
+    if wanted.version is not None:
+        yield lambda row: row.workflow_version == wanted.version, ["workflow_version"]
     if words := wanted.q:
         yield lambda row: stretches.holds_words(row.task, words), ["task"]
     if outcome := wanted.outcome:
         yield lambda row: _success(row) in _RESULTS[outcome], ["success", "score", "rating"]
-    if wanted.rated or wanted.has == "satisfaction":
+    if wanted.rated:
         yield (
             lambda row: row.rating is not None or "satisfaction" in row.outcome_metadata,
             ["rating", "outcome_metadata"],
         )
-    if wanted.has == "minutes":
-        yield lambda row: "minutes" in row.outcome_metadata, ["outcome_metadata"]
-    if (column := wanted.has) in ("seconds", "cost"):
-        yield lambda row: getattr(row, str(column)) is not None, [str(column)]
     if wanted.lesson:
         yield lambda row: wanted.lesson in row.served["lessons"] | row.served["withheld"], ["served"]
-    if wanted.tool:
-        yield lambda row: any(step["tool"] == wanted.tool for step in row.steps), ["steps"]
-    if key := wanted.meta:
-        both = ["metadata", "outcome_metadata"]
-        yield lambda row: any(_holds(getattr(row, it), key, wanted.value) for it in both), both
 
 
 def _success(row: Row[Any]) -> bool | None:
     """As `EpisodeRecord.success`."""
     return succeeded(row.rating if row.score is None else row.score) if row.success is None else bool(row.success)
-
-
-def _holds(metadata: dict[str, Any], key: str, value: str | None) -> bool:
-    if key not in metadata or value is None:
-        return key in metadata
-    held = metadata[key] if isinstance(metadata[key], list) else [metadata[key]]
-    return any(value in (str(it), json.dumps(it)) for it in held)
 
 
 def _is_correction(row: Row[Any]) -> bool:
@@ -189,8 +162,6 @@ def _is_correction(row: Row[Any]) -> bool:
 def _feedback_tests(wanted: Filter) -> Iterator[Callable[[Row[Any]], bool]]:
     if wanted.corrected:
         yield _is_correction
-    if wanted.repeated:
-        yield lambda row: any(rule["action"] == "reinforced" for rule in row.rules)
     if wanted.taught:
         yield lambda row: any(rule["lesson"] == wanted.taught for rule in row.rules)
 

@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Table, and_, select
 
-from hardwon.records.approvals import Approval
-from hardwon.records.identity import Scope
+from hardwon.records.identity import Scope, now
 from hardwon.records.lessons import IN_FORCE
 from hardwon.store import approvals as stored_approvals
 from hardwon.store import handovers as stored_handovers
@@ -20,8 +19,8 @@ from hardwon.store.schema.core import lessons
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.runtime import approvals
 
-Queue = Literal["approvals", "handovers", "candidates", "reviews"]
-"""The last two hold lessons: those that are pending, and those in force that were flagged."""
+Queue = Literal["approvals", "unknown", "handovers", "candidates", "reviews", "unfinished"]
+"""Unknown and unfinished are approved calls. Candidates are pending lessons, and reviews are flagged ones in force."""
 
 
 def waiting(connection: Connection, scope: Scope, queue: Queue, paging: Paging) -> Stretch[Any]:
@@ -30,24 +29,16 @@ def waiting(connection: Connection, scope: Scope, queue: Queue, paging: Paging) 
     return stretches.filled(found, _reader(connection, scope, table))
 
 
-def counts(connection: Connection, scope: Scope, queues: Sequence[Queue], up_to: int) -> dict[Queue, int]:
+def counts(connection: Connection, scope: Scope, queues: Sequence[Queue]) -> dict[Queue, int]:
     parts = [(queue, *_sources(scope, queue)) for queue in queues]
     counted = [
-        reduce(add, (stretches.count_up_to(select(table.c.id).where(it).order_by(table.c.id), up_to) for it in sources))
+        reduce(add, (stretches.count_up_to(select(table.c.id).where(it).order_by(table.c.id)) for it in sources))
         for _, table, sources in parts
     ]
     return {
-        queue: min(count, up_to)
+        queue: min(count, stretches.COUNTED_UP_TO)
         for queue, count in zip(queues, connection.execute(select(*counted)).one(), strict=True)
     }
-
-
-def unfinished(connection: Connection, scope: Scope, count: int) -> list[Approval]:
-    """The latest calls that were approved, and are not known to have ended."""
-    sources = [and_(_own(approvals, scope), approvals.c.status == it) for it in ("approved", "running", "unknown")]
-    return stored_approvals.get_many(
-        connection, scope, stretches.by_id(connection, approvals, sources, Paging(size=count)).items
-    )
 
 
 def _own(table: Table, scope: Scope) -> Condition:
@@ -57,8 +48,14 @@ def _own(table: Table, scope: Scope) -> Condition:
 
 
 def _sources(scope: Scope, queue: Queue) -> tuple[Table, list[Condition]]:
-    if queue == "approvals":
-        return approvals, [and_(_own(approvals, scope), approvals.c.status == "pending")]
+    status, overdue = approvals.c.status, approvals.c.deadline < now()
+    calls = {
+        "approvals": [status == "pending"],
+        "unknown": [status == "unknown", and_(status == "running", overdue)],
+        "unfinished": [status == "approved", and_(status == "running", ~overdue)],
+    }
+    if queue in calls:
+        return approvals, [and_(_own(approvals, scope), state) for state in calls[queue]]
     if queue == "handovers":
         return handovers, [and_(_own(handovers, scope), handovers.c.status == "open")]
     flagged = [and_(lessons.c.status == status, lessons.c.review.is_not(None)) for status in IN_FORCE]

@@ -14,6 +14,7 @@ from hardwon.records.identity import Scope
 from hardwon.store import rows
 
 T = TypeVar("T")
+COUNTED_UP_TO = 100
 Condition = ColumnElement[bool]
 Sieve = Callable[[list[str]], Collection[str]]
 """Of some ids, those that pass."""
@@ -95,8 +96,8 @@ def sieve_of(
     return lambda ids: [row.id for row in rows.by_ids(connection, query, ids) if passes(row)]
 
 
-def count_up_to(query: Select[Any], limit: int) -> ColumnElement[int]:
-    return select(func.count()).select_from(query.limit(limit).subquery()).scalar_subquery()
+def count_up_to(query: Select[Any]) -> ColumnElement[int]:
+    return select(func.count()).select_from(query.limit(COUNTED_UP_TO).subquery()).scalar_subquery()
 
 
 def holds_words(text: str, words: str) -> bool:

@@ -17,13 +17,12 @@ from hardwon.store.schema.core import episodes, lessons, memories
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.runtime import approvals, sessions
 
-COUNTED_UP_TO = 100
 _KINDS = (episodes, lessons, memories)
 
 
 @dataclass(frozen=True, slots=True)
 class Holdings:
-    """Each count stops at `COUNTED_UP_TO`."""
+    """Each count stops at `stretches.COUNTED_UP_TO`. A lesson's earlier versions do not count."""
 
     user: str
     episodes: int
@@ -48,7 +47,9 @@ def _names_in(table: Table) -> Select[Any]:
 
 _NAMES = [_names_in(table) for table in _KINDS]
 _HOLDINGS = select(
-    *(stretches.count_up_to(_theirs(table).order_by(table.c.id), COUNTED_UP_TO) for table in _KINDS),
+    stretches.count_up_to(_theirs(episodes).order_by(episodes.c.id)),
+    stretches.count_up_to(_theirs(lessons).where(lessons.c.status != "replaced").order_by(lessons.c.id)),
+    stretches.count_up_to(_theirs(memories).order_by(memories.c.id)),
     _theirs(episodes).with_only_columns(episodes.c.at).order_by(episodes.c.at.desc()).limit(1).scalar_subquery(),
 )
 
@@ -87,6 +88,6 @@ def requests_of(connection: Connection, scope: Scope) -> tuple[int, int]:
     """How many approvals and hand-overs are the user's."""
     every_status = handovers.c.status.in_(("open", "answered", "delivered"))
     queries = (_theirs(approvals), _theirs(handovers).where(every_status))
-    counted = select(*(stretches.count_up_to(query, COUNTED_UP_TO) for query in queries))
+    counted = select(*(stretches.count_up_to(query) for query in queries))
     found = connection.execute(counted, rows.bound(scope, user=scope.user)).one()
     return found[0], found[1]

@@ -1,0 +1,48 @@
+"""What the next page says about a form that worked.
+
+A cookie carries it there. An erasure cannot reach a browser, so the cookie names records and never holds their words.
+"""
+
+import re
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import Request, Response
+
+from hardwon.server import browsers
+from hardwon.server.dashboard.formats import clipped
+from hardwon.server.dashboard.visits import Visit
+from hardwon.store import episodes, lessons
+
+_COOKIE = "hardwon_notice"
+_SECONDS = 60
+_LONGEST = 600
+_QUOTE = re.compile(r"\{(\w{1,40})\}", re.ASCII)
+
+
+def quote(id: str) -> str:
+    """Stands in a notice for a lesson's text, or an episode's reply."""
+    return f"{{{id}}}"
+
+
+def leave(request: Request, response: Response, text: str, undo: str | None) -> None:
+    said, secure = urlencode({"text": clipped(text, _LONGEST), "undo": undo or ""}), request.url.scheme == "https"
+    response.set_cookie(_COOKIE, said, _SECONDS, path=browsers.PREFIX, secure=secure, httponly=True)
+
+
+def left(request: Request) -> dict[str, str]:
+    """The `text` and `undo` that were left, if this request is for a whole page."""
+    return {} if "hx-request" in request.headers else dict(parse_qsl(request.cookies.get(_COOKIE, "")))
+
+
+def with_quotes(visit: Visit) -> dict[str, str]:
+    notice = left(visit.request)
+    if not (ids := _QUOTE.findall(notice.get("text", ""))):
+        return notice
+    with visit.reading() as connection:
+        said = {it.id: it.text for it in lessons.get_many(connection, visit.scope, ids)}
+        said |= {it.id: it.reply or "" for it in episodes.get_many(connection, visit.scope, ids)}
+    return notice | {"text": _QUOTE.sub(lambda it: f"“{clipped(said.get(it[1]) or '…', 300)}”", notice["text"])}
+
+
+def clear(response: Response) -> None:
+    response.delete_cookie(_COOKIE, browsers.PREFIX)
