@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hardwon import Hardwon
 from hardwon.learning import large, search
 from hardwon.recall.filters import Filter
+from hardwon.store.schema.indexes import memory_cards
 from tests.api import test_memories as behaviour
 from tests.embedders import WordEmbedder
 from tests.recall.shelving import assert_agree, catch_up, held, in_process, shelve_from
@@ -130,6 +131,31 @@ def test_results_and_scores_agree_with_the_exact_ranking(stocked, by_meaning):
     assert sum(same) / len(same) >= 0.95
 
 
+@pytest.mark.parametrize("embedder", [WordEmbedder(size=48), None])
+def test_no_filter_shortens_a_result_while_another_server_writes(db, monkeypatch, embedder):
+    shelve_from(monkeypatch, 50)
+    chance = random.Random(0)
+    with Hardwon(db, embedder=embedder) as here, Hardwon(db, embedder=embedder) as there:
+        memories, theirs = here.agent().memories, there.agent().memories
+        for turn in range(2):
+            for user in (None, "una"):
+                theirs.add_many(notes(60, f"{turn}{user}", user=user, session=chance.choice([None, "s", "t"])))
+            if turn == 0:
+                catch_up(theirs)
+                with there._database.write() as connection:
+                    connection.execute(memory_cards.delete().where(memory_cards.c.text < "mil"))
+            for it in theirs.search("kora mili", user="una", limit=8)[::2]:
+                theirs.delete(it.id, user=it.user)
+            for it in theirs.search("kora mili", user="una", limit=3):
+                theirs.update(it.id, user=it.user, metadata={"n": chance.randrange(60)})
+
+            for keep in ({}, {"where": {"n": {"lt": 6}}}, {"session": "s", "tags": ["x"]}):
+                found = {hit.id: hit.metadata for hit in memories.search("kora mili", user="una", **keep)}
+                passing = in_process(memories, "kora mili", user="una", limit=999, **keep)
+                assert len(found) == min(len(passing), 10)
+                assert found == {hit.id: hit.metadata for hit in passing if hit.id in found}
+
+
 def test_a_server_holds_only_the_small_scopes(stocked):
     memories = stocked[0]
     memories._space.cache.clear()
@@ -193,9 +219,9 @@ def test_vectors_of_any_size_are_searched(db, monkeypatch, size):
 
 
 def _behaviour_tests():
-    """Those that search, each with its first set of parameters."""
+    """Those that search, each with its first set of parameters. The one about paging is slow, and adds nothing here."""
     for name, test in vars(behaviour).items():
-        if name.startswith("test_") and "search(" in inspect.getsource(test):
+        if name.startswith("test_") and "every_page" not in name and "search(" in inspect.getsource(test):
             marks = [mark.args for mark in getattr(test, "pytestmark", []) if mark.name == "parametrize"]
             given = [dict(zip(k, v[0], strict=True)) if isinstance(k, tuple) else {k: v[0]} for k, v in marks]
             yield pytest.param(test, given[0] if given else {}, id=name)

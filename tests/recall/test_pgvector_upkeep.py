@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from unittest.mock import patch
 
 import psycopg
@@ -11,6 +12,8 @@ import pytest
 from hardwon import Hardwon
 from hardwon.learning import large
 from hardwon.learning.large import upkeep
+from hardwon.recall.shortlist import Sieve
+from hardwon.records.errors import StoreError
 from hardwon.store.nearest import reading, shelves
 from tests.embedders import WordEmbedder
 from tests.recall.shelving import assert_agree, catch_up, held, shelf_tables, shelve_from
@@ -37,6 +40,29 @@ def backlog(hw):
         return [(it.scope.user, it.memories, it.behind, it.ready) for it in large.backlog(connection)]
 
 
+def join_keepers():
+    for thread in threading.enumerate():
+        if thread.name == "hardwon-shelf":
+            thread.join()
+
+
+@contextmanager
+def build_held_up(db):
+    """Gives a test of whether an index is being built. An open snapshot keeps that from finishing."""
+    progress = "SELECT FROM pg_stat_progress_create_index WHERE datname = current_database()"
+    with psycopg.connect(db) as old, psycopg.connect(db, autocommit=True) as watcher:
+        old.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        yield lambda: watcher.execute(progress).rowcount > 0
+
+
+def wait_until(condition):
+    for _ in range(6_000):
+        if condition():
+            return
+        time.sleep(0.01)
+    pytest.fail("It never happened.")
+
+
 def test_a_write_on_one_server_shows_at_once_on_another(db, hw, memories):
     assert backlog(hw) == [("una", 120, 120, False)]
     catch_up(memories)
@@ -60,28 +86,74 @@ def test_a_write_on_one_server_shows_at_once_on_another(db, hw, memories):
 
 
 def test_finalists_that_are_deleted_during_a_search_are_replaced(memories, monkeypatch):
-    def delete_first(connection, scope, ids, stored=reading.stored):
-        monkeypatch.setattr(reading, "stored", stored)
+    def delete_first(connection, shelf, ids, cards=reading.cards):
+        monkeypatch.setattr(reading, "cards", cards)
         for id in ids:
             memories.delete(id, user="una")
-        return stored(connection, scope, ids)
+        return cards(connection, shelf, ids)
 
     catch_up(memories)
-    monkeypatch.setattr(reading, "stored", delete_first)
+    monkeypatch.setattr(reading, "cards", delete_first)
 
     assert len(memories.search("kora", user="una")) == 10
     assert held(memories) == 0
 
 
-def test_erasure_drops_the_users_shelf_and_rebuilds_no_other(db, hw, memories):
+def test_a_memory_that_is_edited_during_a_search_is_still_found(memories, monkeypatch):
+    def edit_first(*arguments, shortlist=Sieve.shortlist):
+        memories.update(only.id, user="una", importance=0.9)
+        return shortlist(*arguments)
+
+    catch_up(memories)
+    (only,) = memories.search("kora", user="una", where={"n": 7})
+    memories.add("Another user's write leaves the shelf behind.", user="ivo")
+    monkeypatch.setattr(Sieve, "shortlist", edit_first)
+
+    assert [(hit.id, hit.importance) for hit in memories.search("kora", user="una", where={"n": 7})] == [(only.id, 0.9)]
+
+
+def test_a_shelf_of_words_alone_is_kept_up_by_a_process_with_an_embedder(db, memories):
+    with Hardwon(db, embedder=None) as words_only:
+        catch_up(words_only.agent().memories)
+    catch_up(memories)
+    memories.delete_all(user="una", where={"n": {"gte": 100}})
+    catch_up(memories)
+
+    rows = sorted((name.rpartition("_")[2], count) for name, count in shelf_tables(db).items() if "words" not in name)
+    assert rows == [("facts", 100), ("facts", 100), ("vectors", 0), ("vectors", 100)]
+
+
+def test_erasure_drops_the_users_shelf_at_once_for_every_server_and_rebuilds_no_other(db, hw, memories):
     catch_up(memories)
     before = shelf_tables(db)
-    hw.erase(user="ivo")
-    assert (catch_up(memories), shelf_tables(db)) == (0, before)
+    with Hardwon(db, embedder=None) as other:
+        other.erase(user="ivo")
+        assert (catch_up(memories), shelf_tables(db)) == (0, before)
+        # Nothing but the shelf then knows of the user.
+        assert len(memories.search("kora", user="una")) == 10
+        other.agent().memories.delete_all(user="una")
+        assert (shelf_tables(db), memories.search("kora", user="una")) == (before, [])
 
-    hw.erase(user="una")
+        other.erase(user="una")
 
     assert (len(before), shelf_tables(db), memories.search("kora", user="una")) == (3, {}, [])
+
+
+def test_shelves_of_one_name_in_other_tenants_agents_and_users_share_nothing(db, hw, memories):
+    with Hardwon(db, embedder=WordEmbedder(size=48), tenant="other") as other:
+        rivals = [(other.agent().memories, "una"), (hw.agent("other").memories, "una"), (memories, "ben")]
+        scopes = [(memories, "una", {it.id for it in memories.list(user="una")})]
+        scopes += [(it, user, {new.id for new in it.add_many(notes(50, user=user))[:49]}) for it, user in rivals]
+        assert [catch_up(it) for it, _ in rivals] == [50, 50, 170]
+
+        for it, user, ids in scopes:
+            assert {hit.id for hit in it.search("kora", user=user, limit=500)} == ids
+            assert ids > {hit.id for hit in it.search("kora", user=user)}
+        assert memories.search("kora") == []
+
+        hw.erase(user="una")
+        assert [len(it.search("kora", user=user)) for it, user, _ in scopes] == [0, 10, 0, 10]
+        assert len(shelf_tables(db)) == 6
 
 
 def test_erasure_empties_a_shelf_that_is_in_use(db, hw, memories):
@@ -108,19 +180,14 @@ def test_a_search_outlives_the_erasure_of_its_shelf(hw, memories, monkeypatch):
 
 
 def test_writes_searches_and_erasure_go_on_during_a_build(db, hw, memories):
-    # An open snapshot keeps CREATE INDEX CONCURRENTLY from finishing.
-    with ThreadPoolExecutor() as pool, psycopg.connect(db) as old, psycopg.connect(db, autocommit=True) as watcher:
-        old.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    with ThreadPoolExecutor() as pool, build_held_up(db) as building:
         build = pool.submit(catch_up, memories)
-        progress = "SELECT FROM pg_stat_progress_create_index WHERE datname = current_database()"
-        while not build.done() and not watcher.execute(progress).rowcount:
-            time.sleep(0.01)
+        wait_until(building)
 
         added = memories.add("quince jam", user="una")
         assert memories.search("quince", user="una")[0].id == added.id
         hw.erase(user="una")
         assert (build.done(), sum(shelf_tables(db).values())) == (False, 0)
-        old.rollback()
 
     build.result()
     assert shelf_tables(db) == {}
@@ -134,11 +201,35 @@ def test_servers_that_start_at_once_build_each_shelf_once(db, hw, memories):
     assert (sum(done), len(shelf_tables(db))) == (180, 6)
 
 
-def test_a_build_that_was_cut_off_is_resumed(hw, memories):
-    with patch.object(shelves, "build_indexes", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
-        catch_up(memories)
+def test_closing_ends_a_build_and_the_next_to_open_the_database_resumes_it(db, monkeypatch, caplog):
+    monkeypatch.setattr(upkeep, "LARGE", 50)
+    with build_held_up(db) as building:
+        with Hardwon(db, embedder=None) as hardwon:
+            hardwon.agent().memories.add_many(notes(50))
+            hardwon.agent().memories.search("kora")
+            wait_until(building)
+        assert not building()
+        join_keepers()
 
-    assert (catch_up(memories), backlog(hw)) == (0, [("una", 120, 0, True)])
+    with Hardwon(db, embedder=None) as hardwon:
+        assert backlog(hardwon) == [(None, 50, 50, False)]
+        wait_until(lambda: hardwon.agent().memories.search("kora") and backlog(hardwon) == [(None, 50, 0, True)])
+    assert caplog.messages == []
+
+
+def test_any_failure_of_the_thread_is_logged_and_delays_only_that_store(db, monkeypatch, caplog):
+    monkeypatch.setattr(upkeep, "LARGE", 50)
+    with Hardwon(db, embedder=None) as hardwon, patch.object(shelves, "create", side_effect=KeyError("bug")):
+        hardwon.agent().memories.add_many(notes(50))
+        for _ in range(2):
+            assert hardwon.agent().memories.search("kora")
+            join_keepers()
+    assert [(record.name, record.exc_info[0]) for record in caplog.records] == [("hardwon.search", KeyError)]
+
+    with Hardwon(db, embedder=None) as hardwon:
+        hardwon.agent().memories.search("kora")
+        join_keepers()
+        assert backlog(hardwon) == [(None, 50, 0, True)]
 
 
 def test_searching_is_enough_to_build_a_shelf_and_to_let_go_of_the_memories(db, monkeypatch):
@@ -150,15 +241,18 @@ def test_searching_is_enough_to_build_a_shelf_and_to_let_go_of_the_memories(db, 
             memories.add_many(notes(count, seed=count))
             memories.search("kora")
             sizes.append(held(memories))
-            for thread in filter(threading.Thread.is_alive, list(upkeep._threads.values())):
-                thread.join()
+            join_keepers()
 
     assert sizes == [49, 50, 0, 3, 0]
 
 
-def test_a_scope_that_has_shrunk_goes_back_into_the_process(db, memories):
+def test_a_scope_that_has_shrunk_goes_back_into_the_process_once_no_backup_reads_its_shelf(db, memories):
     catch_up(memories)
     memories.delete_all(user="una", where={"n": {"gte": 20}})
+    with psycopg.connect(db) as backup:
+        backup.execute(f"LOCK {', '.join(f'hardwon.{name}' for name in shelf_tables(db))} IN ACCESS SHARE MODE")
+        with pytest.raises(StoreError, match="lock timeout"):
+            catch_up(memories)
     catch_up(memories)
 
     assert (len(memories.search("kora", user="una")), held(memories), shelf_tables(db)) == (10, 20, {})

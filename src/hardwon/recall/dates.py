@@ -80,6 +80,11 @@ def nearness(at: NDArray[np.int64], periods: Sequence[Period]) -> Scores:
     return np.square(np.minimum(near, 1))
 
 
+def within_reach(periods: Sequence[Period]) -> list[Period]:
+    """The times that have any nearness."""
+    return [(start - timedelta(days=_DAYS_BEFORE), end + timedelta(days=_DAYS_AFTER)) for start, end in periods]
+
+
 def _dates(text: str) -> Iterator[dict[str, str]]:
     for pattern in _PATTERNS:
         for match in pattern.finditer(text):

@@ -1,8 +1,4 @@
-"""Weigh how well each row of an index answers a query.
-
-Evidence is counted in units of cosine, so it does not depend on what else the query finds. The weights were fitted on
-the tuning conversations of benchmarks/locomo.py, and rounded.
-"""
+"""Weigh how well each row of an index answers a query."""
 
 import heapq
 import math
@@ -12,26 +8,20 @@ from datetime import datetime
 
 import numpy as np
 
+from hardwon.recall import scoring
 from hardwon.recall.columns import Mask, Rows, Scores
-from hardwon.recall.dates import Period, asks_when, named_periods, nearness
+from hardwon.recall.dates import Period, asks_when, named_periods
 from hardwon.recall.embedder import Vectors
 from hardwon.recall.index import NO_ROW, Index
 from hardwon.recall.postings import SAYS_WHEN, said_by
 from hardwon.recall.words import all_terms, terms
 
-_WORDS = 0.7
+# In the units of scoring.py, and fitted with its weights.
 _NEARBY_MEANING = 0.65
-_SPEAKER = 0.2
-_SAYS_WHEN = 0.2
-_DATE = 0.45
 _TURN_LENGTH = 0.07
 _NO_SPEAKER = 0.5
 # The share of a word's weight that goes to the turns two before, one before, two after and one after its own.
 _NEARBY_WORDS = (0.5, 0.7, 0.75, 0.95)
-# Ramps from "not at all" to "in full". They are over a memory's own cosine, so that neither context nor a stray word
-# can lift an unrelated memory.
-_RELATED = (0.07, 0.27)
-_AGREES = (0.12, 0.38)
 
 _MOST_TERMS = 24
 _USUAL_QUERY_RARITY = 12.0
@@ -41,6 +31,10 @@ _UNSEEN_MEMORIES = 30
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Query:
+    text: str
+    now: datetime
+    among: int
+    """How many memories the search is over."""
     vector: Vectors | None
     weights: Mapping[str, float]
     """For the query's rarest terms among those that some memory holds."""
@@ -63,10 +57,14 @@ class Corpus:
         return cls(sum(map(len, indexes)), lambda term: sum(index.postings.frequency(term) for index in indexes))
 
 
+def terms_asked(text: str) -> list[str]:
+    """Stop words count only in a query that has no others."""
+    return list(dict.fromkeys(terms(text) or all_terms(text)))
+
+
 def read_query(text: str, vector: Vectors | None, corpus: Corpus, now: datetime) -> Query | None:
     """None if the text has no words."""
-    distinct = dict.fromkeys(terms(text) or all_terms(text))
-    if not distinct:
+    if not (distinct := terms_asked(text)):
         return None
     memories = corpus.size + _UNSEEN_MEMORIES
     frequency = {term: corpus.frequency(term) for term in distinct}
@@ -75,6 +73,9 @@ def read_query(text: str, vector: Vectors | None, corpus: Corpus, now: datetime)
     whole = (sum(rarity.values()) + _USUAL_QUERY_RARITY) / 2
     rarest = heapq.nlargest(_MOST_TERMS, filter(frequency.get, distinct), key=rarity.__getitem__)
     return Query(
+        text=text,
+        now=now,
+        among=max(corpus.size, 1),
         vector=vector,
         weights={term: rarity[term] / whole for term in rarest},
         full_weight=sum(rarity.values()) / whole,
@@ -83,50 +84,51 @@ def read_query(text: str, vector: Vectors | None, corpus: Corpus, now: datetime)
     )
 
 
-def weigh(index: Index, query: Query, living: Mask) -> tuple[Scores, Mask]:
+def weigh(index: Index, query: Query) -> tuple[Scores, Mask]:
     """The evidence for each row, and which rows may be returned."""
-    matches = {term: _matches(index, term, living) for term in query.weights}
+    living = index.living(query.now)
+    hidden = np.flatnonzero(~living)
+    shown = living if len(hidden) else None
+    matches = [(weight, *_matches(index, term, shown)) for term, weight in query.weights.items()]
     words, share = np.zeros((2, index.rows), np.float32)
-    for term, (rows, strength) in matches.items():
-        np.add.at(words, rows, query.weights[term] * strength)
-        np.add.at(share, rows, np.float32(query.weights[term] / query.full_weight))
+    for weight, rows, strength in matches:
+        np.add.at(words, rows, weight * strength)
+        np.add.at(share, rows, np.float32(weight / query.full_weight))
     if query.vector is None:
-        meaning, found = np.minimum(words, 1) * np.float32(0.6), words > 0
+        meaning, found = scoring.meaning_of(words), words > 0
     else:
-        meaning, found = index.vectors.cosines(query.vector) * living, living
-    related = _ramp(meaning, *_RELATED)
-
+        meaning, found = index.vectors.cosines(query.vector), living
+        meaning[hidden] = 0
     context = _cues(index, query)
     if index.has_sessions:
-        context += _from_neighbours(index, meaning, [(query.weights[term], *matches[term]) for term in matches])
-    evidence = meaning + related * context
-    # One shared word is often chance. Words count when the meaning agrees, or when they are most of the query.
-    evidence += _WORDS * words * np.maximum(_ramp(meaning, *_AGREES), share)
-    if query.periods:
-        evidence += _DATE * nearness(index.at.values, query.periods) * np.maximum(related, 0.25)
+        context += _from_neighbours(index, meaning, matches)
+    evidence = scoring.evidence(
+        meaning=meaning, words=words, share=share, context=context, at=index.at.values, periods=query.periods
+    )
+    evidence[index.with_text(query.text)] = scoring.EXACT
+    evidence[hidden if found is living else ~found] = -np.inf
     return evidence, found
 
 
-def _matches(index: Index, term: str, living: Mask) -> tuple[Rows, Scores]:
-    """The rows with a term, and from 0 to 1 how much it says of each: less in a long text, unless it recurs."""
+def _matches(index: Index, term: str, living: Mask | None) -> tuple[Rows, Scores]:
+    """The rows with a term, and how much it says of each."""
     rows, counts = index.postings.find(term)
-    shown = living.take(rows)
-    if not shown.all():
+    if living is not None:
+        shown = living.take(rows)
         rows, counts = rows[shown], counts[shown]
-    times = counts.astype(np.float32)
-    return rows, times / (times + index.derived(_dilution).take(rows))
+    return rows, scoring.strength(counts.astype(np.float32), index.derived(_dilution).take(rows))
 
 
 def _dilution(index: Index) -> Scores:
-    return np.minimum(np.log1p(index.length.values / 50) / 8, 0.5)
+    return scoring.dilution(index.length.values)
 
 
 def _cues(index: Index, query: Query) -> Scores:
     cues = np.zeros(index.rows, np.float32)
     for mark in filter(index.postings.frequency, map(said_by, query.weights)):
-        cues[index.postings.find(mark)[0]] = _SPEAKER
+        cues[index.postings.find(mark)[0]] = scoring.SPEAKER
     if query.asks_when:
-        cues[index.postings.find(SAYS_WHEN)[0]] += _SAYS_WHEN
+        cues[index.postings.find(SAYS_WHEN)[0]] += scoring.TELLS_WHEN
     return cues
 
 
@@ -158,15 +160,18 @@ def _from_neighbours(index: Index, meaning: Scores, matches: Sequence[tuple[floa
     turns = index.derived(_Turns.of)
     previous, following = turns.previous, turns.following
     own = np.append(meaning, np.float32(0))
-    best = own
+    gain = own.copy()
     for _ in range(2):
-        best = np.maximum(best, np.maximum(best.take(previous, mode="wrap"), best.take(following, mode="wrap")))
-    gain: Scores = _NEARBY_MEANING * (best - own)
+        earlier, later = gain.take(previous, mode="wrap"), gain.take(following, mode="wrap")
+        np.maximum(gain, np.maximum(earlier, later, out=earlier), out=gain)
+    gain -= own
+    gain *= _NEARBY_MEANING
 
+    lent = np.empty_like(gain)
     for weight, rows, strength in matches:
         before, after = previous.take(rows), following.take(rows)
-        lent = np.zeros_like(gain)
-        worth = _WORDS * weight * strength
+        lent.fill(0)
+        worth = scoring.WORDS * weight * strength
         # The shares ascend, so a turn near several matches keeps the nearest.
         nearby = previous.take(before), before, following.take(after), after
         for near, share in zip(nearby, _NEARBY_WORDS, strict=True):
@@ -174,8 +179,7 @@ def _from_neighbours(index: Index, meaning: Scores, matches: Sequence[tuple[floa
         lent[rows] = 0
         gain += lent
 
-    return (gain[:-1] + turns.substance) * turns.trust
-
-
-def _ramp(values: Scores, low: float, high: float) -> Scores:
-    return ((values - low) / (high - low)).clip(0, 1)
+    gained: Scores = gain[:-1]
+    gained += turns.substance
+    gained *= turns.trust
+    return gained

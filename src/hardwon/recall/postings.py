@@ -23,7 +23,7 @@ _LABEL = re.compile(r"(?:\[[^\]\n]{1,60}\] ?)?([^\s:]{1,30}(?: [^\s:]{1,30}){0,2
 _TIME_TERMS = frozenset([*terms(TIME_WORDS), *map(str, range(1900, 2100))])
 # An entry is one number: a term's hash, then how often a row holds the term, then the row. A card has the first two.
 _HASH_BITS, _COUNT_BITS, _ROW_BITS = 36, 3, 24
-_MOST_COUNTED, _LAST_ROW = (1 << _COUNT_BITS) - 1, (1 << _ROW_BITS) - 1
+MOST_COUNTED, _LAST_ROW = (1 << _COUNT_BITS) - 1, (1 << _ROW_BITS) - 1
 _PACKED_BYTES = 5
 _RUN_RATIO = 8
 
@@ -37,6 +37,11 @@ def has_speaker(text: str) -> bool:
     return _LABEL.match(text) is not None
 
 
+def number_of(term: str) -> int:
+    """What cards and shelves keep in its place."""
+    return int.from_bytes(blake2b(term.encode(), digest_size=8).digest()) >> (64 - _HASH_BITS)
+
+
 def pack_terms(text: str) -> tuple[bytes, int, int]:
     """A text's distinct terms and marks as bytes, how many those are, and the text's length in terms."""
     found = all_terms(text)
@@ -46,6 +51,12 @@ def pack_terms(text: str) -> tuple[bytes, int, int]:
     if not _TIME_TERMS.isdisjoint(found):
         counts[SAYS_WHEN] = 1
     return b"".join(starmap(_packed, counts.items())), len(counts), len(found)
+
+
+def unpack_terms(packed: bytes) -> dict[int, int]:
+    """How often the text holds each term, by the term's number."""
+    entries = (int.from_bytes(packed[at : at + _PACKED_BYTES], "little") for at in range(0, len(packed), _PACKED_BYTES))
+    return {entry >> _COUNT_BITS: entry & MOST_COUNTED for entry in entries}
 
 
 class Postings:
@@ -88,7 +99,7 @@ class Postings:
     def find(self, term: str) -> tuple[Rows, Rows]:
         """The rows that hold the term, in no order, and how often each does."""
         entries = self._entries(term)
-        return entries & _LAST_ROW, (entries >> _ROW_BITS) & _MOST_COUNTED
+        return entries & _LAST_ROW, (entries >> _ROW_BITS) & MOST_COUNTED
 
     def _entries(self, term: str) -> NDArray[np.intp]:
         bounds = _bounds(term)
@@ -97,16 +108,12 @@ class Postings:
         return entries if self._all_present else entries[self._present.values[entries & _LAST_ROW]]
 
 
-def _hash(term: str) -> int:
-    return int.from_bytes(blake2b(term.encode(), digest_size=8).digest()) >> (64 - _HASH_BITS)
-
-
 @lru_cache(maxsize=1 << 16)
 def _packed(term: str, count: int) -> bytes:
-    return (_hash(term) << _COUNT_BITS | min(count, _MOST_COUNTED)).to_bytes(_PACKED_BYTES, "little")
+    return (number_of(term) << _COUNT_BITS | min(count, MOST_COUNTED)).to_bytes(_PACKED_BYTES, "little")
 
 
 @lru_cache(maxsize=1 << 13)
 def _bounds(term: str) -> NDArray[np.intp]:
-    lowest = _hash(term) << (_COUNT_BITS + _ROW_BITS)
-    return np.array([lowest, lowest | _MOST_COUNTED << _ROW_BITS | _LAST_ROW])
+    lowest = number_of(term) << (_COUNT_BITS + _ROW_BITS)
+    return np.array([lowest, lowest | MOST_COUNTED << _ROW_BITS | _LAST_ROW])

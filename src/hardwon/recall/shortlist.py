@@ -1,25 +1,25 @@
 """Choose from a shelf the few memories that could lead a ranking, reading as little of it as possible.
 
 The passages nearest in meaning set a bar. The exact worth of each memory's words is known from the shelf's entries, so
-only those whose words could lift them over the bar are looked up. What is estimated here follows evidence.py, without
-the neighbours; the ranking then scores the chosen memories themselves.
+only those whose words could lift them over the bar are looked up. The estimates leave out a memory's
+neighbours; the ranking then scores the chosen memories themselves.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from functools import lru_cache
 from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hardwon.recall import scoring
 from hardwon.recall.columns import Mask, Rows, Scores
-from hardwon.recall.dates import _DAYS_AFTER, _DAYS_BEFORE, nearness
-from hardwon.recall.evidence import _AGREES, _DATE, _RELATED, _SAYS_WHEN, _SPEAKER, _WORDS, Query, _ramp
+from hardwon.recall.dates import asks_when, within_reach
+from hardwon.recall.evidence import Query, terms_asked
 from hardwon.recall.filters import Filter
-from hardwon.recall.postings import _COUNT_BITS, _MOST_COUNTED, _PACKED_BYTES, SAYS_WHEN, _hash, pack_terms, said_by
-from hardwon.recall.ranking import _AGE, _CONTENDING, _EXACT, _IMPORTANCE, _MINUTE, _OLDEST
+from hardwon.recall.postings import MOST_COUNTED, SAYS_WHEN, number_of, pack_terms, said_by, unpack_terms
 from hardwon.store.nearest.conditions import Condition
 from hardwon.store.nearest.reading import Candidate, Reader
 from hardwon.store.nearest.shelves import MOST_DIMENSIONS
@@ -32,20 +32,25 @@ _DOUBT = 0.01
 """How far an estimate may be off."""
 _SPARE = 10
 _STRONGEST = (1 << STRENGTH_BITS) - 1
-_STRENGTH_STEP = 1 / 3 / _STRONGEST
 _STRENGTHS = np.linspace(2 / 3, 1, _STRONGEST + 1, dtype=np.float32)
 
-_Estimate = tuple[Scores, Scores, Mask, NDArray[np.int64]]
-"""For each candidate: its evidence, its standing, whether it passes, and its time in microseconds."""
+_Estimate = tuple[Scores, NDArray[np.float64], Mask, scoring.Times]
+"""For each candidate: its evidence, its standing, whether it passes, and its time."""
 
 
 def strengths(text: str) -> dict[int, int]:
     """What a shelf keeps of a text's terms."""
     packed, _, length = pack_terms(text)
-    dilution = min(math.log1p(length / 50) / 8, 0.5)
-    by_count = [_STRONGEST - round(dilution / (count + dilution or 1) / _STRENGTH_STEP) for count in range(8)]
-    numbers = (int.from_bytes(packed[at : at + _PACKED_BYTES], "little") for at in range(0, len(packed), _PACKED_BYTES))
-    return {number >> _COUNT_BITS: by_count[number & _MOST_COUNTED] for number in numbers} | {_hash(_whole(text)): 0}
+    by_count = _grades(length)
+    return {number: by_count[count] for number, count in unpack_terms(packed).items()} | {number_of(_whole(text)): 0}
+
+
+@lru_cache(maxsize=1_024)
+def _grades(length: int) -> dict[int, int]:
+    """For each count of a term in a text of this length, the place of the nearest of the strengths."""
+    counts = np.arange(1, MOST_COUNTED + 1, dtype=np.float32)
+    exact = scoring.strength(counts, scoring.dilution(np.full_like(counts, length)))
+    return dict(enumerate(np.abs(exact[:, None] - _STRENGTHS).argmin(axis=1).tolist(), 1))
 
 
 def _whole(text: str) -> str:
@@ -64,10 +69,11 @@ class Shortlist:
 class Sieve:
     """One query's way through one shelf."""
 
-    def __init__(self, reader: Reader, text: str, terms: Sequence[str], *, asks_when: bool) -> None:
+    def __init__(self, reader: Reader, text: str) -> None:
         self._reader, self._whole = reader, _whole(text)
-        wanted = [*terms, *map(said_by, terms), self._whole, *([SAYS_WHEN] if asks_when else [])]
-        numbers = {term: _hash(term) for term in wanted}
+        terms = terms_asked(text)
+        wanted = [*terms, *map(said_by, terms), self._whole, *([SAYS_WHEN] if asks_when(text) else [])]
+        numbers = {term: number_of(term) for term in wanted}
         found = reader.entries(numbers.values())
         self._entries = {term: found[number] for term, number in numbers.items() if number in found}
 
@@ -78,8 +84,7 @@ class Sieve:
         pool = _Pool(query, self._entries, self._whole)
         self._gather(pool, Condition(keep), limit)
         if query.periods:
-            before, after = timedelta(days=_DAYS_BEFORE), timedelta(days=_DAYS_AFTER)
-            self._gather(pool, Condition(keep, [(start - before, end + after) for start, end in query.periods]), limit)
+            self._gather(pool, Condition(keep, within_reach(query.periods)), limit)
         return pool.shortlist(limit)
 
     def _gather(self, pool: "_Pool", keep: Condition, limit: int) -> None:
@@ -122,15 +127,15 @@ class _Pool:
         self._words = np.zeros(last + 2, np.float32)
         np.add.at(self._words, self._holders, self._weights * _STRENGTHS.take(packed & _STRONGEST))
         if whole in entries:
-            self._words[entries[whole] >> STRENGTH_BITS] = _EXACT
+            self._words[entries[whole] >> STRENGTH_BITS] = scoring.EXACT
         self._cues: Scores | None = None
         speakers = entries.keys() & map(said_by, query.weights)
         if speakers or SAYS_WHEN in entries:
             self._cues = np.zeros_like(self._words)
             for mark in speakers:
-                self._cues[entries[mark] >> STRENGTH_BITS] = _SPEAKER
+                self._cues[entries[mark] >> STRENGTH_BITS] = scoring.SPEAKER
             if SAYS_WHEN in entries:
-                self._cues[entries[SAYS_WHEN] >> STRENGTH_BITS] += _SAYS_WHEN
+                self._cues[entries[SAYS_WHEN] >> STRENGTH_BITS] += scoring.TELLS_WHEN
 
     def add(self, candidates: Iterable[Candidate]) -> int:
         """Return how many memories among them pass."""
@@ -144,8 +149,8 @@ class _Pool:
 
     def wordiest(self, count: int | None, *, worth: float = 0, unseen: bool = False) -> list[int]:
         """The slots whose words can add more than this, the most first, and of equals the latest."""
-        most = self._words if self._cues is None else self._words + self._cues / _WORDS
-        wanted = most > max(worth, 0) / _WORDS
+        most = self._words if self._cues is None else self._words + self._cues / scoring.WORDS
+        wanted = most > max(worth, 0) / scoring.WORDS
         if unseen:
             wanted[self._places(list(self._found))] = False
         slots = np.flatnonzero(wanted)
@@ -175,7 +180,7 @@ class _Pool:
         if len(leaders) > limit and not folded and not any(leader.in_session for leader in leaders):
             leaders = leaders[: min(limit + _SPARE, int((worth >= worth[order[limit - 1]] - _DOUBT).sum()))]
         # Which of them it is depends on the best match in the search's other scope.
-        best_first = np.argsort(-evidence)[: np.count_nonzero(evidence >= evidence.max() - _CONTENDING - _DOUBT)]
+        best_first = np.argsort(-evidence)[: np.count_nonzero(evidence >= evidence.max() - scoring.CONTENDING - _DOUBT)]
         _, newer = np.unique(np.maximum.accumulate(at[best_first]), return_index=True)
         return Shortlist(leaders, [found[place] for place in best_first[newer].tolist()])
 
@@ -186,20 +191,18 @@ class _Pool:
         slots, importance, seconds, cosines, passes = np.array(figures, np.float64).reshape(-1, 5).T
         places, at = self._places(slots), (seconds * 1e6).astype(np.int64)
         words = self._words[places]
-        meaning = (np.minimum(words, 1) * 0.6 if self.query.vector is None else cosines).astype(np.float32)
-        related, agrees = _ramp(meaning, *_RELATED), _ramp(meaning, *_AGREES)
-        if (agrees < 1).any():
+        meaning = scoring.meaning_of(words) if self.query.vector is None else cosines.astype(np.float32)
+        share = np.zeros_like(words)
+        if (meaning < scoring.AGREES_IN_FULL).any():
             matched = np.zeros_like(self._words)
             np.add.at(matched, self._holders, self._weights)
-            agrees = np.maximum(agrees, matched[places] / self.query.full_weight)
-        evidence = meaning + _WORDS * words * agrees
-        if self._cues is not None:
-            evidence += related * self._cues[places]
-        if self.query.periods:
-            evidence += _DATE * nearness(at, self.query.periods) * np.maximum(related, 0.25)
-        newest = at[evidence >= evidence.max() - _CONTENDING].max() if figures else 0
-        age = np.minimum(np.log1p(np.maximum(newest - at, 0) / _MINUTE) / _OLDEST, 1)
-        self._estimated = evidence, _IMPORTANCE * importance - _AGE * age, passes > 0, at
+            share = matched[places] / self.query.full_weight
+        cues = np.zeros_like(words) if self._cues is None else self._cues[places]
+        evidence = scoring.evidence(
+            meaning=meaning, words=words, share=share, context=cues, at=at, periods=self.query.periods
+        )
+        newest = at[evidence >= evidence.max() - scoring.CONTENDING].max() if figures else 0
+        self._estimated = evidence, scoring.standing(importance, at, newest), passes > 0, at
         return self._estimated
 
     def _places(self, slots: Sequence[int] | NDArray[np.float64]) -> Rows:

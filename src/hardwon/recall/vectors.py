@@ -61,8 +61,9 @@ class VectorTable:
         self._check_widths({vector.size})
         code, scale = _quantise(vector.reshape(1, -1))
         # Unlike BLAS, this starts no threads that would spin on and slow the embedder's next call.
-        cosines = np.asarray(simsimd.cdist(code, self._codes.values, "dot", out_dtype="float32"))[0]
-        scaled: Scores = cosines * self._scales.values * scale
+        scaled: Scores = np.asarray(simsimd.cdist(code, self._codes.values, "dot", out_dtype="float32"))[0]
+        scaled *= self._scales.values
+        scaled *= scale
         if self._one_each:
             return scaled
         nearest = np.zeros(self._rows, np.float32)

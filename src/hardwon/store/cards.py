@@ -100,7 +100,7 @@ def _news(any_embedder: bool) -> Select[Any]:
     )
     summary = select(func.count().label("due"), removed.scalar_subquery().label("removed")).where(_after(memories))
     joined = (counted := summary.subquery()).outerjoin(cards, _after(cards) & _usable(any_embedder))
-    return select(counted, *cards.c[Cards._fields[1:]]).select_from(joined)
+    return select(counted, *cards.c[Cards._fields[1:]]).select_from(joined).execution_options(binary=True)
 
 
 def _after(table: Table) -> ColumnElement[bool]:

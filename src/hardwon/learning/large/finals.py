@@ -4,20 +4,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from sqlalchemy import Connection
+
 from hardwon.learning import indexes
 from hardwon.learning.large import upkeep
 from hardwon.learning.space import Space
 from hardwon.recall import ranking
-from hardwon.recall.dates import asks_when
 from hardwon.recall.embedder import Vectors
-from hardwon.recall.evidence import Corpus, read_query
+from hardwon.recall.evidence import Corpus, Query, read_query, terms_asked
 from hardwon.recall.filters import Filter
 from hardwon.recall.index import Index
-from hardwon.recall.shortlist import Sieve
-from hardwon.recall.words import all_terms, terms
+from hardwon.recall.shortlist import Shortlist, Sieve
 from hardwon.records.identity import now
 from hardwon.records.memories import Hit, Memory
 from hardwon.store.agents import AgentState
+from hardwon.store.cards import Cards
 from hardwon.store.nearest import reading
 from hardwon.store.nearest.conditions import Condition
 from hardwon.store.nearest.shelves import Shelf
@@ -64,71 +65,69 @@ class Sources:
     def foremost(self, keep: Filter, *, limit: int) -> list[Memory]:
         """Memories that pass, whatever they say: at least the `limit` most important, and of equals the newest."""
         with self.held() as held:
-            passing = [(index, index.living(now()) & index.accepted_by(keep)) for index in held.values()]
-            found = [index.memories[row] for index, mask in passing for row in mask.nonzero()[0].tolist()]
+            found = [memory for index in held.values() for memory in ranking.foremost(index, keep, limit=limit)]
         for shelf in (self.shelves[owner] for owner in self.owners if owner in self.shelves):
             with self.space.database.read() as connection:
-                ids = reading.Reader(connection, shelf, None, behind=True).foremost(limit, Condition(keep))
+                ids = reading.Reader(connection, shelf, None, self.state).foremost(limit, Condition(keep))
                 found += filter(keep.accepts, (it.memory for it in reading.stored(connection, shelf.scope, ids)))
         return found
 
 
 class _Finals:
-    def __init__(self, sources: Sources, query: str, keep: Filter, limit: int) -> None:
-        self._sources, self._query, self._keep, self._limit = sources, query, keep, limit
+    def __init__(self, sources: Sources, text: str, keep: Filter, limit: int) -> None:
+        self._sources, self._text, self._keep, self._limit = sources, text, keep, limit
         self._promised = 0
         self._bystanders: set[str] = set()
         """Those that are there for their neighbours' sake, and lack neighbours of their own."""
 
     def rank(self, shelved: Sequence[Shelf]) -> list[Hit]:
-        sources = self._sources
-        corpus, finalists = self._choose(shelved)
+        sources, text = self._sources, self._text
+        with sources.space.database.read() as connection:
+            sieves = [Sieve(reading.Reader(connection, it, sources.vector, sources.state), text) for it in shelved]
+            with sources.held() as held:
+                here = Corpus.of(list(held.values()))
+                frequencies = [here.frequency, *(sieve.frequency for sieve in sieves)]
+                counts = {term: sum(frequency(term) for frequency in frequencies) for term in terms_asked(text)}
+                corpus = Corpus(here.size + sum(shelf.size for shelf in shelved), counts.__getitem__)
+                if (query := read_query(text, sources.vector, corpus, now())) is None:
+                    return []
+                latest = [self._from_latest(held[shelf.user], query) for shelf in shelved]
+            found = [
+                self._fetch(connection, shelf, sieve.shortlist(query, self._keep, self._limit), seeds)
+                for shelf, sieve, seeds in zip(shelved, sieves, latest, strict=True)
+            ]
+        finalists = [self._index(cards, uncarded) for cards, uncarded in found]
         with sources.held() as held:
             whole = [index for owner, index in held.items() if owner not in sources.shelves]
-            hits = self._search([*whole, *finalists], self._keep, self._limit + len(self._bystanders), corpus)
+            hits = ranking.rank([*whole, *finalists], query, keep=self._keep, limit=self._limit + len(self._bystanders))
         hits = [hit for hit in hits if hit.id not in self._bystanders][: self._limit]
         if len(hits) < self._limit <= self._promised:
             raise Overtaken
         return hits
 
-    def _choose(self, shelved: Sequence[Shelf]) -> tuple[Corpus, list[Index]]:
-        sources, text = self._sources, self._query
-        words = list(dict.fromkeys(terms(text) or all_terms(text)))
-        with sources.space.database.read() as connection:
-            readers = [
-                reading.Reader(connection, shelf, sources.vector, behind=shelf.is_behind(sources.state))
-                for shelf in shelved
-            ]
-            sieves = [Sieve(reader, text, words, asks_when=asks_when(text)) for reader in readers]
-            with sources.held() as held:
-                here = Corpus.of(list(held.values()))
-                counts = {word: here.frequency(word) + sum(it.frequency(word) for it in sieves) for word in words}
-                corpus = Corpus(max(here.size + sum(shelf.size for shelf in shelved), 1), counts.__getitem__)
-                latest = [self._from_latest(held[shelf.user], corpus) for shelf in shelved]
-            if (query := read_query(text, sources.vector, corpus, now())) is None:
-                return corpus, []
-            found = []
-            for shelf, sieve, seeds in zip(shelved, sieves, latest, strict=True):
-                shortlist = sieve.shortlist(query, self._keep, self._limit)
-                self._promised += len(shortlist.leaders)
-                seeds |= {it.id: it.in_session for it in (*shortlist.leaders, *shortlist.yardsticks)}
-                turns = [id for id, in_session in seeds.items() if in_session]
-                near = reading.neighbours(connection, shelf, turns, 2 * _CONTEXT) if turns else {}
-                self._bystanders.update(id for id, steps in near.items() if steps > _CONTEXT and id not in seeds)
-                found.append(reading.stored(connection, shelf.scope, seeds.keys() | near))
-        finalists = [Index() for _ in found]
-        for index, stored in zip(finalists, found, strict=True):
-            texts = [(it.memory.text, it.embedding) for it in stored]
-            vectors = indexes.stored_vectors(sources.space, sources.state, texts, passages=True)
-            index.put([it.memory for it in stored], vectors)
-        return corpus, finalists
-
-    def _from_latest(self, latest: Index, corpus: Corpus) -> dict[str, bool]:
+    def _from_latest(self, latest: Index, query: Query) -> dict[str, bool]:
         """The finalists among what a shelf still lacks, and whether each is in a session."""
-        if not len(latest):
-            return {}
-        hits = self._search([latest], self._keep, 2 * self._limit, corpus) + self._search([latest], None, 2, corpus)
-        return {hit.id: hit.session is not None for hit in hits}
+        leaders = ranking.rank([latest], query, keep=self._keep, limit=2 * self._limit)
+        return {hit.id: hit.session is not None for hit in (*leaders, *ranking.rank([latest], query, limit=2))}
 
-    def _search(self, among: Sequence[Index], keep: Filter | None, limit: int, corpus: Corpus) -> list[Hit]:
-        return ranking.search(among, self._query, self._sources.vector, limit=limit, keep=keep, corpus=corpus)
+    def _fetch(
+        self, connection: Connection, shelf: Shelf, shortlist: Shortlist, latest: Mapping[str, bool]
+    ) -> tuple[Cards, list[reading.Stored]]:
+        """The finalists and their neighbours as they are now. Some may have no card, as after a move."""
+        self._promised += len(shortlist.leaders)
+        seeds = {it.id: it.in_session for it in (*shortlist.leaders, *shortlist.yardsticks)} | dict(latest)
+        turns = [id for id, in_session in seeds.items() if in_session]
+        near = reading.neighbours(connection, shelf, turns, 2 * _CONTEXT) if turns else {}
+        self._bystanders.update(id for id, steps in near.items() if steps > _CONTEXT and id not in seeds)
+        cards = reading.cards(connection, shelf, wanted := seeds.keys() | near)
+        uncarded = wanted.difference(cards.id)
+        return cards, reading.stored(connection, shelf.scope, uncarded) if uncarded else []
+
+    def _index(self, cards: Cards, uncarded: Sequence[reading.Stored]) -> Index:
+        sources, index = self._sources, Index()
+        index.load(cards, with_vectors=sources.vector is not None)
+        if uncarded:
+            texts = [(it.memory.text, it.embedding) for it in uncarded]
+            vectors = indexes.stored_vectors(sources.space, sources.state, texts, passages=True)
+            index.put([it.memory for it in uncarded], vectors)
+        return index

@@ -1,11 +1,13 @@
 """Build the shelves of large scopes and keep them up to date. No search and no write waits for this."""
 
 import logging
+import math
 import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -21,7 +23,9 @@ from hardwon.records.errors import HardwonError, StoreError
 from hardwon.records.identity import Scope
 from hardwon.store import agents
 from hardwon.store.agents import AgentState
+from hardwon.store.backend import Backend
 from hardwon.store.nearest import reading, shelves, stocking
+from hardwon.store.nearest.keeping import keeping
 from hardwon.store.nearest.shelves import Shelf
 
 LARGE = 50_000
@@ -35,7 +39,8 @@ _SLOTS_PER_MEMORY = 10
 _PAUSE, _PAUSE_AFTER_FAILURE = 1.0, 60.0
 
 _log = logging.getLogger("hardwon.search")
-_threads: dict[tuple[int, str, Scope], threading.Thread] = {}
+_next_turns: WeakKeyDictionary[Backend, dict[tuple[int, Scope], float]] = WeakKeyDictionary()
+"""For each open database, by process and scope: when a thread may next start. Never, while one is running."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,27 +96,30 @@ def ready_shelves(space: Space, user: str | None, vector: Vectors | None, state:
 
 
 def catch_up_soon(space: Space, user: str | None, embedder: str) -> None:
-    """In a thread, unless this process is at it or has only just been."""
-    task = (os.getpid(), space.database.name, space.scope(user))
+    """In a thread, unless this process is at it or has only just been. Closing the database ends the thread."""
+    turns, task = _next_turns.setdefault(space.database.backend, {}), (os.getpid(), space.scope(user))
+    if time.monotonic() < turns.get(task, 0):
+        return
 
     def run() -> None:
         pause = _PAUSE_AFTER_FAILURE
         try:
             _keep(space, space.scope(user), embedder, wait=False)
             pause = _PAUSE
-        except HardwonError as error:
-            if space.database.is_closed:
-                pause = 0
-            else:
-                _log.warning("The search index of a large scope of %r is falling behind: %s", space.agent, error)
+        except Exception as error:  # noqa: BLE001
+            if not space.database.is_closed:
+                message = "The search index of a large scope of %r is falling behind: %s"
+                _log.warning(message, space.agent, error, exc_info=not isinstance(error, HardwonError))
         finally:
-            time.sleep(pause)
-            del _threads[task]
+            turns[task] = time.monotonic() + pause
 
-    if task not in _threads:
-        thread = threading.Thread(target=run, name="hardwon-shelf", daemon=True)
-        if _threads.setdefault(task, thread) is thread:
-            thread.start()
+    # Two searches may both get here. One of their threads then finds the scope kept, and ends.
+    turns[task] = math.inf
+    try:
+        threading.Thread(target=run, name="hardwon-shelf", daemon=True).start()
+    except RuntimeError:
+        # The process has no thread to spare, or is exiting. The search does not need one.
+        turns[task] = time.monotonic() + _PAUSE
 
 
 def embedder_of(space: Space, vector: Vectors | None) -> str:
@@ -119,49 +127,53 @@ def embedder_of(space: Space, vector: Vectors | None) -> str:
 
 
 def _keep(space: Space, scope: Scope, embedder: str, *, wait: bool) -> int:
-    with shelves.keeping(space.database, scope, wait=wait) as connection:
-        if connection is None or (shelf := _find_or_create(connection, space, scope, embedder)) is None:
+    with keeping(space.database, scope, wait=wait) as connection:
+        if connection is None:
             return 0
-        changed = 0
-        try:
-            changed += _stock(connection, space, shelf)
-            if not shelf.ready:
-                shelves.build_indexes(space.database, shelf)
-                shelves.amend(connection, shelf, ready=True)
-            if stocked := _now(connection, shelf):
-                changed += _stock(connection, space, stocked)
-                if _is_worn(stocked):
-                    shelves.drop(connection, stocked)
-        except (StoreError, DBAPIError):
-            # Its user may have been erased meanwhile.
-            if connection.invalidated or _now(connection, shelf):
-                raise
+        changed = sum(_tend(connection, space, shelf) for shelf in _find_or_create(connection, space, scope, embedder))
         catalogue.forget(space)
         shelves.drop_abandoned(space.database)
         return changed
 
 
-def _find_or_create(connection: Connection, space: Space, scope: Scope, embedder: str) -> Shelf | None:
-    """Shelves that have gone out of use are dropped on the way."""
+def _find_or_create(connection: Connection, space: Space, scope: Scope, embedder: str) -> list[Shelf]:
+    """The embedder's shelf, and any of words alone, which might otherwise keep deleted memories for good.
+
+    Shelves that have gone out of use are dropped on the way.
+    """
     state = agents.state(connection, scope)
     if embedder:
         state.require_embedder(embedder)
-    found = None
+    found = {}
     for shelf in shelves.listed(connection, scope):
         if shelf.user != scope.user:
             continue
-        foreign = shelf.recipe != RECIPE or shelf.embedder not in ("", state.embedder or shelf.embedder)
-        if foreign:
+        if shelf.recipe != RECIPE or shelf.embedder not in ("", state.embedder or shelf.embedder):
             shelves.drop(connection, shelf)
-        elif shelf.embedder == embedder:
-            found = shelf
-    if found:
-        return found
-    # Under the agent's lock, so that a user who has just been erased gets no shelf.
-    with space.database.write() as writing:
-        if shelves.count_since(writing, scope, -1, at_most=LARGE) < LARGE:
-            return None
-        return shelves.create(writing, scope, embedder, RECIPE)
+        elif shelf.embedder in ("", embedder):
+            found[shelf.embedder] = shelf
+    if embedder not in found:
+        # Under the agent's lock, so that a user who has just been erased gets no shelf.
+        with space.database.write() as writing:
+            if shelves.count_since(writing, scope, -1, at_most=LARGE) >= LARGE:
+                found[embedder] = shelves.create(writing, scope, embedder, RECIPE)
+    return list(found.values())
+
+
+def _tend(connection: Connection, space: Space, shelf: Shelf) -> int:
+    changed = 0
+    try:
+        changed = _stock(connection, space if shelf.embedder else replace(space, encoder=None), shelf)
+        stocked = _now(connection, shelf)
+        if stocked and _is_worn(stocked):
+            shelves.drop(connection, stocked)
+        elif stocked and not stocked.ready:
+            shelves.build_indexes(connection, stocked)
+    except (StoreError, DBAPIError):
+        # Its user may have been erased meanwhile.
+        if connection.invalidated or _now(connection, shelf):
+            raise
+    return changed
 
 
 def _stock(connection: Connection, space: Space, shelf: Shelf) -> int:

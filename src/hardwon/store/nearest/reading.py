@@ -12,6 +12,8 @@ from sqlalchemy.exc import DBAPIError
 from hardwon.records.identity import Scope, now
 from hardwon.records.memories import Memory
 from hardwon.store import rows
+from hardwon.store.agents import AgentState
+from hardwon.store.cards import Cards
 from hardwon.store.nearest.conditions import Condition
 from hardwon.store.nearest.shelves import Shelf
 from hardwon.store.nearest.stocking import ENTRY, OWN, SCALE, array_text, owner_of, vector_text
@@ -22,8 +24,9 @@ _DISTANCE = "vector <#> %(vector)s::halfvec"
 _COLUMNS = "f.slot, f.id, f.importance, date_part('epoch', f.at), f.session IS NOT NULL"
 _LIVING = "(f.expires_at IS NULL OR f.expires_at > %(now)s)"
 # Here and below, OFFSET 0 makes the planner look rows up one by one, however stale its statistics are.
-_UNCHANGED = """f.revision = (
-    SELECT revision FROM memories WHERE tenant = %(tenant)s AND agent = %(agent)s AND id = f.id OFFSET 0)"""
+_STANDS = """(
+    SELECT revision = f.revision OR revision > %(revision)s FROM memories
+    WHERE tenant = %(tenant)s AND agent = %(agent)s AND id = f.id OFFSET 0)"""
 _SIDE = f"""(
     SELECT m.id, row_number() OVER (ORDER BY m.at {{order}}, m.id {{order}}) FROM memories m
     WHERE {OWN} AND m.session = seed.session AND (m.at, m.id) {{beyond}} (seed.at, seed.id)
@@ -34,6 +37,14 @@ SELECT near.id, min(near.steps) FROM unnest(%(ids)s::text[]) wanted (id),
     LATERAL ({_SIDE.format(order="DESC", beyond="<")}
         UNION ALL {_SIDE.format(order="ASC", beyond=">")}) near (id, steps)
 GROUP BY near.id
+"""
+_CARDS = f"""
+SELECT m.id, {", ".join(f"c.{name}" for name in Cards._fields[2:])} FROM unnest(%(ids)s::text[]) wanted (id),
+    LATERAL (SELECT id, revision FROM memories
+        WHERE tenant = %(tenant)s AND agent = %(agent)s AND id = wanted.id OFFSET 0) m,
+    LATERAL (SELECT * FROM memory_cards WHERE tenant = %(tenant)s AND agent = %(agent)s AND "user" = %(user)s
+        AND revision = m.revision AND id = m.id OFFSET 0) c
+WHERE c.recipe = %(recipe)s AND (%(embedder)s = '' OR c.embedder = %(embedder)s)
 """
 _BY_IDS = """
 SELECT "user", revision, embedder, vector, id, text, session, metadata, tags, importance,
@@ -63,12 +74,12 @@ class Reader:
     """One search's questions to one shelf. No answer holds an expired memory."""
 
     def __init__(
-        self, connection: Connection, shelf: Shelf, vector: NDArray[np.float32] | None, *, behind: bool
+        self, connection: Connection, shelf: Shelf, vector: NDArray[np.float32] | None, state: AgentState
     ) -> None:
-        """With `behind`, rows that were edited or deleted since they were stocked are looked for and left out."""
+        """Rows that were deleted are left out. So are those edited by the time of `state`, which the caller holds."""
         self.shelf, self._connection, self._name = shelf, connection, shelf.name
-        self._values = owner_of(shelf) | {"now": now().replace(tzinfo=None)}
-        self._shown = f"{_LIVING} AND {_UNCHANGED}" if behind else _LIVING
+        self._values = owner_of(shelf) | {"now": now().replace(tzinfo=None), "revision": state.memories}
+        self._shown = f"{_LIVING} AND {_STANDS}" if shelf.is_behind(state) else _LIVING
         self._cosine = "0::float8"
         if vector is not None:
             self._values["vector"] = vector_text(vector)
@@ -122,6 +133,13 @@ class Reader:
 def neighbours(connection: Connection, shelf: Shelf, ids: Iterable[str], reach: int) -> dict[str, int]:
     """The memories within reach of these in their sessions, and how many turns away each is."""
     return dict(_fetch(connection, _NEIGHBOURS, owner_of(shelf) | {"ids": list(ids), "reach": reach}))
+
+
+def cards(connection: Connection, shelf: Shelf, ids: Iterable[str]) -> Cards:
+    """Of those memories that are the scope's very own, and have a card that is made like the shelf."""
+    made = {"recipe": shelf.recipe, "embedder": shelf.embedder}
+    found = _fetch(connection, _CARDS, owner_of(shelf) | made | {"ids": list(ids)})
+    return Cards([shelf.user] * len(found), *zip(*found, strict=True))
 
 
 def stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Stored]:

@@ -1,18 +1,16 @@
 """Find, create and drop shelves."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, func, select
-from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.identity import Scope
 from hardwon.store import rows
 from hardwon.store.agents import AgentState
 from hardwon.store.database import Database
+from hardwon.store.nearest.keeping import transaction
 from hardwon.store.schema.core import memories
 from hardwon.store.schema.nearest import shelves
 
@@ -140,32 +138,37 @@ def amend(connection: Connection, shelf: Shelf, **columns: Any) -> None:
     )
 
 
-def build_indexes(database: Database, shelf: Shelf) -> None:
-    """In one go, which is several times faster than row by row, and without locking an erasure out."""
-    with _unhurried(database) as connection:
-        # It is closed at the end, and its settings go with it.
-        connection.detach()
-        passages = connection.exec_driver_sql(f"SELECT count(*) FROM {shelf.name}_vectors").scalar_one()
-        room = min(passages * (2 * shelf.dimensions + _GRAPH_BYTES_PER_VECTOR), _MOST_BUILD_BYTES)
-        # Parallel workers would take the cores that searches need, and more shared memory than a container has.
-        connection.exec_driver_sql(
-            "SET lock_timeout = 0; SET statement_timeout = 0; SET max_parallel_maintenance_workers = 0; "
-            f"SELECT set_config('maintenance_work_mem', greatest(setting::bigint, {room >> 10})::text, false) "
-            "FROM pg_settings WHERE name = 'maintenance_work_mem'"
-        )
-        for index, definition in _INDEXES.items():
-            name = f"{shelf.name}_{index}"
-            valid = f"SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')"
-            if not connection.exec_driver_sql(valid).scalar():
-                connection.exec_driver_sql(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
-                connection.exec_driver_sql(f"CREATE INDEX CONCURRENTLY {name} ON {shelf.name}_{definition}")
-        connection.exec_driver_sql(f"VACUUM ANALYZE {shelf.name}_facts, {shelf.name}_vectors, {shelf.name}_words")
+def build_indexes(connection: Connection, shelf: Shelf) -> None:
+    """In one go, which is several times faster than row by row, and without locking an erasure out.
+
+    The server goes on with a build whose process has died. On the keeper's connection, it keeps other keepers out.
+    """
+    # It will be closed rather than used again, and its settings go with it.
+    connection.detach()
+    passages = connection.exec_driver_sql(f"SELECT count(*) FROM {shelf.name}_vectors").scalar_one()
+    room = min(passages * (2 * shelf.dimensions + _GRAPH_BYTES_PER_VECTOR), _MOST_BUILD_BYTES)
+    # Parallel workers would take the cores that searches need, and more shared memory than a container has.
+    connection.exec_driver_sql(
+        "SET lock_timeout = 0; SET statement_timeout = 0; SET max_parallel_maintenance_workers = 0; "
+        f"SELECT set_config('maintenance_work_mem', greatest(setting::bigint, {room >> 10})::text, false) "
+        "FROM pg_settings WHERE name = 'maintenance_work_mem'"
+    )
+    for index, definition in _INDEXES.items():
+        name = f"{shelf.name}_{index}"
+        valid = f"SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')"
+        if not connection.exec_driver_sql(valid).scalar():
+            connection.exec_driver_sql(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
+            connection.exec_driver_sql(f"CREATE INDEX CONCURRENTLY {name} ON {shelf.name}_{definition}")
+    connection.exec_driver_sql(f"VACUUM ANALYZE {shelf.name}_facts, {shelf.name}_vectors, {shelf.name}_words")
+    amend(connection, shelf, ready=True)
 
 
 def drop(connection: Connection, shelf: Shelf) -> None:
     """The tables are dropped rather than emptied, so that a search under way notices."""
     with transaction(connection):
         if hold(connection, shelf):
+            # While this waited for a backup, every search would wait behind it.
+            connection.exec_driver_sql("SET LOCAL lock_timeout = '250ms'")
             connection.exec_driver_sql(f"DROP TABLE {shelf.name}_facts, {shelf.name}_vectors, {shelf.name}_words")
             connection.execute(
                 shelves.delete().where(rows.of_agent(shelves, shelf.scope), shelves.c.name == shelf.name)
@@ -180,45 +183,3 @@ def drop_abandoned(database: Database) -> None:
                 f"DO $$ BEGIN LOCK {table} NOWAIT; DROP TABLE {table}; "
                 "EXCEPTION WHEN lock_not_available OR undefined_table THEN NULL; END $$"
             )
-
-
-@contextmanager
-def keeping(database: Database, scope: Scope, *, wait: bool) -> Iterator[Connection | None]:
-    """The connection of the one process that may change a scope's shelves, or None if that is another one."""
-    lock = "hashtextextended(%(scope)s, 0)"
-    named = {"scope": repr(("shelf", scope.tenant, scope.agent, scope.user))}
-    with _unhurried(database) as connection:
-        # Waiting inside a statement would deadlock with the other's CREATE INDEX CONCURRENTLY, which waits for it.
-        while not connection.exec_driver_sql(f"SELECT pg_try_advisory_lock({lock})", named).scalar():
-            if not wait:
-                yield None
-                return
-            connection.exec_driver_sql("SELECT pg_sleep(0.1)")
-        try:
-            yield connection
-        except BaseException:
-            connection.invalidate()
-            raise
-        connection.exec_driver_sql(f"SELECT pg_advisory_unlock({lock})", named)
-
-
-@contextmanager
-def transaction(connection: Connection) -> Iterator[None]:
-    """On the connection of `keeping`. It takes no lane's lock, so the agent's writers go on."""
-    connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
-    try:
-        yield
-    except BaseException:
-        connection.rollback()
-        raise
-    connection.commit()
-
-
-@contextmanager
-def _unhurried(database: Database) -> Iterator[Connection]:
-    """Unlike one from `Database.read`, this connection does not hold up a fork, however long it is kept."""
-    try:
-        with database.backend.engine.connect() as connection:
-            yield connection
-    except DBAPIError as error:
-        raise database.backend.failure(error) from error

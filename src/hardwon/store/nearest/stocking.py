@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from hardwon.store.nearest import shelves
+from hardwon.store.nearest.keeping import transaction
 from hardwon.store.nearest.shelves import Shelf
 
 STRENGTH_BITS = 4
@@ -89,7 +90,7 @@ def outdated(connection: Connection, shelf: Shelf, *, thorough: bool) -> list[tu
 
 def restock(connection: Connection, shelf: Shelf, ids: Sequence[str], items: Sequence[Item]) -> bool:
     """Replace what the shelf holds under these ids. False if the shelf has gone."""
-    with shelves.transaction(connection):
+    with transaction(connection):
         if (held := shelves.hold(connection, shelf)) is None:
             return False
         removed = _remove(connection, held, ids)
