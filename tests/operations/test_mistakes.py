@@ -1,10 +1,12 @@
 """Slips at the command line give away no password, and no false comfort."""
 
 import secrets
+from contextlib import closing
 
 import pytest
 
 from hardwon.store import copying
+from hardwon.store.database import Database
 from tests.store.test_postgresql import refusal, run_sql, signed_in_as
 
 on_sqlite = pytest.mark.only_on("sqlite")
@@ -53,6 +55,14 @@ def test_a_role_that_is_shut_out_is_told_what_to_do(cli, db, new_postgresql, mon
         assert "Put it in PGPASSWORD" in refusal(cli, signed_in_as(db, role, ""))
     finally:
         run_sql(bare, f"DROP ROLE {role}")
+
+
+@pytest.mark.only_on("postgresql")
+def test_pgvector_is_found_in_whatever_schema_it_was_put(db):
+    run_sql(db, 'CREATE SCHEMA "Extensions"; ALTER EXTENSION vector SET SCHEMA "Extensions"')
+
+    with closing(Database(db)) as database, database.read() as connection:
+        assert connection.exec_driver_sql("SELECT '[2]'::halfvec <#> '[3]'").scalar() == -6
 
 
 @on_sqlite

@@ -45,7 +45,8 @@ class PostgreSQL:
         self.parameters = {"application_name": "hardwon", **_PATIENCE, **_parse(url), "client_encoding": "utf8"}
         """For `psycopg.connect`. Run `session_settings` on each connection."""
         self.session_settings = (
-            f"SELECT set_config('search_path', '{SCHEMA},' || current_setting('search_path'), false), "
+            f"SELECT set_config('search_path', concat_ws(',', '{SCHEMA}', current_setting('search_path'), "
+            "(SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false), "
             f"set_config('lock_timeout', '{max(1, math.ceil(timeout * 1000))}', false), "
             # A host that vanishes in the middle of a write would otherwise keep its lock for two hours.
             "set_config('tcp_keepalives_idle', '30', false), set_config('tcp_keepalives_interval', '10', false), "
