@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hardwon import Hardwon, Proposal
+from hardwon import Hardwon, ModelError, Proposal
 from hardwon.apps.catalogue import App
 from hardwon.apps.working import Improving, Schedule, worker_for
 from hardwon.learning import large
@@ -89,6 +89,12 @@ def test_a_worker_that_cannot_work_says_why(cli, arguments, code, said):
     ran = cli("worker", *arguments)
 
     assert (ran.code, said in ran.out + ran.err) == (code, True)
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_worker_with_a_misspelt_model_takes_no_jobs(db):
+    with Hardwon(db, embedder=None, model="gpt-five:mini") as hardwon, pytest.raises(ModelError, match="gpt-five"):
+        worker_for(hardwon, {}, Schedule(**NOTHING))
 
 
 @pytest.mark.only_on("postgresql")
