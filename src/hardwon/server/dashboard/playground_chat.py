@@ -3,13 +3,11 @@
 import secrets
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
 from hardwon.api.agent import Agent
-from hardwon.apps.catalogue import App, AppSettings, load_app
-from hardwon.llm import LanguageModel
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Reply
@@ -19,9 +17,9 @@ from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.limits import long_job
+from hardwon.server.ready import Ready, ready_app
 
 router = APIRouter()
-Ready = Literal["desk", "assistant", "solver"]
 _SHOWN = 30
 _SESSION = "playground-"
 
@@ -33,16 +31,6 @@ class _Chat:
     app: Ready
     session: str | None
     speaker: str | None
-
-
-def ready_app(name: Ready, agent: Agent) -> App:
-    """On the server's own model, if it has one."""
-
-    class Served(AppSettings):
-        def language_model(self) -> LanguageModel | None:
-            return agent._space.model
-
-    return load_app(name, Served())
 
 
 def finish(agent: Agent, decided: Approval) -> Reply | None:

@@ -1,14 +1,11 @@
 """Routes that score and improve a ready app on the server's own model. No request names a module, path or URL."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from pydantic import Field
 
 from hardwon.api.agent import Agent
-from hardwon.apps.catalogue import AppSettings, load_app
 from hardwon.evals.cases import read_cases
-from hardwon.llm import LanguageModel
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
@@ -16,11 +13,11 @@ from hardwon.records.lessons import Lesson
 from hardwon.records.trials import Improvement, Verdict
 from hardwon.records.workflows import Workflow
 from hardwon.server.limits import MAX_BATCH, long_job
+from hardwon.server.ready import Ready, ready_app
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import AsOverseer, Body, Caller, NewCheck
 
 router = routes("apps", "/apps/{app}")
-Ready = Literal["assistant", "desk", "solver"]
 _MOST = 16
 
 
@@ -77,18 +74,10 @@ class NewImprovement(_Tried):
     proposer: Literal["reflection", "gepa"] | None = None
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class _OnServer(AppSettings):
-    served: LanguageModel | None
-
-    def language_model(self) -> LanguageModel | None:
-        return self.served
-
-
 class _Job:
     def __init__(self, caller: Caller, name: Ready) -> None:
         self._user, self._name = caller.user, name
-        self.app = load_app(name, _OnServer(served=caller.agent._space.model))
+        self.app = ready_app(name, caller.agent)
         self.agent: Agent = caller.access.agent(caller.only_agent or self.app.agent_name, "operator")
 
     def seed(self) -> None:
