@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from hardwon import Case, ConflictError, Hardwon, HardwonError, InputError
+from hardwon import Case, ConflictError, Hardwon, HardwonError, InputError, StoreError
+from hardwon.improve.journal import Journal
 from hardwon.jobs import runs
 from tests import postgres
 from tests.jobs.shop import APP, Counted, better, cases, never, stored, until
@@ -84,6 +85,20 @@ def test_a_cost_limit_stops_the_workers_and_the_rest_is_paid_on_resuming(agent, 
     assert split(agent, candidate, max_cost=0.5).decision == "unfinished"
     assert 2 <= there.calls <= 4
     assert (split(agent, candidate).cost, there.calls) == (3, 12)
+
+
+def test_a_caller_that_fails_takes_its_runs_back_before_it_raises(hw, agent, candidate, monkeypatch):
+    def refuse(*_):
+        raise StoreError("The disk is full.")
+
+    monkeypatch.setattr(Journal, "_pay", refuse)
+
+    with pytest.raises(StoreError, match="full") as kept:
+        split(agent, candidate, solve=better)
+
+    # While the error is held, so is all that its traceback refers to.
+    assert kept.value.__traceback__
+    assert stored(hw, "handed_runs", "procrastinate_jobs") == []
 
 
 def test_a_worker_with_no_judge_passes_no_rubric(db, agent, candidate, hire):

@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from statistics import fmean
 
 from hardwon.evals.briefings import prepare
@@ -28,10 +29,11 @@ def evaluate(
     briefings = [it.briefing() for it in prepare(space, loaded, max_tokens=harness.max_tokens)]
     jobs = [index for index in range(len(loaded)) for _ in range(harness.tries)]
     runs: list[list[Run]] = [[] for _ in loaded]
-    for done, (index, run) in enumerate(harness.each(jobs, lambda it: harness.run(loaded[it], briefings[it])), 1):
-        runs[index].append(run)
-        if progress:
-            progress(done, len(jobs))
+    with closing(harness.each(jobs, lambda it: harness.run(loaded[it], briefings[it]))) as finished:
+        for done, (index, run) in enumerate(finished, 1):
+            runs[index].append(run)
+            if progress:
+                progress(done, len(jobs))
     results = [_result(case, its) for case, its in zip(loaded, runs, strict=True)]
     return _summarise(space.agent, harness.tries, results, time.perf_counter() - started)
 

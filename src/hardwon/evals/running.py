@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from copy import deepcopy
@@ -76,7 +76,7 @@ class Harness:
         except Exception as error:  # noqa: BLE001
             return replace(ungraded, error=_describe(error))
 
-    def each(self, jobs: Iterable[T], work: Callable[[T], Run]) -> Iterator[tuple[T, Run]]:
+    def each(self, jobs: Iterable[T], work: Callable[[T], Run]) -> Generator[tuple[T, Run]]:
         """Results as they finish. A job is taken only when a thread is free, so `jobs` may stop on a budget."""
         if self.concurrency == 1:
             yield from ((job, work(job)) for job in jobs)

@@ -1,7 +1,8 @@
 """Pay for each run once: within a budget, and noted down, so that work resumes after a kill."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
@@ -73,7 +74,7 @@ class Crew(Protocol):
 
     def each(
         self, owner: str, keys: Iterable[str], due: Mapping[str, Try], harness: Harness
-    ) -> Iterator[tuple[str, Run]]:
+    ) -> Generator[tuple[str, Run]]:
         """Results as they finish. Taking a key from `keys` charges its run to the budget."""
 
 
@@ -117,14 +118,16 @@ class Journal:
             if self._crew
             else harness.each(affordable(), lambda key: harness.run(due[key].case, due[key].briefing))
         )
-        for key, run in finished:
-            spent = Spent(1, run.cost, run.tokens)
-            if run.error is None:
-                self._known[key] = run
-                self._pay(key, due[key], run, spent)
-            else:
-                errors.append(f"The case {due[key].case.label!r} could not be graded: {run.error}")
-                self._pay(new_id("run"), None, None, spent)
+        # Left to the garbage collector, its clean-up could run in the middle of some later write, and wait for that.
+        with closing(finished):
+            for key, run in finished:
+                spent = Spent(1, run.cost, run.tokens)
+                if run.error is None:
+                    self._known[key] = run
+                    self._pay(key, due[key], run, spent)
+                else:
+                    errors.append(f"The case {due[key].case.label!r} could not be graded: {run.error}")
+                    self._pay(new_id("run"), None, None, spent)
         if errors:
             raise HardwonError(f"{errors[0]}\nNothing was promoted. Mend that and run it again, and it will resume.")
         if not self._known.keys() >= due.keys():

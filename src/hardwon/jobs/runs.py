@@ -8,7 +8,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
@@ -52,7 +52,7 @@ class Workers:
 
     def each(
         self, owner: str, keys: Iterable[str], due: Mapping[str, Try], harness: Harness
-    ) -> Iterator[tuple[str, Run]]:
+    ) -> Generator[tuple[str, Run]]:
         remaining = iter(keys)
         out: dict[str, Try] = {}
         # A cost is known only afterwards, so with a limit on it little may be promised ahead.
