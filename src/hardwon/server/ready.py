@@ -1,6 +1,5 @@
 """The ready apps as a server runs them: chosen by name alone, and on its own model if it has one."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from hardwon.api.agent import Agent
@@ -10,13 +9,10 @@ from hardwon.llm import LanguageModel
 Ready = Literal["assistant", "desk", "solver"]
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class _OnServer(AppSettings):
-    served: LanguageModel | None
-
-    def language_model(self) -> LanguageModel | None:
-        return self.served
-
-
 def ready_app(name: Ready, agent: Agent) -> App:
-    return load_app(name, _OnServer(served=agent._space.model))
+    # The model is not a field, since the fields are stored with each approval.
+    class OnServer(AppSettings):
+        def language_model(self) -> LanguageModel | None:
+            return agent._space.model
+
+    return load_app(name, OnServer())
