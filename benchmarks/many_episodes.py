@@ -83,7 +83,7 @@ def timed(call: Callable[..., object], *arguments: object, **options: object) ->
 
 def large_scope(corpus: Corpus, name: str, new_store: Callable[[], Store], size: int) -> Iterator[Figure]:
     what, store, empty = f"{name}, {size:,} episodes in one scope", new_store(), new_store()
-    items, tasks = list(corpus.items(size)), iter(corpus.queries(3 * _QUERIES + 2 * _RESTARTS + 2))
+    items, tasks = list(corpus.items(size)), iter(corpus.queries(4 * _QUERIES + 2 * _RESTARTS + 2))
     fill(store, items[:-40])
     peak = run_process(store, next(tasks), items[-40:])[1]
     run_process(empty, next(tasks))
@@ -97,14 +97,16 @@ def large_scope(corpus: Corpus, name: str, new_store: Callable[[], Store], size:
     with Hardwon(store) as hw:
         agent = hw.agent(AGENT)
         for _ in range(_QUERIES):
-            episode = agent.begin(next(tasks))
-            alone = timed(agent.begin, task := next(tasks))
-            embedding = timed(embedder.one, task)
-            episode.outcome(expected=random.choice(items).label)
-            times.append((embedding, alone, timed(agent.begin, next(tasks))))
-    embedding, *begins = map(median, zip(*times, strict=True))
-    for call, seconds in zip(("begin", "begin after an outcome"), begins, strict=True):
-        measured = f"{seconds / embedding:.2f}× the embedding ({1e3 * seconds:.1f} ms)"
+            first, second = agent.begin(next(tasks)), agent.begin(next(tasks))
+            plain = timed(agent.begin, task := next(tasks)), timed(embedder.one, task)
+            # The embedder is slower just after a wait for the disk, so there it is timed after one too.
+            first.outcome(expected=random.choice(items).label)
+            after = timed(agent.begin, task := next(tasks))
+            second.outcome(expected=random.choice(items).label)
+            times.append((*plain, after, timed(embedder.one, task)))
+    medians = list(map(median, zip(*times, strict=True)))
+    for call, (seconds, embedding) in (("begin", medians[:2]), ("begin after an outcome", medians[2:])):
+        measured = f"{seconds / embedding:.2f}× the embedding ({1e3 * seconds:.1f} ms against {1e3 * embedding:.1f} ms)"
         yield Figure(f"{call}, {what}", measured, "at most 3×", seconds <= 3 * embedding)
 
 

@@ -1,20 +1,20 @@
 """An agent's change counters, which let in-process indexes catch up, and its embedder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, get_args
 
 from sqlalchemy import Connection, bindparam, select, update
 
 from hardwon.records.errors import EmbedderChangedError
 from hardwon.records.identity import Scope
-from hardwon.store.rows import Embedding, bound, insert_if_absent, key, of_agent, of_bound_agent, record_of
+from hardwon.store import direct
+from hardwon.store.rows import Embedding, bound, insert_if_absent, key, of_agent, of_bound_agent
 from hardwon.store.schema.core import agents, removals
 
 Source = Literal["memories", "episodes", "lessons", "workflows"]
 _COUNTERS = ("epoch", *get_args(Source))
 
-_STATE = select(agents).where(of_bound_agent(agents))
 _TICK = {
     name: update(agents).where(of_bound_agent(agents)).values({name: agents.c[name] + 1}).returning(agents)
     for name in _COUNTERS
@@ -48,9 +48,17 @@ class AgentState:
             )
 
 
+_FIELDS = ", ".join(field.name for field in fields(AgentState))
+_STATE = {
+    "sqlite": f"SELECT {_FIELDS} FROM agents WHERE tenant = :tenant AND agent = :agent",
+    "postgresql": f"SELECT {_FIELDS} FROM agents WHERE tenant = %(tenant)s AND agent = %(agent)s",
+}
+
+
 def state(connection: Connection, scope: Scope) -> AgentState:
-    row = connection.execute(_STATE, bound(scope)).first()
-    return AgentState() if row is None else record_of(AgentState, row)
+    """Every call of the library starts with this."""
+    found = direct.fetch(connection, _STATE[connection.dialect.name], key(scope))
+    return AgentState(*found[0]) if found else AgentState()
 
 
 def names(connection: Connection, tenant: str) -> list[str]:

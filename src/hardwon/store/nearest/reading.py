@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.identity import Scope, now
 from hardwon.records.memories import Memory
 from hardwon.store import rows
 from hardwon.store.agents import AgentState
 from hardwon.store.cards import Cards
+from hardwon.store.direct import fetch
 from hardwon.store.nearest.conditions import Condition
 from hardwon.store.nearest.shelves import Shelf
 from hardwon.store.nearest.stocking import ENTRY, OWN, SCALE, array_text, owner_of, vector_text
@@ -90,7 +90,7 @@ class Reader:
     def entries(self, terms: Iterable[int]) -> dict[int, NDArray[np.uint32]]:
         """For each of the terms that some memory holds."""
         query = f"SELECT term, string_agg(entries, '') FROM {self._name}_words WHERE term = ANY(%(terms)s::bigint[])"
-        found = _fetch(self._connection, f"{query} GROUP BY term", {"terms": array_text(terms)})
+        found = fetch(self._connection, f"{query} GROUP BY term", {"terms": array_text(terms)})
         return {term: np.frombuffer(packed, ENTRY) for term, packed in found}
 
     def nearest(self, count: int, keep: Condition) -> list[Candidate]:
@@ -127,25 +127,25 @@ class Reader:
         return list(map(Candidate._make, self._ask(query, keep, **more)))
 
     def _ask(self, query: str, keep: Condition, **more: Any) -> list[Any]:
-        return _fetch(self._connection, query, self._values | keep.values | more)
+        return fetch(self._connection, query, self._values | keep.values | more)
 
 
 def neighbours(connection: Connection, shelf: Shelf, ids: Iterable[str], reach: int) -> dict[str, int]:
     """The memories within reach of these in their sessions, and how many turns away each is."""
-    return dict(_fetch(connection, _NEIGHBOURS, owner_of(shelf) | {"ids": list(ids), "reach": reach}))
+    return dict(fetch(connection, _NEIGHBOURS, owner_of(shelf) | {"ids": list(ids), "reach": reach}))
 
 
 def cards(connection: Connection, shelf: Shelf, ids: Iterable[str]) -> Cards:
     """Of those memories that are the scope's very own, and have a card that is made like the shelf."""
     made = {"recipe": shelf.recipe, "embedder": shelf.embedder}
-    found = _fetch(connection, _CARDS, owner_of(shelf) | made | {"ids": list(ids)})
+    found = fetch(connection, _CARDS, owner_of(shelf) | made | {"ids": list(ids)})
     return Cards([shelf.user] * len(found), *zip(*found, strict=True))
 
 
 def stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Stored]:
     """Those that are the scope's very own, expired or not."""
     found = []
-    for row in _fetch(connection, _BY_IDS, rows.key(scope) | {"ids": list(ids)}):
+    for row in fetch(connection, _BY_IDS, rows.key(scope) | {"ids": list(ids)}):
         user, revision, embedder, vector, id, text, session, metadata, tags, importance, *times = row
         if (user or None) == scope.user:
             at, expires_at, created_at, updated_at = (time and time.replace(tzinfo=UTC) for time in times)
@@ -163,16 +163,4 @@ def stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Sto
                 updated_at=updated_at,
             )
             found.append(Stored(memory, None if vector is None else Embedding(embedder, vector), revision))
-    return found
-
-
-def _fetch(connection: Connection, query: str, values: dict[str, Any]) -> list[Any]:
-    """Straight from the driver and in binary: SQLAlchemy would take as long as the queries, and send bytes as hex."""
-    driver: Any = connection.connection.driver_connection
-    try:
-        found: list[Any] = driver.execute(query, values, binary=True).fetchall()
-    except connection.dialect.loaded_dbapi.Error as error:
-        if driver.broken:
-            connection.invalidate()
-        raise DBAPIError(query, None, error) from error
     return found
