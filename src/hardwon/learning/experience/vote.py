@@ -68,7 +68,8 @@ class Neighbourhood:
 def best_rows(cosines: Vectors, allowed: NDArray[np.bool_], limit: int) -> Rows:
     """The allowed rows with the highest cosines, best first, and the newest first among equals."""
     if len(cosines) > limit:
-        ranked = np.where(allowed, cosines, np.float32(-np.inf))
+        ranked = cosines.copy()
+        ranked[~allowed] = -np.inf
         # The best of each group give a cut-off that is never too high, for a small part of the work.
         size = min(max(len(ranked) // (4 * limit), 1), _GROUP)
         peaks = ranked[len(ranked) % size :].reshape(size, -1).max(axis=0)
