@@ -1,4 +1,4 @@
-"""The throughput of `add_many`, and the time of one `add`, beside the bare embedder's, on both databases.
+"""The throughput of `add_many` beside the bare embedder's, on both databases.
 
 The texts are Banking77's training texts. They are short, so the embedder is quick and our share is at its largest.
 """
@@ -18,16 +18,14 @@ from hardwon.store.rows import chunked
 from tests import postgres
 
 _BATCH = 1_000
-_SINGLES = 100
 
 
 def measure(name: str, database: str, rows: Sequence[tuple[str, str]]) -> Figure:
     bare = BareEmbedder()
-    batches = {str(number): batch for number, batch in enumerate(chunked(rows[_SINGLES:], _BATCH))}
+    batches = {str(number): batch for number, batch in enumerate(chunked(rows, _BATCH))}
     with Hardwon(database) as hw:
         memories = hw.agent().memories
-        singly: Contenders = {"bare": bare.one, "ours": lambda text: memories.add(text, user=USER)}
-        embed, add = map(median, race(singly, [text for text, _ in rows[:_SINGLES]]).values())
+        memories.add("Load the model before the clock starts.", user=USER)
         together: Contenders = {
             "bare": lambda key: bare.many([text for text, _ in batches[key]]),
             "ours": lambda key: memories.add_many(
@@ -37,8 +35,7 @@ def measure(name: str, database: str, rows: Sequence[tuple[str, str]]) -> Figure
         theirs, ours = (1_000 * _BATCH / median(each) for each in race(together, list(batches), warm_up=0).values())
     return Figure(
         f"add_many, {_BATCH:,} at a time, {name}",
-        f"{ours / theirs:.0%} of the embedder's throughput ({ours:,.0f} a second against {theirs:,.0f}); "
-        f"one add takes {add:.1f} ms, of which {embed:.1f} is embedding",
+        f"{ours / theirs:.0%} of the embedder's throughput ({ours:,.0f} a second against {theirs:,.0f})",
         "at least 80%",
         ours >= 0.8 * theirs,
     )
@@ -46,7 +43,7 @@ def measure(name: str, database: str, rows: Sequence[tuple[str, str]]) -> Figure
 
 def figures(data: Path, *, batches: int = 9) -> Iterator[Figure]:
     distinct = list(dict(read_labelled(data / "banking77" / "train.csv")).items())
-    rows = random.Random(0).sample(distinct, _SINGLES + batches * _BATCH)
+    rows = random.Random(0).sample(distinct, batches * _BATCH)
     with TemporaryDirectory() as folder:
         yield measure("SQLite", f"{folder}/adding.db", rows)
     with postgres.cluster() as server:

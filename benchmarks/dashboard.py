@@ -124,15 +124,15 @@ def compare(name: str, small: Site, large: Site, views: int, *, each: bool) -> I
         before, after = (max(map(min, zip(*times, strict=True))) for times in zip(*turns, strict=True))
         ratios[kind] = after / before
         if each or kind == browsers.PREFIX or ratios[kind] > _TARGET:
-            measured = f"{ratios[kind]:.1f}× ({1e3 * before:.0f} ms, {1e3 * after:.0f} ms)"
-            yield Figure(f"`{kind}`, {name}", measured, f"at most {_TARGET}×", ratios[kind] <= _TARGET)
+            measured = f"{ratios[kind]:.1f}× the small store's ({1e3 * after:.0f} ms against {1e3 * before:.0f} ms)"
+            yield Figure(f"the page `{kind}`, {name}", measured, f"at most {_TARGET}×", ratios[kind] <= _TARGET)
     worst = max(ratios, key=ratios.__getitem__)
     measured = f"{ratios[worst]:.1f}× (`{worst}`)"
     yield Figure(
-        f"Worst of {len(ratios)} kinds of page, {name}", measured, f"at most {_TARGET}×", ratios[worst] <= _TARGET
+        f"the worst of {len(ratios)} kinds of page, {name}", measured, f"at most {_TARGET}×", ratios[worst] <= _TARGET
     )
-    measured = f"{small.first_view:.2f} s, {large.first_view:.2f} s"
-    yield Figure(f"The overview's first view after a restart, {name}", measured, "none", True)
+    measured = f"{large.first_view:.2f} s, against {small.first_view:.2f} s"
+    yield Figure(f"the overview's first view after a restart, {name}", measured)
 
 
 def figures(

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 class Figure:
     what: str
     measured: str
-    target: str
-    met: bool
+    target: str = ""
+    met: bool | None = None
 
 
 def print_table(figures: Iterable[Figure]) -> None:
     """As Markdown, each line as soon as it is measured."""
     print("| what | measured | target | met |\n| --- | --- | --- | --- |")
     for figure in figures:
-        print(f"| {figure.what} | {figure.measured} | {figure.target} | {'yes' if figure.met else 'no'} |", flush=True)
+        met = "" if figure.met is None else "yes" if figure.met else "**no**"
+        print(f"| {figure.what} | {figure.measured} | {figure.target} | {met} |", flush=True)

@@ -61,7 +61,7 @@ def build(url: str) -> Iterator[Figure]:
     cost = (
         f"{rate:,.0f} memories a second; {tables / count:,.0f} bytes each in tables, {indexes / count:,.0f} in indexes"
     )
-    yield Figure(f"PostgreSQL, {count:,} in one scope: building its index", cost, "none", True)
+    yield Figure(f"PostgreSQL, {count:,} in one scope: building its index", cost)
 
 
 def measure(url: str, queries: list[str]) -> Iterator[Figure]:
@@ -104,7 +104,7 @@ def measure(url: str, queries: list[str]) -> Iterator[Figure]:
         for keys, results in ((slots, by_graph), (ids, map(_ids, found)), (ids, map(_ids, exact)))
     )
     measured = f"the graph alone {graph:.1%}; the search, which also weighs words, {ours:.1%} (exact: {theirs:.1%})"
-    yield Figure(f"{what}: share of the top {TOP} by cosine alone", measured, "none", True)
+    yield Figure(f"{what}: share of the top {TOP} by cosine alone", measured)
     parts = ", ".join(f"{part} {milliseconds:.1f} ms" for part, milliseconds in times.items())
     for reading, allowed in (
         ("2 × (bare pgvector + embedding)", 2 * (times["bare"] + times["embedding"])),
@@ -125,7 +125,7 @@ def grow(url: str, corpus: Corpus) -> Iterator[Figure]:
         space.embed("Load the model before the clock starts.")
         start = time.perf_counter()
         rate = large.catch_up(space) / (time.perf_counter() - start)
-    yield Figure("PostgreSQL: taking new memories into that index", f"{rate:,.0f} a second", "none", True)
+    yield Figure("PostgreSQL: taking new memories into that index", f"{rate:,.0f} a second")
 
 
 def _timed(queries: list[str], **calls: Callable[[str], Any]) -> dict[str, float]:

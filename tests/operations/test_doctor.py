@@ -170,7 +170,7 @@ def test_a_job_with_no_worker_and_a_large_scope_with_no_index_are_reported(cli, 
     code, found = doctor()
 
     assert code == 1
-    assert found["jobs"].startswith("failed: 1 waiting, 0 running, 0 parked; 0 workers")
+    assert found["jobs"].startswith("failed: 1 waiting, 0 running, 0 parked; workers alive: 0")
     assert found["hnsw"].startswith("warning: 1 large scopes, with 8 memories")
     assert "Unfinished jobs in the copy: 1." in cli("backup", "backup.db").err
 

@@ -97,7 +97,7 @@ class _Patient:
             overdue = jobs.tenants_with(connection, "waiting", before=now() - _LONG_WAIT * database.is_postgresql)
         counts = f"{found.waiting:,} waiting, {found.running:,} running, {found.parked:,} parked"
         if database.is_postgresql:
-            counts += f"; {found.workers:,} workers alive"
+            counts += f"; workers alive: {found.workers:,}"
             if (found.waiting or found.running) and not found.workers:
                 return "failed", f"{counts}. Start one with `hardwon worker`."
         advice = []
