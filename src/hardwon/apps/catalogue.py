@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from hardwon.api.agent import Agent
@@ -27,7 +27,8 @@ from hardwon.runtime import Context, Runtime
 from hardwon.runtime.execution import awaited, describe
 from hardwon.runtime.runtime import throwaway_agent
 
-READY = ("assistant", "desk", "solver")
+Ready = Literal["assistant", "desk", "solver"]
+READY = get_args(Ready)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -3,6 +3,7 @@
 import hmac
 
 from starlette.requests import HTTPConnection, Request
+from starlette.responses import Response
 from starlette.types import Message, Send
 
 from hardwon.server.refusals import Refusal
@@ -36,6 +37,11 @@ def is_open(method: str, path: str) -> bool:
 
 def wants_page(request: HTTPConnection) -> bool:
     return "text/html" in request.headers.get("accept", "") and "hx-request" not in request.headers
+
+
+def set_cookie(request: Request, response: Response, name: str, value: str, seconds: int) -> None:
+    """For the dashboard alone, out of scripts' reach, and over TLS only if the request came that way."""
+    response.set_cookie(name, value, seconds, path=PREFIX, secure=request.url.scheme == "https", httponly=True)
 
 
 def forged() -> Refusal:

@@ -1,12 +1,8 @@
 """The ready apps as a server runs them: chosen by name alone, and on its own model if it has one."""
 
-from typing import Literal
-
 from hardwon.api.agent import Agent
-from hardwon.apps.catalogue import App, AppSettings, load_app
+from hardwon.apps.catalogue import App, AppSettings, Ready, load_app
 from hardwon.llm import LanguageModel
-
-Ready = Literal["assistant", "desk", "solver"]
 
 
 def ready_app(name: Ready, agent: Agent) -> App:

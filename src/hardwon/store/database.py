@@ -56,6 +56,10 @@ class Database:
     def is_closed(self) -> bool:
         return self._closed.is_set()
 
+    def require_open(self) -> None:
+        if self.is_closed:
+            raise StoreError(f"{self.name} has been closed. Open it again with Hardwon(...).")
+
     def within(self, *lane: str) -> Self:
         """The same database, for writes that touch only this tenant, or only this tenant's agent.
 
@@ -83,8 +87,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """Each statement sees what was committed before it."""
-        if self.is_closed:
-            raise StoreError(f"{self.name} has been closed. Open it again with Hardwon(...).")
+        self.require_open()
         try:
             with connections.using(), self.backend.engine.connect() as connection:
                 yield connection

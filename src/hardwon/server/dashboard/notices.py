@@ -25,8 +25,8 @@ def quote(id: str) -> str:
 
 
 def leave(request: Request, response: Response, text: str, undo: str | None) -> None:
-    said, secure = urlencode({"text": clipped(text, _LONGEST), "undo": undo or ""}), request.url.scheme == "https"
-    response.set_cookie(_COOKIE, said, _SECONDS, path=browsers.PREFIX, secure=secure, httponly=True)
+    said = urlencode({"text": clipped(text, _LONGEST), "undo": undo or ""})
+    browsers.set_cookie(request, response, _COOKIE, said, _SECONDS)
 
 
 def left(request: Request) -> dict[str, str]:

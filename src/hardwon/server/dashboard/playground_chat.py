@@ -3,11 +3,12 @@
 import secrets
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, get_args
+from typing import Any
 
 from fastapi import APIRouter, Response
 
 from hardwon.api.agent import Agent
+from hardwon.apps.catalogue import READY, Ready
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Reply
@@ -17,7 +18,7 @@ from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.limits import long_job
-from hardwon.server.ready import Ready, ready_app
+from hardwon.server.ready import ready_app
 
 router = APIRouter()
 _SHOWN = 30
@@ -36,7 +37,7 @@ class _Chat:
 def finish(agent: Agent, decided: Approval) -> Reply | None:
     """Carry on a message of the playground's. None for any other: it has a program, a shop and a model of its own."""
     name: Any = (decided.app or {}).get("name")
-    if not decided.session.startswith(_SESSION) or name not in get_args(Ready):
+    if not decided.session.startswith(_SESSION) or name not in READY:
         return None
     return ready_app(name, agent).open(agent).resume(decided.episode, user=decided.user)
 

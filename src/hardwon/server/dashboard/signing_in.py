@@ -59,8 +59,7 @@ def door(hardwon: Hardwon) -> APIRouter:
         response = done(
             request, next if next.startswith((f"{browsers.PREFIX}/", f"{browsers.PREFIX}?")) else browsers.PREFIX
         )
-        seconds, secure = int(SIGN_IN_LASTS.total_seconds()), request.url.scheme == "https"
-        response.set_cookie(browsers.COOKIE, cookie, seconds, path=browsers.PREFIX, secure=secure, httponly=True)
+        browsers.set_cookie(request, response, browsers.COOKIE, cookie, int(SIGN_IN_LASTS.total_seconds()))
         return response
 
     return routes

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from hardwon.api.agent import Agent
+from hardwon.apps.catalogue import Ready
 from hardwon.evals.cases import read_cases
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
@@ -13,7 +14,7 @@ from hardwon.records.lessons import Lesson
 from hardwon.records.trials import Improvement, Verdict
 from hardwon.records.workflows import Workflow
 from hardwon.server.limits import MAX_BATCH, long_job
-from hardwon.server.ready import Ready, ready_app
+from hardwon.server.ready import ready_app
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import AsOverseer, Body, Caller, NewCheck
 

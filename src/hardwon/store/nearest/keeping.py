@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import Connection, Engine, event
 from sqlalchemy.exc import DBAPIError
 
-from hardwon.records.errors import StoreError
 from hardwon.records.identity import Scope
 from hardwon.store.database import Database
 
@@ -61,8 +60,7 @@ def _interruptible(database: Database) -> Iterator[Connection]:
         with engine.connect() as connection:
             _at_work[driver := connection.connection.driver_connection] = (os.getpid(), database)
             try:
-                if database.is_closed:
-                    raise StoreError(f"{database.name} has been closed. Open it again with Hardwon(...).")
+                database.require_open()
                 yield connection
             except BaseException:
                 connection.invalidate()
