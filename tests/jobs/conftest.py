@@ -10,7 +10,7 @@ import pytest
 from hardwon import Hardwon
 from hardwon.jobs.worker import Worker
 from hardwon.store.jobs import backlog
-from tests.jobs.shop import until
+from tests.waiting import until
 
 
 @pytest.fixture

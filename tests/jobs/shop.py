@@ -2,11 +2,11 @@
 
 import os
 import threading
-import time
 from pathlib import Path
 
 from hardwon import Attempt, Case
 from hardwon.store.schema import metadata
+from tests.waiting import until
 
 APP = "tests.jobs.shop:held"
 
@@ -50,14 +50,6 @@ class Counted:
     @property
     def calls(self):
         return len(self.briefings)
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "It never came true."
-        time.sleep(0.02)
-    return found
 
 
 def stored(hardwon, *tables):

@@ -14,8 +14,9 @@ from hardwon.store import jobs
 from hardwon.store.schema import REVISION
 from hardwon.testing import ScriptedModel
 from tests.embedders import WordEmbedder
-from tests.jobs.shop import stored, until
+from tests.jobs.shop import stored
 from tests.server.serving import serving
+from tests.waiting import until
 
 on_postgresql = pytest.mark.only_on("postgresql")
 on_sqlite = pytest.mark.only_on("sqlite")

@@ -9,8 +9,9 @@ from hardwon.apps.catalogue import App
 from hardwon.apps.working import Improving, Schedule, worker_for
 from hardwon.learning import large
 from tests.embedders import WordEmbedder
-from tests.jobs.shop import Counted, cases, until
+from tests.jobs.shop import Counted, cases
 from tests.recall.shelving import shelve_from
+from tests.waiting import until
 
 NOTHING = {"agent": None, "improving": None, "reflect_every": None, "keep_days": None}
 DAILY = Improving(

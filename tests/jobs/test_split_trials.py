@@ -8,8 +8,9 @@ from hardwon import Case, ConflictError, Hardwon, HardwonError, InputError, Stor
 from hardwon.improve.journal import Journal
 from hardwon.jobs import runs
 from tests import postgres
-from tests.jobs.shop import APP, Counted, better, cases, never, stored, until
+from tests.jobs.shop import APP, Counted, better, cases, never, stored
 from tests.server.serving import serving
+from tests.waiting import until
 
 pytestmark = pytest.mark.only_on("postgresql")
 

@@ -1,7 +1,6 @@
 """Shelves follow writes, erasure, imports and re-embedding, and hold nobody up."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from unittest.mock import patch
@@ -18,6 +17,7 @@ from hardwon.store.nearest import reading, shelves
 from tests.embedders import WordEmbedder
 from tests.recall.shelving import assert_agree, catch_up, held, shelf_tables, shelve_from
 from tests.recall.test_pgvector import notes
+from tests.waiting import until
 
 pytestmark = pytest.mark.only_on("postgresql")
 
@@ -53,14 +53,6 @@ def build_held_up(db):
     with psycopg.connect(db) as old, psycopg.connect(db, autocommit=True) as watcher:
         old.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
         yield lambda: watcher.execute(progress).rowcount > 0
-
-
-def wait_until(condition):
-    for _ in range(6_000):
-        if condition():
-            return
-        time.sleep(0.01)
-    pytest.fail("It never happened.")
 
 
 def test_a_write_on_one_server_shows_at_once_on_another(db, hw, memories):
@@ -182,7 +174,7 @@ def test_a_search_outlives_the_erasure_of_its_shelf(hw, memories, monkeypatch):
 def test_writes_searches_and_erasure_go_on_during_a_build(db, hw, memories):
     with ThreadPoolExecutor() as pool, build_held_up(db) as building:
         build = pool.submit(catch_up, memories)
-        wait_until(building)
+        until(building)
 
         added = memories.add("quince jam", user="una")
         assert memories.search("quince", user="una")[0].id == added.id
@@ -207,13 +199,13 @@ def test_closing_ends_a_build_and_the_next_to_open_the_database_resumes_it(db, m
         with Hardwon(db, embedder=None) as hardwon:
             hardwon.agent().memories.add_many(notes(50))
             hardwon.agent().memories.search("kora")
-            wait_until(building)
+            until(building)
         assert not building()
         join_keepers()
 
     with Hardwon(db, embedder=None) as hardwon:
         assert backlog(hardwon) == [(None, 50, 50, False)]
-        wait_until(lambda: hardwon.agent().memories.search("kora") and backlog(hardwon) == [(None, 50, 0, True)])
+        until(lambda: hardwon.agent().memories.search("kora") and backlog(hardwon) == [(None, 50, 0, True)])
     assert caplog.messages == []
 
 

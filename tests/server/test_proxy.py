@@ -1,6 +1,5 @@
 import json
 import threading
-import time
 from contextlib import closing
 from http.client import HTTPConnection
 
@@ -28,6 +27,7 @@ from tests.server.upstreams import (
     scripted_upstream,
     stream,
 )
+from tests.waiting import until
 
 PATH = "/v1/chat/completions"
 BULLETS = "- One\n- Two"
@@ -69,13 +69,6 @@ def chat(*texts, **fields):
 
 def text_of(chunks):
     return "".join(chunk.choices[0].delta.content or "" for chunk in chunks)
-
-
-def eventually(read):
-    deadline = time.monotonic() + 20
-    while not (value := read()) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return value
 
 
 def endings(agent):
@@ -236,10 +229,10 @@ def test_a_client_that_hangs_up_closes_the_upstream_call(http, upstream, agent, 
     with closing(HTTPConnection(http.base_url.host, http.base_url.port, timeout=20)) as connection:
         body = json.dumps(chat("Tell a story", stream=streamed))
         connection.request("POST", PATH, body, {"authorization": http.headers["authorization"]})
-        assert b"Once" in connection.getresponse().read1() if streamed else eventually(lambda: upstream.sent)
+        assert b"Once" in connection.getresponse().read1() if streamed else until(lambda: upstream.sent)
 
     assert upstream.hung_up.wait(20)
-    assert eventually(lambda: endings(agent)) == ["cancelled"]
+    assert until(lambda: endings(agent)) == ["cancelled"]
 
 
 def test_a_stream_that_breaks_off_does_so_for_the_client_too(http, upstream, agent):
