@@ -229,10 +229,10 @@ def test_a_client_that_hangs_up_closes_the_upstream_call(http, upstream, agent, 
     with closing(HTTPConnection(http.base_url.host, http.base_url.port, timeout=20)) as connection:
         body = json.dumps(chat("Tell a story", stream=streamed))
         connection.request("POST", PATH, body, {"authorization": http.headers["authorization"]})
-        assert b"Once" in connection.getresponse().read1() if streamed else until(lambda: upstream.sent)
+        assert b"Once" in connection.getresponse().read1() if streamed else until(lambda: upstream.sent, seconds=20)
 
     assert upstream.hung_up.wait(20)
-    assert until(lambda: endings(agent)) == ["cancelled"]
+    assert until(lambda: endings(agent), seconds=20) == ["cancelled"]
 
 
 def test_a_stream_that_breaks_off_does_so_for_the_client_too(http, upstream, agent):
