@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from hardwon import Hardwon, ModelError, Proposal
+from hardwon import EmbedderError, Hardwon, ModelError, Proposal
 from hardwon.apps.catalogue import App
 from hardwon.apps.working import Improving, Schedule, worker_for
 from hardwon.learning import large
@@ -95,6 +95,12 @@ def test_a_worker_that_cannot_work_says_why(cli, arguments, code, said):
 @pytest.mark.only_on("sqlite")
 def test_a_worker_with_a_misspelt_model_takes_no_jobs(db):
     with Hardwon(db, embedder=None, model="gpt-five:mini") as hardwon, pytest.raises(ModelError, match="gpt-five"):
+        worker_for(hardwon, {}, Schedule(**NOTHING))
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_worker_with_an_embedder_that_cannot_load_takes_no_jobs(db, tmp_path):
+    with Hardwon(db, embedder=tmp_path) as hardwon, pytest.raises(EmbedderError, match="must hold onnx"):
         worker_for(hardwon, {}, Schedule(**NOTHING))
 
 

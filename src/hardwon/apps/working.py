@@ -51,9 +51,10 @@ class Schedule:
 
 def worker_for(hardwon: Hardwon, apps: Mapping[str, App], schedule: Schedule) -> Worker:
     home = hardwon.agent(schedule.agent or "default")._space
+    # With a misspelt model or embedder, or no key, it would take the jobs of every tenant and fail them.
     if home.model:
-        # With a misspelt model or no key, it would take the jobs of every tenant and fail them.
         home.model.resolve()
+    home.embed("ready")
     spaces = {name: hardwon.agent(schedule.agent or app.agent_name)._space for name, app in apps.items()}
     routines, improvers = [], {}
     if improving := schedule.improving:
