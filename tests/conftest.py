@@ -25,8 +25,10 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def encoder():
-    """The real default embedder."""
-    return Encoder(OnnxEmbedder())
+    """The real default embedder, downloaded and loaded."""
+    encoder = Encoder(OnnxEmbedder())
+    encoder.encode(["ready"])
+    return encoder
 
 
 def pytest_generate_tests(metafunc):

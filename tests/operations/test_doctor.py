@@ -6,7 +6,6 @@ from contextlib import closing
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-import huggingface_hub
 import psycopg
 import pytest
 
@@ -38,7 +37,7 @@ def doctor(cli, monkeypatch):
     return run
 
 
-def test_a_sound_set_up_passes_and_nothing_changes(doctor, db, tmp_path):
+def test_a_sound_set_up_passes_and_nothing_changes(doctor, db, tmp_path, encoder):
     with Hardwon(db) as hardwon:
         hardwon.agent().memories.add("Parks on level 3")
     before = content(db), files(tmp_path)
@@ -139,13 +138,13 @@ def test_a_new_or_read_only_database_is_told_apart_and_gets_no_table(doctor, db,
 
 
 @on_sqlite
-def test_a_wrong_embedder_a_refused_key_and_no_isolation_are_reported(doctor, db, everything, monkeypatch):
+def test_a_wrong_embedder_a_refused_key_and_no_isolation_are_reported(doctor, db, everything, monkeypatch, encoder):
     def refuse():
         raise SandboxError("No bubblewrap.")
 
     shutil.copy(everything, db)
     monkeypatch.setattr(checks, "require_sandbox", refuse)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setenv("HARDWON_MODEL_API_KEY", KEY)
 
     with ProviderServer([Status(401, f"Bad key {KEY}")]) as provider:
