@@ -42,7 +42,6 @@ def test_those_who_wait_share_a_call_and_one_bad_item_fails_only_its_caller():
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_child_forked_while_another_thread_embeds_can_embed(encoder):
-    encoder.encode(["warm"])
     coalescer = onnx._load(encoder.embedder._source).embed_one
     child = multiprocessing.get_context("fork").Process(target=encoder.encode, args=[["in the child"]], daemon=True)
     with onnx._loading.lock, mock.patch.object(coalescer, "_busy", True):
