@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from hardwon.recall.forks import restart_after_fork
+from hardwon.embedding.forks import restart_after_fork
 
 _LOCKS = 64
 _ENTRY_OVERHEAD = 8_000

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-from hardwon.recall.forks import restart_after_fork
+from hardwon.embedding.forks import restart_after_fork
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -1,36 +1,20 @@
 """The local embedder: a sentence-embedding model run by onnxruntime."""
 
 import os
-import threading
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from hardwon.embedding.sessions import Session, loaded_once
 from hardwon.recall.coalescing import Coalescer
 from hardwon.recall.embedder import DEFAULT_EMBEDDER, Vectors
-from hardwon.recall.forks import restart_after_fork
 from hardwon.records.errors import EmbedderError
 
 _MAX_TOKENS = 256
 _TOKENS_PER_BATCH = 512
 _TOKENS_PER_CALL = 12
 """A call costs about as much as this many tokens do."""
-
-
-class _Loading:
-    """Threads that start together load a model once."""
-
-    def __init__(self) -> None:
-        self.restart()
-        restart_after_fork(self)
-
-    def restart(self) -> None:
-        self.lock = threading.Lock()
-
-
-_loading = _Loading()
 
 
 class OnnxEmbedder:
@@ -45,25 +29,16 @@ class OnnxEmbedder:
         self.name = Path(self._source).absolute().name
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        with _loading.lock:
-            model = _load(self._source)
+        model = _load(self._source)
         # A batch costs much less a text, and a server's threads mostly come with one each.
         return model.embed_one(texts[0])[None] if len(texts) == 1 else model.embed(texts)
 
 
 class _Model:
     def __init__(self, weights: Path, vocabulary: Path) -> None:
-        # The official builds report usage unless this is set before the import.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        # Threads that spin on after a call would starve the scan that follows it.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        self._inputs = {node.name for node in self._session.get_inputs()}
+        self._session = Session(weights, {})
         tokenizer = Tokenizer.from_file(str(vocabulary))
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
@@ -83,7 +58,7 @@ class _Model:
             ids[row, : len(tokens)] = tokens
             mask[row, : len(tokens)] = 1
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        hidden = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        hidden = self._session.run({name: feed[name] for name in self._session.inputs})[0]
         weights = (mask / mask.sum(axis=1, keepdims=True)).astype(np.float32)
         pooled: Vectors = np.matmul(weights[:, None, :], hidden)[:, 0]
         return pooled
@@ -100,7 +75,7 @@ def _batches(shortest_first: Sequence[list[int]]) -> Iterator[Sequence[list[int]
     yield shortest_first[start:]
 
 
-@cache
+@loaded_once
 def _load(source: str) -> _Model:
     folder = Path(source).expanduser()
     if not folder.is_dir():

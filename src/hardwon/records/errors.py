@@ -33,6 +33,10 @@ class EmbedderChangedError(EmbedderError):
     """The stored vectors come from another embedder."""
 
 
+class LocalModelError(EmbedderError):
+    """The model that reads messages, or the one that relates rules, cannot be downloaded or loaded."""
+
+
 class ModelError(HardwonError):
     """The language model cannot be reached, or gave no usable answer."""
 

@@ -1,0 +1,1 @@
+"""The local models: where their files come from, and how they are run."""

@@ -1,0 +1,70 @@
+"""Run a graph with onnxruntime, with some of its weights replaced."""
+
+import os
+import threading
+from collections.abc import Callable, Mapping
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from hardwon.embedding.forks import restart_after_fork
+from hardwon.records.errors import HardwonError, LocalModelError
+
+T = TypeVar("T")
+
+
+class Session:
+    def __init__(self, graph: Path | bytes, weights: Mapping[str, NDArray[Any]]) -> None:
+        # The official builds report usage unless this is set before the import.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        # Threads that spin on after a call would starve the work that follows it.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # onnxruntime keeps only pointers to these.
+        self._weights = {name: onnxruntime.OrtValue.ortvalue_from_numpy(array) for name, array in weights.items()}
+        for name, value in self._weights.items():
+            options.add_initializer(name, value)
+        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        self.inputs = {node.name for node in self._session.get_inputs()}
+
+    def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        outputs: list[NDArray[Any]] = self._session.run(None, feed)
+        return outputs
+
+
+def open_session(graph: Path | bytes, weights: Mapping[str, NDArray[Any]]) -> Session:
+    return Session(graph, weights)
+
+
+class _Loading:
+    def __init__(self) -> None:
+        self.restart()
+        restart_after_fork(self)
+
+    def restart(self) -> None:
+        self.lock = threading.Lock()
+
+
+def loaded_once(load: Callable[..., T]) -> Callable[..., T]:
+    """Cache a model's loader, so that threads which start together load it once. A failure is tried again."""
+    loading, cached = _Loading(), cache(load)
+
+    @wraps(load)
+    def loaded(*arguments: str) -> T:
+        try:
+            with loading.lock:
+                return cached(*arguments)
+        except HardwonError:
+            raise
+        except Exception as error:
+            raise LocalModelError(
+                f"A local model could not be loaded ({type(error).__name__}: {error!s:.200}). If its download is "
+                "damaged, delete it from Hugging Face's cache, and it will be fetched again."
+            ) from error
+
+    return loaded

@@ -1,0 +1,1 @@
+"""A message in; its verdict, rules and facts out. No SQL."""

@@ -1,0 +1,1 @@
+"""Lessons: how they relate, and the only code that writes one."""
