@@ -1,0 +1,1 @@
+"""Train the model of how two rules or facts relate."""
