@@ -1,7 +1,8 @@
 """Labelled pairs, read from the text files beside this one and multiplied where that is safe.
 
-pairs.txt has `older | newer` under each relation. compatible.txt lists statements that all hold together. In the other
-files an unmarked line is an older text, and the lines below it are newer ones, marked as in `MARKS`.
+pairs.txt has `older | newer` under each relation. compatible.txt lists statements that all hold together, and
+choices.txt options that exclude each other. In the other files an unmarked line is an older text, and the lines
+below it are newer ones, marked as in `MARKS`.
 """
 
 import random
@@ -52,13 +53,15 @@ class Examples:
         crossed = [Pair(*rng.sample(texts, 2), "unrelated") for _ in range(size // 25)]
         decisive = [pair for pair in self.written if pair.label in ("repeat", "reversal")]
         rules = [pair for pair in decisive if pair.label == "reversal" and not _words(pair.older) & _NOT_OF_RULES]
+        choices = [[line.split(" | ") for line in lines] for _, lines in _sections("choices.txt")]
         pairs = [
             *self.written,
+            *(_choose(choices, rng) for _ in range(size // 7)),
             *(pair for pair in self.written if pair.label in ("exception", "doubtful") and rng.random() < 0.6),
             *(_compound(pair, rng.choice(texts), rng) for pair in rng.sample(decisive, size // 10)),
             *(_narrow(pair, rng) for pair in rng.sample(rules, size // 12)),
-            *rng.sample(self.derived, size // 2),
-            *rng.sample(self.compatible, size // 7),
+            *rng.sample(self.derived, size * 2 // 5),
+            *rng.sample(self.compatible, size // 9),
             *(Pair(*slot_pair(rng)) for _ in range(size // 5)),
             *(pair for pair in crossed if pair.older != pair.newer),
             *(Pair(text, text, "repeat") for text in rng.sample(texts, size // 60)),
@@ -110,7 +113,7 @@ def _listed() -> Iterator[Pair]:
 def _groups() -> list[list[Pair]]:
     groups: list[list[Pair]] = []
     older = ""
-    for path in sorted(set(HERE.glob("*.txt")) - {HERE / "pairs.txt", HERE / "compatible.txt"}):
+    for path in sorted(set(HERE.glob("*.txt")) - {HERE / "pairs.txt", HERE / "compatible.txt", HERE / "choices.txt"}):
         for line in _lines(path):
             if line[0] in MARKS:
                 groups[-1].append(Pair(older, line[2:], MARKS[line[0]]))
@@ -145,6 +148,15 @@ def _is_symmetric(pair: Pair) -> bool:
         # Read backwards, a text that adds a detail would be a repeat.
         return not _words(pair.older) <= _words(pair.newer)
     return pair.label in ("repeat", "reversal") and not _words(f"{pair.older} {pair.newer}") & {"and", "or"}
+
+
+def _choose(choices: list[list[list[str]]], rng: random.Random) -> Pair:
+    options, other_options = rng.sample(choices, 2)
+    option, rival = rng.sample(options, 2)
+    older, same = rng.sample(option, 2)
+    reversal = Pair(older, rng.choice(rival), "reversal")
+    unrelated = Pair(older, rng.choice(rng.choice(other_options)), "unrelated")
+    return rng.choice([reversal, reversal, unrelated, Pair(older, same, "repeat")])
 
 
 def _compound(pair: Pair, other: str, rng: random.Random) -> Pair:

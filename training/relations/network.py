@@ -1,4 +1,4 @@
-"""DeBERTa-v3 with low-rank adapters, in torch. hardwon.lessons.relation_model does the same sums in numpy."""
+"""DeBERTa-v3 with low-rank adapters, written so that it exports without the weights of its base."""
 
 import math
 
@@ -44,19 +44,22 @@ class Network(nn.Module):
             if layer == LAYERS - 1:
                 hidden, attended = hidden[:, :1], attended[:, :1]
             hidden = self._add(at + "attention.output", hidden, attended)
-            hidden = self._add(at + "output", hidden, _gelu(self._dense(at + "intermediate.dense", hidden)))
-        pooled = _gelu(self._dense("pooler.dense", hidden[:, 0]))
+            hidden = self._add(at + "output", hidden, functional.gelu(self._dense(at + "intermediate.dense", hidden)))
+        pooled = functional.gelu(self._dense("pooler.dense", hidden[:, 0]))
         return functional.linear(pooled, self.learned["classifier.weight"], self.learned["classifier.bias"])
 
     def _attend(self, at: str, hidden: Tensor, distances: Tensor, padding: Tensor) -> Tensor:
         def heads(part: str, rows: Tensor) -> Tensor:
-            return self._dense(f"{at}attention.self.{part}_proj", rows).unflatten(-1, (HEADS, -1)).transpose(-2, -3)
+            projected = self._dense(f"{at}attention.self.{part}_proj", rows)
+            return projected.reshape(*rows.shape[:-1], HEADS, -1).transpose(-2, -3)
 
         query, key, value = (heads(part, hidden) for part in ("query", "key", "value"))
         places = torch.arange(hidden.shape[1])
-        apart = (places[:, None] - places + len(places) - 1).expand(*query.shape[:2], -1, -1)
-        scores = query @ key.mT + (query @ heads("key", distances).mT).gather(-1, apart)
-        scores = scores + (key @ heads("query", distances).mT).gather(-1, apart.mT).mT
+        apart = (places[:, None] - places + hidden.shape[1] - 1).expand(*query.shape[:2], -1, -1)
+        scores = query @ key.transpose(-1, -2) + (query @ heads("key", distances).transpose(-1, -2)).gather(-1, apart)
+        scores = scores + (key @ heads("query", distances).transpose(-1, -2)).gather(
+            -1, apart.transpose(-1, -2)
+        ).transpose(-1, -2)
         weights = (scores / math.sqrt(3 * WIDTH / HEADS) + padding).softmax(-1)
         return (weights @ value).transpose(1, 2).flatten(2)
 
@@ -65,15 +68,12 @@ class Network(nn.Module):
         return self._norm(f"{at}.LayerNorm", hidden + update)
 
     def _dense(self, name: str, rows: Tensor) -> Tensor:
+        # As a matrix this exports to Gemm, which reads the weight in place; otherwise each run would transpose it.
+        shape, rows = rows.shape[:-1], rows.flatten(0, -2)
         result = functional.linear(rows, self.base[f"{name}.weight"], self.base[f"{name}.bias"])
         if f"{name}.up" in self.learned:
             result = result + rows @ self.learned[f"{name}.down"].T @ self.learned[f"{name}.up"].T
-        return result
+        return result.reshape(*shape, -1)
 
     def _norm(self, name: str, rows: Tensor) -> Tensor:
         return functional.layer_norm(rows, (WIDTH,), self.base[f"{name}.weight"], self.base[f"{name}.bias"], 1e-7)
-
-
-def _gelu(rows: Tensor) -> Tensor:
-    # numpy has no erf, so the adapter is trained with the approximation that it will run with.
-    return functional.gelu(rows, approximate="tanh")

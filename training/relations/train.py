@@ -1,6 +1,6 @@
 """Train the adapter, set its thresholds on held-out pairs, and write both into the package.
 
-pip install torch safetensors tokenizers huggingface-hub numpy
+pip install torch safetensors tokenizers huggingface-hub numpy onnx
 python -m training.relations.train
 """
 
@@ -18,30 +18,30 @@ from tokenizers import Tokenizer
 from torch.nn.utils.rnn import pad_sequence
 
 from training.relations.examples import LABELS, Examples, Pair, read_examples
+from training.relations.export import export
 from training.relations.network import Network
 
 BASE, REVISION = "cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24"
-SHIPPED = Path(__file__).parents[2] / "src" / "hardwon" / "lessons" / "relation_model.npz"
+SHIPPED = Path(__file__).parents[2] / "src" / "hardwon" / "lessons" / "relation_model.onnx"
 REPEAT, REVERSAL, EXCEPTION, UNRELATED, DOUBTFUL = range(len(LABELS))
 _BATCH = 24
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=8)
+    parser.add_argument("--epochs", type=int, default=7)
     epochs = parser.parse_args().epochs
     torch.manual_seed(0)
     network = Network(load_file(hf_hub_download(BASE, "model.safetensors", revision=REVISION)))
     tokenizer = Tokenizer.from_file(hf_hub_download(BASE, "tokenizer.json", revision=REVISION))
     fit(network, tokenizer, read_examples(held_out=False), epochs)
 
-    adapter = {name: weight.detach().half().numpy() for name, weight in network.learned.items()}
-    network.learned = {name: torch.from_numpy(weight).float() for name, weight in adapter.items()}
+    network.learned = {name: weight.detach().half().float() for name, weight in network.learned.items()}
     held_out = read_examples(held_out=True)
     pairs = held_out.written + held_out.compatible
     chances = predict(network, tokenizer, pairs)
     thresholds = calibrate(chances, np.array([LABELS.index(pair.label) for pair in pairs]))
-    np.savez(SHIPPED, thresholds=thresholds, **adapter)
+    export(network, thresholds, SHIPPED)
     print("thresholds of repeat, reversal and unsure:", thresholds.round(3))
     for label in LABELS:
         likeliest = Counter(LABELS[row.argmax()] for row, p in zip(chances, pairs, strict=True) if p.label == label)
@@ -90,8 +90,8 @@ def calibrate(chances: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The lowest thresholds at which about 2% of pairs that must both stay would lose one, and 5% be flagged."""
     staying = chances[labels >= EXCEPTION]
     unrelated = chances[labels == UNRELATED]
-    repeat = max(0.8, np.quantile(chances[labels != REPEAT, REPEAT], 0.995))
-    reversal = max(0.6, np.quantile(staying[:, REVERSAL], 0.985))
+    repeat = max(0.95, np.quantile(chances[labels != REPEAT, REPEAT], 0.995))
+    reversal = max(0.6, np.quantile(staying[:, REVERSAL], 0.98))
     unsure = np.clip(np.quantile(unrelated[:, REVERSAL] + unrelated[:, DOUBTFUL], 0.95), 0.15, 0.5)
     return np.array([repeat, reversal, unsure], np.float32)
 
