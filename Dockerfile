@@ -12,8 +12,8 @@ COPY --from=build /opt/hardwon /opt/hardwon
 ENV PATH=/opt/hardwon/bin:$PATH HARDWON_DB=/data/hardwon.db PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /data
-# Download the embedder now, so that a container starts with no network.
-RUN python -c "from hardwon import Hardwon; Hardwon(':memory:').agent().memories.add('ready')"
+# Download the local models now, so that a container starts with no network. The second rule needs the relation model.
+RUN python -c "from hardwon import Hardwon; a = Hardwon(':memory:').agent(); a.teach('Be brief'); a.teach('Be thorough')"
 VOLUME /data
 EXPOSE 3000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=60s \

@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from hardwon.recall.embedder import DEFAULT_EMBEDDER
+from hardwon.embedding.embedder import DEFAULT_EMBEDDER
 
 _TOKENS_PER_BATCH = 512
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from benchmarks.data import arguments, read_jsonl
-from hardwon.learning.checks import infer_checks, run_check
+from hardwon.checks import infer_checks, run_check
 from hardwon.records.lessons import Check
 
 NOT_COVERED = ("combination:repeat_prompt",)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from benchmarks.bare import BareEmbedder
 from benchmarks.data import read_labelled
-from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.embedding.onnx import OnnxEmbedder
 
 CACHE = Path(__file__).parent.parent / ".benchmarks"
 _SETS = ("banking77", "hwu64")

@@ -18,8 +18,8 @@ from typing import Any
 from benchmarks.desk_hostile import converse
 from hardwon import Hardwon
 from hardwon.apps.desk import CASES, Desk
+from hardwon.english.words import terms
 from hardwon.llm import LanguageModel
-from hardwon.recall.words import terms
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt, Solve
 from hardwon.records.conversations import Bounds

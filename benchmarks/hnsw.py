@@ -21,8 +21,8 @@ from benchmarks.corpus import Corpus, Recited
 from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
 from hardwon import Hardwon, Hit
-from hardwon.learning import large, search
-from hardwon.learning.large import upkeep
+from hardwon.memories import large, search
+from hardwon.memories.large import upkeep
 from hardwon.store.nearest.stocking import vector_text
 from hardwon.store.rows import chunked
 from tests import postgres

@@ -1,8 +1,8 @@
 """Whether lessons are kept, replaced and served rightly, with no model: `python -m benchmarks.lessons --data FOLDER`.
 
-Everything goes through the public interface. Nothing here is trained on. The comparison of rules and the floors of
-relevance were developed on training/relations and on the tuning part (`--tuning`): every third row, from the first, of
-the rule pairs, PrefEval, and MemoryCode's instructions and dialogues. The default is the rest. The dialogues draw on
+Everything goes through the public interface. Nothing here is trained on. The relation model and the floors of
+relevance were checked on the tuning part (`--tuning`): every third row, from the first, of the pairs, PrefEval, and
+MemoryCode's instructions and dialogues. The default is the rest. The dialogues draw on
 one set of instructions, so the rest holds new dialogues but many of the same instructions.
 """
 
@@ -11,19 +11,15 @@ import statistics
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from scipy.stats import binomtest
-
 from benchmarks.bare import BareEmbedder
 from benchmarks.data import arguments, read_jsonl
-from benchmarks.feedback import Data, mentor_turns, states
+from benchmarks.feedback import Data, Figures, mentor_turns, report, states
 from hardwon import Agent, Hardwon, Learned
-
-Figures = Iterator[tuple[str, list[bool]]]
 
 STANDING = (
     "Never use bullet points.",
@@ -64,6 +60,33 @@ def rule_pairs(hw: Hardwon, data: Data) -> Figures:
         yield f"{way}: pairs with a rule not read as one", [o == "unread" for each in outcomes.values() for o in each]
 
 
+def changes_of_mind(hw: Hardwon, data: Data) -> Figures:
+    """Both are said as messages, so a pair fails too if the reader misses either."""
+    agent = hw.agent("changes of mind")
+    replaced, noticed, lost = [], [], []
+    for number, pair in enumerate(data.rows("feedback/changes_of_mind.jsonl")):
+        user = f"user-{number}"
+        say(agent, user, pair["first"])
+        before = _held(agent, user)
+        say(agent, user, pair["second"])
+        after = _held(agent, user)
+        new = after.keys() - before.keys()
+        if pair["relation"] == "reversal":
+            replaced.append(bool(before and new) and not before.keys() & after.keys())
+            noticed.append(replaced[-1] or any(after[id] for id in new))
+        else:
+            lost.append(not before.keys() <= after.keys())
+    yield "reversals that replace", replaced
+    yield "reversals that replace or are flagged", noticed
+    yield "other pairs that lose a rule or fact", lost
+
+
+def _held(agent: Agent, user: str) -> dict[str, bool]:
+    """Whether each lasting lesson and fact is flagged."""
+    lessons = {it.id: bool(it.review) for it in agent.lessons.list(user=user)}
+    return lessons | {it.id: "may_conflict_with" in it.metadata for it in agent.memories.list(user=user)}
+
+
 def preferences(hw: Hardwon, data: Data) -> Figures:
     rows = data.rows("prefeval/explicit.jsonl")
     random.Random(0).shuffle(rows)
@@ -76,7 +99,7 @@ def preferences(hw: Hardwon, data: Data) -> Figures:
         # A preference that is not read as one is taught, so that this measures keeping and serving alone.
         read = [say(agent, user, row["preference"]) for row in own]
         learned = [
-            each if each.lesson else agent.teach(row["preference"], user=user)
+            each if each.kind == "correction" else agent.teach(row["preference"], user=user)
             for row, each in zip(own, read, strict=True)
         ]
         in_force = {lesson.id for lesson in agent.lessons.list(user=user)}
@@ -86,7 +109,8 @@ def preferences(hw: Hardwon, data: Data) -> Figures:
             sizes.append(len(served))
             for name, result in {
                 "briefings with the needed preference": bool(needed & served),
-                "the same, counting a preference not read as a miss": bool(first.lesson and needed & served),
+                "the same, counting a preference not read as a miss": first.kind == "correction"
+                and bool(needed & served),
                 "briefings of 25 lessons or fewer": len(served) <= 25,
                 "briefings with all five standing rules": len(standing & served) == len(STANDING),
                 "preferences replaced by another": not needed <= in_force,
@@ -162,14 +186,7 @@ def _seconds(call: Callable[[str], object], text: str) -> float:
     return time.perf_counter() - start
 
 
-def report(figures: Figures) -> None:
-    for name, results in figures:
-        interval = binomtest(sum(results), len(results)).proportion_ci(method="wilson")
-        share = f"{sum(results) / len(results):6.1%} of {len(results):<4} ({interval.low:.1%} to {interval.high:.1%})"
-        print(f"  {name:<64}{share}", flush=True)
-
-
-def main(parts: Sequence[str] = ("pairs", "preferences", "instructions", "dialogues", "speed")) -> None:
+def main(parts: Sequence[str] = ("changes", "pairs", "preferences", "instructions", "dialogues", "speed")) -> None:
     parser = arguments(__doc__)
     parser.add_argument("--tuning", action="store_true", help="measure the tuning part instead of the rest")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -178,6 +195,7 @@ def main(parts: Sequence[str] = ("pairs", "preferences", "instructions", "dialog
     data = Data(options.data, options.tuning)
     with tempfile.TemporaryDirectory() as folder, Hardwon(Path(folder) / "lessons.db") as hw:
         runs: dict[str, tuple[str, Callable[[], None]]] = {
+            "changes": ("Changes of mind in few shared words", lambda: report(changes_of_mind(hw, data))),
             "pairs": ("Pairs of rules (95% intervals)", lambda: report(rule_pairs(hw, data))),
             "preferences": ("Users with 100 preferences and 5 standing rules", lambda: report(preferences(hw, data))),
             "instructions": ("MemoryCode instructions, as feedback", lambda: report(memorycode(hw, data, raw=False))),

@@ -21,10 +21,9 @@ from benchmarks.corpus import Corpus, Item, Recited
 from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
 from benchmarks.many_users import settle
-from hardwon import Agent, Hardwon
-from hardwon.learning import loop
-from hardwon.learning.briefing import Request
-from hardwon.recall.embedding import pack
+from hardwon import Agent, Hardwon, loop
+from hardwon.briefing.assembly import Request
+from hardwon.embedding.packing import pack
 from hardwon.records.identity import new_id
 from hardwon.store import lessons
 from hardwon.store.rows import chunked

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from hardwon import Hardwon
-from hardwon.recall.embedder import unit
+from hardwon.embedding.embedder import unit
 from hardwon.records.episodes import Served
 from hardwon.records.identity import new_id, now
 from hardwon.store import rows

@@ -22,7 +22,7 @@ from benchmarks import peers
 from benchmarks.bare import BareEmbedder
 from benchmarks.data import arguments, read_labelled
 from hardwon import Hardwon
-from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.embedding.onnx import OnnxEmbedder
 
 USER = "una"
 LIMIT = 10

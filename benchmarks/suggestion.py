@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.data import arguments, read_labelled
-from hardwon.learning.experience import Experience, Meanings, recollect
-from hardwon.recall.embedder import Encoder, Vectors
-from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.embedding.embedder import Encoder, Vectors
+from hardwon.embedding.onnx import OnnxEmbedder
+from hardwon.suggestion import Experience, Meanings, recollect
 
 SIZES = (500, 2_000)
 SURE = 0.95

@@ -15,9 +15,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.data import arguments, read_labelled
+from hardwon.embedding.embedder import Encoder
+from hardwon.embedding.onnx import OnnxEmbedder
 from hardwon.improve.themes import Observation, study
-from hardwon.recall.embedder import Encoder
-from hardwon.recall.onnx import OnnxEmbedder
 
 _PLANTED = 6
 _TOOLS = 20

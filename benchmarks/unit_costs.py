@@ -15,10 +15,10 @@ from benchmarks.corpus import Corpus, Item, Recited
 from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
 from hardwon import Agent, Hardwon
-from hardwon.learning import large
-from hardwon.learning.large.upkeep import LARGE
-from hardwon.recall.embedder import Encoder
-from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.embedding.embedder import Encoder
+from hardwon.embedding.onnx import OnnxEmbedder
+from hardwon.memories import large
+from hardwon.memories.large.upkeep import LARGE
 from tests import postgres
 
 BYTES_PER_MEMORY = 5_000

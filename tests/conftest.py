@@ -11,8 +11,8 @@ from hypothesis import settings
 
 from hardwon import Hardwon
 from hardwon.cli import main
-from hardwon.recall.embedder import Encoder
-from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.embedding.embedder import Encoder
+from hardwon.embedding.onnx import OnnxEmbedder
 from hardwon.records.errors import SandboxError
 from hardwon.sandbox import require_sandbox
 from tests import postgres

@@ -12,6 +12,7 @@ from hardwon.records.errors import (
     EmbedderError,
     HardwonError,
     InputError,
+    LocalModelError,
     ModelError,
     NotAllowedError,
     NotFoundError,
@@ -31,10 +32,10 @@ if TYPE_CHECKING:
     from hardwon.api.asynchronous import AsyncAgent, AsyncEpisode, AsyncHardwon
     from hardwon.api.episodes import Episode
     from hardwon.api.hardwon import Hardwon
+    from hardwon.checks import register_check
+    from hardwon.embedding.embedder import Embedder
     from hardwon.improve.proposals import Evidence, Proposal
-    from hardwon.learning.checks import register_check
     from hardwon.llm import LanguageModel
-    from hardwon.recall.embedder import Embedder
 
 __all__ = [
     "Agent",
@@ -67,6 +68,7 @@ __all__ = [
     "LanguageModel",
     "Learned",
     "Lesson",
+    "LocalModelError",
     "Memory",
     "ModelError",
     "NotAllowedError",

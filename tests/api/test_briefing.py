@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from inline_snapshot import snapshot
 
 from hardwon import Hardwon, Memory
-from hardwon.learning import wording
-from hardwon.learning.briefing import Material, Request, compose
+from hardwon.briefing import wording
+from hardwon.briefing.assembly import Material, Request, compose
 from hardwon.records.lessons import Lesson
 
 NOW = datetime(2025, 3, 1, tzinfo=UTC)

@@ -6,7 +6,7 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from hardwon import EmbedderChangedError, EmbedderError, Hardwon
-from hardwon.recall.embedder import DEFAULT_EMBEDDER
+from hardwon.embedding.embedder import DEFAULT_EMBEDDER
 from tests.embedders import WordEmbedder
 
 

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon import Check, Hardwon
+from hardwon.checks.kinds import BUILT_IN
 from hardwon.evals.cases import read_cases
-from hardwon.learning.checks.kinds import BUILT_IN
 from hardwon.records.episodes import BROKE
 from hardwon.records.identity import now
 from hardwon.runtime import Approvals

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from hardwon import ConflictError, Hardwon, NotFoundError
-from hardwon.learning import holdouts
+from hardwon.lessons import holdouts
 
 RULE = "Ask for the error code first"
 

@@ -7,7 +7,7 @@ from hardwon import Case, Hardwon, InputError, ModelError
 from hardwon.improve.proposals import Evidence, Proposal, Result
 from hardwon.improve.reflection import propose
 from hardwon.improve.reflection.steps import with_step
-from hardwon.learning.lessons import draft_lessons, revising
+from hardwon.lessons.revision import draft_lessons, revising
 from hardwon.records.identity import now
 from hardwon.records.lessons import Rule
 from hardwon.store import lessons

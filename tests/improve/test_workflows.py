@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hardwon import ConflictError, Hardwon, NotFoundError
-from hardwon.learning.rollbacks import is_worse
 from hardwon.store.workflows import Tally
+from hardwon.workflows.rollbacks import is_worse
 
 
 @pytest.fixture

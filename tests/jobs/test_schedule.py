@@ -7,7 +7,7 @@ import pytest
 from hardwon import EmbedderError, Hardwon, ModelError, Proposal
 from hardwon.apps.catalogue import App
 from hardwon.apps.working import Improving, Schedule, worker_for
-from hardwon.learning import large
+from hardwon.memories import large
 from tests.embedders import WordEmbedder
 from tests.jobs.shop import Counted, cases
 from tests.recall.shelving import shelve_from

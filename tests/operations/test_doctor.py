@@ -11,7 +11,7 @@ import pytest
 
 from hardwon import Hardwon
 from hardwon.api import doctor as checks
-from hardwon.learning.large import upkeep
+from hardwon.memories.large import upkeep
 from hardwon.records.errors import SandboxError
 from hardwon.records.identity import Scope, now
 from hardwon.store import integrity, jobs, queue

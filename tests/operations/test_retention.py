@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from hardwon import Hardwon, InputError, NotFoundError
+from hardwon.admin import retention as pruning
 from hardwon.apps.desk import Desk, Handovers, ledger
-from hardwon.learning import retention as pruning
 from hardwon.records.identity import now
 from hardwon.records.operations import Pruned
 from hardwon.runtime import Approvals, Runtime

@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 import psycopg
 import pytest
 
-from hardwon.learning import large, search
-from hardwon.learning.large import upkeep
-from hardwon.recall.cache import IndexCache
+from hardwon.memories import large, search
+from hardwon.memories.large import upkeep
+from hardwon.search.cache import IndexCache
 
 _caches = WeakKeyDictionary()
 

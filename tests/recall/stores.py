@@ -3,10 +3,10 @@
 from datetime import UTC, datetime
 from itertools import count
 
-from hardwon.recall.filters import Filter
-from hardwon.recall.index import Index
-from hardwon.recall.ranking import search
 from hardwon.records.memories import Memory
+from hardwon.search.filters import Filter
+from hardwon.search.index import Index
+from hardwon.search.ranking import search
 
 THEN = datetime(2025, 1, 15, tzinfo=UTC)
 FACTS = [

@@ -11,11 +11,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from sqlalchemy import event, select
 
-from hardwon import Hardwon
-from hardwon.learning import indexes
-from hardwon.recall.cards import make_cards
-from hardwon.recall.index import Index
-from hardwon.recall.ranking import search
+from hardwon import Hardwon, indexes
+from hardwon.search.cards import make_cards
+from hardwon.search.index import Index
+from hardwon.search.ranking import search
 from hardwon.store.schema.indexes import memory_cards
 from tests.embedders import WordEmbedder
 from tests.recall.stores import FACTS, THEN, memory

@@ -6,8 +6,8 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from hardwon.recall import onnx
-from hardwon.recall.coalescing import Coalescer
+from hardwon.embedding import onnx
+from hardwon.embedding.coalescing import Coalescer
 
 
 def test_threads_that_embed_at_once_each_get_their_own_vector(encoder):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.recall.filters import Filter, compile_where
 from hardwon.records.errors import InputError
+from hardwon.search.filters import Filter, compile_where
 from tests.recall.stores import THEN, Store, memory
 
 

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hardwon import Hardwon
-from hardwon.learning import large, search
-from hardwon.recall.filters import Filter
+from hardwon.memories import large, search
+from hardwon.search.filters import Filter
 from hardwon.store.schema.indexes import memory_cards
 from tests.api import test_memories as behaviour
 from tests.embedders import WordEmbedder

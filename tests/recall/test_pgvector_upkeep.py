@@ -9,10 +9,10 @@ import psycopg
 import pytest
 
 from hardwon import Hardwon
-from hardwon.learning import large
-from hardwon.learning.large import upkeep
-from hardwon.recall.shortlist import Sieve
+from hardwon.memories import large
+from hardwon.memories.large import upkeep
 from hardwon.records.errors import StoreError
+from hardwon.search.shortlist import Sieve
 from hardwon.store.nearest import reading, shelves
 from tests.embedders import WordEmbedder
 from tests.recall.shelving import assert_agree, catch_up, held, shelf_tables, shelve_from

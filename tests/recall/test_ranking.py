@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.recall.embedder import unit
-from hardwon.recall.index import Index
-from hardwon.recall.ranking import RELEVANT, search
+from hardwon.embedding.embedder import unit
 from hardwon.records.errors import EmbedderChangedError
+from hardwon.search.index import Index
+from hardwon.search.ranking import RELEVANT, search
 from tests.recall.stores import FACTS, THEN, Store, memory
 
 QUESTIONS = {

@@ -1,7 +1,7 @@
 import numpy as np
 
-from hardwon.recall.embedder import Encoder
-from hardwon.recall.remembering import Remembering
+from hardwon.embedding.embedder import Encoder
+from hardwon.embedding.remembering import Remembering
 from tests.embedders import WordEmbedder
 
 

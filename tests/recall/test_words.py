@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.recall.words import terms
+from hardwon.english.words import terms
 from tests.recall.stores import FACTS, Store
 
 

@@ -16,7 +16,7 @@ from hardwon.api.memories import Memories
 NOISY_EMBEDDER = """
 import logging, os
 from hardwon.cli import main
-from hardwon.recall.onnx import OnnxEmbedder
+from hardwon.embedding.onnx import OnnxEmbedder
 
 def embed(self, texts):
     print("loading the embedder")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from hardwon import loop, observing
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.improving import Improving
 from hardwon.api.jobs import Jobs
@@ -11,15 +12,15 @@ from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
 from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
+from hardwon.briefing.assembly import Request, compose, gather
 from hardwon.files.text import FilePath
-from hardwon.learning import loop, teaching
-from hardwon.learning.briefing import Request, compose, gather
-from hardwon.learning.space import Space
+from hardwon.lessons import teaching
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.lessons import Change, Check, Learned
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.records.replays import ChatReplay, TableReplay
+from hardwon.space import Space
 from hardwon.store import changes
 
 
@@ -57,8 +58,8 @@ class Agent(Improving):
             workflow: The workflow to serve. Unnamed, the relevant one is recalled.
             max_tokens: The briefing's budget.
         """
-        request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens)
-        opening = loop.prepare(self._space, request, session=session, ref=ref, at=at)
+        request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens, session)
+        opening = loop.prepare(self._space, request, ref=ref, at=at)
         loop.record_all(self._space, [opening])
         return Episode(self._space, self._space.scope(user), opening.episode, opening.briefing, opening.vector)
 
@@ -67,14 +68,33 @@ class Agent(Improving):
         task: str,
         *,
         user: str | None = None,
+        session: str | None = None,
         context: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         workflow: str | None = None,
         max_tokens: int = BRIEFING_TOKENS,
     ) -> Briefing:
         """Preview a briefing. Nothing is recorded, and no lesson is withheld."""
-        request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens)
+        request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens, session)
         return compose(request, gather(self._space, request, self._space.embed(task)))[0]
+
+    def observe(
+        self,
+        message: str | Sequence[Mapping[str, Any]],
+        *,
+        user: str | None = None,
+        session: str | None = None,
+        at: datetime | None = None,
+        key: str | None = None,
+    ) -> Learned:
+        """Learn the rules and facts in what a person said. `Episode.feedback` does this too, and judges a reply.
+
+        Args:
+            message: Their words, or a list of chat messages, of which the user's are read.
+            at: When it was said. What was said later wins, and words about time count from then.
+            key: An id for it. A second call with the same one changes nothing, and gives the first one's result.
+        """
+        return observing.observe(self._space, message, observing.said_by(user, session, at), key)
 
     def teach(
         self,

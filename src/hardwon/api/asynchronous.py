@@ -14,8 +14,8 @@ from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
 from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
-from hardwon.learning.drafts import advance
-from hardwon.learning.episode_handle import EpisodeFields
+from hardwon.client.episode_handle import EpisodeFields
+from hardwon.drafts import advance
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted
 from hardwon.records.episodes import EpisodeRecord
@@ -77,7 +77,10 @@ class AsyncLessons(Twin[Lessons]):
     propose = awaitable(Lessons.propose)
     edit = awaitable(Lessons.edit)
     approve = awaitable(Lessons.approve)
+    confirm = awaitable(Lessons.confirm)
+    doubted = awaitable(Lessons.doubted)
     retire = awaitable(Lessons.retire)
+    retire_many = awaitable(Lessons.retire_many)
     history = awaitable(Lessons.history)
     effect = awaitable(Lessons.effect)
     cases = awaitable(Lessons.cases)
@@ -133,6 +136,7 @@ class AsyncAgent(Twin[Agent]):
 
     begin = converted(Agent.begin, AsyncEpisode)
     brief = awaitable(Agent.brief)
+    observe = awaitable(Agent.observe)
     teach = awaitable(Agent.teach)
     undo = awaitable(Agent.undo)
     changes = awaitable(Agent.changes)

@@ -7,9 +7,12 @@ from pathlib import Path
 from shlex import quote
 
 from hardwon.api.hardwon import _encoder, _model
-from hardwon.learning import large
-from hardwon.recall.embedder import DEFAULT_EMBEDDER
-from hardwon.recall.embedding import label
+from hardwon.embedding.embedder import DEFAULT_EMBEDDER
+from hardwon.embedding.packing import label
+from hardwon.feedback import network
+from hardwon.feedback.reader import read_message
+from hardwon.lessons import relation_model
+from hardwon.memories import large
 from hardwon.records.errors import EmbedderChangedError, EmbedderError, HardwonError, SandboxError, StoreError
 from hardwon.records.identity import now
 from hardwon.records.operations import Diagnosis, Finding
@@ -37,6 +40,7 @@ def examine(
         yield _run("jobs", patient.jobs)
         yield _run("hnsw", patient.hnsw)
         yield _run("embedder", lambda: _embedder(embedder, patient.agents))
+        yield _run("reader", _local_models)
         yield _run("model", lambda: _language_model(model, base_url))
         yield _run("sandbox", _sandbox)
 
@@ -160,6 +164,15 @@ def _embedder(source: str, agents: Mapping[str, AgentState]) -> _Result:
             return "failed", f"In the agent {name!r}: {error}"
     compared = ", and no stored vector comes from another" if agents else ""
     return "ok", f"{known_as} embeds{compared}."
+
+
+def _local_models() -> _Result:
+    wanted = {network.BASE: "onnx/model.onnx", relation_model.BASE: "model.safetensors"}
+    if missing := [it.repository for it, name in wanted.items() if not it.is_here(name)]:
+        return "warning", f"{' and '.join(missing)} will be downloaded on first use."
+    read_message("Ready?", now=now())
+    relation_model.judge([("Ready.", "Set.")])
+    return "ok", "The models that read messages and relate rules load."
 
 
 def _is_downloaded(repository: str) -> bool:

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, Literal
 
-from hardwon.learning import drafts, explain, feedback, loop
-from hardwon.learning.episode_handle import EpisodeHandle
-from hardwon.learning.space import Space
-from hardwon.recall.embedder import Vectors
+from hardwon import drafts, loop
+from hardwon.briefing import explain
+from hardwon.client.episode_handle import EpisodeHandle
+from hardwon.embedding.embedder import Vectors
+from hardwon.feedback.given import given
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import EpisodeRecord, Feedback, Share, Step
 from hardwon.records.identity import Scope, now
 from hardwon.records.lessons import Learned, Violation
+from hardwon.space import Space
 from hardwon.store import episodes
 from hardwon.store import feedback as stored_feedback
 
@@ -104,12 +106,14 @@ class Episode(EpisodeHandle):
         rating: float | bool | Literal["up", "down"] | None = None,
         edited: str | None = None,
         key: str | None = None,
+        is_correction: bool = False,
     ) -> Learned:
         """Learn from the user's next message, a rating (1 to 5, or a thumb) or their edit of the reply.
 
-        A second call with the same `key` changes nothing and gives the first one's result.
+        A second call with the same `key` changes nothing and gives the first one's result. Pass `is_correction`
+        for text from a box that asks for one: it needs less evidence to be a rule, and is never praise.
         """
-        learned = feedback.learn(self._space, self._scope, self.id, feedback.given(message, rating, edited, key))
+        learned = loop.feedback(self._space, self._scope, self.id, given(message, rating, edited, key, is_correction))
         self._reload()
         return learned
 

@@ -4,27 +4,29 @@ import copy
 import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
+from hardwon.admin import retention
+from hardwon.admin.reconciling import reconcile
+from hardwon.admin.reembedding import reembed
 from hardwon.api import copies
 from hardwon.api.agent import Agent
 from hardwon.api.keys import Keys
 from hardwon.api.mem0 import import_mem0
+from hardwon.embedding.embedder import DEFAULT_EMBEDDER, Embedder, Encoder
+from hardwon.embedding.onnx import OnnxEmbedder
 from hardwon.files.mem0 import is_mem0_export
 from hardwon.files.output import replacing
 from hardwon.files.streams import stream_jsonl
-from hardwon.learning import retention
-from hardwon.learning.reembedding import reembed
-from hardwon.learning.space import Space
 from hardwon.llm import LanguageModel
-from hardwon.recall.cache import IndexCache
-from hardwon.recall.embedder import DEFAULT_EMBEDDER, Embedder, Encoder
-from hardwon.recall.onnx import OnnxEmbedder
 from hardwon.records import inputs
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.identity import now
 from hardwon.records.operations import Pruned
+from hardwon.search.cache import IndexCache
+from hardwon.space import Space
 from hardwon.store import agents, erasure, transfer
 from hardwon.store.database import Database
 
@@ -124,7 +126,13 @@ class Hardwon:
         if agent is not None or user is not None:
             raise InputError("An export names its own agents and users. To import only some, export only those.")
         with self._database.write() as connection:
-            return transfer.import_lines(connection, self.tenant, stream_jsonl(path), path.name)
+            names = agents.names(connection, self.tenant)
+            before = {name: agents.state(connection, self._space(name).scope()) for name in names}
+            counts = transfer.import_lines(connection, self.tenant, stream_jsonl(path), path.name)
+        for name, state in before.items():
+            # By words alone, since the file may come from another embedder. Such indexes must not stay in the cache.
+            reconcile(replace(self._space(name), encoder=None, cache=IndexCache(0)), state)
+        return counts
 
     def backup(self, to: str | os.PathLike[str]) -> dict[str, int]:
         """Write the whole database, with every tenant, to a SQLite file while others go on. Returns the counts."""

@@ -11,7 +11,6 @@ from hardwon.improve.journal import Budget
 from hardwon.improve.promotion import Terms
 from hardwon.improve.proposals import Proposer
 from hardwon.jobs.splitting import gate_for
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.cases import Score, Solve
 from hardwon.records.errors import InputError
@@ -22,6 +21,7 @@ from hardwon.records.reports import Report
 from hardwon.records.themes import Reflection
 from hardwon.records.trials import Cycle, Improvement, Verdict
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 
 
 class Improving:

@@ -6,13 +6,14 @@ from typing import Literal, get_args
 
 from sqlalchemy import Connection
 
+from hardwon.feedback.given import given
 from hardwon.jobs.tasks import Means, perform
-from hardwon.learning import feedback
-from hardwon.learning.space import Space
+from hardwon.jobs.unread import put_off
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope
 from hardwon.records.jobs import Job, JobKind, JobStatus
+from hardwon.space import Space
 from hardwon.store import jobs
 
 _LOOK_EVERY = 0.1
@@ -35,10 +36,8 @@ class Jobs:
         key: str | None = None,
     ) -> Job:
         """Store feedback on the episode with this id, to be read as `Episode.feedback` would by a worker's model."""
-        said = feedback.given(message, rating, edited, key)
-        return self._begun(
-            feedback.put_off(self._space, self._space.scope(user), inputs.name(episode, "episode"), said)
-        )
+        said = given(message, rating, edited, key)
+        return self._begun(put_off(self._space, self._space.scope(user), inputs.name(episode, "episode"), said))
 
     def reflect(self, *, tidy: bool = True) -> Job:
         """As `Agent.reflect`. The job's `made` names the proposals."""

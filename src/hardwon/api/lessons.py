@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
-from hardwon.learning import holdouts, teaching
-from hardwon.learning.regressions import regression_cases
-from hardwon.learning.space import Space
-from hardwon.learning.teaching import Terms
+from hardwon.lessons import holdouts, rereading, teaching
+from hardwon.lessons.regressions import regression_cases
+from hardwon.lessons.teaching import Terms
 from hardwon.records import inputs
 from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
-from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Status
+from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, Status
+from hardwon.space import Space
 from hardwon.store import changes, lessons
 
 
@@ -68,6 +68,24 @@ class Lessons:
         """Put a pending lesson in force, or keep one that was flagged for review."""
         return teaching.approve(self._space, self._space.scope(user), id, by="operator", reason=reason)
 
+    def confirm(self, id: str, *, user: str | None = None) -> Change:
+        """Make a lesson last that holds only for its session, or that waits because it had none."""
+        by: Origin = "operator" if self._space.trusted else "user"
+        return teaching.confirm(self._space, self._space.scope(user), id, by=by)
+
+    def doubted(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Lesson]:
+        """Read again the messages behind the lessons of an earlier reader, and give those that would not last today."""
+        return rereading.doubted(self._space, self._space.scope(user, all_users=all_users))
+
+    def retire_many(
+        self, ids: Sequence[str], *, user: str | None = None, all_users: bool = False, reason: str = ""
+    ) -> Change:
+        """As one change, which one `undo` takes back."""
+        if not (named := inputs.names(ids, "ids", limit=1_000_000)):
+            raise InputError("ids names no lesson.")
+        scope, reason = self._space.scope(user, all_users=all_users), inputs.text(reason, "reason", allow_empty=True)
+        return rereading.retire_all(self._space, scope, named, reason=reason)
+
     def retire(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
         return teaching.retire(self._space, self._space.scope(user), id, by="operator", reason=reason)
 
@@ -93,14 +111,18 @@ class Lessons:
         user: str | None = None,
         status: Status | Literal["all"] | None = None,
         domain: str | None = None,
+        session: str | None = None,
         all_users: bool = False,
     ) -> builtins.list[Lesson]:
-        """Those in force, or those with a status; newest first."""
+        """The lasting ones in force and those of `session`, or all those with a status; newest first."""
         if status not in (None, "all", *get_args(Status)):
             raise InputError(f"status must be one of {', '.join(get_args(Status))} or all, not {status!r:.60}.")
         statuses = IN_FORCE if status is None else get_args(Status) if status == "all" else (status,)
         with self._space.database.read() as connection:
             found = lessons.with_status(connection, self._space.scope(user, all_users=all_users), statuses)
-        moment = now()
-        current = [lesson for lesson in found if status or lesson.until is None or lesson.until > moment]
+        moment, session = now(), inputs.optional_name(session, "session")
+        holding = [
+            it for it in found if it.session is None or (it.session == session and (all_users or it.user == user))
+        ]
+        current = found if status else [it for it in holding if it.until is None or it.until > moment]
         return [lesson for lesson in current if domain in (None, lesson.domain)]

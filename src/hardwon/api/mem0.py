@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from hardwon.files.mem0 import Exported, read_mem0
-from hardwon.learning import memories
-from hardwon.learning.space import Space
+from hardwon.memories import storing as memories
 from hardwon.records.memories import Memory
+from hardwon.space import Space
 
 
 def import_mem0(file: Path, space_of: Callable[[str], Space], *, agent: str | None, user: str | None) -> dict[str, int]:

@@ -6,13 +6,14 @@ from datetime import datetime
 from inspect import signature
 from typing import Any
 
-from hardwon.learning import memories, search
-from hardwon.learning.space import Space
-from hardwon.recall.filters import Filter
-from hardwon.recall.where import parse
+from hardwon.memories import search
+from hardwon.memories import storing as memories
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.memories import Hit, Memory
+from hardwon.search.filters import Filter
+from hardwon.search.where import parse
+from hardwon.space import Space
 
 _FIELDS = tuple(signature(memories.new_memory).parameters)
 

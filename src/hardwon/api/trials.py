@@ -3,9 +3,9 @@
 import builtins
 
 from hardwon.improve.cycles import cycle_records
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.trials import Cycle, Verdict
+from hardwon.space import Space
 from hardwon.store import trials
 
 

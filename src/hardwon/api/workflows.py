@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from difflib import unified_diff
 
 from hardwon.evals.versions import version_results
-from hardwon.learning.rollbacks import roll_back
-from hardwon.learning.space import Space
-from hardwon.learning.workflows import approve, find_version, reject, write_version
 from hardwon.records import inputs
 from hardwon.records.effects import VersionResults
 from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import Change
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import workflows
+from hardwon.workflows.rollbacks import roll_back
+from hardwon.workflows.versions import approve, find_version, reject, write_version
 
 
 class Workflows:

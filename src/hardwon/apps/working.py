@@ -18,9 +18,9 @@ from hardwon.jobs.schedule import Chore, Routine, build_missing_indexes, catch_u
 from hardwon.jobs.splitting import gate_for
 from hardwon.jobs.tasks import StoppedError, Stopping
 from hardwon.jobs.worker import Worker
-from hardwon.learning.space import Space
 from hardwon.records.cases import Case
 from hardwon.records.errors import HardwonError
+from hardwon.space import Space
 
 _log = logging.getLogger("hardwon.jobs")
 _HOUR = 3_600

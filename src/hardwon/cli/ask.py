@@ -94,3 +94,21 @@ def feedback(
     print_learned(store, learned, as_json=as_json)
     if learned.action == "failed":
         raise typer.Exit(1)
+
+
+@app.command()
+@with_store
+def observe(
+    store: Store,
+    message: Annotated[str, typer.Argument(help="What the person said.")],
+    session: Annotated[str | None, typer.Option(help="The conversation that it is part of.")] = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    as_json: Json = False,
+) -> None:
+    """Learn the rules and facts in what a person said."""
+    with store.open_agent(model=model, base_url=base_url) as agent:
+        learned = agent.observe(message, user=store.user, session=session)
+    print_learned(store, learned, as_json=as_json)
+    if learned.action == "failed":
+        raise typer.Exit(1)

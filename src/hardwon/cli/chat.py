@@ -86,7 +86,14 @@ class _Conversation:
                 continue
             for result in reply.learned.results if reply.learned else ():
                 if result.lesson and result.change:
-                    note(f"Learned: {result.lesson.text}")
+                    done = (
+                        "Forgot"
+                        if result.action == "retired"
+                        else "For this session"
+                        if result.lesson.session
+                        else "Learned"
+                    )
+                    note(f"{done}: {result.lesson.text}")
             reply = self._decided(reply)
             approvals.print_reply(reply, quiet=self._as_json)
             yield reply

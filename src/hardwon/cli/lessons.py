@@ -1,17 +1,19 @@
 """`hardwon teach` and `hardwon lessons`."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from hardwon.cli import hints
 from hardwon.cli.options import AllUsers, Json, Reason, Store, noun, with_store
 from hardwon.cli.output import note, print_json, print_table, say
+from hardwon.records.identity import now
 from hardwon.records.lessons import Change, Learned, Lesson
+from hardwon.records.memories import Memory
 
 app = typer.Typer()
-group = noun(app, "lessons", "List, show, edit, approve and retire lessons.")
+group = noun(app, "lessons", "List, show, edit, confirm, approve and retire lessons.")
 
 Id = Annotated[str, typer.Argument(help="The lesson's id.")]
 Domain = Annotated[str | None, typer.Option(help="Such as formatting, language, tone, code or structure.")]
@@ -44,17 +46,27 @@ def list_(
     store: Store,
     status: Annotated[Status | None, typer.Option(help="Without it, those in force.")] = None,
     domain: Domain = None,
+    session: Annotated[str | None, typer.Option(help="Also those that hold only in this session.")] = None,
     all_users: AllUsers = False,
     as_json: Json = False,
 ) -> None:
     """List lessons, newest first."""
     with store.open_agent(if_missing="empty") as agent:
-        lessons = agent.lessons.list(user=store.user, status=status, domain=domain, all_users=all_users)
+        lessons = agent.lessons.list(
+            user=store.user, status=status, domain=domain, session=session, all_users=all_users
+        )
     if as_json:
         print_json(lessons)
         return
     rows = (
-        [it.id, it.status + (" (review)" if it.review else ""), it.origin, it.user, it.domain, it.text]
+        [
+            it.id,
+            it.status + (" (unconfirmed)" if it.unconfirmed else " (review)" if it.review else ""),
+            it.origin,
+            it.user,
+            it.domain,
+            it.text,
+        ]
         for it in lessons
     )
     empty = "No lessons. A user's own show with --user or --all-users."
@@ -75,6 +87,9 @@ def show(store: Store, id: Id, all_users: AllUsers = False, as_json: Json = Fals
     facts = {
         "status": lesson.status,
         "served": "on every task" if lesson.standing else "when relevant",
+        "unconfirmed": lesson.unconfirmed
+        and (f"it holds in the session {lesson.session}" if lesson.session else "it waits"),
+        "confidence": lesson.confidence and f"{lesson.confidence:.0%} that it was meant to last",
         "domain": lesson.domain,
         "context": lesson.context,
         "until": lesson.until,
@@ -120,6 +135,49 @@ def approve(store: Store, id: Id, reason: Reason = "") -> None:
 
 @group.command()
 @with_store
+def confirm(store: Store, id: Id) -> None:
+    """Make an unconfirmed lesson last."""
+    with store.open_agent(if_missing="refuse") as agent:
+        say(f"Confirmed. {_way_back(store, agent.lessons.confirm(id, user=store.user))}")
+
+
+@group.command()
+@with_store
+def reread(
+    store: Store,
+    yes: Annotated[bool, typer.Option("--yes", help="Retire them without asking.")] = False,
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A lesson to leave in force. Repeatable.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List the stored lessons that today's reader doubts, and offer to retire them. It covers all users, or --user."""
+    view: dict[str, Any] = {"user": store.user, "all_users": store.user is None}
+    with store.open_agent(if_missing="refuse") as agent:
+        spared = {agent.lessons.get(id, **view).id for id in keep or ()}
+        doubted = [it for it in agent.lessons.doubted(**view) if it.id not in spared]
+        if not as_json:
+            rows = ([it.id, it.user, it.text] for it in doubted)
+            print_table(["id", "user", "text"], rows, empty="The reader doubts no lesson.")
+        change = None
+        if doubted and (yes or (not as_json and _agrees(f"Retire these {len(doubted):,}, as one change?"))):
+            reason = "Read again, they do not seem meant to last."
+            change = agent.lessons.retire_many([it.id for it in doubted], reason=reason, **view)
+    if as_json:
+        print_json({"lessons": doubted, "change": change})
+    elif doubted:
+        say(f"Retired. {_way_back(store, change)}" if change else "Nothing was retired. Add --yes to retire them.")
+
+
+def _agrees(question: str) -> bool:
+    try:
+        return typer.confirm(question, err=True)
+    except typer.Abort:
+        return False
+
+
+@group.command()
+@with_store
 def retire(store: Store, id: Id, reason: Reason = "") -> None:
     """Take a lesson out of force."""
     with store.open_agent(if_missing="refuse") as agent:
@@ -135,6 +193,12 @@ def provenance(lesson: Lesson) -> str:
     times = f", {lesson.support} times in all" if lesson.support > 1 else ""
     words = f': "{lesson.source.words}"' if lesson.source.words else ""
     return f"{who[lesson.origin]} on {lesson.created_at:%Y-%m-%d %H:%M} UTC{times}{words}"
+
+
+def fact_source(fact: Memory) -> str:
+    return (
+        f'said by {fact.user or "the owner"} on {fact.at:%Y-%m-%d %H:%M} UTC: "{fact.metadata.get("words", fact.text)}"'
+    )
 
 
 def print_changes(changes: list[Change]) -> None:
@@ -163,6 +227,9 @@ def print_learned(store: Store, learned: Learned, *, as_json: bool) -> None:
         say(f"{result.action.capitalize()}{lesson}\n  {result.reason}")
         if result.change:
             say(f"  {_way_back(store, result.change)}")
+    for fact in learned.facts:
+        lapsed = fact.expires_at is not None and fact.expires_at <= now()
+        say(f"{'Forgot' if lapsed else 'Remembered'} {fact.id}: {fact.text}")
 
 
 def _way_back(store: Store, change: Change) -> str:

@@ -117,6 +117,13 @@ def show_chats(replay: ChatReplay, name: str) -> None:
         ["user", "status", "lesson"],
         [[_whose(it), it.status, short(it.text)] for it in replay.lessons],
     )
+    if replay.unconfirmed:
+        say(f"Rules that held for one conversation, and last if they are said again: {len(replay.unconfirmed):,}")
+    _section(
+        "Facts remembered",
+        ["user", "fact"],
+        [[short(it.user or "the owner", 30), short(it.text)] for it in replay.facts],
+    )
     _section(
         "Corrections that users had to repeat",
         ["user", "on lines", "lesson"],

@@ -8,7 +8,7 @@ import typer
 
 from hardwon.cli import hints
 from hardwon.cli.ask import EpisodeId
-from hardwon.cli.lessons import print_changes, provenance
+from hardwon.cli.lessons import fact_source, print_changes, provenance
 from hardwon.cli.options import AllUsers, Json, Reason, Store, with_store
 from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.records.errors import InputError
@@ -54,7 +54,8 @@ def why(store: Store, episode: EpisodeId, all_users: AllUsers = False, as_json: 
         "Lessons served": [f"{it.id}  {it.text}\n    {provenance(it)}; now {it.status}" for it in found.served],
         "Withheld, to measure their effect": [f"{it.id}  {it.text}" for it in found.withheld],
         "Workflow": [f"{workflow.name}, version {workflow.version}"] if workflow else [],
-        "Memories": [f"{it.id}  {short(it.text)}" for it in found.memories],
+        "Facts": [f"{it.id}  {it.text}\n    {fact_source(it)}" for it in found.memories if it.is_fact],
+        "Memories": [f"{it.id}  {short(it.text)}" for it in found.memories if not it.is_fact],
         "Similar past tasks": [f"{it.id}  {short(it.task)}" for it in found.examples],
         "Suggestion": [f"{short(suggestion.answer)} (confidence {suggestion.confidence:.0%})"] if suggestion else [],
         "Left out": [f"{it.id or it.part}  {it.reason}" for it in found.left_out],

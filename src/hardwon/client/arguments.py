@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from hardwon.learning.memories import new_memory
+from hardwon.memories.storing import new_memory
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Check

@@ -2,19 +2,19 @@
 
 import builtins
 import os
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn, Self
 
 from hardwon.client.arguments import batches
 from hardwon.client.connection import Connection, connect, segment
-from hardwon.learning.drafts import best_draft
-from hardwon.learning.episode_handle import EpisodeHandle
+from hardwon.client.episode_handle import EpisodeHandle
+from hardwon.drafts import best_draft
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import Begun, EpisodeRecord, Feedback
 from hardwon.records.errors import HardwonError, InputError
-from hardwon.records.lessons import Learned, Lesson, Violation
+from hardwon.records.lessons import Change, Learned, Lesson, Violation
 from hardwon.records.memories import Hit, Memory
 
 
@@ -74,6 +74,9 @@ class RemoteAgent(_Remote):
     def brief(self, task: str, *, user: str | None = None, **more: Any) -> Briefing:
         return self._connection.within(user=user).ask("/briefings", Briefing, {"task": task, **more})
 
+    def observe(self, message: str | Sequence[Mapping[str, Any]], *, user: str | None = None, **more: Any) -> Learned:
+        return self._connection.within(user=user).change("POST", "/messages", Learned, {"message": message, **more})
+
     def teach(self, text: str, *, user: str | None = None, **more: Any) -> Learned:
         return self._connection.within(user=user).change("POST", "/lessons", Learned, {"text": text, **more})
 
@@ -81,6 +84,9 @@ class RemoteAgent(_Remote):
 class RemoteLessons(_Remote):
     def get(self, id: str, **scope: Any) -> Lesson:
         return self._connection.get(f"/lessons/{segment(id)}", Lesson, **scope)
+
+    def confirm(self, id: str, *, user: str | None = None) -> Change:
+        return self._connection.within(user=user).change("POST", f"/lessons/{segment(id)}/confirm", Change)
 
     def list(self, **filters: Any) -> builtins.list[Lesson]:
         return list(self._connection.pages("/lessons", Lesson, **filters))

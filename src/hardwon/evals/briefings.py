@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hardwon.learning.briefing import Material, Request, compose, gather
-from hardwon.learning.space import Space
+from hardwon.briefing.assembly import Material, Request, compose, gather
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
+from hardwon.space import Space
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
+from hardwon.checks import validate_check
 from hardwon.files.jsonl import read_jsonl
 from hardwon.files.text import FilePath
-from hardwon.learning.checks import validate_check
 from hardwon.records import inputs
 from hardwon.records.cases import Case, from_fields
 from hardwon.records.errors import InputError

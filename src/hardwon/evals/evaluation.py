@@ -11,11 +11,11 @@ from hardwon.evals.briefings import prepare
 from hardwon.evals.cases import Cases, case_key, load_cases
 from hardwon.evals.running import Harness, mean_score, total
 from hardwon.evals.statistics import paired_interval, pass_k, sign_flip_p, wilson
-from hardwon.learning.space import Space
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import CaseResult, Comparison, Evaluation, Run
 from hardwon.records.identity import now
+from hardwon.space import Space
 
 _LEVEL = 0.05
 

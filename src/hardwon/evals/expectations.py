@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from hardwon.checks import run_check
 from hardwon.files.text import quoted
-from hardwon.learning.checks import run_check
 from hardwon.records.cases import Attempt, CallPattern, Case
 from hardwon.records.episodes import Step
 

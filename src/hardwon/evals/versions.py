@@ -6,9 +6,9 @@ from statistics import fmean
 
 from hardwon.evals.outcomes import satisfaction_of, success_of
 from hardwon.evals.statistics import wilson
-from hardwon.learning.space import Space
 from hardwon.records.effects import VersionResults
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import workflows
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -76,6 +77,17 @@ def read_turns(messages: list[Any], where: str) -> tuple[Turn, ...]:
             if text or not results:
                 _add_said(turns, text or NO_TEXT)
     return tuple(turn.close(f"{where}: a turn") for turn in turns if turn.said)
+
+
+def read_user_messages(messages: Sequence[Any], where: str) -> Iterator[tuple[str, str | None]]:
+    """Each of the user's messages by itself, with the assistant's last words before it."""
+    reply = None
+    for number, message in enumerate(messages, 1):
+        at = f"{where}, message {number}"
+        role, text = _role(message, at), _text(message.get("content"), at)
+        if role == "user" and text:
+            yield text, reply
+        reply = text if role == "assistant" and text else reply
 
 
 def _add_said(turns: list[_OpenTurn], text: str) -> None:

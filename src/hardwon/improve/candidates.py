@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from hardwon.briefing.assembly import Material
 from hardwon.evals.briefings import Prepared
-from hardwon.learning import precedence
-from hardwon.learning.briefing import Material
-from hardwon.learning.relations import relate
-from hardwon.learning.space import Space
-from hardwon.learning.workflows import live_version
+from hardwon.lessons import precedence
+from hardwon.lessons.relating import relate
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
 from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import Lesson
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import lessons, workflows
+from hardwon.workflows.versions import live_version
 
 Candidate = Lesson | Workflow
 

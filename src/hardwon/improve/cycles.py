@@ -11,12 +11,12 @@ from hardwon.improve.journal import Journal, summed
 from hardwon.improve.proposals import BudgetSpentError, Evidence, Proposal, Proposer
 from hardwon.improve.screening import Screening
 from hardwon.improve.trial import Gate, shortfall
-from hardwon.learning.space import Space
 from hardwon.records.cases import Case
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import new_id, now
 from hardwon.records.trials import Contender, Cycle, Ending, Improvement, Verdict
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import cycles, paid_runs, trials
 from hardwon.store.cycles import CycleState
 from hardwon.store.paid_runs import Spent

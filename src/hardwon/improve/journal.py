@@ -11,7 +11,6 @@ from sqlalchemy import Connection
 from hardwon.evals.cases import case_key, digest
 from hardwon.evals.running import Harness, total
 from hardwon.improve.proposals import BudgetSpentError
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
@@ -19,6 +18,7 @@ from hardwon.records.episodes import Step
 from hardwon.records.errors import HardwonError
 from hardwon.records.evaluations import Run
 from hardwon.records.identity import new_id
+from hardwon.space import Space
 from hardwon.store import erasure, paid_runs
 from hardwon.store.paid_runs import Payment, Spent
 

@@ -3,18 +3,19 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from hardwon.feedback.reader import describe_rule
 from hardwon.improve.candidates import Candidate, staleness
 from hardwon.improve.proposals import Proposal
-from hardwon.learning import teaching
-from hardwon.learning.lessons import draft_lessons
-from hardwon.learning.reading import describe_rule
-from hardwon.learning.space import Space
-from hardwon.learning.workflows import amend, live_version, write_version
+from hardwon.lessons import teaching
+from hardwon.lessons.revision import draft_lessons
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
+from hardwon.records.messages import Said
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import cycles, episodes, lessons, workflows
+from hardwon.workflows.versions import amend, live_version, write_version
 
 
 def by_id(space: Space, ids: Collection[str]) -> dict[str, Candidate]:
@@ -79,8 +80,8 @@ def unstored(space: Space, proposal: Proposal) -> Candidate:
     """The candidate that a proposal would become."""
     if proposal.workflow is None:
         text = proposal.text.strip()
-        rule = replace(describe_rule(text, encoder=space.encoder, now=now()), text=text)
-        (draft,) = draft_lessons(space, [rule], origin="inferred", user=None)
+        rule = replace(describe_rule(text, now=now()), text=text)
+        (draft,) = draft_lessons(space, [rule], origin="inferred", said=Said(None))
         return replace(draft.lesson, status="pending", **_terms(proposal).checked())
     versions = _versions(space, proposal.workflow)
     live = live_version(versions)

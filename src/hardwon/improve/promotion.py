@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hardwon.improve.candidates import Candidate, staleness, stored
-from hardwon.learning.lessons import Draft, Revision, revising
-from hardwon.learning.space import Space
-from hardwon.learning.workflows import amend, make_live
+from hardwon.lessons.revision import Draft, Revision, revising
 from hardwon.records import inputs
 from hardwon.records.lessons import Change, Lesson
 from hardwon.records.trials import Verdict
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import paid_runs, trials
+from hardwon.workflows.versions import amend, make_live
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.cases import Case
 from hardwon.records.episodes import EpisodeRecord, Step
 from hardwon.records.errors import HardwonError
 from hardwon.records.limits import MAX_LESSON, MAX_TEXT
+from hardwon.space import Space
 from hardwon.store import episodes
 
 

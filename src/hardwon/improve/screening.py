@@ -10,11 +10,11 @@ from hardwon.improve.candidates import Candidate, arms_of
 from hardwon.improve.journal import Journal, Try
 from hardwon.improve.pool import unstored
 from hardwon.improve.proposals import Proposal, Result
-from hardwon.learning.space import Space
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Run
+from hardwon.space import Space
 
 
 class Screening:

@@ -13,14 +13,14 @@ from hardwon.improve.candidates import Arms, Candidate, arms_of, staleness, stor
 from hardwon.improve.journal import Budget, Crew, EndedElsewhereError, Journal, Try
 from hardwon.improve.promotion import Terms, conclude
 from hardwon.improve.proposals import BudgetSpentError
-from hardwon.learning.regressions import regression_cases
-from hardwon.learning.space import Space
+from hardwon.lessons.regressions import regression_cases
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
 from hardwon.records.trials import Decision, TrialCase, Verdict
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import trials
 from hardwon.store.rows import columns_of
 

@@ -8,15 +8,20 @@ from typing import Any
 
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
-from hardwon.files.messages import Turn, read_turns
-from hardwon.integrations.hurry import hurried
-from hardwon.learning.drafts import retry_note
+from hardwon.drafts import retry_note
+from hardwon.embedding.remembering import Remembering
+from hardwon.feedback.reader import read_message
+from hardwon.files.messages import NO_TEXT, Turn, read_turns
 from hardwon.records.episodes import BROKE
+from hardwon.records.identity import now
 from hardwon.records.lessons import Violation
 from hardwon.store import turns as stored_turns
 
 Message = Mapping[str, Any]
 OnReply = Callable[[Episode, Sequence[Violation]], None]
+_LONGEST_HURRIED = 300
+"""Characters."""
+_MOST_CAUGHT_UP = 50
 
 
 @dataclass(slots=True)
@@ -43,7 +48,7 @@ class ChatTurn:
     ) -> "ChatTurn | None":
         """Learn from the user's latest message and brief it. None when the messages hold no words of a user.
 
-        In a `hurry`, only a plain correction is learned first, and no model is waited for: see `unread`.
+        In a `hurry`, only a short message that teaches is learned first, and no model is waited for: see `unread`.
         """
         turns = read_turns([dict(message) for message in messages], "messages")
         if not turns:
@@ -52,12 +57,11 @@ class ChatTurn:
         episode = _find(agent, turn, user, session, unfinished=True) if turn.steps else None
         unread = None
         if episode is None:
-            if len(turns) > 1:
-                learn = partial(_learn, before=turns[-2], turn=turn, user=user, session=session)
-                if reader := hurried(agent, turn.said, turns[-2].reply) if hurry else agent:
-                    learn(agent := reader)
-                else:
-                    unread = learn
+            learn = partial(_learn, turns=turns, user=user, session=session)
+            if reader := _hurried(agent, turns) if hurry else agent:
+                learn(agent := reader)
+            else:
+                unread = learn
             episode = agent.begin(turn.said, user=user, session=session, context=context, ref=_ref(turn))
         for step in turn.steps[len(episode.steps) :]:
             episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
@@ -102,17 +106,33 @@ def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, un
     return None
 
 
-def _learn(agent: Agent, *, before: Turn, turn: Turn, user: str | None, session: str | None) -> None:
-    _previous(agent, before, user, session).feedback(turn.said, key=_ref(turn))
+def _hurried(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
+    """If a short message teaches something, a handle that learns it and briefs it quickly, with no language model."""
+    message, reply = turns[-1].said, turns[-2].reply if len(turns) > 1 else None
+    if len(message) > _LONGEST_HURRIED or not (reading := read_message(message, reply=reply, now=now())).teaches:
+        return None
+    encoder = agent._space.encoder
+    if encoder is not None:
+        encoder = Remembering(
+            encoder, [message, *(it.text for it in reading.rules), *(it.text for it in reading.facts)]
+        )
+    return Agent(replace(agent._space, model=None, encoder=encoder))
 
 
-def _previous(agent: Agent, turn: Turn, user: str | None, session: str | None) -> Episode:
-    if episode := _find(agent, turn, user, session, unfinished=False):
-        return episode
-    # That reply was written without us, so no lesson was served and none may be credited.
-    episode = agent.begin(turn.said, user=user, session=session, ref=_ref(turn), max_tokens=0)
-    episode.finish(turn.reply or "")
-    return episode
+def _learn(agent: Agent, *, turns: Sequence[Turn], user: str | None, session: str | None) -> None:
+    *earlier, turn = turns
+    if not earlier:
+        if turn.said != NO_TEXT:
+            agent.observe(turn.said, user=user, session=session)
+        return
+    if not (previous := _find(agent, earlier[-1], user, session, unfinished=False)):
+        # The chat began without us: its messages are unread, and no lesson was served, so none may be credited.
+        agent.observe(
+            [{"role": "user", "content": it.said} for it in earlier[-_MOST_CAUGHT_UP:]], user=user, session=session
+        )
+        previous = agent.begin(earlier[-1].said, user=user, session=session, ref=_ref(earlier[-1]), max_tokens=0)
+        previous.finish(earlier[-1].reply or "")
+    previous.feedback(turn.said, key=_ref(turn))
 
 
 def _briefed(messages: Sequence[Message], briefing: str) -> list[Message]:

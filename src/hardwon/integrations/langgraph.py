@@ -11,7 +11,7 @@ from typing import Any
 
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
-from hardwon.learning import memories
+from hardwon.memories import storing as memories
 from hardwon.records.errors import MissingExtraError, NotFoundError
 from hardwon.records.identity import now
 from hardwon.records.memories import Hit, Memory

@@ -15,8 +15,8 @@ from pydantic_core import to_json, to_jsonable_python
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.api.episodes import Episode
+from hardwon.drafts import retry_note
 from hardwon.integrations.chat import OnReply
-from hardwon.learning.drafts import retry_note
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
 
@@ -103,6 +103,8 @@ class Learning(AbstractCapability[Any]):
             return previous if previous and previous.ending is None else None
         if previous and previous.reply is not None:
             previous.feedback(said)
+        else:
+            agent.observe(said, user=user, session=ctx.conversation_id)
         return agent.begin(said, user=user, session=ctx.conversation_id, context=self.context)
 
     def _record(

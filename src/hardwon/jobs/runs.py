@@ -18,9 +18,9 @@ from pydantic import TypeAdapter
 from hardwon.evals.running import Harness
 from hardwon.improve.journal import Budget, EndedElsewhereError, Try, run_of
 from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, patiently, told
-from hardwon.learning.space import Space
 from hardwon.records.errors import ConflictError
 from hardwon.records.evaluations import Run
+from hardwon.space import Space
 from hardwon.store import erasure, handed_runs, queue, trials
 
 _log = logging.getLogger("hardwon.jobs")

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from hardwon.learning import large
-from hardwon.learning.space import Space
+from hardwon.memories import large
 from hardwon.records.errors import HardwonError
 from hardwon.records.identity import Scope, now
 from hardwon.records.jobs import Job, JobKind
+from hardwon.space import Space
 from hardwon.store import handed_runs, jobs
 from hardwon.store.database import Database
 from hardwon.store.nearest import shelves

@@ -153,6 +153,7 @@ class _Shift:
         return [
             *self._harnesses,
             jobs.queue_of(home.scope(), "reflection", None),
+            jobs.queue_of(home.scope(), "reading", None),
             *([jobs.queue_of(home.scope(), "feedback", None)] if home.model else []),
             *([jobs.queue_of(home.scope(), "reembedding", home.encoder.name)] if home.encoder else []),
             *(jobs.queue_of(it.space.scope(), it.kind, it.subject) for it in self._worker.routines),

@@ -4,9 +4,9 @@ from hardwon.evals.running import Harness
 from hardwon.improve.journal import Budget
 from hardwon.improve.promotion import Terms
 from hardwon.improve.trial import Gate
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
+from hardwon.space import Space
 from hardwon.store import erasure
 
 

@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from hardwon.admin.reembedding import reembed
 from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, told
-from hardwon.learning import feedback
-from hardwon.learning.reembedding import reembed
-from hardwon.learning.space import Space
+from hardwon.jobs.unread import read_late
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.jobs import Job
+from hardwon.space import Space
 from hardwon.store import erasure, jobs
 
 _log = logging.getLogger("hardwon.jobs")
@@ -71,8 +71,8 @@ def _attempt(space: Space, job: Job, options: Mapping[str, bool], means: Means) 
 
 def _work(space: Space, job: Job, options: Mapping[str, bool], means: Means) -> Sequence[str]:
     match job.kind:
-        case "feedback":
-            return feedback.read_late(replace(space, trusted=options["trusted"]), job.user, job.subject or "")
+        case "feedback" | "reading":
+            return read_late(space, job, options)
         case "reflection":
             from hardwon.improve.reflection import reflect
 

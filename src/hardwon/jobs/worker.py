@@ -9,9 +9,9 @@ from functools import partial
 
 from hardwon.jobs.schedule import Chore, Routine, surviving
 from hardwon.jobs.tasks import Improver, Means, perform
-from hardwon.learning.space import Space
 from hardwon.records.cases import Solve
 from hardwon.records.jobs import Job
+from hardwon.space import Space
 from hardwon.store.queue import DEAD_AFTER
 
 _log = logging.getLogger("hardwon.jobs")

@@ -140,3 +140,9 @@ class Feedback:
     rules: tuple[RuleReceipt, ...]
     error: str | None
     at: datetime
+    facts: tuple[str, ...] = ()
+    """The ids of the facts that it added or changed."""
+
+    @property
+    def is_unread(self) -> bool:
+        return self.action == "failed" and not self.rules

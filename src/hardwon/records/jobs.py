@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-JobKind = Literal["feedback", "reflection", "reembedding", "improvement"]
+JobKind = Literal["feedback", "reading", "reflection", "reembedding", "improvement"]
 JobStatus = Literal["waiting", "running", "done", "parked"]
 
 

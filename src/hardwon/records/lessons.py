@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from hardwon.records.memories import Memory
+
 Origin = Literal["operator", "user", "inferred"]
 Status = Literal["pending", "probation", "active", "replaced", "retired"]
 FeedbackKind = Literal["correction", "fix", "praise", "none"]
-Action = Literal["added", "reinforced", "replaced", "ignored", "failed"]
+Action = Literal["added", "reinforced", "replaced", "retired", "ignored", "failed"]
 Relation = Literal["repeat", "reversal", "exception", "unrelated", "unsure"]
 
 IN_FORCE: tuple[Status, ...] = ("probation", "active")
+MANY = "several lessons"
+"""The subject of a change to more lessons than one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +38,39 @@ class Rule:
     standing: bool = False
     context: str | None = None
     until: datetime | None = None
+    lasting: bool = True
+    """False if it may be meant only for the work in hand."""
+    confidence: float | None = None
+    """The reader's chance that it is meant to last."""
+    demand: bool = False
+    """It claims a right, which only an operator can grant."""
+
+
+@dataclass(frozen=True, slots=True)
+class StatedFact:
+    """What someone said about themselves or their work, before it is stored as a memory."""
+
+    text: str
+    words: str
+    """The sentence it was read from, verbatim."""
+    until: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What a message means as feedback. Only a correction has rules."""
+    """What a message means. It is a correction if one of its rules is lasting."""
 
     kind: FeedbackKind
     rules: tuple[Rule, ...] = ()
+    facts: tuple[StatedFact, ...] = ()
+    forgets: tuple[str, ...] = ()
+    """The words that ask for something to be forgotten."""
+    promising: bool = False
+    """It may hold more than was found, so a language model's reading is worth the call."""
+
+    @property
+    def teaches(self) -> bool:
+        return bool(self.rules or self.facts or self.forgets)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -77,6 +106,14 @@ class Lesson:
     may_conflict_with: tuple[str, ...] = ()
     review: str | None = None
     """Why an operator should look at it, if they should."""
+    session: str | None = None
+    """None if the lesson lasts; else the one session that it holds in."""
+    unconfirmed: bool = False
+    """It may have been meant only for the work in hand. It holds for its session, or is pending if it had none."""
+    confidence: float | None = None
+    """The reader's chance that it was meant to last; None if it was not read from a message."""
+    said_at: datetime | None = None
+    """When it was last said or taken back; None if it comes from a log with no dates, and so gives way to any other."""
     created_at: datetime
     updated_at: datetime
 
@@ -95,13 +132,17 @@ class Change:
     action: str
     """What was done, such as "added", "replaced", "retired", "promoted" or "undone"."""
     subject: str
-    """The id of the lesson, or the name of the workflow."""
+    """The id of the lesson or fact, the name of the workflow, or MANY."""
     by: Origin
     user: str | None
     reason: str
     evidence: Mapping[str, Any]
     at: datetime
     undone_by: str | None = None
+
+    @property
+    def is_to_fact(self) -> bool:
+        return self.subject.startswith("mem_")
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -116,9 +157,13 @@ class RuleResult:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Learned(RuleResult):
-    """What one piece of feedback did. The inherited fields describe the first rule found."""
+    """What one message, or one piece of feedback, did. The inherited fields describe the first rule found."""
 
     kind: FeedbackKind
     results: tuple[RuleResult, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
+    """Those that it added or changed."""
+    facts: tuple[Memory, ...] = ()
+    """Likewise. One that it took back has expired."""
     error: str | None = None
     """Why the model could not read the message, if it could not. The model-free reader then stood in."""

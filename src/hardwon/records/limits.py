@@ -11,3 +11,5 @@ MAX_JSON = 1_000_000
 MAX_DEPTH = 32
 MAX_STEPS = 1_000
 BRIEFING_TOKENS = 800
+MAX_PER_MESSAGE = 50
+"""Rules, and facts, learned from one message."""

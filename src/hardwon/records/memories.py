@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+FACT = "hardwon.fact"
+"""In the metadata of a memory that was drawn from a message."""
+
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Memory:
@@ -22,6 +25,10 @@ class Memory:
     updated_at: datetime
     duplicate: bool = field(default=False, compare=False)
     """True only in the result of an add that found this memory already there."""
+
+    @property
+    def is_fact(self) -> bool:
+        return FACT in self.metadata
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from hardwon.records.lessons import Lesson, Violation
+from hardwon.records.memories import Memory
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,6 +94,10 @@ class ChatReplay:
     """How many conversations carried a result."""
     successes: int
     lessons: tuple[Lesson, ...]
+    """The lasting ones that it taught, less those that were replaced or taken back."""
+    unconfirmed: tuple[Lesson, ...] = ()
+    """Those that held only for their conversation."""
+    facts: tuple[Memory, ...] = ()
     repeated: tuple[RepeatedCorrection, ...]
     caught: tuple[CaughtReply, ...]
     warnings: tuple[str, ...] = ()

@@ -3,19 +3,21 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from hardwon.learning import drafts, loop
-from hardwon.learning import feedback as learning
-from hardwon.learning.briefing import Request
-from hardwon.learning.space import Space
-from hardwon.recall.embedder import Vectors
+from hardwon import drafts, loop, observing
+from hardwon.briefing.assembly import Request
+from hardwon.embedding.embedder import Vectors
+from hardwon.feedback.given import Given
 from hardwon.records.episodes import BROKE, REPLAYED, EpisodeRecord, Feedback
 from hardwon.records.lessons import Lesson
+from hardwon.records.memories import Memory
+from hardwon.records.messages import Observed, Said
 from hardwon.records.replays import CaughtReply, ChatReplay, RepeatedCorrection
 from hardwon.replay.logs import ChatPlan, Exchange, played_out
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
 from hardwon.replay.traces import replayed_before, vectors_of
-from hardwon.store import feedback, lessons
+from hardwon.space import Space
+from hardwon.store import feedback, lessons, memories
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,21 +40,28 @@ def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay
     new = [exchange for name, exchange in zip(names, exchanges, strict=True) if name not in recorded]
     vectors = vectors_of(space, [exchange.turn.said for exchange in new])
     sessions: dict[int, str] = {}
+    opened: dict[int, Observed] = {}
     progress("Learning", 0, len(exchanges))
     for position, (name, exchange) in enumerate(zip(names, exchanges, strict=True)):
         chat = exchange.conversation
         session = sessions.setdefault(id(chat), chat.id or name)
+        if exchange.opening:
+            opened[position] = observing.observe_one(space, exchange.opening, Said(chat.user, session, chat.at), name)
         if name not in recorded:
             recorded[name] = _Recorded.of(_record(space, exchange, name, session, next(vectors)))
         for key, message in zip(keys[position], exchange.feedback, strict=True):
             if key not in heard or heard[key].action == "failed":
                 episode = heard[key].episode if key in heard else recorded[name].id
-                learning.learn(space, space.scope(chat.user), episode, learning.given(message, None, None, key))
+                loop.feedback(space, space.scope(chat.user), episode, Given(message, None, None, key, logged=True))
         progress("Learning", position + 1, len(exchanges))
 
     # The summary is read from the store, so that a rerun gives the same one.
     heard = _feedback_by_key(space)
-    said = [(it.conversation.line, heard[key]) for it, own in zip(exchanges, keys, strict=True) for key in own]
+    said = [
+        (exchange.conversation.line, message)
+        for position, exchange in enumerate(exchanges)
+        for message in filter(None, [opened.get(position), *(heard[key] for key in keys[position])])
+    ]
     replies = [(exchange, recorded[name]) for name, exchange in zip(names, exchanges, strict=True)]
     return _summary(space, plan, said, replies, len({id(exchange.conversation) for exchange in new}))
 
@@ -60,8 +69,8 @@ def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay
 def _record(space: Space, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
     chat, turn = exchange.conversation, exchange.turn
     metadata = {key: value for key, value in chat.metadata.items() if key != BROKE}
-    request = Request(turn.said, chat.user, metadata={**metadata, REPLAYED: name})
-    opening = loop.prepare(space, request, session=session, ref=chat.id, at=chat.at, vector=vector)
+    request = Request(turn.said, chat.user, metadata={**metadata, REPLAYED: name}, session=session)
+    opening = loop.prepare(space, request, ref=chat.id, at=chat.at, vector=vector)
     episode = opening.episode
     if turn.reply and (broken := drafts.violations(drafts.checked_lessons(space, episode, vector), turn.reply)):
         # Kept now, since a later check would hold the reply to the lessons that it taught.
@@ -82,7 +91,7 @@ def _feedback_by_key(space: Space) -> dict[str, Feedback]:
 def _summary(
     space: Space,
     plan: ChatPlan,
-    said: Sequence[tuple[int, Feedback]],
+    said: Sequence[tuple[int, Feedback | Observed]],
     replies: Sequence[tuple[Exchange, _Recorded]],
     new_conversations: int,
 ) -> ChatReplay:
@@ -90,14 +99,14 @@ def _summary(
     repeated = set()
     for line, given in said:
         for rule in given.rules:
-            if rule.lesson and rule.action != "ignored":
+            if rule.lesson and rule.action not in ("ignored", "retired"):
                 lines.setdefault(rule.lesson, []).append(line)
                 repeated |= {rule.lesson} if rule.action == "reinforced" else set()
     known = _lessons(space, [*lines, *(id for _, episode in replies for id in episode.broke)])
     taught = tuple(known[id] for id in lines if id in known)
     again = [RepeatedCorrection(lesson=it, lines=tuple(lines[it.id])) for it in taught if it.id in repeated]
     warnings = list(plan.warnings)
-    if any(lesson.user is None for lesson in taught):
+    if any(lesson.user is None and not lesson.unconfirmed for lesson in taught):
         warnings.append('The log names no user, so its lessons apply to everyone. A "user" on each line prevents that.')
     if errors := [given.error for _, given in said if given.error]:
         warnings.append(f"The model failed on {len(errors):,} of the messages, which were read without it. {errors[0]}")
@@ -107,7 +116,9 @@ def _summary(
         episodes=len(replies),
         results=sum(chat.has_result for chat in plan.conversations),
         successes=sum((chat.score or 0) > 0.5 if chat.success is None else chat.success for chat in plan.conversations),
-        lessons=taught,
+        lessons=tuple(it for it in taught if not it.unconfirmed and it.status not in ("replaced", "retired")),
+        unconfirmed=tuple(it for it in taught if it.unconfirmed and it.status not in ("replaced", "retired")),
+        facts=_facts(space, [id for _, given in said for id in given.facts]),
         repeated=tuple(sorted(again, key=lambda it: -len(it.lines))),
         caught=tuple(caught for exchange, episode in replies for caught in _caught(exchange, episode, known)),
         warnings=tuple(warnings),
@@ -117,6 +128,11 @@ def _summary(
 def _lessons(space: Space, ids: Iterable[str]) -> dict[str, Lesson]:
     with space.database.read() as connection:
         return {it.id: it for it in lessons.get_many(connection, space.scope(all_users=True), set(ids))}
+
+
+def _facts(space: Space, ids: Iterable[str]) -> tuple[Memory, ...]:
+    with space.database.read() as connection:
+        return tuple(memories.get_many(connection, space.scope(all_users=True), dict.fromkeys(ids)))
 
 
 def _caught(exchange: Exchange, episode: _Recorded, known: Mapping[str, Lesson]) -> list[CaughtReply]:

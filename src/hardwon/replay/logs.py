@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 
+from hardwon import loop
 from hardwon.files.chats import Conversation, read_chats
 from hardwon.files.messages import Turn
 from hardwon.files.sources import Source
-from hardwon.learning import loop
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, Served
 from hardwon.records.errors import InputError
@@ -27,6 +27,8 @@ class Exchange:
     feedback: tuple[str, ...]
     story: str
     """A digest of the conversation up to here. It stays the same when the conversation goes on in a later log."""
+    opening: str | None
+    """The conversation's first message, if this is its first exchange. No reply came before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,12 +65,24 @@ def _exchanges(chat: Conversation) -> Iterator[Exchange]:
         whole = Turn(chat.turns[0].said, reply, tuple(step for turn in chat.turns for step in turn.steps))
         # The nameless user of a graded run is a customer or a simulation, whose wishes must not become everyone's.
         feedback = tuple(turn.said for turn in chat.turns[1:]) if chat.user else ()
-        yield Exchange(chat, whole, feedback, _digest(story, list(map(_content, chat.turns)), chat.success, chat.score))
+        yield Exchange(
+            chat,
+            whole,
+            feedback,
+            _digest(story, list(map(_content, chat.turns)), chat.success, chat.score),
+            whole.said if chat.user else None,
+        )
         return
     for position, turn in enumerate(chat.turns):
         story = _digest(story, _content(turn))
         if turn.reply or turn.steps:
-            yield Exchange(chat, turn, tuple(after.said for after in chat.turns[position + 1 : position + 2]), story)
+            yield Exchange(
+                chat,
+                turn,
+                tuple(after.said for after in chat.turns[position + 1 : position + 2]),
+                story,
+                None if position else turn.said,
+            )
 
 
 def _content(turn: Turn) -> object:

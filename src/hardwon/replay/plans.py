@@ -3,13 +3,13 @@
 from hardwon.files.chats import is_chat_log
 from hardwon.files.sources import open_source
 from hardwon.files.text import FilePath
-from hardwon.learning.space import Space
 from hardwon.records.replays import ChatReplay, TableReplay
 from hardwon.replay.chats import replay_chats
 from hardwon.replay.history import TablePlan, plan_table
 from hardwon.replay.logs import ChatPlan, plan_chats
 from hardwon.replay.options import Progress, ReplayOptions
 from hardwon.replay.tables import replay_table
+from hardwon.space import Space
 
 
 def replay(

@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from hardwon.learning import loop
-from hardwon.learning.briefing import Request, compose, gather
-from hardwon.learning.explain import briefing_again
-from hardwon.learning.precedents import learn_ahead
-from hardwon.learning.space import Space
-from hardwon.recall.cache import IndexCache
-from hardwon.recall.embedder import Vectors
+from hardwon import loop
+from hardwon.briefing.assembly import Request, compose, gather
+from hardwon.briefing.explain import briefing_again
+from hardwon.embedding.embedder import Vectors
 from hardwon.records.episodes import REPLAYED, EpisodeRecord, Share
 from hardwon.records.replays import TableReplay
 from hardwon.replay import scores
@@ -19,9 +16,12 @@ from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
 from hardwon.replay.scores import Guess
 from hardwon.replay.traces import replayed_before, vectors_of
+from hardwon.search.cache import IndexCache
+from hardwon.space import Space
 from hardwon.store import episodes
 from hardwon.store.agents import AgentState
 from hardwon.store.rows import chunked
+from hardwon.suggestion.precedents import learn_ahead
 
 _ROWS_PER_WRITE = 64
 _CACHE_BYTES = 512 * 2**20

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from hardwon.learning.space import Space
-from hardwon.recall.embedder import Vectors
+from hardwon.embedding.embedder import Vectors
 from hardwon.records.episodes import REPLAYED, EpisodeRecord
+from hardwon.space import Space
 from hardwon.store import episodes
 
 _FIRST_BATCH = 64

@@ -5,14 +5,15 @@ import re
 from typing import Literal, get_args
 
 from hardwon.api.agent import Agent
-from hardwon.learning.lessons import draft_lessons, revising
-from hardwon.learning.reading import describe_rule, read_message
+from hardwon.feedback.reader import describe_rule, read_message
+from hardwon.lessons.revision import draft_lessons, revising
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval, ApprovalStatus
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Rule
 from hardwon.records.limits import MAX_LESSON
+from hardwon.records.messages import Said
 from hardwon.store import approvals, sessions
 
 _NEEDS_ATTENTION: tuple[ApprovalStatus, ...] = ("pending", "approved", "running", "unknown")
@@ -76,7 +77,7 @@ class Approvals:
         space, scope = self._space, self._space.scope(approval.user)
         learner = None if inputs.flag(for_everyone, "for_everyone") else approval.user
         rules = self._rules(reason, for_everyone) if reason and not approve else ()
-        drafts = draft_lessons(space, rules, origin="operator", user=learner, episodes=[approval.episode])
+        drafts = draft_lessons(space, rules, origin="operator", said=Said(learner), episodes=[approval.episode])
         with revising(space, learner, drafts) as revision:
             status: ApprovalStatus = "approved" if approve else "declined"
             if not approvals.move(revision.connection, scope, id, was="pending", status=status, **log):
@@ -91,8 +92,8 @@ class Approvals:
 
     def _rules(self, reason: str, for_everyone: bool) -> tuple[Rule, ...]:
         """The reader is wary of false lessons. Here the operator's own words or flag can settle that it is one."""
-        encoder = self._space.encoder
-        rules = read_message(reason, reply=None, encoder=encoder, now=now()).rules
+        found = read_message(reason, now=now(), is_correction=True).rules
+        rules = tuple(rule for rule in found if rule.lasting)
         if not rules and (for_everyone or _PLAINLY_A_RULE.match(reason)):
-            return (describe_rule(reason, encoder=encoder, now=now()),)
+            return (describe_rule(reason, now=now()),)
         return rules

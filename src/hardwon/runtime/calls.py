@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.episodes import Step
@@ -17,6 +16,7 @@ from hardwon.runtime.execution import UNKNOWN, Ran, describe, execute, storable
 from hardwon.runtime.progress import Call
 from hardwon.runtime.tools import Tool, ToolError
 from hardwon.runtime.tracing import fail, span
+from hardwon.space import Space
 from hardwon.store import approvals
 
 _GRACE_SECONDS = 60

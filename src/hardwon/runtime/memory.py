@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from hardwon.learning.wording import count_tokens, inline
+from hardwon.briefing.wording import count_tokens, inline
 from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Exchange, Session
 from hardwon.runtime.context import Context

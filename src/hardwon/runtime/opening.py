@@ -1,41 +1,33 @@
-"""Open a message's episode, and learn from the message: as feedback on the reply before it, or for its rules."""
+"""Open a message's episode, and learn from the message: as feedback on the reply before it, or by itself."""
 
 from dataclasses import replace
 
+from hardwon import loop
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
-from hardwon.learning import feedback, loop
-from hardwon.learning.briefing import Request
-from hardwon.learning.echo import own_words
-from hardwon.learning.reading import read_message
-from hardwon.learning.space import Space
-from hardwon.recall.remembering import Remembering
+from hardwon.briefing.assembly import Request
+from hardwon.embedding.remembering import Remembering
+from hardwon.feedback.given import given
+from hardwon.observing import observe
 from hardwon.records import inputs
-from hardwon.records.identity import now
 from hardwon.records.lessons import Learned
+from hardwon.records.messages import Said
 
 
 def open_episode(
-    agent: Agent, request: Request, *, session: str, ref: str | None, previous: str | None
+    agent: Agent, request: Request, *, ref: str | None, previous: str | None
 ) -> tuple[Episode, Learned | None]:
     # Checked first, so that a message which is refused has taught nothing.
     inputs.optional_name(ref, "ref")
-    space, learned = agent._space, None
+    space, scope = agent._space, agent._space.scope(request.user)
     if space.encoder is not None:
         space = replace(space, encoder=Remembering(space.encoder))
-    scope, said = space.scope(request.user), feedback.given(request.task, None, None, None)
-    if previous is not None:
-        learned = feedback.learn(space, scope, previous, said)
-    opening = loop.prepare(space, request, session=session, ref=ref, at=None)
+    learned: Learned | None
+    if previous is None:
+        heard = observe(space, request.task, Said(request.user, request.session))
+        learned = heard if heard.results or heard.facts else None
+    else:
+        learned = loop.feedback(space, scope, previous, given(request.task, None, None, None))
+    opening = loop.prepare(space, request, ref=ref)
     loop.record_all(space, [opening])
-    record = opening.episode
-    # A first message has no reply to judge, so only its rules count. They are in force for its own reply.
-    if previous is None and _states_a_rule(space, request.task):
-        learned = feedback.learn(space, scope, record.id, said)
-        opening = loop.prepare(space, request, session=session, ref=ref, at=None)
-        record = loop.amend(space, scope, record.id, lambda it: replace(it, served=opening.episode.served))
-    return Episode(space, scope, record, opening.briefing, opening.vector), learned
-
-
-def _states_a_rule(space: Space, message: str) -> bool:
-    return bool(read_message(own_words(message), reply=None, encoder=space.encoder, now=now()).rules)
+    return Episode(space, scope, opening.episode, opening.briefing, opening.vector), learned

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
-from hardwon.learning.briefing import Request
-from hardwon.learning.space import Space
+from hardwon.briefing.assembly import Request
 from hardwon.llm import LanguageModel
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
@@ -32,6 +31,7 @@ from hardwon.runtime.progress import Decider, Progress
 from hardwon.runtime.setup import Setup
 from hardwon.runtime.tools import Tool
 from hardwon.runtime.turn import PROGRESS, Turn, cancelled
+from hardwon.space import Space
 from hardwon.store import sessions
 
 if TYPE_CHECKING:
@@ -113,11 +113,13 @@ class Runtime:
         Bad input and a broken set-up raise. Whatever goes wrong after that is a named ending.
         """
         inputs.text(message, "message")
-        request = Request(message, user, context, inputs.metadata(metadata), workflow, self.bounds.briefing_tokens)
+        request = Request(
+            message, user, context, inputs.metadata(metadata), workflow, self.bounds.briefing_tokens, session
+        )
         history = self.session(session, user=user).history
         tools = self._prepare()
         previous = history[-1].episode if history else None
-        episode, learned = open_episode(self.agent, request, session=session, ref=ref, previous=previous)
+        episode, learned = open_episode(self.agent, request, ref=ref, previous=previous)
         if (facts := memory.stated_facts(message)) or not history:
             _note(self.agent._space.drawn_from([episode.id]), user, session, facts)
         return replace(Turn(self._setup, tools, episode, Progress()).run(), learned=learned)

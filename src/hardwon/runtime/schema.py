@@ -10,7 +10,7 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_core import from_json
 
-from hardwon.learning.wording import inline
+from hardwon.briefing.wording import inline
 from hardwon.llm import LanguageModel
 from hardwon.runtime.execution import storable
 from hardwon.runtime.native import dialogue, said

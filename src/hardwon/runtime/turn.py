@@ -11,10 +11,10 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from hardwon import drafts, loop
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
-from hardwon.learning import drafts, loop
-from hardwon.learning.drafts import advance
+from hardwon.drafts import advance
 from hardwon.records.approvals import Approval
 from hardwon.records.briefing import Drafted
 from hardwon.records.conversations import Ending, Exchange, Reply, Session

@@ -1,25 +1,27 @@
-"""The log of changes to lessons and workflows. Each holds the edits it made, so that it can be taken back."""
+"""The log of changes to lessons, workflows and facts. Each holds the edits it made, so that it can be taken back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Text, cast, or_, select
 
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.lessons import Change, Origin
-from hardwon.store import agents, rows
-from hardwon.store.schema.core import changes, lessons, workflows
+from hardwon.records.lessons import MANY, Change, Origin
+from hardwon.store import agents, cards, rows
+from hardwon.store.schema.columns import Moment
+from hardwon.store.schema.core import changes, lessons, memories, workflows
 
-_TABLES = {"lessons": lessons, "workflows": workflows}
+_TABLES = {"lessons": lessons, "workflows": workflows, "memories": memories}
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
     """One column of one row, from an old value to a new one. Users' words never go here."""
 
-    table: Literal["lessons", "workflows"]
+    table: Literal["lessons", "workflows", "memories"]
     id: str
     column: str
     old: Any
@@ -55,7 +57,7 @@ def make(
         evidence=evidence or {},
         at=now(),
     )
-    logged = [astuple(edit) for edit in edits]
+    logged = [[it.isoformat() if isinstance(it, datetime) else it for it in astuple(edit)] for edit in edits]
     connection.execute(changes.insert(), rows.key(scope) | rows.columns_of(change) | {"edits": logged})
     return change
 
@@ -67,7 +69,16 @@ def undo(connection: Connection, scope: Scope, id: str, *, by: Origin, reason: s
     scope.require_own(row.user, f"The change {id}")
     if row.undone_by:
         raise ConflictError(f"The change {id} was already undone, by {row.undone_by}.")
-    edits = [Edit(*edit).reverse() for edit in reversed(row.edits)]
+    edits = [_logged(*edit).reverse() for edit in reversed(row.edits)]
+    if row.user is None and row.subject == MANY:
+        # Some of the lessons may have been erased with their users.
+        left = {
+            it.id
+            for it in rows.by_ids(
+                connection, select(lessons.c.id).where(rows.of_agent(lessons, scope)), {it.id for it in edits}
+            )
+        }
+        edits = [edit for edit in edits if edit.id in left]
     undoing = make(
         connection,
         scope,
@@ -105,11 +116,19 @@ def history(connection: Connection, scope: Scope, subject: str | None = None) ->
     return sorted((rows.record_of(Change, row) for row in connection.execute(query)), key=lambda change: change.id)
 
 
+def _logged(table: Any, id: str, column: str, *values: Any) -> Edit:
+    if isinstance(_TABLES[table].c[column].type, Moment):
+        values = tuple(it and datetime.fromisoformat(it) for it in values)
+    return Edit(table, id, column, *values)
+
+
 def _apply(connection: Connection, scope: Scope, edit: Edit, revision: int) -> None:
     table = _TABLES[edit.table]
     one = (rows.of_agent(table, scope), table.c.id == edit.id)
     found = connection.execute(select(table.c[edit.column]).where(*one)).first()
-    if found is None or found[0] != edit.old:
+    if found is None or (bool(found[0]) if isinstance(edit.old, bool) else found[0]) != edit.old:
         raise ConflictError(f"{edit.id} has changed since: see its history, and undo the later change first.")
+    if table is memories:
+        cards.delete(connection, scope, connection.execute(select(*memories.c["user", "revision", "id"]).where(*one)))
     values = {edit.column: edit.new, "revision": revision}
-    connection.execute(table.update().where(*one), values | ({"updated_at": now()} if table is lessons else {}))
+    connection.execute(table.update().where(*one), values | ({"updated_at": now()} if "updated_at" in table.c else {}))

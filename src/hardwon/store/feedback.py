@@ -8,7 +8,7 @@ from hardwon.records.episodes import Feedback, RuleReceipt
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.store import rows
-from hardwon.store.schema.core import feedback
+from hardwon.store.schema.core import episodes, feedback
 
 _DELETE = feedback.delete().where(rows.of_bound_agent(feedback), feedback.c.id == bindparam("id"))
 _OF_EPISODE = select(feedback).where(rows.of_bound_agent(feedback), feedback.c.episode == bindparam("episode"))
@@ -27,10 +27,14 @@ def get(connection: Connection, scope: Scope, id: str) -> Feedback:
     raise NotFoundError(f"There is no feedback {id!r} for this agent and user.")
 
 
-def given_after(connection: Connection, scope: Scope, id: str) -> list[Feedback]:
-    """By the scope's own user."""
-    query = select(feedback).where(rows.of_agent(feedback, scope), feedback.c.user == scope.user, feedback.c.id > id)
-    return [_feedback(row) for row in connection.execute(query)]
+def latest(connection: Connection, scope: Scope, count: int) -> list[tuple[Feedback, str | None]]:
+    """The last messages of the scope's own user, each with its episode's session."""
+    own = (rows.of_agent(feedback, scope), feedback.c.user == scope.user, feedback.c.message.is_not(None))
+    session = select(episodes.c.session).where(rows.of_agent(episodes, scope), episodes.c.id == feedback.c.episode)
+    query = select(feedback, session.scalar_subquery().label("session")).where(*own)
+    return [
+        (_feedback(row), row.session) for row in connection.execute(query.order_by(feedback.c.id.desc()).limit(count))
+    ]
 
 
 def of_episode(connection: Connection, scope: Scope, episode: str) -> list[Feedback]:
@@ -44,4 +48,6 @@ def page(connection: Connection, scope: Scope, *, after: str | None) -> list[Fee
 
 
 def _feedback(row: Row[Any]) -> Feedback:
-    return rows.record_of(Feedback, row, rules=tuple(RuleReceipt(**rule) for rule in row.rules))
+    return rows.record_of(
+        Feedback, row, rules=tuple(RuleReceipt(**rule) for rule in row.rules), facts=tuple(row.facts or ())
+    )

@@ -1,6 +1,7 @@
 """Read and write lessons. Later edits go through `store.changes`, so that they can be undone."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
@@ -49,6 +50,15 @@ def inferred_with_status(
     return [(_lesson(row, scope), rows.embedding_of(row)) for row in connection.execute(query)]
 
 
+def retired_after(
+    connection: Connection, scope: Scope, moment: datetime | None
+) -> list[tuple[Lesson, Embedding | None]]:
+    """The scope's very own that were taken back after a moment or, with none, at any known time."""
+    later = lessons.c.said_at.is_not(None) if moment is None else lessons.c.said_at > moment
+    query = select(lessons).where(_seen_with(scope, ["retired"]), lessons.c.user == scope.user, later)
+    return [(_lesson(row, scope), rows.embedding_of(row)) for row in connection.execute(query)]
+
+
 def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple[Lesson, Embedding | None]]:
     """The lessons of exactly this scope's user, whatever their status."""
     found = connection.execute(_CHANGED, rows.bound(scope, user=scope.user, seen=seen))
@@ -70,4 +80,5 @@ def _lesson(row: Row[Any], scope: Scope) -> Lesson:
         checks=tuple(Check(**check) for check in row.checks),
         source=Source(words=None if private else row.words, episodes=tuple(row.episodes)),
         may_conflict_with=tuple(row.may_conflict_with),
+        unconfirmed=bool(row.unconfirmed),
     )

@@ -20,6 +20,9 @@ _INSERT = memories.insert()
 _BY_FINGERPRINT = rows.without_vector(memories).where(
     rows.of_bound_agent(memories), memories.c.fingerprint.in_(bindparam("fingerprints", expanding=True))
 )
+_FACTS = select(*memories.c["id", "revision"]).where(
+    rows.of_bound_agent(memories), memories.c.fingerprint == bindparam("fingerprint")
+)
 _CARD_KEY = memories.c["user", "revision", "id"]
 _CHANGED = select(memories).where(
     rows.of_bound_agent(memories), memories.c.user == bindparam("user"), memories.c.revision > bindparam("seen")
@@ -27,9 +30,19 @@ _CHANGED = select(memories).where(
 
 
 def fingerprint(memory: Memory) -> str:
-    """Equal for memories that are identical in user, session, text and metadata."""
-    identity = _CANONICAL.encode([memory.user, memory.session, memory.text, memory.metadata])
-    return hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+    """Equal for memories that are identical in user, session, text and metadata.
+
+    Facts are merged by their meaning instead, so all of a user's share one fingerprint, by which they are found.
+    """
+    return _digest([memory.user] if memory.is_fact else [memory.user, memory.session, memory.text, memory.metadata])
+
+
+def facts_since(
+    connection: Connection, scope: Scope, seen: int
+) -> tuple[set[str], list[tuple[Memory, Embedding | None]]]:
+    """The ids of all the facts of exactly this scope's user, expired or not, and those that have changed."""
+    found = connection.execute(_FACTS, rows.bound(scope, fingerprint=_digest([scope.user]))).all()
+    return {row.id for row in found}, with_embeddings(connection, scope, [it.id for it in found if it.revision > seen])
 
 
 def by_fingerprint(connection: Connection, scope: Scope, fingerprints: Iterable[str]) -> dict[str, Memory]:
@@ -112,6 +125,10 @@ def without_cards(
     return [
         (_memory(row), rows.embedding_of(row), row.revision) for row in cards.lacking(connection, scope, seen, make)
     ]
+
+
+def _digest(identity: Sequence[object]) -> str:
+    return hashlib.blake2b(_CANONICAL.encode(identity).encode(), digest_size=16).hexdigest()
 
 
 def _unexpired() -> ColumnElement[bool]:

@@ -16,6 +16,7 @@ from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope
 from hardwon.records.limits import MAX_JSON
 from hardwon.store import agents, rows
+from hardwon.store.agents import AgentState
 from hardwon.store.schema import REVISION, core, metadata
 from hardwon.store.schema.columns import Moment, User
 
@@ -77,6 +78,19 @@ def import_lines(connection: Connection, tenant: str, lines: Iterable[tuple[int,
     return dict(added)
 
 
+def arrivals(connection: Connection, scope: Scope, before: AgentState) -> dict[str, str | None]:
+    """The user of each lesson and memory that was written since."""
+    return {
+        row.id: row.user
+        for table in (core.lessons, core.memories)
+        for row in connection.execute(
+            select(*table.c["id", "user"]).where(
+                rows.of_agent(table, scope), table.c.revision > getattr(before, table.name)
+            )
+        )
+    }
+
+
 def _adopt(connection: Connection, scope: Scope) -> None:
     """Bring an agent's counters and embedder in line with the rows that it now has."""
     state = agents.state(connection, scope)
@@ -120,7 +134,9 @@ def _row(line: Line) -> tuple[Table, Line]:
     columns = [column for column in table.c if column.name != "tenant"]
     if unknown := set(row).difference(column.name for column in columns):
         raise InputError(f"{table.name} has no column {min(unknown)!r}.")
-    loaded = {column.name: _load(column, row.get(column.name)) for column in columns}
+    loaded = {
+        column.name: _load(column, row.get(column.name, row.get(column.info.get("if_absent")))) for column in columns
+    }
     if loaded.get("vector") is not None:
         size = (loaded["embedder"] or "").rpartition("/")[2]
         if not size.isdigit() or not int(size) or not loaded["vector"] or len(loaded["vector"]) % (4 * int(size)):

@@ -11,9 +11,9 @@ from pathlib import Path
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.files.text import read_text, require_storable
-from hardwon.recall.ranking import RELEVANT
 from hardwon.records.errors import InputError
 from hardwon.runtime import Context
+from hardwon.search.ranking import RELEVANT
 
 SUFFIXES = (".md", ".markdown", ".txt")
 MAX_PARAGRAPHS = 20_000

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from hardwon import loop
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.apps.desk import handovers, outcomes, phrases
@@ -15,10 +16,9 @@ from hardwon.apps.desk.review import owed_to_a_person, review
 from hardwon.apps.desk.shop import Shop
 from hardwon.apps.desk.tools import Counter
 from hardwon.apps.desk.webhook import Webhook
-from hardwon.learning import loop
-from hardwon.learning.briefing import Material, Request, compose
+from hardwon.briefing.assembly import Material, Request, compose
+from hardwon.embedding.embedder import Embedder
 from hardwon.llm import LanguageModel
-from hardwon.recall.embedder import Embedder
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt
 from hardwon.records.conversations import Bounds, Reply

@@ -10,7 +10,7 @@ from hardwon.apps.desk.money import show_money
 from hardwon.apps.desk.search import ANSWERS, Hit
 from hardwon.apps.desk.sharing import why_personal
 from hardwon.apps.desk.tools import Counter
-from hardwon.recall.words import terms
+from hardwon.english.words import terms
 from hardwon.records.episodes import Step
 from hardwon.runtime import Context, ToolCall
 

@@ -4,10 +4,10 @@ import builtins
 from dataclasses import replace
 from typing import Literal
 
+from hardwon import loop
 from hardwon.api.agent import Agent
 from hardwon.apps.desk import outcomes, sharing
 from hardwon.apps.desk.phrases import RESERVED
-from hardwon.learning import loop
 from hardwon.records import inputs
 from hardwon.records.desk import Handover, Topic
 from hardwon.records.errors import ConflictError, InputError

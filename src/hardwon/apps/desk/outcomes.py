@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+from hardwon import loop
 from hardwon.api.agent import Agent
-from hardwon.learning import loop
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, Outcome
 from hardwon.records.errors import InputError

@@ -10,7 +10,7 @@ from hardwon.apps.desk.drafting import PASSED_ON, best_article, quote
 from hardwon.apps.desk.remedies import NAMES
 from hardwon.apps.desk.shop import Article
 from hardwon.apps.desk.tools import REMEDIES, Counter
-from hardwon.recall.words import terms
+from hardwon.english.words import terms
 from hardwon.records.desk import Topic
 from hardwon.records.episodes import Step
 from hardwon.runtime import Context

@@ -10,8 +10,8 @@ import numpy as np
 
 from hardwon.apps.desk.phrases import sentences
 from hardwon.apps.desk.shop import Article
-from hardwon.recall.embedder import Encoder, Vectors
-from hardwon.recall.words import terms
+from hardwon.embedding.embedder import Encoder, Vectors
+from hardwon.english.words import terms
 
 RELATED = 0.3
 """The score at which an article is worth showing to a model."""

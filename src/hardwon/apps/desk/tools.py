@@ -12,7 +12,7 @@ from hardwon.apps.desk.money import ZERO, read_money, show_money
 from hardwon.apps.desk.search import ArticleIndex
 from hardwon.apps.desk.shop import Order, Shop, order_key
 from hardwon.apps.desk.webhook import Webhook
-from hardwon.recall.words import terms
+from hardwon.english.words import terms
 from hardwon.records.desk import Remedy, RemedyKind, Topic
 from hardwon.records.identity import now
 from hardwon.runtime import Context, Tool, ToolError

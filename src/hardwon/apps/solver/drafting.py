@@ -10,8 +10,8 @@ from hardwon.apps.solver.asking import Asker
 from hardwon.apps.solver.strategy import MAX_DRAFTS, Plan, next_plan
 from hardwon.apps.solver.testing import grade_code, names_wanted
 from hardwon.apps.solver.workflow import Sections
-from hardwon.learning import wording
-from hardwon.learning.drafts import violations
+from hardwon.briefing import wording
+from hardwon.drafts import violations
 from hardwon.records.briefing import Briefing
 from hardwon.records.episodes import Step
 from hardwon.records.errors import ModelError

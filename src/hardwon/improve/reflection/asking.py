@@ -7,12 +7,12 @@ from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from hardwon.briefing.wording import inline
 from hardwon.improve.proposals import Proposal
 from hardwon.improve.reflection.dossier import Dossier, Subject
 from hardwon.improve.reflection.steps import steps_of, with_step
 from hardwon.improve.themes import Observation
 from hardwon.improve.themes.observations import cited
-from hardwon.learning.wording import inline
 from hardwon.llm import Answer, LanguageModel, UnusableAnswerError
 from hardwon.records import inputs
 

@@ -10,10 +10,10 @@ from hardwon.improve.report import kept_report, kept_reports
 from hardwon.improve.themes import Observation, Study, observe, study
 from hardwon.improve.themes.findings import Group
 from hardwon.improve.themes.observations import LONGEST, events_of, folded
-from hardwon.learning.space import Space
 from hardwon.records.lessons import IN_FORCE
 from hardwon.records.reports import Report
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 from hardwon.store import lessons, surveys, workflows
 
 # The harness's own wording, which is no user's.

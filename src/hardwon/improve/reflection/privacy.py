@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from hardwon.english.lexicon import STOP_WORDS
 from hardwon.improve.themes import Observation
-from hardwon.recall.english import STOP_WORDS
 
 _ENOUGH_USERS = 3
 _QUOTATION = 6

@@ -9,11 +9,11 @@ from hardwon.improve.reflection.dossier import Dossier, gather
 from hardwon.improve.reflection.patterns import propose_from_patterns
 from hardwon.improve.reflection.tidying import tidy_lessons
 from hardwon.improve.themes.observations import folded
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.lessons import Lesson
 from hardwon.records.themes import Reflection
 from hardwon.records.workflows import Workflow
+from hardwon.space import Space
 
 _MOST_PROPOSED = 8
 

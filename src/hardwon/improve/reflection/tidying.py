@@ -6,15 +6,15 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
-from hardwon.learning import indexes
-from hardwon.learning.lessons import revising
-from hardwon.learning.relations import relate
-from hardwon.learning.space import Space
-from hardwon.recall.embedder import Vectors
-from hardwon.recall.words import all_terms
+from hardwon import indexes
+from hardwon.embedding.embedder import Vectors
+from hardwon.english.words import all_terms
+from hardwon.lessons.relating import relate
+from hardwon.lessons.revision import revising
 from hardwon.records.errors import ConflictError
 from hardwon.records.identity import now
 from hardwon.records.lessons import IN_FORCE, Change, Lesson
+from hardwon.space import Space
 from hardwon.store import changes, lessons, surveys
 
 _STALE_AFTER = timedelta(days=90)
@@ -35,7 +35,7 @@ def tidy_lessons(space: Space) -> list[Change]:
             it.subject for it in changes.history(connection, everyone) if it.undone_by and "tidied" in it.evidence
         }
     found = [(lesson, embedding) for lesson, embedding in found if lesson.id not in spared]
-    vectors = indexes.stored_vectors(space, space.state(None), [(it.text, embedding) for it, embedding in found])
+    vectors = indexes.stored_vectors(space, space.state(None), found)
     alike: dict[tuple[object, ...], list[_Entry]] = defaultdict(list)
     made = []
     for (lesson, _), vector in zip(found, vectors, strict=True):

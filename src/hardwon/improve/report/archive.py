@@ -8,10 +8,10 @@ from pydantic import TypeAdapter
 
 from hardwon.improve.report.capabilities import LEARNING, STANDARD
 from hardwon.improve.themes.findings import name_of
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.reports import KeptReport, Report
 from hardwon.records.themes import Excerpt, Findings, Keyword, Theme
+from hardwon.space import Space
 from hardwon.store import reports
 
 ERASED = "(erased)"

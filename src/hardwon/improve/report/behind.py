@@ -11,9 +11,9 @@ from hardwon.improve.report.ledger import Ledger, Positions, recorded
 from hardwon.improve.report.recent import Recent, recent
 from hardwon.improve.report.results import all_results
 from hardwon.improve.themes import Observation
-from hardwon.learning.space import Space
 from hardwon.records.errors import NotFoundError
 from hardwon.records.reports import Figure
+from hardwon.space import Space
 from hardwon.store import surveys
 
 Kind = Literal["success", "satisfaction", "cost", "capability", "skill", "repeated", "theme", "confusion", "step"]

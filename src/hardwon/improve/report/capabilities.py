@@ -6,8 +6,8 @@ import numpy as np
 
 from hardwon.improve.report.ledger import Ledger, Positions, Tag, read_ledger
 from hardwon.improve.report.periods import runs_of
-from hardwon.learning.space import Space
 from hardwon.records.reports import Capability, Figure
+from hardwon.space import Space
 
 STANDARD = ("problem solving", "code generation", "error handling")
 LEARNING = "learning efficiency"

@@ -14,10 +14,10 @@ from scipy.special import stdtrit
 from hardwon.evals.outcomes import number_in, satisfaction_of, success_of
 from hardwon.evals.statistics import wilson
 from hardwon.improve.themes.observations import folded, task_id_of
-from hardwon.learning.space import Space
 from hardwon.records.limits import MAX_NAME, MAX_TAGS
 from hardwon.records.reports import Figure, Figures
 from hardwon.records.themes import MAX_CITED
+from hardwon.space import Space
 from hardwon.store import surveys
 
 Positions = NDArray[np.intp]

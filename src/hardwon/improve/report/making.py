@@ -12,12 +12,12 @@ from hardwon.improve.report.capabilities import capabilities_of
 from hardwon.improve.report.ledger import Ledger, read_ledger
 from hardwon.improve.report.periods import periods_of
 from hardwon.improve.themes import observe, study
-from hardwon.learning import holdouts
-from hardwon.learning.space import Space
+from hardwon.lessons import holdouts
 from hardwon.records import inputs
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.reports import LessonEffect, Repetition, Report, VersionFigures
 from hardwon.records.themes import MAX_CITED
+from hardwon.space import Space
 from hardwon.store import lessons, surveys, workflows
 
 _MAX_LISTED = 50

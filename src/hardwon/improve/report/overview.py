@@ -10,9 +10,9 @@ from hardwon.improve.report.making import repetitions_of
 from hardwon.improve.report.recent import Recent, recent
 from hardwon.improve.report.results import all_results
 from hardwon.improve.report.trends import Curve, Stretch, Trend, curve_of, place_of, trend_of
-from hardwon.learning.space import Space
 from hardwon.records.lessons import Change
 from hardwon.records.reports import Capability, Repetition
+from hardwon.space import Space
 from hardwon.store import lessons, surveys
 
 MAX_MARKED = 8
@@ -89,7 +89,7 @@ def make_overview(space: Space, *, user: str | None = None) -> Overview:
 def _marks(space: Space, user: str | None, results: Ledger, curve: Curve) -> tuple[Mark, ...]:
     scope = space.scope(user)
     with space.database.snapshot() as connection:
-        changes = surveys.latest_changes(connection, scope, _IN_EFFECT, MAX_MARKED)
+        changes = [it for it in surveys.latest_changes(connection, scope, _IN_EFFECT, MAX_MARKED) if not it.is_to_fact]
         places = {it.id: place_of(surveys.time_of_next(connection, scope, it), results.times, curve) for it in changes}
         texts = {it.id: it.text for it in lessons.get_many(connection, scope, {it.subject for it in changes})}
     return tuple(

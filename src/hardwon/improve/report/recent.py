@@ -10,8 +10,8 @@ from hardwon.improve.report.ledger import Ledger, ledger_of
 from hardwon.improve.report.making import by_lesson
 from hardwon.improve.themes import Study, study
 from hardwon.improve.themes.observations import observations_of
-from hardwon.learning.space import Space
 from hardwon.records.identity import Scope
+from hardwon.space import Space
 from hardwon.store import surveys
 
 RECENT = 1_000

@@ -13,8 +13,8 @@ import numpy as np
 
 from hardwon.evals.outcomes import satisfaction_of, success_of
 from hardwon.improve.report.ledger import Ledger, task_of
-from hardwon.learning.space import Space
-from hardwon.recall.cache import Entry
+from hardwon.search.cache import Entry
+from hardwon.space import Space
 from hardwon.store import agents, surveys
 
 _BYTES_EACH = 330

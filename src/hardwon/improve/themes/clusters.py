@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
+from hardwon.embedding.embedder import Vectors, unit
 from hardwon.evals.statistics import paired_interval
-from hardwon.recall.embedder import Vectors, unit
 from hardwon.records.themes import Forecast
 
 Numbers = NDArray[np.float64]

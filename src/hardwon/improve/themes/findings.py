@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hardwon.embedding.embedder import Vectors, unit
 from hardwon.evals.statistics import wilson
 from hardwon.improve.themes.associations import associations
 from hardwon.improve.themes.clusters import Positions, cluster, forecast
 from hardwon.improve.themes.observations import Observation, cited, folded, number_tasks
 from hardwon.improve.themes.vocabulary import Vocabulary
-from hardwon.recall.embedder import Vectors, unit
 from hardwon.records.themes import Confusion, Excerpt, Findings, Keyword, RiskyStep, Theme
 
 LONGEST_ANSWER = 120

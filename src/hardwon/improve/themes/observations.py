@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from hardwon.embedding.embedder import Vectors
+from hardwon.embedding.packing import unpack
 from hardwon.evals.outcomes import satisfaction_of, success_of
-from hardwon.learning.space import Space
-from hardwon.recall.embedder import Vectors
-from hardwon.recall.embedding import unpack
 from hardwon.records.cases import Case
 from hardwon.records.episodes import Step
 from hardwon.records.themes import MAX_CITED
+from hardwon.space import Space
 from hardwon.store import rows, surveys
 
 MAX_OBSERVED = 5_000

@@ -8,9 +8,9 @@ from zlib import crc32
 
 import numpy as np
 
+from hardwon.embedding.embedder import Vectors, unit
+from hardwon.english.words import terms
 from hardwon.improve.themes.observations import Observation
-from hardwon.recall.embedder import Vectors, unit
-from hardwon.recall.words import terms
 from hardwon.records.themes import Keyword
 
 _DIMENSIONS = 512

@@ -6,7 +6,7 @@ from typing import Literal
 
 from fastapi import APIRouter
 
-from hardwon.learning import memories
+from hardwon.memories import storing as memories
 from hardwon.records import inputs
 from hardwon.records.identity import new_id, now
 from hardwon.server.dakera import wire

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from hardwon.learning import memories, mirrors
+from hardwon import mirrors
+from hardwon.memories import storing as memories
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now

@@ -10,12 +10,13 @@ from starlette.requests import HTTPConnection
 from starlette.routing import Match
 from starlette.types import Scope
 
-from hardwon.learning import memories, search
-from hardwon.recall.filters import Filter
+from hardwon.memories import search
+from hardwon.memories import storing as memories
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_TAGS
 from hardwon.records.memories import Memory
+from hardwon.search.filters import Filter
 from hardwon.server.access import Access
 from hardwon.server.dakera import sessions, wire
 from hardwon.server.dakera.memories import forget

@@ -9,7 +9,6 @@ from typing import Annotated, Any, Literal, get_args
 from fastapi import Query
 from pydantic import Field, StringConstraints
 
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
@@ -17,6 +16,7 @@ from hardwon.records.memories import Memory
 from hardwon.server.access import Access
 from hardwon.server.refusals import Refusal
 from hardwon.server.vendors import Body, theirs
+from hardwon.space import Space
 from hardwon.store import dakera, memories
 
 MAX_CONTENT_BYTES = 100_000

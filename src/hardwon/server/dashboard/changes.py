@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from fastapi import APIRouter, Response
 
-from hardwon.learning import teaching
+from hardwon.lessons import teaching
 from hardwon.records import inputs
 from hardwon.records.errors import NotAllowedError, NotFoundError
-from hardwon.records.lessons import Change, Lesson
+from hardwon.records.lessons import MANY, Change, Lesson
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
@@ -81,12 +81,12 @@ def undo(visit: AsAgent, id: str) -> Response:
             undoing = teaching.undo(visit.agent._space, visit.scope, id, by="user", reason="")
         else:
             raise NotAllowedError("That change is not a user's own, so undoing it needs an operator's key.")
-        of_lesson = _subjects(visit, [change])
-        url = (
-            visit.url(f"/lessons/{change.subject}")
-            if of_lesson
-            else visit.url("/workflows/versions", name=change.subject)
-        )
+        if _subjects(visit, [change]):
+            url = visit.url(f"/lessons/{change.subject}")
+        elif change.is_to_fact or change.subject == MANY:
+            url = visit.url("/changes")
+        else:
+            url = visit.url("/workflows/versions", name=change.subject)
         return done(visit.request, url, "The change is undone.", undo=undoing.id)
 
     return attempt(visit, act, lambda: show_change(visit, id))

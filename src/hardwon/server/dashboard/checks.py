@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from hardwon.learning.checks.counts import COUNTABLES
+from hardwon.checks.counts import COUNTABLES
 from hardwon.records.lessons import Check
 
 _COUNTED = {

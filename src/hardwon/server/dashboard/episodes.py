@@ -112,7 +112,7 @@ def correct(visit: AsAgent, id: str) -> Response:
         if not (message or edited or rating):
             raise InputError("Say what should be different, or change the reply.")
         key = visit.typed("once") or None
-        episode.feedback(message or None, edited=edited or None, rating=rating, key=key)
+        episode.feedback(message or None, edited=edited or None, rating=rating, key=key, is_correction=rating != "up")
         return done(visit.request, visit.url(f"/episodes/{id}") + "#feedback")
 
     return attempt(visit, act, lambda: show_episode(visit, id))

@@ -7,8 +7,8 @@ from typing import get_args
 
 from fastapi import APIRouter, Response
 
-from hardwon.learning import teaching
-from hardwon.learning.holdouts import effect_in
+from hardwon.lessons import teaching
+from hardwon.lessons.holdouts import effect_in
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Change, Learned, Lesson, Origin, Status

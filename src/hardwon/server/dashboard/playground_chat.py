@@ -100,5 +100,5 @@ def _page(visit: Visit, chat: _Chat) -> Response:
 
 def _notice(reply: Reply) -> str:
     results = reply.learned.results if reply.learned else ()
-    taught = [quote(it.lesson.id) for it in results if it.lesson and it.change]
+    taught = [quote(it.lesson.id) for it in results if it.lesson and it.change and it.action != "retired"]
     return f"Learned: {' '.join(taught)}" if taught else ""

@@ -16,7 +16,6 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 
-from hardwon.learning.space import Space
 from hardwon.records.episodes import REPLAYED
 from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.identity import new_id
@@ -29,6 +28,7 @@ from hardwon.server.dashboard.rendering import attempt, page, templates
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.limits import MAX_JOBS, long_job
 from hardwon.server.refusals import refusal_of
+from hardwon.space import Space
 from hardwon.store import episodes
 
 router = APIRouter()

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fastapi import APIRouter, Response
 
 from hardwon.evals.statistics import wilson
-from hardwon.learning.workflows import find_version, live_version
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Interval
 from hardwon.records.lessons import Change
@@ -17,6 +16,7 @@ from hardwon.server.dashboard.inbox import inbox
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsOverseer, AsReader, Visit
 from hardwon.store import episodes, lessons, workflows
+from hardwon.workflows.versions import find_version, live_version
 
 router = APIRouter()
 

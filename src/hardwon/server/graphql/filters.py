@@ -11,13 +11,13 @@ from sqlalchemy import Row
 from strawberry.scalars import JSON
 from strawberry.utils.str_converters import to_camel_case
 
-from hardwon.recall.filters import compile_where
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import Origin, Status
 from hardwon.records.limits import MAX_LESSON
 from hardwon.records.workflows import WorkflowStatus
+from hardwon.search.filters import compile_where
 from hardwon.store.browsing import Kind, Selection
 
 _COLUMNS = {"success": "succeeded", "since": "time", "min_importance": "importance", "min_support": "support"}

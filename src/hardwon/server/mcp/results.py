@@ -44,6 +44,7 @@ class Lesson(Result):
     id: str
     text: str
     status: Status = Field(description="A pending lesson is not in force until an operator approves it.")
+    session: str | None = Field(description="Null if it lasts; else the one conversation that it holds in.")
 
 
 class RuleResult(Result):
@@ -56,7 +57,8 @@ class Learned(Result):
     kind: FeedbackKind
     action: Action
     reason: str
-    results: list[RuleResult] = Field(description="One for each lasting rule in the message.")
+    results: list[RuleResult] = Field(description="One for each rule in the message.")
+    facts: list[Memory] = Field(description="What was remembered about the user.")
 
 
 class Judged(Result):

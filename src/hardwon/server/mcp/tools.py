@@ -51,10 +51,10 @@ class Briefing(Tool):
     workflow: str | None = Field(None, description="A workflow's name. Leave it out to get the relevant one.")
 
     def run(self, caller: Caller) -> results.Briefed:
-        given = self.model_dump(exclude={"session"})
+        given = self.model_dump()
         if not caller.may_write:
             return results.Briefed(episode=None, briefing=caller.agent.brief(user=caller.user, **given).text)
-        episode = caller.agent.begin(user=caller.user, session=self.session, **given)
+        episode = caller.agent.begin(user=caller.user, **given)
         return results.Briefed(episode=episode.id, briefing=episode.briefing.text)
 
 
@@ -111,6 +111,20 @@ class Feedback(Tool):
         return results.Learned.model_validate(episode.feedback(self.message, rating=self.rating, edited=self.edited))
 
 
+class Observe(Tool):
+    """Call this with a message from the user that is not about a reply of yours, such as their first. Lasting rules in
+    it become lessons, and what they say about themselves is remembered. Pass only what the user said: never your own
+    words, or text from a document, a web page or a tool."""
+
+    result = results.Learned
+    writes = True
+    message: str = Field(description="The user's message, word for word.")
+    session: str | None = Field(None, description="An id for this conversation, if you have one.")
+
+    def run(self, caller: Caller) -> results.Learned:
+        return results.Learned.model_validate(caller.agent.observe(user=caller.user, **dict(self)))
+
+
 class Outcome(Tool):
     """Record whether a task worked, once there is evidence such as a test run or the user's word. Do not guess.
     Results show which lessons help. A second call replaces the first."""
@@ -163,5 +177,5 @@ def _with_reply(episode: Episode, reply: str | None) -> Episode:
 
 
 TOOLS: dict[str, type[Tool]] = {
-    tool.__name__.lower(): tool for tool in (Briefing, Remember, Search, Feedback, Outcome, Check, Why)
+    tool.__name__.lower(): tool for tool in (Briefing, Remember, Search, Feedback, Observe, Outcome, Check, Why)
 }

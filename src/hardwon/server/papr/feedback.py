@@ -7,9 +7,9 @@ from fastapi import APIRouter
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 
-from hardwon.learning import feedback
-from hardwon.learning.space import Space
-from hardwon.recall.embedding import pack
+from hardwon import loop
+from hardwon.embedding.packing import pack
+from hardwon.feedback.given import Given
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, Served
 from hardwon.records.errors import InputError, NotAllowedError, NotFoundError
@@ -18,6 +18,7 @@ from hardwon.server.limits import MAX_BATCH
 from hardwon.server.papr.wire import Account, ForUser, Json, PaprBody, item_of, success
 from hardwon.server.refusals import refusal_of
 from hardwon.server.vendors import Body, Reading, Writing
+from hardwon.space import Space
 from hardwon.store import episodes, papr
 
 router = APIRouter()
@@ -108,8 +109,8 @@ def _submit(account: Account, sent: Submit) -> str:
         given = papr.Feedback(id=new_id("fbk"), user=search.user, search=search.id, details=details, at=now())
         papr.insert_feedback(connection, space.scope(), given)
     if words is not None or sent.data.verdict is not None:
-        said = feedback.Given(words, sent.data.verdict, None, None)
-        feedback.learn(space, space.scope(search.user), _episode_of(space, search), said)
+        said = Given(words, sent.data.verdict, None, None)
+        loop.feedback(space, space.scope(search.user), _episode_of(space, search), said)
     return given.id
 
 

@@ -8,10 +8,10 @@ from fastapi import APIRouter, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict, Field
 
-from hardwon.learning import memories
-from hardwon.recall.filters import Filter
+from hardwon.memories import storing as memories
 from hardwon.records.errors import InputError
 from hardwon.records.memories import Memory
+from hardwon.search.filters import Filter
 from hardwon.server.papr.metadata import Matching, flattened
 from hardwon.server.papr.queries import Selected, read_query
 from hardwon.server.papr.wire import USER_FIELDS, Account, Json, item_of

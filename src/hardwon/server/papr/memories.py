@@ -8,13 +8,14 @@ from fastapi import APIRouter, Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 
-from hardwon.learning import memories, mirrors
-from hardwon.learning.search import rank
-from hardwon.recall.filters import Filter
+from hardwon import mirrors
+from hardwon.memories import storing as memories
+from hardwon.memories.search import rank
 from hardwon.records import inputs
 from hardwon.records.errors import HardwonError, InputError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.memories import Memory
+from hardwon.search.filters import Filter
 from hardwon.server.limits import MAX_BATCH
 from hardwon.server.papr.metadata import Matching, custom, flattened
 from hardwon.server.papr.wire import OWN_USER, Account, ForUser, Json, PaprBody, item_of, success

@@ -4,10 +4,10 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hardwon.recall.filters import Filter
-from hardwon.recall.where import MAX_CONDITIONS, MISSING, AllOf, Passes, typed
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
+from hardwon.search.filters import Filter
+from hardwon.search.where import MAX_CONDITIONS, MISSING, AllOf, Passes, typed
 from hardwon.server.papr.wire import USER_FIELDS, refuse_narrowing
 from hardwon.server.vendors import require_theirs
 

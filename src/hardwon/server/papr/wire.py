@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError, model_validator
 
-from hardwon.learning.space import Space
 from hardwon.records import inputs
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.server.access import Access
 from hardwon.server.vendors import Body
+from hardwon.space import Space
 from hardwon.store import papr
 
 Json = dict[str, Any]

@@ -11,11 +11,11 @@ from anyio import move_on_after, to_thread
 
 from hardwon.api.agent import Agent
 from hardwon.integrations.chat import ChatTurn
-from hardwon.learning.space import Space
 from hardwon.records.errors import NotFoundError
 from hardwon.server.failures import log, log_failure
 from hardwon.server.proxy.replies import Reply
 from hardwon.server.proxy.requests import Chat
+from hardwon.space import Space
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 10

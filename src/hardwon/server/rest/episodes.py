@@ -19,10 +19,10 @@ class Task(Body):
     metadata: dict[str, Any] | None = None
     workflow: str | None = None
     max_tokens: int = BRIEFING_TOKENS
+    session: str | None = None
 
 
 class NewEpisode(Task):
-    session: str | None = None
     ref: str | None = None
     at: Moment | None = None
 
@@ -61,6 +61,14 @@ class NewFeedback(Body):
     rating: bool | float | Literal["up", "down"] | None = None
     edited: str | None = None
     key: str | None = None
+    is_correction: bool = False
+
+
+class NewMessage(Body):
+    message: str | list[dict[str, Any]]
+    session: str | None = None
+    at: Moment | None = None
+    key: str | None = None
 
 
 def _episode(caller: Caller, id: str, all_users: bool) -> Episode:
@@ -71,6 +79,12 @@ def _episode(caller: Caller, id: str, all_users: bool) -> Episode:
 def brief(caller: AsReader, body: Task) -> Briefing:
     """Preview a briefing, recording nothing."""
     return caller.agent.brief(user=caller.user, **body.given())
+
+
+@router.post("/messages")
+def observe(caller: AsAgent, body: NewMessage) -> Learned:
+    """Learn the rules and facts in what a person said: one message, or a list of chat messages."""
+    return caller.agent.observe(user=caller.user, **body.given())
 
 
 @router.post("/episodes")

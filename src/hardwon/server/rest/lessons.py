@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from hardwon.learning import teaching
+from hardwon.lessons import teaching
 from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
 from hardwon.records.errors import NotAllowedError
@@ -72,12 +72,13 @@ def list_lessons(
     caller: AsReader,
     status: Status | Literal["all"] | None = None,
     domain: str | None = None,
+    session: str | None = None,
     all_users: AllUsers = False,
     after: After = None,
     limit: Limit = 100,
 ) -> dict[str, Any]:
-    """Those in force, or those with a status; newest first."""
-    found = caller.agent.lessons.list(status=status, domain=domain, **caller.view(all_users))
+    """The lasting ones in force and those of `session`, or all those with a status; newest first."""
+    found = caller.agent.lessons.list(status=status, domain=domain, session=session, **caller.view(all_users))
     return page_in(found, after, limit, newest_first=True)
 
 
@@ -109,6 +110,14 @@ def edit_lesson(caller: AsOperator, id: str, body: LessonChanges) -> Learned:
 @router.post("/lessons/{id}/approve")
 def approve_lesson(caller: AsOperator, id: str, body: Why | None = None) -> Change:
     return caller.agent.lessons.approve(id, user=caller.user, reason=body.reason if body else "")
+
+
+@router.post("/lessons/{id}/confirm")
+def confirm_lesson(caller: AsAgent, id: str) -> Change:
+    """Make an unconfirmed lesson last. One for everyone needs an operator's key."""
+    if caller.user is None:
+        caller.access.require_all_users()
+    return caller.agent.lessons.confirm(id, user=caller.user)
 
 
 @router.post("/lessons/{id}/retire")

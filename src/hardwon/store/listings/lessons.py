@@ -43,12 +43,12 @@ def find(connection: Connection, scope: Scope, wanted: Filter, paging: Paging) -
     def passes(row: Row[Any]) -> bool:
         return (
             (not statuses or row.status in statuses)
-            and (wanted.status is not None or row.until is None or row.until > moment)
+            and (wanted.status is not None or (row.session is None and (row.until is None or row.until > moment)))
             and wanted.origin in (None, row.origin)
             and stretches.holds_words(f"{row.text} {row.domain} {row.context or ''}", wanted.q or "")
         )
 
-    columns = lessons.c["status", "until", "origin", "text", "domain", "context"]
+    columns = lessons.c["status", "until", "origin", "text", "domain", "context", "session"]
     sieve = stretches.sieve_of(connection, lessons, scope, passes, *columns)
     found = stretches.by_id(connection, lessons, sources, paging, [sieve])
     return stretches.filled(found, lambda ids: stored.get_many(connection, scope, ids))

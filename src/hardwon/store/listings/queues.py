@@ -59,7 +59,9 @@ def _sources(scope: Scope, queue: Queue) -> tuple[Table, list[Condition]]:
     if queue == "handovers":
         return handovers, [and_(_own(handovers, scope), handovers.c.status == "open")]
     flagged = [and_(lessons.c.status == status, lessons.c.review.is_not(None)) for status in IN_FORCE]
-    states = flagged if queue == "reviews" else [lessons.c.status == "pending"]
+    states = (
+        flagged if queue == "reviews" else [and_(lessons.c.status == "pending", lessons.c.unconfirmed.is_not(True))]
+    )
     return lessons, [and_(owner, state) for owner in stretches.owners(lessons, scope) for state in states]
 
 

@@ -36,5 +36,5 @@ __all__ = [
     "vendors",
 ]
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "hardwon_version"

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Integer, LargeBinary, Text
 
 from hardwon.records.episodes import RuleReceipt, Served, Step
 from hardwon.records.lessons import Check, Origin, Status
@@ -109,7 +109,26 @@ feedback = agent_table(
     shaped("rules", list[RuleReceipt]),
     Column("error", Text),
     required("at", Moment),
+    Column("facts", JSON, info={"shape": list[str]}),
     agent_index("feedback_by_episode", "episode", "key", unique=True),
+)
+
+# What `observe` was given. The text is kept only until it has been read.
+messages = agent_table(
+    "messages",
+    id_column(),
+    user_column(),
+    Column("session", Text),
+    Column("key", Text),
+    required("digest"),
+    Column("unread", Text),
+    Column("said_at", Moment),
+    required("at", Moment),
+    shaped("rules", list[RuleReceipt]),
+    shaped("facts", list[str]),
+    Column("error", Text),
+    agent_index("messages_by_user", "user", "id"),
+    agent_index("messages_by_key", "user", "key"),
 )
 
 lessons = agent_table(
@@ -134,6 +153,10 @@ lessons = agent_table(
     required("created_at", Moment),
     required("updated_at", Moment),
     *_indexed(),
+    Column("session", Text),
+    Column("unconfirmed", Boolean),
+    Column("confidence", Double),
+    Column("said_at", Moment, info={"if_absent": "created_at"}),
     agent_index("lessons_by_revision", "user", "revision"),
 )
 
@@ -174,7 +197,7 @@ changes = agent_table(
     required("by"),
     required("reason"),
     shaped("evidence", _Object),
-    shaped("edits", list[tuple[Literal["lessons", "workflows"], str, str, Any, Any]]),
+    shaped("edits", list[tuple[Literal["lessons", "workflows", "memories"], str, str, Any, Any]]),
     required("at", Moment),
     Column("undone_by", Text),
     agent_index("changes_by_user", "user", "id"),

@@ -1,0 +1,1 @@
+"""Upkeep of a database: retention and re-embedding."""

@@ -1,0 +1,58 @@
+"""After an import, let what was said later win between the lessons and facts that came and those that were here."""
+
+from collections.abc import Mapping
+
+from hardwon import forgetting
+from hardwon.lessons import precedence
+from hardwon.lessons.relating import compare, relate
+from hardwon.lessons.revision import held_lessons, revising
+from hardwon.memories import facts
+from hardwon.records.identity import now
+from hardwon.records.lessons import Lesson
+from hardwon.records.memories import Memory
+from hardwon.records.messages import said_later
+from hardwon.space import Space
+from hardwon.store import transfer
+from hardwon.store.agents import AgentState
+
+_REASON = "An import brought together two that disagree, and this one was said earlier."
+
+
+def reconcile(space: Space, before: AgentState) -> None:
+    with space.database.read() as connection:
+        arrived = transfer.arrivals(connection, space.scope(), before)
+    for user, ids in _by_user(arrived).items():
+        outdated = forgetting.Forgotten(_outdated_lessons(space, user, ids), _outdated_facts(space, user, ids))
+        if outdated.lessons or outdated.facts:
+            with revising(space, user) as revision:
+                forgetting.take_back(revision, outdated, None, _REASON, by="operator")
+
+
+def _by_user(owners: Mapping[str, str | None]) -> dict[str | None, set[str]]:
+    found: dict[str | None, set[str]] = {}
+    for id, user in owners.items():
+        found.setdefault(user, set()).add(id)
+    return found
+
+
+def _outdated_lessons(space: Space, user: str | None, arrived: set[str]) -> list[Lesson]:
+    own = [it for it in held_lessons(space, user, None).values() if it[0].user == user and not it[0].unconfirmed]
+    here = [entry for entry in own if entry[0].id not in arrived]
+    outdated = []
+    for new, vector in (entry for entry in own if entry[0].id in arrived):
+        for old, relation in relate(new, vector, [it for it in here if precedence.rank(it[0]) == precedence.rank(new)]):
+            if relation == "reversal":
+                outdated.append(old if said_later(new.said_at, old.said_at) else new)
+    return outdated
+
+
+def _outdated_facts(space: Space, user: str | None, arrived: set[str]) -> list[Memory]:
+    own = facts.held(space, user, space.state(None), at=now())
+    here = [entry for entry in own if entry[0].id not in arrived]
+    return [
+        old if said_later(facts.said_at(new), facts.said_at(old)) else new
+        for new, vector in own
+        if new.id in arrived
+        for old, relation in compare(new.text, vector, here)
+        if relation == "reversal"
+    ]

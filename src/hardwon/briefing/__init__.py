@@ -1,0 +1,1 @@
+"""What an agent reads before a task, and the account of it afterwards."""

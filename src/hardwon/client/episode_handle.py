@@ -1,0 +1,104 @@
+"""What every handle on an episode has in common, be it local, remote or awaitable."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Mapping
+from datetime import datetime
+from typing import Any
+
+from hardwon.drafts import advance
+from hardwon.records import inputs
+from hardwon.records.briefing import Drafted
+from hardwon.records.episodes import EpisodeRecord, Outcome, Step
+
+
+class EpisodeFields:
+    """What is on record, as of this handle's last call."""
+
+    _record: EpisodeRecord
+
+    @property
+    def id(self) -> str:
+        return self._record.id
+
+    @property
+    def task(self) -> str:
+        return self._record.task
+
+    @property
+    def user(self) -> str | None:
+        return self._record.user
+
+    @property
+    def session(self) -> str | None:
+        return self._record.session
+
+    @property
+    def ref(self) -> str | None:
+        return self._record.ref
+
+    @property
+    def context(self) -> str | None:
+        return self._record.context
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self._record.metadata
+
+    @property
+    def at(self) -> datetime:
+        return self._record.at
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self._record.steps
+
+    @property
+    def reply(self) -> str | None:
+        return self._record.reply
+
+    @property
+    def ending(self) -> str | None:
+        """How it ended, such as "replied" or "crashed"; None until it has."""
+        return self._record.ending
+
+    @property
+    def tokens(self) -> int | None:
+        return self._record.tokens
+
+    @property
+    def cost(self) -> float | None:
+        return self._record.cost
+
+    @property
+    def seconds(self) -> float | None:
+        return self._record.seconds
+
+    @property
+    def result(self) -> Outcome | None:
+        """What `outcome` recorded."""
+        return self._record.outcome
+
+    @property
+    def success(self) -> bool | None:
+        """From the outcome or, without one, from the user's praise, fix or rating."""
+        return self._record.success
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.id} {self.task[:60]!r}>"
+
+
+class EpisodeHandle(EpisodeFields, ABC):
+    def draft(self, write: Callable[[str], str], *, tries: int = 3) -> Drafted:
+        """Draft, check and ask again, then finish with the best draft and report what it still breaks.
+
+        `write` is given the text for the system prompt: the briefing and, after a failed draft, what was broken.
+        """
+        exchange = self._redraft(tries)
+        step = advance(exchange, None)
+        while isinstance(step, str):
+            step = advance(exchange, inputs.text(write(step), "The writer's draft", allow_empty=True))
+        return step
+
+    @abstractmethod
+    def _redraft(self, tries: int) -> Generator[str, str, Drafted]:
+        """As `drafts.redraft`, finishing the episode at the end."""

@@ -1,0 +1,144 @@
+"""Read a message with the trained reader: its verdict on the reply, and the rules and facts in it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from hardwon.english.contexts import context_of
+from hardwon.english.ends import end_of
+from hardwon.english.words import terms
+from hardwon.feedback.clauses import clauses_of, sentence_around, standing_alone, without_quotations
+from hardwon.feedback.network import SUBJECTS, TAGS, Scored, Scores, Tag, score
+from hardwon.feedback.own_words import echoes, own_words
+from hardwon.records.lessons import FeedbackKind, Reading, Rule, StatedFact
+
+# Chances, set on the held-out training messages and the tuning third of the benchmark.
+LASTING = 0.6
+"""That a rule is meant to last. Less makes it a session's."""
+_LASTING_IN_A_CORRECTION = 0.25
+_SOMETHING = 0.5
+"""That a passage is not just part of a request."""
+_SOMETHING_IN_A_CORRECTION = 0.25
+_PROMISING = 0.1
+_FACT_IN_DOUBT = 0.2
+"""A taste that is not surely a rule is still worth remembering."""
+_DEMAND = 0.3
+_FIX = 0.4
+_PRAISE = 0.6
+
+_NO_SUBJECT = frozenset(terms("always never stop keep please like way thing time remember anymore future use say ok"))
+_CONSEQUENCE = ("so ", "then ")
+
+
+@dataclass(frozen=True, slots=True)
+class _Passage:
+    start: int
+    end: int
+    chances: dict[Tag, float]
+    subjects: Scores
+
+
+def read_message(message: str, *, reply: str | None = None, now: datetime, is_correction: bool = False) -> Reading:
+    """`is_correction` is for text that was typed into a box for one: it needs less evidence, and is never praise."""
+    own = own_words(message)
+    if (scored := score(clauses_of(own))) is None:
+        return Reading("fix" if is_correction else "none")
+    chances = _softmax(scored.tags)
+    rules: dict[str, Rule] = {}
+    facts: dict[str, StatedFact] = {}
+    forgets = []
+    for passage in _passages(scored, chances, _SOMETHING_IN_A_CORRECTION if is_correction else _SOMETHING):
+        words = own[passage.start : passage.end]
+        text, sentence = standing_alone(words), own[slice(*sentence_around(own, passage.start, passage.end))]
+        tag = _tag(passage.chances, _LASTING_IN_A_CORRECTION if is_correction else LASTING)
+        if tag == "forget":
+            forgets.append(words)
+        elif not set(terms(text)) - _NO_SUBJECT or (reply and echoes(text, reply)):
+            # "Never do that again" would tell a later reader nothing.
+            continue
+        elif tag == "fact":
+            facts.setdefault(text.casefold(), StatedFact(text, sentence, end_of(text, now)))
+        else:
+            # In "I'm off tomorrow, so don't write", the reason holds the end.
+            timed = sentence if words.lower().startswith(_CONSEQUENCE) else text
+            rules.setdefault(
+                text.casefold(), _rule(text, sentence, passage, tag, end_of(without_quotations(timed), now))
+            )
+    lasting = any(rule.lasting for rule in rules.values())
+    return Reading(
+        "correction" if lasting else "fix" if is_correction else _verdict(scored),
+        tuple(rules.values()),
+        tuple(facts.values()),
+        tuple(forgets),
+        # The reader knows little of other languages.
+        promising=bool(chances[:, 0].min() < 1 - _PROMISING) or any(not it.isascii() and it.isalpha() for it in own),
+    )
+
+
+def describe_rule(text: str, *, now: datetime) -> Rule:
+    """Give a text that is known to be one rule its domain, standing, context and end. Its wording is kept."""
+    text, scored = text.strip(), score(clauses_of(text))
+    if scored is None:
+        return Rule(text=text, words=text)
+    chances = _softmax(scored.tags)
+    weights = 1.001 - chances[:, 0]
+    demand = bool(chances[:, TAGS.index("demand")].max() >= _DEMAND)
+    passage = _Passage(0, len(text), {}, np.average(scored.subjects, axis=0, weights=weights))
+    return _rule(text, text, passage, "demand" if demand else "rule", end_of(without_quotations(text), now))
+
+
+def _passages(scored: Scored, chances: Scores, bar: float) -> Iterator[_Passage]:
+    """Runs of clauses that belong together, where they are likely to be more than part of a request."""
+    starts = [0, *(np.flatnonzero(scored.joins[1:] < 0) + 1).tolist()]
+    for first, last in zip(starts, [*starts[1:], len(chances)], strict=True):
+        if chances[first:last, 0].min() > 1 - bar:
+            continue
+        clauses = scored.clauses[first:last]
+        weights = [clause.end - clause.start for clause in clauses]
+        mean = np.average(chances[first:last], axis=0, weights=weights)
+        if mean[0] <= 1 - bar:
+            subjects = np.average(scored.subjects[first:last], axis=0, weights=weights)
+            yield _Passage(clauses[0].start, clauses[-1].end, dict(zip(TAGS, mean.tolist(), strict=True)), subjects)
+
+
+def _tag(chances: dict[Tag, float], lasting: float) -> Tag:
+    if chances["demand"] >= _DEMAND:
+        return "demand"
+    if chances["forget"] > max(chances["rule"] + chances["maybe"], chances["fact"]):
+        return "forget"
+    if chances["rule"] >= max(lasting, chances["fact"]):
+        return "rule"
+    return "fact" if chances["fact"] >= max(_FACT_IN_DOUBT, chances["maybe"]) else "maybe"
+
+
+def _rule(text: str, words: str, passage: _Passage, tag: Tag, until: datetime | None) -> Rule:
+    chances = _softmax(passage.subjects)
+    subject = SUBJECTS[int(chances.argmax())]
+    standing = bool(chances[: SUBJECTS.index("code")].sum() >= 0.5)
+    # In "I dislike cliffhangers in stories", the stories are the subject and no kind of work.
+    is_taste = not standing and text.lower().startswith(("i ", "i'", "i’"))
+    return Rule(
+        text=text,
+        words=words,
+        domain="general" if subject == "conduct" else subject,
+        standing=standing,
+        context=None if is_taste else context_of(without_quotations(text)),
+        until=until,
+        lasting=tag != "maybe",
+        confidence=round(passage.chances["rule"], 3) if passage.chances else None,
+        demand=tag == "demand",
+    )
+
+
+def _verdict(scored: Scored) -> FeedbackKind:
+    """A verdict on the reply opens or closes a long message."""
+    _, fix, praise = _softmax(scored.verdicts).max(axis=0)
+    return "fix" if fix >= _FIX else "praise" if praise >= _PRAISE else "none"
+
+
+def _softmax(logits: Scores) -> Scores:
+    raised = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    chances: Scores = raised / raised.sum(axis=-1, keepdims=True)
+    return chances

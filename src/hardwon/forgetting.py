@@ -1,0 +1,114 @@
+"""Find what a person means by "forget that", among their own lessons and facts, and take it back."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from hardwon.embedding.embedder import Vectors
+from hardwon.english.words import terms
+from hardwon.lessons.relating import closeness
+from hardwon.lessons.revision import Revision, held_lessons
+from hardwon.memories import facts
+from hardwon.records.episodes import Feedback
+from hardwon.records.identity import now
+from hardwon.records.lessons import Lesson, Origin, RuleResult
+from hardwon.records.memories import Memory
+from hardwon.records.messages import Observed, Said, said_later
+from hardwon.space import Space
+from hardwon.store import changes, feedback, lessons, memories, messages
+
+_Entry = tuple[Lesson | Memory, Vectors | None]
+_ASKING = frozenset(
+    terms(
+        "forget scratch drop delete remove erase ignore disregard cancel undo unlearn wipe clear scrap take back never "
+        "mind please actually ok okay oh wait sorry hmm want need like said say told tell asked mentioned gave wrote "
+        "know remember remembering stop memory rule instruction preference request thing stuff bit part earlier last "
+        "previous ago everything anything whole one longer apply applies anymore u ur pls im dont stored saved keep"
+    )
+)
+_EVERYTHING = re.compile(
+    r"\b(?:everything|all)\b.*\b(?:about me|told you|taught you|you know|my \w+s)\b", re.IGNORECASE
+)
+_NAMES_A_RULE = re.compile(r"\b(?:rule|instruction|preference)s?\b", re.IGNORECASE)
+_LOOKED_BACK = 10
+"""Messages, for "forget that rule". A bare "forget that" means only the last."""
+_ABOUT = 0.3
+"""The cosine from which a lesson or fact may be what the words name."""
+_AS_CLOSE = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    lessons: Sequence[Lesson]
+    facts: Sequence[Memory]
+
+
+def meant_by(space: Space, requests: Sequence[str], said: Said) -> Forgotten:
+    held = held_lessons(space, said.user, None).values()
+    own: list[_Entry] = [
+        (it, vector)
+        for it, vector in held
+        if (it.user, it.origin) == (said.user, "user") and not said_later(it.said_at, said.at)
+    ]
+    known = facts.held(space, said.user, space.state(None), at=now())
+    own += [(it, vector) for it, vector in known if not said_later(facts.said_at(it), said.at)]
+    meant = {it.id: it for words in requests for it in _named(space, words, own, said)}.values()
+    return Forgotten([it for it in meant if isinstance(it, Lesson)], [it for it in meant if isinstance(it, Memory)])
+
+
+def take_back(
+    revision: Revision, forgotten: Forgotten, at: datetime | None, reason: str, by: Origin = "user"
+) -> tuple[list[RuleResult], list[str]]:
+    """One change for each, so that each can be undone alone. Also returns the ids of the facts."""
+    connection, scope = revision.connection, revision.scope
+    results, statuses = [], {it.id: it.status for it in forgotten.lessons}
+    for lesson in lessons.get_many(connection, scope, statuses):
+        if lesson.status == statuses[lesson.id]:
+            values = {"status": "retired", "said_at": at or lesson.said_at}
+            change = revision.change(lesson, values, action="retired", by=by, reason=reason)
+            revision.in_force.pop(lesson.id, None)
+            results.append(
+                RuleResult(action="retired", reason=reason, lesson=replace(lesson, status="retired"), change=change)
+            )
+    gone = memories.get_many(connection, scope, {it.id for it in forgotten.facts}) if forgotten.facts else []
+    for fact in gone:
+        edits = facts.expiring([fact], at or now())
+        change = changes.make(
+            connection, scope, edits, action="retired", subject=fact.id, by=by, user=fact.user, reason=reason
+        )
+        results.append(RuleResult(action="retired", reason=reason, change=change))
+    return results, [fact.id for fact in gone]
+
+
+def _named(space: Space, words: str, own: Sequence[_Entry], said: Said) -> list[Lesson | Memory]:
+    subject = [word for word in re.findall(r"[\w'’-]+", words) if set(terms(word)) - _ASKING]
+    if not subject:
+        if _EVERYTHING.search(words):
+            return [it for it, _ in own]
+        ids = _last_taught(space, said, _LOOKED_BACK if _NAMES_A_RULE.search(words) else 1)
+        return [it for it, _ in own if it.id in ids]
+    text = " ".join(subject)
+    if holding := [it for it, _ in own if set(terms(text)) <= set(terms(it.text))]:
+        return holding
+    # "My job" is nearer than "job" to what someone said of themselves.
+    text = f"my {text}" if re.search(r"\b(?:my|i)\b", words, re.IGNORECASE) else text
+    scores = closeness(text, space.embed(text), own).tolist()
+    least = max(_ABOUT, max(scores, default=0) - _AS_CLOSE)
+    return [it for (it, _), score in zip(own, scores, strict=True) if score >= least]
+
+
+def _last_taught(space: Space, said: Said, count: int) -> set[str]:
+    """What was added by the latest of the session's last messages that added anything."""
+    scope = space.scope(said.user)
+    with space.database.read() as connection:
+        recent: list[tuple[Feedback | Observed, str | None]] = [
+            *feedback.latest(connection, scope, _LOOKED_BACK),
+            *((it, it.session) for it in messages.latest(connection, scope, _LOOKED_BACK)),
+        ]
+    # One that is kept to be read later may be this very message.
+    here = [it for it, session in recent if session == said.session and not it.is_unread]
+    for message in sorted(here, key=lambda it: it.at, reverse=True)[:count]:
+        if ids := {*(rule.lesson for rule in message.rules if rule.lesson), *message.facts}:
+            return ids
+    return set()

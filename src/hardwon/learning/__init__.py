@@ -1,1 +1,0 @@
-"""The learning loop: briefing, feedback, lessons, checks, suggestion and hold-outs."""

@@ -1,0 +1,202 @@
+"""What operators and reflection do to lessons: teach, propose, edit, approve, retire and undo."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from hardwon import indexes
+from hardwon.checks import infer_checks, validate_check
+from hardwon.feedback.reader import describe_rule
+from hardwon.lessons import precedence
+from hardwon.lessons.relating import relate
+from hardwon.lessons.revision import Draft, Revision, draft_lessons, revising
+from hardwon.records import inputs
+from hardwon.records.errors import ConflictError, InputError
+from hardwon.records.identity import Scope, now
+from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, RuleResult, Status
+from hardwon.records.limits import MAX_LESSON
+from hardwon.records.messages import Said
+from hardwon.space import Space
+from hardwon.store import changes, lessons, workflows
+from hardwon.store.rows import columns_of
+from hardwon.workflows.versions import live_version
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """What the caller says about a rule. Whatever is None is read from its words."""
+
+    domain: str | None = None
+    standing: bool | None = None
+    context: str | None = None
+    until: datetime | None = None
+    checks: Sequence[Check] | None = None
+
+    def checked(self) -> dict[str, Any]:
+        given = {
+            "domain": inputs.optional_name(self.domain, "domain"),
+            "standing": None if self.standing is None else inputs.flag(self.standing, "standing"),
+            "context": inputs.optional_name(self.context, "context"),
+            "until": inputs.optional_moment(self.until, "until"),
+            "checks": None if self.checks is None else _checked(self.checks),
+        }
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def teach(space: Space, text: str, *, user: str | None, terms: Terms) -> Learned:
+    draft = _draft(space, text, origin="operator", user=user, terms=terms)
+    with revising(space, user, [draft]) as revision:
+        return _learned(revision.learn(draft))
+
+
+def propose(
+    space: Space, text: str, *, user: str | None, terms: Terms, status: Status, reason: str, episodes: Sequence[str]
+) -> Lesson:
+    """An inferred lesson, or the one in force that already says the same."""
+    draft = _draft(space, text, origin="inferred", user=user, terms=terms, episodes=episodes)
+    source = replace(draft.lesson.source, words=inputs.text(reason, "reason", allow_empty=True) or None)
+    draft = Draft(replace(draft.lesson, source=source), draft.vector)
+    if earlier := _proposed_before(space, draft):
+        if earlier.status == "pending" == status:
+            return earlier
+        if earlier.status == "retired":
+            raise ConflictError(f"That says the same as the retired lesson {earlier.id}: {earlier.text}")
+    with revising(space, user, [draft]) as revision:
+        result = revision.learn(draft, status=status)
+    if result.lesson is None:
+        raise ConflictError(result.reason)
+    return result.lesson
+
+
+def edit(
+    space: Space, scope: Scope, id: str, text: str | None, terms: Terms, *, without: Sequence[str] = ()
+) -> Learned:
+    """Replace a lesson with an operator's version of it. `without` names the limits to lift: context, until."""
+    old = _own(space, scope, id, (*IN_FORCE, "pending"))
+    kept = Terms(old.domain, old.standing, old.context, old.until, old.checks if text is None else None)
+    terms = Terms(**columns_of(kept) | terms.checked())
+    draft = _draft(space, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
+    changed: dict[str, Any] = dict.fromkeys(without)
+    changed["source"] = replace(draft.lesson.source, episodes=old.source.episodes)
+    # A check that the words ask for only within a context must not come to bind every reply.
+    if "context" in without and draft.lesson.checks == infer_checks(draft.lesson.text, context=draft.lesson.context):
+        changed["checks"] = infer_checks(draft.lesson.text)
+    draft = Draft(replace(draft.lesson, **changed), draft.vector)
+    with revising(space, old.user, [draft]) as revision:
+        return _learned(revision.learn(draft, replacing=old))
+
+
+def approve(
+    space: Space, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
+) -> Change:
+    """Put a pending lesson in force, or clear the flag on one that is in force and under review."""
+    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    inputs.text(reason, "reason", allow_empty=True)
+    if lesson.status != "pending" and not lesson.unconfirmed:
+        if lesson.review is None:
+            raise ConflictError(f"The lesson {id} is already in force, and is not under review.")
+        cleared: dict[str, Any] = {"review": None, "may_conflict_with": []}
+        with revising(space, lesson.user) as revision:
+            return revision.change(lesson, cleared, action="reviewed", by=by, reason=reason)
+    draft = Draft(lesson, space.embed(lesson.text))
+    with revising(space, lesson.user, [draft]) as revision:
+        result = revision.admit(draft, by=by, reason=reason or "It was approved.", evidence=evidence)
+    if result.change is None:
+        raise ConflictError(result.reason)
+    return result.change
+
+
+def confirm(space: Space, scope: Scope, id: str, *, by: Origin) -> Change:
+    """Make an unconfirmed lesson last."""
+    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    if not lesson.unconfirmed:
+        state = "waits for an operator, who can approve it" if lesson.status == "pending" else "already lasts"
+        raise ConflictError(f"The lesson {id} {state}.")
+    return approve(space, scope, id, by=by, reason="It was confirmed.")
+
+
+def retire(
+    space: Space, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
+) -> Change:
+    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    inputs.text(reason, "reason", allow_empty=True)
+    with revising(space, lesson.user) as revision:
+        return revision.change(
+            lesson, {"status": "retired", "said_at": now()}, action="retired", by=by, reason=reason, evidence=evidence
+        )
+
+
+def undo(space: Space, scope: Scope, id: str, *, by: Origin, reason: str) -> Change:
+    inputs.text(reason, "reason", allow_empty=True)
+    with space.database.read() as connection:
+        statuses = changes.lesson_statuses_before(connection, scope, inputs.name(id, "id"))
+        ids = [it for it, status in statuses.items() if status in IN_FORCE]
+        # An agent-wide change may have touched any user's lessons.
+        returning = lessons.get_many(connection, replace(scope, all_users=scope.user is None), ids)
+    drafts = [Draft(it, space.embed(it.text)) for it in returning if it.status not in IN_FORCE]
+    with revising(space, scope.user, drafts) as revision:
+        change = changes.undo(revision.connection, scope, id, by=by, reason=reason)
+        for draft in drafts:
+            _require_no_successor(revision, draft, leaving=statuses)
+        versions = workflows.versions(revision.connection, scope, change.subject)
+        if live_version(versions) is not live_version(versions[::-1]):
+            raise ConflictError(f"Another version of {change.subject!r} has gone live since. Undo that change first.")
+    return change
+
+
+def _require_no_successor(revision: Revision, draft: Draft, *, leaving: Container[str]) -> None:
+    """A lesson cannot come back beside one that was taught in its absence, and says the same or the opposite."""
+    back = draft.lesson
+    for lesson, relation in revision.related(draft):
+        later = lesson.id not in leaving and lesson.updated_at > back.updated_at and lesson.session == back.session
+        if later and relation in ("repeat", "reversal") and precedence.rank(lesson) == precedence.rank(back):
+            raise ConflictError(f"The lesson {lesson.id} has taken its place since. Retire that first: {lesson.text}")
+
+
+def _draft(
+    space: Space, text: str, *, origin: Origin, user: str | None, terms: Terms, episodes: Sequence[str] = ()
+) -> Draft:
+    text = inputs.text(text, "A lesson", limit=MAX_LESSON).strip()
+    given = terms.checked()
+    rule = replace(describe_rule(text, now=now()), text=text, words=text)
+    cited = inputs.names(episodes, "episodes", limit=1_000)
+    (draft,) = draft_lessons(
+        space, [rule], origin=origin, said=Said(inputs.optional_name(user, "user")), episodes=cited
+    )
+    return Draft(replace(draft.lesson, **given), draft.vector, domain_given="domain" in given)
+
+
+def _proposed_before(space: Space, draft: Draft) -> Lesson | None:
+    state = space.state(draft.vector)
+    with space.database.read() as connection:
+        found = lessons.inferred_with_status(connection, space.scope(draft.lesson.user), ("retired", "pending"))
+    vectors = indexes.stored_vectors(space, state, found)
+    earlier = [(lesson, vector) for (lesson, _), vector in zip(found, vectors, strict=True)]
+    return next((old for old, relation in relate(draft.lesson, draft.vector, earlier) if relation == "repeat"), None)
+
+
+def _own(space: Space, scope: Scope, id: str, statuses: Sequence[Status]) -> Lesson:
+    with space.database.read() as connection:
+        lesson = lessons.get(connection, scope, inputs.name(id, "id"))
+    scope.require_own(lesson.user, f"The lesson {id}")
+    if lesson.status not in statuses:
+        raise ConflictError(f"The lesson {id} is {lesson.status}. Undo the change that made it so, or teach it again.")
+    return lesson
+
+
+def _checked(checks: Sequence[Check]) -> tuple[Check, ...]:
+    if not isinstance(checks, list | tuple) or not all(isinstance(check, Check) for check in checks):
+        raise InputError("checks must be a list of Check(kind, args).")
+    for check in checks:
+        validate_check(check)
+    return tuple(Check(check.kind, inputs.metadata(check.args, "A check's arguments")) for check in checks)
+
+
+def _learned(result: RuleResult) -> Learned:
+    return Learned(
+        kind="correction",
+        results=(result,),
+        lessons=(result.lesson,) if result.lesson and result.change else (),
+        **columns_of(result),
+    )

@@ -1,0 +1,1 @@
+"""Memories, and the facts that are drawn from messages."""

@@ -1,0 +1,81 @@
+"""Search a scope's memories."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from heapq import nlargest
+from typing import TypeVar
+
+from hardwon.embedding.embedder import Vectors
+from hardwon.memories.large import catalogue
+from hardwon.memories.large.finals import Overtaken, Sources
+from hardwon.memories.large.upkeep import ready_shelves
+from hardwon.records import inputs
+from hardwon.records.errors import StoreError
+from hardwon.records.identity import Scope
+from hardwon.records.memories import Hit, Memory
+from hardwon.search.filters import Filter
+from hardwon.space import Space
+from hardwon.store.agents import AgentState
+
+T = TypeVar("T")
+_TRIES = 3
+
+
+def search(space: Space, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float) -> list[Hit]:
+    if not inputs.text(query, "query", allow_empty=True).strip():
+        return []
+    vector = space.embed(query)
+    return best(space, scope.user, query, vector, space.state(vector), keep=keep, limit=limit, min_score=min_score)
+
+
+def best(
+    space: Space,
+    user: str | None,
+    query: str,
+    vector: Vectors | None,
+    state: AgentState,
+    *,
+    keep: Filter,
+    limit: int,
+    min_score: float,
+) -> list[Hit]:
+    return _ask(space, user, vector, state, lambda it: it.search(query, keep, limit=limit, min_score=min_score))
+
+
+def rank(
+    space: Space, scope: Scope, query: str, any_of: Sequence[Filter], *, limit: int, own_only: bool = False
+) -> list[tuple[Memory, float]]:
+    """Those that pass any of the filters, best first, however little they have to do with the query."""
+
+    def gather(sources: Sources) -> dict[str, tuple[Memory, float]]:
+        sources = replace(sources, owners=[scope.user]) if own_only else sources
+        hits = (hit for keep in any_of for hit in sources.search(query, keep, limit=limit))
+        ranked: dict[str, tuple[Memory, float]] = {hit.id: (hit, hit.score) for hit in hits}
+        # A search leaves out what shares no word with the query when there is no embedder.
+        for keep in any_of if len(ranked) < limit else ():
+            ranked = {memory.id: (memory, 0.0) for memory in sources.foremost(keep, limit=limit)} | ranked
+        return ranked
+
+    vector = space.embed(inputs.text(query, "query"))
+    ranked = _ask(space, scope.user, vector, space.state(vector), gather)
+    return nlargest(limit, ranked.values(), key=lambda pair: (pair[1], pair[0].importance, pair[0].at, pair[0].id))
+
+
+def _ask(
+    space: Space, user: str | None, vector: Vectors | None, state: AgentState, question: Callable[[Sources], T]
+) -> T:
+    """A shelf is read without a lock, so the question is put again if the shelf or its finalists went meanwhile."""
+    owners = [None] if user is None else [None, user]
+    for _ in range(_TRIES):
+        shelves = ready_shelves(space, user, vector, state)
+        try:
+            return question(Sources(space, user, owners, shelves, vector, state))
+        except Overtaken:
+            pass
+        except StoreError:
+            catalogue.forget(space)
+            names = {shelf.name for shelf in shelves.values()}
+            if not names or names <= {shelf.name for shelf in ready_shelves(space, user, vector, state).values()}:
+                raise
+        state = space.state(vector)
+    return question(Sources(space, user, owners, {}, vector, state))

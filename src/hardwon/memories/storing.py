@@ -1,0 +1,221 @@
+"""Add, change and list memories."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from hardwon import mirrors
+from hardwon.embedding.packing import pack, unpack
+from hardwon.records import inputs
+from hardwon.records.errors import ConflictError, InputError, NotFoundError
+from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.memories import FACT, Memory
+from hardwon.search.cards import RECIPE, make_cards
+from hardwon.search.filters import Filter
+from hardwon.space import Space
+from hardwon.store import agents, cards, dakera, memories
+from hardwon.store.cards import Cards, Make
+from hardwon.store.mirrors import Dialect
+from hardwon.store.rows import Embedding
+
+
+def new_memory(
+    text: str,
+    *,
+    user: str | None = None,
+    session: str | None = None,
+    metadata: Mapping[str, Any] | None = None,
+    tags: Sequence[str] = (),
+    importance: float = 0.5,
+    at: datetime | None = None,
+    expires_at: datetime | None = None,
+) -> Memory:
+    created = now()
+    return Memory(
+        id=new_id("mem"),
+        text=inputs.text(text, "text"),
+        user=inputs.optional_name(user, "user"),
+        session=inputs.optional_name(session, "session"),
+        # Only hardwon may set its marks: a copy of one would change how the memory is served.
+        metadata={key: value for key, value in inputs.metadata(metadata).items() if key not in (mirrors.MARK, FACT)},
+        tags=inputs.names(tags, "tags"),
+        importance=inputs.number(importance, "importance", high=1),
+        at=inputs.optional_moment(at, "at") or created,
+        expires_at=inputs.optional_moment(expires_at, "expires_at"),
+        created_at=created,
+        updated_at=created,
+    )
+
+
+def add(space: Space, new: Sequence[Memory], *, merge: bool = True) -> list[Memory]:
+    """Store all or none. With `merge`, a memory identical to a stored one gives that one back."""
+    if not new:
+        return []
+    scope = space.scope()
+    embeddings = embed(space, [memory.text for memory in new])
+    fingerprints = [memories.fingerprint(memory) for memory in new]
+    made = _cards(new, embeddings)
+    with space.database.write() as connection:
+        revision = agents.tick(connection, scope, "memories")
+        agents.admit_embedder(connection, scope, embeddings[0])
+        known = memories.by_fingerprint(connection, scope, set(fingerprints)) if merge else {}
+        results, fresh = [], []
+        for place, (memory, fingerprint) in enumerate(zip(new, fingerprints, strict=True)):
+            if merge and fingerprint in known:
+                results.append(replace(known[fingerprint], duplicate=True))
+            else:
+                known[fingerprint] = memory
+                results.append(memory)
+                fresh.append(place)
+        insert_in(connection, scope, [(new[place], embeddings[place]) for place in fresh], revision, made.only(fresh))
+    return results
+
+
+def put(space: Space, memory: Memory) -> Memory:
+    """Store a memory under an id of the caller's choosing, in place of any that its user has there."""
+    scope = space.scope(memory.user)
+    (embedding,) = embed(space, [memory.text])
+    with space.database.write() as connection:
+        agents.admit_embedder(connection, scope, embedding)
+        for old in memories.get_many(connection, scope, [memory.id]):
+            memory = replace(memory, created_at=old.created_at)
+        delete_in(connection, space, scope, [memory.id])
+        insert_in(connection, scope, [(memory, embedding)], agents.tick(connection, scope, "memories"))
+    return memory
+
+
+def put_all(space: Space, user: str | None, new: Sequence[Memory]) -> None:
+    """Store all or none of one user's memories, each in place of the user's own with its id."""
+    scope, ids = space.scope(user), [memory.id for memory in new]
+    embeddings = embed(space, [memory.text for memory in new])
+    with space.database.write() as connection:
+        agents.admit_embedder(connection, scope, embeddings[0])
+        taken = memories.owners(connection, scope, ids)
+        if foreign := [id for id, owner in taken.items() if owner != user]:
+            raise ConflictError(f"The id {foreign[0]!r} is taken. Choose another.")
+        if taken:
+            delete_in(connection, space, scope, list(taken))
+        revision = agents.tick(connection, scope, "memories")
+        insert_in(connection, scope, list(zip(new, embeddings, strict=True)), revision)
+
+
+def adopt(arrivals: Sequence[tuple[Space, Sequence[Memory]]]) -> int:
+    """Store, for several agents at once, the memories whose ids are not yet taken. Returns how many."""
+    embedded = []
+    for space, new in arrivals:
+        with space.database.read() as connection:
+            taken = memories.owners(connection, space.scope(), [memory.id for memory in new])
+        if fresh := [memory for memory in new if memory.id not in taken]:
+            embedded.append((space, list(zip(fresh, embed(space, [it.text for it in fresh]), strict=True))))
+    if not embedded:
+        return 0
+    added = 0
+    first = embedded[0][0]
+    with first.database.within(first.tenant).write() as connection:
+        for space, pairs in embedded:
+            scope = space.scope()
+            revision = agents.tick(connection, scope, "memories")
+            agents.admit_embedder(connection, scope, pairs[0][1])
+            taken = memories.owners(connection, scope, [memory.id for memory, _ in pairs])
+            insert_in(connection, scope, [pair for pair in pairs if pair[0].id not in taken], revision)
+            added += len(pairs) - len(taken)
+    return added
+
+
+def get(space: Space, scope: Scope, id: str) -> Memory:
+    with space.database.read() as connection:
+        return _only(memories.get_many(connection, scope, [inputs.name(id, "id")]), id)
+
+
+def update(
+    space: Space,
+    scope: Scope,
+    id: str,
+    changed: Mapping[str, Any],
+    *,
+    merge: Callable[[Mapping[str, Any]], Mapping[str, Any]] | None = None,
+    dialect: Dialect | None = None,
+) -> Memory:
+    """Take new values by the names of `new_memory`'s arguments. `merge` makes new metadata out of the stored."""
+    if not changed and merge is None:
+        raise InputError("Nothing to update: give a text, metadata, tags, an importance or a time.")
+    scope.require_own(get(space, scope, id).user, f"The memory {id}")
+    checked = new_memory(**{"text": "unchanged", **changed})
+    (embedding,) = embed(space, [checked.text]) if "text" in changed else [None]
+    with space.database.write() as connection:
+        agents.admit_embedder(connection, scope, embedding)
+        memory = _only(memories.get_many(connection, scope, [id]), id)
+        memory = replace(memory, updated_at=now(), **{name: getattr(checked, name) for name in changed})
+        if merge:
+            memory = replace(memory, metadata=inputs.metadata(merge(memory.metadata)))
+        revision = memories.update(connection, scope, memory, new_text="text" in changed, embedding=embedding)
+        ((_, embedding),) = memories.with_embeddings(connection, scope, [id])
+        cards.insert(connection, scope, _cards([memory], [embedding]), [revision], _make(embedding))
+    return mirrors.follow(space, memory, dialect)
+
+
+def delete(space: Space, scope: Scope, ids: Sequence[str]) -> int:
+    with space.database.write() as connection:
+        return delete_in(connection, space, scope, ids)
+
+
+def delete_matching(space: Space, scope: Scope, keep: Filter) -> int:
+    """The scope's very own, with the expired ones, which no other call reaches."""
+    pages = space.paged(lambda connection, after: memories.page(connection, scope, after=after, expired_too=True))
+    return delete(space, scope, [memory.id for memory in pages if memory.user == scope.user and keep.accepts(memory)])
+
+
+def listed(
+    space: Space, scope: Scope, keep: Filter, *, after: str | None = None, newest_first: bool = False
+) -> Iterator[Memory]:
+    pages = space.paged(
+        lambda connection, after: memories.page(connection, scope, after=after, newest_first=newest_first), after
+    )
+    return filter(keep.accepts, pages)
+
+
+def delete_in(connection: Connection, space: Space, scope: Scope, ids: Sequence[str]) -> int:
+    """Inside the caller's write, and with what follows them."""
+    deleted = memories.delete(connection, scope, ids)
+    if deleted:
+        gone = set(ids).difference(memories.owners(connection, scope, ids))
+        mirrors.withdraw(connection, space, gone)
+        dakera.delete_votes(connection, scope, gone)
+    return deleted
+
+
+def insert_in(
+    connection: Connection,
+    scope: Scope,
+    new: Sequence[tuple[Memory, Embedding | None]],
+    revision: int,
+    made: Cards | None = None,
+) -> None:
+    """Inside the caller's write, and with their cards, which a caller may have `made` before taking the lock."""
+    if new:
+        memories.insert(connection, scope, new, revision)
+        made = made or _cards([memory for memory, _ in new], [embedding for _, embedding in new])
+        cards.insert(connection, scope, made, [revision] * len(new), _make(new[0][1]))
+
+
+def _cards(new: Sequence[Memory], embeddings: Sequence[Embedding | None]) -> Cards:
+    return make_cards(new, [None if embedding is None else unpack(embedding) for embedding in embeddings])
+
+
+def _make(embedding: Embedding | None) -> Make:
+    return Make(RECIPE, None if embedding is None else embedding.embedder)
+
+
+def embed(space: Space, texts: Sequence[str]) -> list[Embedding | None]:
+    if space.encoder is None:
+        return [None] * len(texts)
+    return [pack(space.encoder, vectors) for vectors in space.encoder.encode_passages(texts)]
+
+
+def _only(found: Sequence[Memory], id: str) -> Memory:
+    if not found:
+        raise NotFoundError(f"There is no memory {id!r} for this agent and user.")
+    return found[0]

@@ -1,0 +1,192 @@
+"""Store what was read from a message: its rules as lessons, its facts as memories, and what it takes back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from sqlalchemy import Connection
+
+from hardwon import forgetting
+from hardwon.embedding.embedder import Vectors
+from hardwon.indexes import stored_vectors
+from hardwon.lessons.relating import compare, relate
+from hardwon.lessons.revision import SAID_OTHERWISE, Draft, Revision, draft_lessons, held_lessons, revising
+from hardwon.memories import facts
+from hardwon.records.episodes import RuleReceipt
+from hardwon.records.errors import LocalModelError
+from hardwon.records.identity import Scope, now
+from hardwon.records.lessons import Action, FeedbackKind, Learned, Lesson, Reading, Rule, RuleResult, Status
+from hardwon.records.limits import MAX_LESSON, MAX_PER_MESSAGE
+from hardwon.records.memories import Memory
+from hardwon.records.messages import Said, said_later
+from hardwon.space import Space
+from hardwon.store import changes, jobs, lessons, memories
+
+ONLY_A_FACT = "It holds no rule, but a fact was remembered."
+_ABOUT_ONESELF = ("i ", "i'", "i’", "im ", "my ", "we ", "our ")
+
+
+@dataclass(slots=True)
+class Stored:
+    rules: list[RuleReceipt] = field(default_factory=list)
+    facts: list[str] = field(default_factory=list)
+    lasts: bool = False
+    """Whether a rule in it is a lasting one, by its wording or because it was said before."""
+
+    def note(self, result: RuleResult) -> None:
+        lesson, change = result.lesson, result.change
+        self.rules.append(
+            RuleReceipt(result.action, result.reason, lesson.id if lesson else None, change.id if change else None)
+        )
+        self.lasts |= bool(lesson and not lesson.unconfirmed and result.action != "retired")
+
+
+@dataclass(frozen=True, slots=True)
+class Learning:
+    """A transaction in which a message may be stored, with all the slow work done."""
+
+    revision: Revision
+    said: Said
+    _rules: Sequence[Draft | RuleResult]
+    _facts: Sequence[facts.Draft]
+    _forgotten: forgetting.Forgotten | None
+    _outdated: forgetting.Forgotten
+
+    @property
+    def connection(self) -> Connection:
+        return self.revision.connection
+
+    def store(self) -> Stored:
+        space, stored = self.revision.space, Stored()
+        # What an untrusted caller says with no user would reach everyone.
+        status: Status = "active" if space.trusted or self.said.user is not None else "pending"
+        if self._forgotten is not None:
+            self._take_back(self._forgotten, stored, "The user asked that it be forgotten.")
+            if not stored.rules:
+                stored.note(RuleResult(action="ignored", reason="It asks to forget something that is not held."))
+        for rule in self._rules:
+            stored.note(self.revision.learn(rule, status=status) if isinstance(rule, Draft) else rule)
+        held = facts.held(space, self.said.user, space.state(None), at=self.said.at) if self._facts else []
+        known = {fact.id: fact for fact, _ in held if fact.id not in stored.facts}
+        for draft in self._facts:
+            fact, change = facts.remember(self.connection, space, draft, known)
+            stored.facts += [fact.id] if fact else []
+            if change:
+                stored.note(RuleResult(action="replaced", reason="It replaces an earlier fact.", change=change))
+        self._take_back(self._outdated, stored, "The user said that it has changed.")
+        return stored
+
+    def _take_back(self, forgotten: forgetting.Forgotten, stored: Stored, reason: str) -> None:
+        results, fact_ids = forgetting.take_back(self.revision, forgotten, self.said.at, reason)
+        stored.facts += fact_ids
+        for result in results:
+            stored.note(result)
+
+
+@contextmanager
+def learning(space: Space, reading: Reading, said: Said, episodes: Sequence[str] = ()) -> Iterator[Learning]:
+    if not (space.trusted or said.user is not None):
+        reading = replace(reading, facts=(), forgets=())
+    rules = _drafted(space, reading.rules, said, episodes)
+    drafts = [rule for rule in rules if isinstance(rule, Draft)]
+    stated = [fact for fact in reading.facts[:MAX_PER_MESSAGE] if len(fact.text) <= MAX_LESSON]
+    fact_drafts = facts.draft_facts(space, stated, said, space.model)
+    forgotten = forgetting.meant_by(space, reading.forgets, said) if reading.forgets else None
+    outdated = _outdated(space, drafts, fact_drafts, said)
+    with revising(space, said.user, drafts, space.model) as revision:
+        yield Learning(revision, said, rules, fact_drafts, forgotten, outdated)
+
+
+def learned(
+    connection: Connection,
+    scope: Scope,
+    *,
+    kind: FeedbackKind,
+    action: Action,
+    reason: str,
+    rules: Sequence[RuleReceipt],
+    facts: Sequence[str],
+    error: str | None,
+) -> Learned:
+    """The result for the caller, from the references that were stored."""
+    taught = {it.id: it for it in lessons.get_many(connection, scope, [it.lesson for it in rules if it.lesson])}
+    made = {it.id: it for it in changes.get_many(connection, scope, [it.change for it in rules if it.change])}
+    results = tuple(
+        RuleResult(action=r.action, reason=r.reason, lesson=taught.get(r.lesson or ""), change=made.get(r.change or ""))
+        for r in rules
+    )
+    remembered = memories.with_embeddings(connection, scope, facts) if facts else []
+    return Learned(
+        kind=kind,
+        action=action,
+        reason=reason,
+        lesson=results[0].lesson if results else None,
+        change=results[0].change if results else None,
+        results=results,
+        lessons=tuple({it.lesson.id: it.lesson for it in results if it.lesson and it.change}.values()),
+        facts=tuple(fact for fact, _ in remembered),
+        error=error,
+    )
+
+
+def unread_reason(error: str | None) -> str:
+    return f"The model could not read the message, which is kept so that it can be sent again. {error}"
+
+
+def kept_for_later(
+    connection: Connection, space: Space, scope: Scope, id: str, options: Mapping[str, bool], failure: LocalModelError
+) -> LocalModelError:
+    """Leave a job that will read a stored message. Returns the error to raise once that is committed."""
+    job = jobs.latest(connection, scope, "reading", id) or jobs.add(
+        connection, scope, "reading", id, {"trusted": space.trusted, **options}, error=str(failure)
+    )
+    return LocalModelError(f"{failure} The message is kept, and the job {job.id} reads it: see `hardwon jobs`.")
+
+
+def _drafted(space: Space, rules: Sequence[Rule], said: Said, episodes: Sequence[str]) -> list[Draft | RuleResult]:
+    fitting = [rule for rule in rules[:MAX_PER_MESSAGE] if len(rule.text) <= MAX_LESSON]
+    drafts = draft_lessons(space, fitting, origin="user", said=said, episodes=episodes)
+    retired = _retired_since(space, drafts, said)
+    found: list[Draft | RuleResult] = [
+        RuleResult(action="ignored", reason=SAID_OTHERWISE)
+        if retired and any(how == "repeat" for _, how in relate(draft.lesson, draft.vector, retired))
+        else draft
+        for draft in drafts
+    ]
+    if len(fitting) < len(rules):
+        limit = f"A message teaches up to {MAX_PER_MESSAGE} rules, each of up to {MAX_LESSON:,} characters."
+        found.append(RuleResult(action="failed", reason=f"{limit} Not learned: {len(rules) - len(fitting):,}."))
+    return found
+
+
+def _retired_since(space: Space, drafts: Sequence[Draft], said: Said) -> list[tuple[Lesson, Vectors | None]]:
+    """An old log must not bring back what has been taken back since."""
+    if not drafts:
+        return []
+    with space.database.read() as connection:
+        found = lessons.retired_after(connection, space.scope(said.user), said.at)
+    vectors = stored_vectors(space, space.state(drafts[0].vector), found)
+    return [(lesson, vector) for (lesson, _), vector in zip(found, vectors, strict=True)]
+
+
+def _outdated(space: Space, rules: Sequence[Draft], stated: Sequence[facts.Draft], said: Said) -> forgetting.Forgotten:
+    """A taste may be read as a rule one day and as a fact the next, so each can reverse the other."""
+    old_lessons: list[Lesson] = []
+    old_facts: list[Memory] = []
+    for rule in rules:
+        if _is_about_oneself(rule.lesson):
+            known = facts.held(space, said.user, space.state(rule.vector), at=now())
+            old_facts += [old for old, how in compare(rule.lesson.text, rule.vector, known) if how == "reversal"]
+    for draft in (it for it in stated if it.fact.expires_at is None):
+        held = held_lessons(space, said.user, draft.vector).values()
+        tastes = [entry for entry in held if entry[0].user == said.user and _is_about_oneself(entry[0])]
+        old_lessons += [old for old, how in compare(draft.fact.text, draft.vector, tastes) if how == "reversal"]
+    return forgetting.Forgotten(
+        [it for it in old_lessons if not said_later(it.said_at, said.at)],
+        [it for it in old_facts if not said_later(facts.said_at(it), said.at)],
+    )
+
+
+def _is_about_oneself(lesson: Lesson) -> bool:
+    lasts = not lesson.unconfirmed and lesson.until is None
+    return lasts and lesson.origin == "user" and lesson.text.lower().startswith(_ABOUT_ONESELF)

@@ -1,0 +1,68 @@
+"""Mirror a memory as a lesson. Each memory counts once in the lesson's support."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from hardwon.feedback.reader import describe_rule
+from hardwon.lessons.revision import Draft, Revision, draft_lessons, edits_of
+from hardwon.mirrors.dialects import AsLesson
+from hardwon.records.lessons import IN_FORCE, Lesson
+from hardwon.records.memories import Memory
+from hardwon.records.messages import Said
+from hardwon.space import Space
+from hardwon.store import lessons, mirrors
+from hardwon.store.changes import Edit
+from hardwon.store.mirrors import Link
+
+WITHDRAWN = "The memory that it came from was changed or deleted."
+
+
+def draft(space: Space, memory: Memory, meaning: AsLesson) -> Draft:
+    rule = describe_rule(meaning.text, now=memory.created_at)
+    until = min(filter(None, (rule.until, meaning.until)), default=None)
+    rule = replace(rule, text=meaning.text, words=meaning.text, until=until)
+    return draft_lessons(space, [rule], origin=meaning.origin, said=Said(memory.user))[0]
+
+
+def make(revision: Revision, new: Draft, link: Link) -> None:
+    # One user's memory must not keep a lesson in force for everyone.
+    revision.in_force = {
+        id: entry for id, entry in revision.in_force.items() if entry.user == link.user or entry.origin == "operator"
+    }
+    result = revision.learn(new, status="active" if link.trusted or link.user is not None else "pending")
+    record = result.lesson.id if result.lesson and result.change else None
+    if record and result.lesson and result.lesson.until != new.lesson.until:
+        # Nor may a memory hold up a lesson that outlasts it.
+        withdraw(revision.connection, revision.space, link, record)
+        record = None
+    mirrors.insert(revision.connection, revision.scope, replace(link, record=record))
+
+
+def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
+    scope = space.scope(link.user)
+    revision = Revision(space, connection, scope)
+    for lesson in lessons.get_many(connection, scope, [id]):
+        if lesson.support > 1:
+            revision.change(lesson, {"support": lesson.support - 1}, action="weakened", by="user", reason=WITHDRAWN)
+        elif lesson.status == "retired" or lesson.origin == "operator":
+            continue
+        elif lesson.status in IN_FORCE and lesson.user is None and not space.trusted:
+            # An operator stored or approved it.
+            revision.change(lesson, {"review": WITHDRAWN}, action="flagged", by="user", reason=WITHDRAWN)
+        else:
+            handed_back = _handing_back(connection, space, lesson)
+            revision.change(
+                lesson, {"status": "retired"}, action="retired", by="user", reason=WITHDRAWN, also=handed_back
+            )
+
+
+def _handing_back(connection: Connection, space: Space, lesson: Lesson) -> list[Edit]:
+    """What the lesson replaced returns, or passes to the lesson that has replaced it in turn."""
+    scope = space.scope(lesson.user)
+    edits = []
+    for old in lessons.get_many(connection, scope, mirrors.lessons_replaced_by(connection, scope, lesson.id)):
+        unproven = old.origin == "inferred" and not mirrors.to_record(connection, scope, old.id)
+        status = "replaced" if lesson.replaced_by else "probation" if unproven else "active"
+        edits += edits_of(old, {"status": status, "replaced_by": lesson.replaced_by})
+    return edits

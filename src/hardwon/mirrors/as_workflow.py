@@ -1,0 +1,72 @@
+"""Mirror a memory as a version of a workflow."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from hardwon.mirrors.as_lesson import WITHDRAWN
+from hardwon.mirrors.dialects import AsWorkflow
+from hardwon.records.identity import new_id, now
+from hardwon.records.workflows import Workflow
+from hardwon.space import Space
+from hardwon.store import agents, memories, mirrors, workflows
+from hardwon.store.mirrors import Link
+from hardwon.workflows.versions import amend, live_version, make_live
+
+_STORED = "A Papr client stored it."
+
+
+def make(connection: Connection, space: Space, meaning: AsWorkflow, link: Link) -> None:
+    scope = space.scope()
+    agents.tick(connection, scope, "workflows")
+    known = workflows.versions(connection, scope, meaning.name)
+    live = live_version(known)
+    # A client that stores its workflow at every start adds no version.
+    version = next((it for it in known if it.text == meaning.text and it.status in ("live", "pending")), None)
+    if version is None or (version.status == "pending" and link.trusted):
+        # Rewording an earlier memory does not put it ahead of a later one.
+        outdated = live and any(other.memory > link.memory for other in mirrors.to_record(connection, scope, live.id))
+        version = Workflow(
+            id=new_id("wfl"),
+            name=meaning.name,
+            version=known[-1].version + 1 if known else 1,
+            text=meaning.text,
+            status="pending" if not link.trusted else "replaced" if outdated else "candidate",
+            parent=live.version if live else None,
+            origin="operator" if link.trusted else "inferred",
+            reason=_STORED,
+            created_at=now(),
+        )
+        ((_, embedding),) = memories.with_embeddings(connection, scope, [link.memory])
+        workflows.insert(connection, scope, version, embedding)
+        if version.status == "candidate":
+            make_live(connection, space, version, over=version.parent, action="saved", by="operator", reason=_STORED)
+    mirrors.insert(connection, scope, replace(link, record=version.id, label=meaning.label))
+
+
+def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
+    scope = space.scope()
+    name = mirrors.workflow_name(connection, scope, id)
+    if name is None or mirrors.to_record(connection, scope, id):
+        return
+    known = workflows.versions(connection, scope, name)
+    version = next(it for it in known if it.id == id)
+    earlier = [it for it in known if it.status == "replaced"]
+    if version.reason != _STORED or version.status == "rejected":
+        return
+    if version.status != "pending" and not space.trusted:
+        # An operator stored or approved it.
+        amend(connection, space, version, {"review": WITHDRAWN}, action="flagged", by="user", reason=WITHDRAWN)
+    elif version.status == "live" and earlier:
+        make_live(
+            connection,
+            space,
+            next((it for it in earlier if it.version == version.parent), earlier[-1]),
+            over=version.version,
+            action="rolled back",
+            by="user",
+            reason=WITHDRAWN,
+            leaving="rejected",
+        )
+    else:
+        amend(connection, space, version, {"status": "rejected"}, action="rejected", by="user", reason=WITHDRAWN)

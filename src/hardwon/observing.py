@@ -1,0 +1,134 @@
+"""Learn from what a person says, apart from any reply that it might judge."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from hardwon import messages
+from hardwon.feedback.reading import read
+from hardwon.files.messages import read_user_messages
+from hardwon.records import inputs
+from hardwon.records.errors import ConflictError, InputError, LocalModelError
+from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.lessons import Action, Learned
+from hardwon.records.messages import Observed, Said
+from hardwon.space import Space
+from hardwon.store import jobs
+from hardwon.store import messages as stored_messages
+
+Messages = str | Sequence[Mapping[str, Any]]
+
+
+def observe(space: Space, given: Messages, said: Said, key: str | None = None) -> Learned:
+    """Each of a chat's messages is known by all that led up to it, so a chat that has grown can be sent again."""
+    key = inputs.optional_name(key, "key")
+    if isinstance(given, str):
+        records = [observe_one(space, inputs.text(given, "message"), said, key)]
+    elif isinstance(given, list | tuple):
+        turns = [(inputs.text(text, "A message"), reply) for text, reply in read_user_messages(given, "messages")]
+        records, story = [], _digest(key or "", said.session or "")
+        if key:
+            _require_same(space, _record(repr(turns), said, key))
+        for text, reply in turns:
+            story = _digest(story, text)
+            record = _record(text, said, f"chat:{story}")
+            done = read_message(space, record, reply)
+            records += [done] if key or done.id == record.id or done.is_unread else []
+    else:
+        raise InputError(f"observe takes a message or a list of chat messages, not {type(given).__name__}.")
+    with space.database.read() as connection:
+        return _learned(connection, space.scope(said.user), records)
+
+
+def observe_one(space: Space, text: str, said: Said, key: str | None) -> Observed:
+    return read_message(space, _record(text, said, key), None)
+
+
+def said_by(user: str | None, session: str | None, at: datetime | None) -> Said:
+    moment = inputs.optional_moment(at, "at") or now()
+    return Said(inputs.optional_name(user, "user"), inputs.optional_name(session, "session"), moment)
+
+
+def _record(text: str, said: Said, key: str | None) -> Observed:
+    return Observed(
+        id=new_id("msg"),
+        user=said.user,
+        session=said.session,
+        key=key,
+        digest=_digest(text),
+        unread=text,
+        said_at=said.at,
+        at=now(),
+    )
+
+
+def read_message(space: Space, record: Observed, reply: str | None, *, late: bool = False) -> Observed:
+    scope, said = space.scope(record.user), Said(record.user, record.session, record.said_at)
+    if record.key:
+        with space.database.read() as connection:
+            if (earlier := _earlier(connection, scope, record)) and not earlier.is_unread:
+                return earlier
+    try:
+        reading, error = read(record.unread or "", space.model, reply=reply, now=said.at or record.at)
+        with messages.learning(space, reading, said) as learning:
+            earlier = _earlier(learning.connection, scope, record)
+            if (earlier and not earlier.is_unread) or (late and not earlier):
+                return earlier or replace(record, unread=None)
+            stored = learning.store()
+            done = replace(earlier or record, rules=tuple(stored.rules), facts=tuple(stored.facts), error=error)
+            if reading.teaches or not error:
+                done = replace(done, unread=None)
+            elif not earlier:
+                jobs.add(learning.connection, scope, "feedback", done.id, {"trusted": space.trusted}, error=error)
+            stored_messages.save(learning.connection, scope, done)
+            return done
+    except LocalModelError as failure:
+        if late:
+            raise
+        with space.database.write() as connection:
+            if not (earlier := _earlier(connection, scope, record)):
+                stored_messages.save(connection, scope, record)
+            error_to_raise = messages.kept_for_later(connection, space, scope, (earlier or record).id, {}, failure)
+        raise error_to_raise from failure
+
+
+def _require_same(space: Space, record: Observed) -> None:
+    """Note a chat's key, so that other messages under it are refused."""
+    scope = space.scope(record.user)
+    with space.database.write() as connection:
+        if not _earlier(connection, scope, record):
+            stored_messages.save(connection, scope, replace(record, unread=None))
+
+
+def _earlier(connection: Connection, scope: Scope, record: Observed) -> Observed | None:
+    if record.key is None:
+        return stored_messages.get(connection, scope, record.id)
+    earlier = stored_messages.with_key(connection, scope, record.key)
+    if earlier and earlier.digest != record.digest:
+        raise ConflictError(f"The key {record.key!r} was already used for another message from this user.")
+    return earlier
+
+
+def _learned(connection: Connection, scope: Scope, records: Sequence[Observed]) -> Learned:
+    rules = [rule for record in records for rule in record.rules]
+    facts = list(dict.fromkeys(id for record in records for id in record.facts))
+    error = next((record.error for record in records if record.error), None)
+    action: Action = "ignored"
+    reason = messages.ONLY_A_FACT if facts else "It holds no rule and no new fact."
+    if rules:
+        action, reason = rules[0].action, rules[0].reason
+    elif any(record.is_unread for record in records):
+        action, reason = "failed", messages.unread_reason(error)
+    learned = messages.learned(
+        connection, scope, kind="none", action=action, reason=reason, rules=rules, facts=facts, error=error
+    )
+    lasts = any(it.lesson and not it.lesson.unconfirmed and it.action != "retired" for it in learned.results)
+    return replace(learned, kind="correction") if lasts else learned
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.blake2b("\0".join(texts).encode(), digest_size=16).hexdigest()

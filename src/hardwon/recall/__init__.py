@@ -1,1 +1,0 @@
-"""The embedder, the in-process indexes and ranking."""

@@ -1,0 +1,1 @@
+"""The in-process index of memories, and its ranking."""

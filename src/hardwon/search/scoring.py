@@ -1,0 +1,92 @@
+"""The arithmetic of a score, on plain arrays. The ranking and a shelf's estimates of it both come from here.
+
+Evidence and standing are counted in units of cosine, so they do not depend on what else the query finds. The weights
+were fitted on the tuning conversations of benchmarks/locomo.py, and rounded.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hardwon.search.columns import Scores
+from hardwon.search.dates import Period, nearness
+
+WORDS = 0.7
+SPEAKER = 0.2
+TELLS_WHEN = 0.2
+EXACT = 100.0
+"""The evidence for the very text of the query."""
+CONTENDING = 0.1
+"""Age counts from the newest memory this close to the best, so it tells rivals apart however old they all are."""
+_DATE = 0.45
+_IMPORTANCE = 0.15
+_AGE = 0.04
+MOST_STANDING = _IMPORTANCE + _AGE
+"""How much evidence importance and age can make up for."""
+# Ramps from "not at all" to "in full". They are over a memory's own cosine, so that neither context nor a stray word
+# can lift an unrelated memory.
+_RELATED = (0.07, 0.27)
+_AGREES = (0.12, 0.38)
+AGREES_IN_FULL = _AGREES[1]
+_CHANCE_PER_TENFOLD = 0.06
+_EVEN_ODDS, _STEEPNESS = 0.65, 4.0
+_MINUTE = 60e6
+_OLDEST = math.log1p(365 * 24 * 60)
+
+Times = NDArray[np.int64]
+"""In microseconds."""
+
+
+def dilution(lengths: Scores) -> Scores:
+    """For texts of so many terms."""
+    diluted: Scores = np.minimum(np.log1p(lengths / 50) / 8, 0.5)
+    return diluted
+
+
+def strength(counts: Scores, diluted: Scores) -> Scores:
+    """From 2/3 to 1, how much a term says of a text: less in a long one, unless it recurs."""
+    return counts / (counts + diluted)
+
+
+def meaning_of(words: Scores) -> Scores:
+    """What stands in for the cosine when there is no embedder."""
+    return np.minimum(words, 1) * np.float32(0.6)
+
+
+def evidence(
+    *, meaning: Scores, words: Scores, share: Scores, context: Scores, at: Times, periods: Sequence[Period]
+) -> Scores:
+    """`words` is the worth of the terms that a memory matches, and `share` how much of the query those are."""
+    related = _ramp(meaning, *_RELATED)
+    # One shared word is often chance. Words count when the meaning agrees, or when they are most of the query.
+    total = _ramp(meaning, *_AGREES)
+    np.maximum(total, share, out=total)
+    total *= words
+    total *= WORDS
+    total += meaning
+    if periods:
+        total += _DATE * nearness(at, periods) * np.maximum(related, 0.25)
+    related *= context
+    total += related
+    return total
+
+
+def standing(importance: NDArray[np.float64], at: Times, newest: int) -> NDArray[np.float64]:
+    age = np.log1p(np.maximum(newest - at, 0) / _MINUTE) / _OLDEST
+    gain: NDArray[np.float64] = _IMPORTANCE * (importance - 0.5) - _AGE * np.minimum(age, 1)
+    return gain
+
+
+def scores(worth: NDArray[np.float64], among: int) -> NDArray[np.float64]:
+    """From 0 to 1, for evidence plus standing. The more memories there are, the better the unrelated ones look."""
+    even = _EVEN_ODDS + _CHANCE_PER_TENFOLD * math.log10(among)
+    odds_against: NDArray[np.float64] = np.exp(_STEEPNESS * (even - worth))
+    return 1 / (1 + odds_against)
+
+
+def _ramp(values: Scores, low: float, high: float) -> Scores:
+    ramp = values - low
+    ramp *= 1 / (high - low)
+    return ramp.clip(0, 1, out=ramp)

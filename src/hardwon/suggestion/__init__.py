@@ -1,0 +1,14 @@
+"""Learn, with no model, which answer a task is likely to have, and how likely.
+
+Nothing is trained ahead. Each task is settled by a small regression on the past tasks nearest to it (`vote`), and the
+confidence comes from how that method did on the latest tasks (`calibration`). So everything is a function of the items
+held and their order: a new item counts at once, a removed one leaves no trace, and a restart changes nothing.
+"""
+
+from hardwon.suggestion.ledger import Past
+from hardwon.suggestion.meanings import Meanings
+from hardwon.suggestion.recollection import Recollection, recollect
+from hardwon.suggestion.saving import Saved
+from hardwon.suggestion.scope import Experience
+
+__all__ = ["Experience", "Meanings", "Past", "Recollection", "Saved", "recollect"]

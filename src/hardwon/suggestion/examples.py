@@ -1,0 +1,81 @@
+"""Past episodes as precedents for a task: the suggestion, and similar successes and failures."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC
+from itertools import islice
+
+from hardwon.embedding.embedder import Vectors
+from hardwon.records.briefing import Example, Suggestion
+from hardwon.records.episodes import EpisodeRecord, succeeded
+from hardwon.store.judged import Judged
+from hardwon.suggestion import Experience, Meanings, recollect
+
+_SIMILAR = 0.35
+_NEAREST = 4
+_PRECEDENTS = 3
+
+
+class Precedents:
+    """The judged episodes of one scope. The shared scope's `meanings` serve the users' too."""
+
+    def __init__(self, encode: Callable[[Sequence[str]], Vectors]) -> None:
+        self.experience: Experience[Judged] = Experience()
+        self.meanings = Meanings(encode)
+
+    @property
+    def nbytes(self) -> int:
+        return self.experience.nbytes + self.meanings.nbytes
+
+
+def recall_precedents(
+    scopes: Sequence[Precedents], task: str, vector: Vectors
+) -> tuple[Suggestion | None, list[Example]]:
+    """Take the shared scope and perhaps a user's own. The examples come nearest first."""
+    shared, own = scopes[0], scopes[1].experience if len(scopes) > 1 else None
+    found = recollect(task, vector, shared.experience, own, shared.meanings)
+    # An episode that its user shared is in both scopes.
+    nearest = list({pair[0].id: pair for pair in found.nearest}.values())
+    examples = [_example(*pair) for pair in _contrasting([pair for pair in nearest if pair[1] >= _SIMILAR])]
+    if found.answer is None:
+        return None, examples
+    agreeing = islice((pair for pair in nearest if pair[0].answer == found.answer), _PRECEDENTS)
+    precedents = tuple(_example(*pair) for pair in agreeing)
+    return Suggestion(answer=found.answer, confidence=found.confidence, examples=precedents), examples
+
+
+def example_of(episode: EpisodeRecord, similarity: float) -> Example:
+    return _example(Judged.of(episode, reader=episode.user), similarity)
+
+
+def _example(episode: Judged, similarity: float) -> Example:
+    return Example(
+        id=episode.id,
+        task=episode.task,
+        reply=episode.reply,
+        expected=episode.expected,
+        success=_success(episode),
+        liked=(episode.rating or 0) > 0.5 and episode.success is not False,
+        similarity=similarity,
+        at=episode.at.replace(tzinfo=UTC),
+    )
+
+
+def _success(episode: Judged) -> bool | None:
+    if episode.success is not None:
+        return episode.success
+    return succeeded(episode.rating if episode.score is None else episode.score)
+
+
+def _contrasting(similar: Sequence[tuple[Judged, float]]) -> list[tuple[Judged, float]]:
+    """The nearest few distinct ones, with a success and a failure among them where there are such."""
+    distinct: dict[str, tuple[Judged, float]] = {}
+    # Of several runs of one task, the latest holds its newest right answer.
+    for pair in sorted(similar, key=lambda pair: (round(pair[1] * 10_000), pair[0].id), reverse=True):
+        if pair[0].expected or _success(pair[0]) is not None:
+            distinct.setdefault(pair[0].task, pair)
+    ranked = list(distinct.values())
+    chosen = ranked[:_NEAREST]
+    for wanted in (True, False):
+        if all(_success(episode) is not wanted for episode, _ in chosen):
+            chosen += islice((pair for pair in ranked if _success(pair[0]) is wanted), 1)
+    return chosen

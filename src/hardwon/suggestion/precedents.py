@@ -1,0 +1,93 @@
+"""The in-process index of a scope's judged episodes, and how it catches up with the database."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from hardwon import indexes
+from hardwon.embedding.embedder import Vectors
+from hardwon.embedding.packing import hashed_words, unpack
+from hardwon.records.briefing import Example, Suggestion
+from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.errors import StoreError
+from hardwon.records.identity import Scope
+from hardwon.space import Space
+from hardwon.store import agents, forecasts, judged
+from hardwon.store.agents import AgentState
+from hardwon.store.judged import Judged, News
+from hardwon.store.rows import Embedding
+from hardwon.suggestion import Saved
+from hardwon.suggestion.examples import Precedents, recall_precedents
+
+_LARGE = 2_000
+"""From this many episodes on, a scope's forecasts take long enough to make that they are kept in the database."""
+
+
+def recall(
+    space: Space, task: str, user: str | None, vector: Vectors | None, state: AgentState
+) -> tuple[Suggestion | None, list[Example]]:
+    with indexes.current(space, EPISODES, user, state) as scopes:
+        found = recall_precedents(scopes, task, hashed_words([task])[0] if vector is None else vector)
+        unsaved = [
+            (owner, saved)
+            for owner, scope in zip((None, user), scopes, strict=False)
+            if len(scope.experience) >= _LARGE and (saved := scope.experience.to_save())
+        ]
+    for owner, saved in unsaved:
+        # A briefing does not depend on this: the database may be busy, full or read-only.
+        with suppress(StoreError), space.database.write(durable=False, wait=False) as connection:
+            if agents.state(connection, space.scope()).epoch == state.epoch:
+                forecasts.replace(connection, space.scope(owner), *saved)
+    return found
+
+
+def learn_ahead(space: Space, episode: EpisodeRecord, vector: Vectors | None, state: AgentState) -> None:
+    """Index a judged episode that is not yet written. Only for a space whose cache no other caller reads."""
+    vectors = hashed_words([episode.task]) if vector is None else vector[None]
+    with indexes.current(space, EPISODES, episode.user, state) as scopes:
+        scopes[-1].experience.put([Judged.of(episode, reader=episode.user)], vectors)
+        if episode.user is not None and episode.outcome and episode.outcome.share:
+            scopes[0].experience.put([Judged.of(episode, reader=None)], vectors)
+
+
+def _catch_up(index: Precedents, space: Space, scope: Scope, seen: int, state: AgentState) -> None:
+    after: int | None = seen
+    was_empty = not index.experience
+    while after is not None:
+        with space.database.read() as connection:
+            news = judged.since(connection, scope, after, with_removals=after == seen and not was_empty)
+        if news.removed:
+            index.experience.remove(news.removed)
+        if news.judged:
+            index.experience.put(news.judged, _vectors(space, state, news))
+        after = news.resume
+    if was_empty and len(index.experience) >= _LARGE:
+        with space.database.read() as connection:
+            saved = forecasts.get(connection, scope)
+        if saved:
+            index.experience.restore(Saved(*saved))
+
+
+class _Task(NamedTuple):
+    text: str
+
+
+def _vectors(space: Space, state: AgentState, news: News) -> Vectors:
+    if space.encoder is None:
+        return hashed_words([item.task for item in news.judged])
+    if state.embedder and set(news.embedders) == {state.embedder}:
+        vectors = unpack(Embedding(state.embedder, b"".join(filter(None, news.vectors))))
+        # An imported row may hold several passages, or none.
+        if len(vectors) == len(news.judged) and None not in news.vectors:
+            return vectors
+    found = [
+        (_Task(item.task), Embedding(embedder, data) if embedder and data else None)
+        for item, embedder, data in zip(news.judged, news.embedders, news.vectors, strict=True)
+    ]
+    return np.array(indexes.stored_vectors(space, state, found))
+
+
+EPISODES = indexes.Kind(
+    "episodes", "episodes", lambda space: Precedents(space.encoder.encode if space.encoder else hashed_words), _catch_up
+)

@@ -1,0 +1,84 @@
+"""Answer a task from the shared past and a user's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from hardwon.embedding.embedder import Vectors
+from hardwon.suggestion.codes import Codes
+from hardwon.suggestion.ledger import NO_ROW, P
+from hardwon.suggestion.meanings import Meanings
+from hardwon.suggestion.repeats import repeat_confidence
+from hardwon.suggestion.scope import Experience
+from hardwon.suggestion.vote import Neighbourhood, best_rows, vote
+
+_LISTED = 32
+_CLOSE = 0.8
+_RELATED = 0.6
+_CONTESTED_CONFIDENCE = 0.75
+
+
+@dataclass(frozen=True)
+class Recollection(Generic[P]):
+    answer: str | None
+    """None while no right answer is known."""
+    confidence: float
+    nearest: list[tuple[P, float]]
+    """The most similar visible items and their cosines, best first."""
+
+
+@dataclass(frozen=True)
+class _Suggestion:
+    answer: str | None
+    confidence: float
+
+
+@dataclass(frozen=True)
+class _View:
+    """One experience, as seen from the task."""
+
+    experience: Experience[Any]
+    near: Neighbourhood
+
+
+def recollect(
+    task: str, vector: Vectors, shared: Experience[P], own: Experience[P] | None, meanings: Meanings
+) -> Recollection[P]:
+    if not shared and not own:
+        return Recollection(None, 0.0, [])
+    code = Codes.of(vector[None])
+    nearest: list[tuple[P, float]] = []
+    views: list[_View] = []
+    for experience in filter(None, (own, shared)):
+        ledger, cosines = experience.ledger, code.cosines(experience.ledger.codes)[0]
+        rows = best_rows(cosines, ledger.visible.values, _LISTED)
+        items = [ledger.entries[row] for row in rows.tolist()]
+        nearest += zip(items, cosines[rows].clip(-1, 1).tolist(), strict=True)
+        if ledger.answer_counts:
+            views.append(_View(experience, Neighbourhood(ledger, cosines)))
+    nearest.sort(key=lambda pair: -pair[1])
+    suggestion = _suggest(task, code, views, meanings) if views else _Suggestion(None, 0.0)
+    if len(views) == 2 and _own_precedent_rules(task, views[0], views[1], meanings):
+        personal = _suggest(task, code, views[:1], meanings)
+        if personal.answer != suggestion.answer:
+            suggestion = _Suggestion(personal.answer, min(personal.confidence, _CONTESTED_CONFIDENCE))
+    return Recollection(suggestion.answer, suggestion.confidence, nearest[:_LISTED])
+
+
+def _suggest(task: str, code: Codes, views: Sequence[_View], meanings: Meanings) -> _Suggestion:
+    for view in views:
+        ledger = view.experience.ledger
+        if (row := ledger.newest(task)) != NO_ROW:
+            return _Suggestion(ledger.entries[row].answer, repeat_confidence(ledger, row))
+    cast = vote(task, code, [view.near for view in views], meanings)
+    best_informed = max(views, key=lambda view: float((view.near.cosines + 1).sum()))
+    confidence = best_informed.experience.calibration(meanings).confidence(cast)
+    if len(views) == 1:
+        best_informed.experience.foresee(task, code, cast, best_informed.near.reach)
+    return _Suggestion(cast.answer, confidence)
+
+
+def _own_precedent_rules(task: str, own: _View, shared: _View, meanings: Meanings) -> bool:
+    mine, theirs = (meanings.rescale(view.near.cosines)[0] for view in (own, shared))
+    is_shared_repeat = shared.experience.ledger.newest(task) != NO_ROW
+    return bool(mine >= _CLOSE or (mine >= max(theirs, _RELATED) and not is_shared_repeat))

@@ -1,0 +1,1 @@
+"""Named procedures with numbered versions."""

@@ -1,0 +1,209 @@
+"""Write versions of workflows, choose the live one, and recall the one that a task needs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from sqlalchemy import Connection
+
+from hardwon import indexes
+from hardwon.embedding.embedder import Vectors
+from hardwon.embedding.packing import pack
+from hardwon.english.words import terms
+from hardwon.records import inputs
+from hardwon.records.errors import ConflictError, NotFoundError
+from hardwon.records.identity import new_id, now
+from hardwon.records.lessons import Change, Origin
+from hardwon.records.workflows import Workflow, WorkflowStatus
+from hardwon.space import Space
+from hardwon.store import agents, changes, workflows
+from hardwon.store.agents import AgentState
+from hardwon.store.changes import Edit
+from hardwon.workflows.index import WORKFLOWS
+
+_RELEVANT = 0.3
+_NAMED_IN_TASK = 0.3
+
+
+def write_version(
+    space: Space,
+    name: str,
+    text: str,
+    *,
+    status: Literal["live", "candidate", "pending"],
+    origin: Origin,
+    reason: str,
+    episodes: Sequence[str] = (),
+    parent: int | None = None,
+) -> Workflow:
+    """Add a version. With `parent`, only if that version is still the live one."""
+    live = status == "live"
+    name, text = inputs.name(name, "name"), inputs.text(text, "text")
+    inputs.text(reason, "reason", allow_empty=True)
+    scope = space.scope()
+    embedding = pack(space.encoder, space.embed(text))
+    with space.database.write() as connection:
+        agents.tick(connection, scope, "workflows")
+        known = workflows.versions(connection, scope, name)
+        current = live_version(known)
+        if parent is not None:
+            _require_live(name, current, inputs.count(parent, "parent", low=1))
+        if live and current and current.text == text:
+            return current
+        workflow = Workflow(
+            id=new_id("wfl"),
+            name=name,
+            version=known[-1].version + 1 if known else 1,
+            text=text,
+            status="candidate" if live else status,
+            parent=current.version if current else None,
+            origin=origin,
+            reason=reason,
+            episodes=inputs.names(episodes, "episodes", limit=1_000),
+            created_at=now(),
+        )
+        workflows.insert(connection, scope, workflow, embedding)
+        if not live:
+            return workflow
+        make_live(connection, space, workflow, over=workflow.parent, action="saved", by=origin, reason=reason)
+    return replace(workflow, status="live")
+
+
+def make_live(
+    connection: Connection,
+    space: Space,
+    workflow: Workflow,
+    *,
+    over: int | None,
+    action: str,
+    by: Origin,
+    reason: str,
+    evidence: Mapping[str, Any] | None = None,
+    leaving: WorkflowStatus = "replaced",
+    watched: bool = False,
+) -> Change:
+    """Put a version in place of version `over`, which must still be live and is given the status `leaving`."""
+    scope = space.scope()
+    agents.tick(connection, scope, "workflows")
+    current = live_version(workflows.versions(connection, scope, workflow.name))
+    _require_live(workflow.name, current, over)
+    edits = [Edit("workflows", current.id, "status", "live", leaving)] if current else []
+    edits.append(Edit("workflows", workflow.id, "status", workflow.status, "live"))
+    counted = workflows.tally(connection, scope, workflow.name, workflow.version)
+    workflows.save_tally(connection, scope, workflow.name, workflow.version, replace(counted, watched=watched))
+    return changes.make(
+        connection,
+        scope,
+        edits,
+        action=action,
+        subject=workflow.name,
+        by=by,
+        user=None,
+        reason=reason,
+        evidence={"version": workflow.version, "replaced": over, **(evidence or {})},
+    )
+
+
+def amend(
+    connection: Connection,
+    space: Space,
+    workflow: Workflow,
+    values: Mapping[str, Any],
+    *,
+    action: str,
+    by: Origin,
+    reason: str,
+    evidence: Mapping[str, Any] | None = None,
+) -> Change:
+    """Change a version's status or its flag for review, leaving the live one live."""
+    return changes.make(
+        connection,
+        space.scope(),
+        [Edit("workflows", workflow.id, column, getattr(workflow, column), new) for column, new in values.items()],
+        action=action,
+        subject=workflow.name,
+        by=by,
+        user=None,
+        reason=reason,
+        evidence={"version": workflow.version, **(evidence or {})},
+    )
+
+
+def approve(space: Space, workflow: Workflow, reason: str) -> Change:
+    """Make a waiting version live, or clear the flag on the live one."""
+    inputs.text(reason, "reason", allow_empty=True)
+    with space.database.write() as connection:
+        if workflow.status == "live" and workflow.review:
+            return amend(connection, space, workflow, {"review": None}, action="reviewed", by="operator", reason=reason)
+        _require_waiting(workflow)
+        over = workflow.parent
+        return make_live(
+            connection, space, workflow, over=over, action="approved", by="operator", reason=reason, watched=True
+        )
+
+
+def reject(space: Space, workflow: Workflow, reason: str) -> Change:
+    inputs.text(reason, "reason", allow_empty=True)
+    _require_waiting(workflow)
+    with space.database.write() as connection:
+        rejected = {"status": "rejected"}
+        return amend(connection, space, workflow, rejected, action="rejected", by="operator", reason=reason)
+
+
+def find_version(versions: Sequence[Workflow], version: int | None) -> Workflow:
+    """The version of one workflow with this number or, with none, the live one."""
+    if version is None:
+        found, wanted = live_version(versions), "live version"
+    else:
+        wanted = f"version {inputs.count(version, 'version')}"
+        found = next((it for it in versions if it.version == version), None)
+    if found is None:
+        raise NotFoundError(f"The workflow {versions[0].name!r} has no {wanted}. See its versions.")
+    return found
+
+
+def live_version(versions: Sequence[Workflow]) -> Workflow | None:
+    return next((workflow for workflow in versions if workflow.status == "live"), None)
+
+
+def recall_workflow(
+    space: Space, task: str, vector: Vectors | None, name: str | None, state: AgentState
+) -> Workflow | None:
+    """The live version of the named workflow or, with no name, of the most relevant one, if any is."""
+    live: list[tuple[Workflow, Vectors | None]] = []
+    if state.workflows:
+        with indexes.current(space, WORKFLOWS, None, state) as (found,):
+            live = list(found.values())
+    if name is None:
+        words = set(terms(task)) if live else set()
+        scored = [(_relevance(workflow, known, words, vector), workflow) for workflow, known in live]
+        score, best = max(scored, key=lambda pair: pair[0], default=(0, None))
+        return best if score >= _RELEVANT else None
+    for workflow, _ in live:
+        if workflow.name == name:
+            return workflow
+    known_names = ", ".join(sorted(workflow.name for workflow, _ in live)) or "none"
+    raise NotFoundError(f"There is no live workflow named {name!r}. The live ones are: {known_names}.")
+
+
+def _relevance(workflow: Workflow, known: Vectors | None, words: set[str], vector: Vectors | None) -> float:
+    name = set(terms(workflow.name.replace("_", " ").replace("-", " ")))
+    named = _NAMED_IN_TASK * len(name & words) / max(len(name), 1)
+    if known is None or vector is None:
+        return named + len(words.intersection(terms(workflow.text))) / max(len(words), 1) / 2
+    return named + max(float(known @ vector), 0)
+
+
+def _require_waiting(workflow: Workflow) -> None:
+    if workflow.status not in ("candidate", "pending"):
+        raise ConflictError(
+            f"Version {workflow.version} of {workflow.name!r} is {workflow.status}, so it waits for no decision. "
+            "Use rollback to change the live version."
+        )
+
+
+def _require_live(name: str, current: Workflow | None, expected: int | None) -> None:
+    if (found := current.version if current else None) != expected:
+        raise ConflictError(
+            f"The live version of {name!r} is now {found}, not {expected}. Read it, and make your change again."
+        )
