@@ -18,6 +18,7 @@ from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
 from hardwon.feedback.given import Given, read_given, reply_of
 from hardwon.lessons import holdouts
+from hardwon.records.secrets import mask, mask_json
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.episodes import REPLAYED, EpisodeRecord, Feedback, Outcome, Share, Step
@@ -130,9 +131,9 @@ def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:
         raise InputError(f"An episode holds at most {MAX_STEPS:,} steps.")
     checked = Step(
         inputs.name(step.tool, "tool"),
-        inputs.metadata(step.arguments, "arguments"),
-        inputs.tool_result(step.result),
-        None if step.error is None else inputs.text(step.error, "error", allow_empty=True),
+        mask_json(inputs.metadata(step.arguments, "arguments")),
+        mask_json(inputs.tool_result(step.result)),
+        None if step.error is None else inputs.spoken(step.error, "error", allow_empty=True),
         None if step.approved is None else inputs.flag(step.approved, "approved"),
         None if step.seconds is None else inputs.number(step.seconds, "seconds"),
     )
@@ -150,7 +151,7 @@ def with_reply(
 ) -> EpisodeRecord:
     return replace(
         episode,
-        reply=None if reply is None else inputs.text(reply, "reply", allow_empty=True),
+        reply=None if reply is None else inputs.spoken(reply, "reply", allow_empty=True),
         ending=inputs.name(ending, "ending"),
         tokens=None if tokens is None else inputs.count(tokens, "tokens"),
         cost=None if cost is None else inputs.number(cost, "cost"),
@@ -172,14 +173,14 @@ def with_outcome(
         raise InputError("An outcome needs success, a score, the expected answer or metadata.")
     if share not in (None, "answer", "example"):
         raise InputError(f'share must be "answer", "example" or None, not {share!r:.60}.')
-    expected = None if expected is None else inputs.text(expected, "expected")
+    expected = None if expected is None else inputs.spoken(expected, "expected")
     if success is None and score is None and expected is not None and episode.reply is not None:
         success = same_answer(episode.reply, expected)
     outcome = Outcome(
         success=None if success is None else inputs.flag(success, "success"),
         score=None if score is None else inputs.number(score, "score", high=1),
         expected=expected,
-        metadata=inputs.metadata(metadata),
+        metadata=mask_json(inputs.metadata(metadata)),
         share=share,
         at=now(),
     )

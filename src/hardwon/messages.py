@@ -1,6 +1,6 @@
 """Store what was read from a message: its rules as lessons, its facts as memories, and what it takes back."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +14,7 @@ from hardwon.lessons.revision import SAID_OTHERWISE, Draft, Revision, draft_less
 from hardwon.memories import facts
 from hardwon.records.episodes import RuleReceipt
 from hardwon.records.errors import LocalModelError
-from hardwon.records.identity import Scope, now
+from hardwon.records.identity import UNKNOWN, Scope, is_unknown, now
 from hardwon.records.lessons import Action, FeedbackKind, Learned, Lesson, Reading, Rule, RuleResult, Status
 from hardwon.records.limits import MAX_LESSON, MAX_PER_MESSAGE
 from hardwon.records.memories import Memory
@@ -51,6 +51,8 @@ class Learning:
     _facts: Sequence[facts.Draft]
     _forgotten: forgetting.Forgotten | None
     _outdated: forgetting.Forgotten
+    _for_everyone: Container[str]
+    """The lasting rules of someone unknown, which hold for their session and wait for an operator."""
 
     @property
     def connection(self) -> Connection:
@@ -65,7 +67,9 @@ class Learning:
             if not stored.rules:
                 stored.note(RuleResult(action="ignored", reason="It asks to forget something that is not held."))
         for rule in self._rules:
-            stored.note(self.revision.learn(rule, status=status) if isinstance(rule, Draft) else rule)
+            stored.note(result := self.revision.learn(rule, status=status) if isinstance(rule, Draft) else rule)
+            if isinstance(rule, Draft) and result.change and rule.lesson.text in self._for_everyone:
+                self.revision.offer_to_everyone(rule)
         held = facts.held(space, self.said.user, space.state(None), at=self.said.at) if self._facts else []
         known = {fact.id: fact for fact, _ in held if fact.id not in stored.facts}
         for draft in self._facts:
@@ -87,6 +91,11 @@ class Learning:
 def learning(space: Space, reading: Reading, said: Said, episodes: Sequence[str] = ()) -> Iterator[Learning]:
     if not (space.trusted or said.user is not None):
         reading = replace(reading, facts=(), forgets=())
+    for_everyone = set()
+    if is_unknown(said.user):
+        for_everyone = {rule.text for rule in reading.rules if rule.lasting and not rule.demand}
+        said = replace(said, session=said.session or (said.user or "").removeprefix(UNKNOWN))
+        reading = replace(reading, rules=tuple(replace(rule, lasting=False) for rule in reading.rules))
     rules = _drafted(space, reading.rules, said, episodes)
     drafts = [rule for rule in rules if isinstance(rule, Draft)]
     stated = [fact for fact in reading.facts[:MAX_PER_MESSAGE] if len(fact.text) <= MAX_LESSON]
@@ -94,7 +103,7 @@ def learning(space: Space, reading: Reading, said: Said, episodes: Sequence[str]
     forgotten = forgetting.meant_by(space, reading.forgets, said) if reading.forgets else None
     outdated = _outdated(space, drafts, fact_drafts, said)
     with revising(space, said.user, drafts, space.model) as revision:
-        yield Learning(revision, said, rules, fact_drafts, forgotten, outdated)
+        yield Learning(revision, said, rules, fact_drafts, forgotten, outdated, for_everyone)
 
 
 def learned(

@@ -27,9 +27,9 @@ def observe(space: Space, given: Messages, said: Said, key: str | None = None) -
     """Each of a chat's messages is known by all that led up to it, so a chat that has grown can be sent again."""
     key = inputs.optional_name(key, "key")
     if isinstance(given, str):
-        records = [observe_one(space, inputs.text(given, "message"), said, key)]
+        records = [observe_one(space, given, said, key)]
     elif isinstance(given, list | tuple):
-        turns = [(inputs.text(text, "A message"), reply) for text, reply in read_user_messages(given, "messages")]
+        turns = [(inputs.spoken(text, "A message"), reply) for text, reply in read_user_messages(given, "messages")]
         records, story = [], _digest(key or "", said.session or "")
         if key:
             _require_same(space, _record(repr(turns), said, key))
@@ -45,7 +45,7 @@ def observe(space: Space, given: Messages, said: Said, key: str | None = None) -
 
 
 def observe_one(space: Space, text: str, said: Said, key: str | None) -> Observed:
-    return read_message(space, _record(text, said, key), None)
+    return read_message(space, _record(inputs.spoken(text, "message"), said, key), None)
 
 
 def said_by(user: str | None, session: str | None, at: datetime | None) -> Said:

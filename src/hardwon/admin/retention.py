@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row
 from hardwon.memories import storing as memories
 from hardwon.records.operations import Pruned
 from hardwon.space import Space
-from hardwon.store import agents, messages, retention
+from hardwon.store import agents, messages, retention, turns
 from hardwon.store.agents import Source
 
 
@@ -25,6 +25,7 @@ def prune(space: Space, *, before: datetime | None, dry_run: bool) -> Pruned:
     if before is not None and not dry_run:
         with space.database.write() as connection:
             messages.delete_read(connection, space.scope(), before)
+            turns.forget_before(connection, space.scope(), before)
     if not dry_run and (pruned.episodes or pruned.memories or pruned.removals):
         _prune_removals(space)
     return pruned

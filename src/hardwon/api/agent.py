@@ -76,7 +76,7 @@ class Agent(Improving):
     ) -> Briefing:
         """Preview a briefing. Nothing is recorded, and no lesson is withheld."""
         request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens, session)
-        return compose(request, gather(self._space, request, self._space.embed(task)))[0]
+        return compose(request, gather(self._space, request, self._space.embed(request.task)))[0]
 
     def observe(
         self,

@@ -11,7 +11,7 @@ from hardwon.feedback.given import given
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import EpisodeRecord, Feedback, Share, Step
-from hardwon.records.identity import Scope, now
+from hardwon.records.identity import Scope, is_unknown, now
 from hardwon.records.lessons import Learned, Violation
 from hardwon.space import Space
 from hardwon.store import episodes
@@ -30,7 +30,7 @@ class Episode(EpisodeHandle):
         vector: Vectors | None = None,
     ) -> None:
         self._space = space
-        self._scope = scope
+        self._scope = space.scope(record.user) if scope.user is None and is_unknown(record.user) else scope
         self._record = record
         self._briefing = briefing
         self._vector = vector
@@ -165,7 +165,13 @@ class Episodes:
         ref, session = inputs.optional_name(ref, "ref"), inputs.optional_name(session, "session")
         records = self._space.paged(
             lambda connection, after: episodes.page(
-                connection, scope, after=after, newest_first=newest_first, ref=ref, session=session
+                connection,
+                scope,
+                after=after,
+                newest_first=newest_first,
+                ref=ref,
+                session=session,
+                unknown_too=user is None and not all_users,
             ),
             inputs.optional_name(after, "after"),
         )

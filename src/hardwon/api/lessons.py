@@ -12,7 +12,7 @@ from hardwon.records import inputs
 from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
 from hardwon.records.errors import InputError
-from hardwon.records.identity import now
+from hardwon.records.identity import now, unknown_user
 from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, Status
 from hardwon.space import Space
 from hardwon.store import changes, lessons
@@ -118,11 +118,16 @@ class Lessons:
         if status not in (None, "all", *get_args(Status)):
             raise InputError(f"status must be one of {', '.join(get_args(Status))} or all, not {status!r:.60}.")
         statuses = IN_FORCE if status is None else get_args(Status) if status == "all" else (status,)
+        moment, session = now(), inputs.optional_name(session, "session")
         with self._space.database.read() as connection:
             found = lessons.with_status(connection, self._space.scope(user, all_users=all_users), statuses)
-        moment, session = now(), inputs.optional_name(session, "session")
+            if session and user is None and not all_users:
+                theirs = lessons.with_status(connection, self._space.scope(unknown_user(session)), statuses)
+                found = [*(it for it in theirs if it.user), *found]
         holding = [
-            it for it in found if it.session is None or (it.session == session and (all_users or it.user == user))
+            it
+            for it in found
+            if it.session is None or (it.session == session and (it.user is not None or user is None))
         ]
         current = found if status else [it for it in holding if it.until is None or it.until > moment]
         return [lesson for lesson in current if domain in (None, lesson.domain)]

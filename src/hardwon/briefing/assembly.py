@@ -9,7 +9,7 @@ from hardwon import indexes
 from hardwon.briefing import wording
 from hardwon.briefing.budget import Budget
 from hardwon.embedding.embedder import Vectors
-from hardwon.lessons import holdouts, precedence
+from hardwon.lessons import holdouts
 from hardwon.lessons.index import LESSONS, detached
 from hardwon.lessons.relevance import choose
 from hardwon.memories import facts, search
@@ -21,6 +21,7 @@ from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.records.memories import FACT, Memory
+from hardwon.records.secrets import mask_json
 from hardwon.records.workflows import Workflow
 from hardwon.search import ranking
 from hardwon.search.filters import Filter
@@ -48,11 +49,11 @@ class Request:
     session: str | None = None
 
     def __post_init__(self) -> None:
-        inputs.text(self.task, "task")
+        object.__setattr__(self, "task", inputs.spoken(self.task, "task"))
         for name in ("user", "context", "workflow", "session"):
             inputs.optional_name(getattr(self, name), name)
         inputs.count(self.max_tokens, "max_tokens")
-        object.__setattr__(self, "metadata", inputs.metadata(self.metadata))
+        object.__setattr__(self, "metadata", mask_json(inputs.metadata(self.metadata)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,7 +102,7 @@ def applicable_lessons(
         of_session = own.unconfirmed.get(request.session) if request.session else None
         tables = [index.lasting for index in found] + ([of_session] if of_session else [])
         chosen = choose(tables, request.task, vector, context=request.context, now=now())
-    losers = precedence.overruled(chosen.served, tables, own.overruled)
+    losers = own.precedence.overruled(chosen.served, tables)
     return (
         [lesson for lesson in chosen.served if lesson.id not in losers],
         [Omission("lesson", id, f"The lesson {winner.id} takes precedence.") for id, winner in losers.items()],
@@ -119,10 +120,11 @@ def compose(request: Request, material: Material, *, withhold: bool = False) -> 
     def offer_lessons(*, standing: bool) -> None:
         for lesson in (lesson for lesson in material.lessons if lesson.standing == standing):
             line, chance = wording.lesson_line(lesson), holdouts.chance_of_serving(lesson) if withhold else 1.0
+            part = wording.part_of(lesson)
             # The coin is tossed only for a lesson that fits, or the logged chance would not be the true one.
-            if chance < 1 and budget.fits("lesson", line) and random.SystemRandom().random() >= chance:
+            if chance < 1 and budget.fits(part, line) and random.SystemRandom().random() >= chance:
                 withheld[lesson.id] = chance
-            elif budget.offer("lesson", lesson.id, line):
+            elif budget.offer(part, lesson.id, line):
                 lessons.append(detached(lesson))
                 served[lesson.id] = chance
 

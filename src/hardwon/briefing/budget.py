@@ -5,6 +5,7 @@ from hardwon.records.briefing import Omission, Part
 
 _FRAME_TOKENS = sum(map(wording.count_tokens, (wording.OPEN, wording.CLOSE, wording.left_out_line(999_999))))
 _HEADING_TOKENS = {part: wording.count_tokens(heading) for part, heading in wording.HEADINGS.items()}
+_KINDS: dict[Part, Part] = {"wish": "lesson", "fact": "memory"}
 
 
 class Budget:
@@ -22,7 +23,7 @@ class Budget:
     def offer(self, part: Part, id: str, line: str) -> bool:
         spent = self.spent + self._cost(part, line)
         if spent > self._max_tokens:
-            self.left_out.append(Omission(part, id, "It did not fit the token budget."))
+            self.left_out.append(Omission(_KINDS.get(part, part), id, "It did not fit the token budget."))
             return False
         self.spent = spent
         self._lines[part].append(self._numbered(part, line))
@@ -38,4 +39,4 @@ class Budget:
         return wording.count_tokens(self._numbered(part, line)) + (0 if self._lines[part] else _HEADING_TOKENS[part])
 
     def _numbered(self, part: Part, line: str) -> str:
-        return f"{len(self._lines[part]) + 1}. {line}" if part == "lesson" else line
+        return f"{len(self._lines[part]) + 1}. {line}" if part in ("lesson", "wish") else line

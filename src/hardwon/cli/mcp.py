@@ -16,8 +16,8 @@ app = typer.Typer()
 def mcp(
     store: Store,
     review: Annotated[
-        bool, typer.Option("--review", help="Hold agent-wide lessons until an operator approves them.")
-    ] = False,
+        bool, typer.Option("--review/--no-review", help="Hold agent-wide lessons until an operator approves them.")
+    ] = True,
     debug: Annotated[bool, typer.Option("--debug", help="Log each call on stderr, without its text.")] = False,
     model: Model = None,
     base_url: BaseUrl = None,

@@ -27,6 +27,11 @@ class Given:
     logged: bool = False
     """It comes from a log, and was said at its episode's time."""
 
+    def __post_init__(self) -> None:
+        for name in ("message", "edited"):
+            if (text := getattr(self, name)) is not None:
+                object.__setattr__(self, name, inputs.spoken(text, name))
+
     @property
     def flags(self) -> dict[str, bool]:
         """What a job must know, beside the stored record, to read it later."""
@@ -39,9 +44,9 @@ def given(
     if message is None and rating is None and edited is None:
         raise InputError("Feedback needs a message, a rating or an edited reply.")
     return Given(
-        None if message is None else inputs.text(message, "message"),
+        message,
         None if rating is None else _rating(rating),
-        None if edited is None else inputs.text(edited, "edited"),
+        edited,
         inputs.optional_name(key, "key"),
         inputs.flag(is_correction, "is_correction"),
     )

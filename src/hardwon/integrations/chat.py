@@ -13,8 +13,9 @@ from hardwon.embedding.remembering import Remembering
 from hardwon.feedback.reader import read_message
 from hardwon.files.messages import NO_TEXT, Turn, read_turns
 from hardwon.records.episodes import BROKE
-from hardwon.records.identity import now
+from hardwon.records.identity import new_id, now, unknown_user
 from hardwon.records.lessons import Violation
+from hardwon.records.secrets import mask
 from hardwon.store import turns as stored_turns
 
 Message = Mapping[str, Any]
@@ -48,12 +49,16 @@ class ChatTurn:
     ) -> "ChatTurn | None":
         """Learn from the user's latest message and brief it. None when the messages hold no words of a user.
 
+        With no user it is someone unknown, whose words stay in their session.
         In a `hurry`, only a short message that teaches is learned first, and no model is waited for: see `unread`.
         """
         turns = read_turns([dict(message) for message in messages], "messages")
         if not turns:
             return None
         turn = turns[-1]
+        if user is None:
+            session = session or _session_of_stranger(agent, turns)
+            user = unknown_user(session)
         episode = _find(agent, turn, user, session, unfinished=True) if turn.steps else None
         unread = None
         if episode is None:
@@ -93,14 +98,36 @@ class ChatTurn:
 
 def _ref(turn: Turn) -> str:
     """Clients send the whole conversation each time, so an episode is found again by its user's words."""
-    return "chat:" + hashlib.blake2b(turn.said.encode(), digest_size=12).hexdigest()
+    return "chat:" + _digest(mask(turn.said))
+
+
+def _session_of_stranger(agent: Agent, turns: Sequence[Turn]) -> str:
+    """With no user and no session, a conversation is known only by all that was said in it.
+
+    Two strangers may begin with the same words, so each state of a conversation can be gone on from only once.
+    """
+    space, said = agent._space, [text for turn in turns for text in (turn.said, turn.reply or "")][:-1]
+    here, before = (_digest(*story) for story in (said, said[:-2]))
+    with space.database.write(durable=False) as connection:
+        session = (
+            stored_turns.take(connection, space.scope(), here if turns[-1].steps else before)
+            if len(said) > 1 or turns[-1].steps
+            else None
+        )
+        session = session or new_id("ses")
+        stored_turns.leave(connection, space.scope(unknown_user(session)), here, session)
+    return session
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.blake2b("\0".join(texts).encode(), digest_size=12).hexdigest()
 
 
 def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, unfinished: bool) -> Episode | None:
     with agent._space.database.read() as connection:
         recent = stored_turns.recent(connection, agent._space.scope(user), _ref(turn), session)
     for episode in recent:
-        replied = episode.reply is not None and (turn.reply or "").endswith(episode.reply.strip())
+        replied = episode.reply is not None and mask(turn.reply or "").endswith(episode.reply.strip())
         if (episode.ending is None) if unfinished else (replied and bool(episode.reply) == bool(turn.reply)):
             return agent.episodes.get(episode.id, user=user)
     return None
@@ -109,7 +136,10 @@ def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, un
 def _hurried(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     """If a short message teaches something, a handle that learns it and briefs it quickly, with no language model."""
     message, reply = turns[-1].said, turns[-2].reply if len(turns) > 1 else None
-    if len(message) > _LONGEST_HURRIED or not (reading := read_message(message, reply=reply, now=now())).teaches:
+    if (
+        len(message) > _LONGEST_HURRIED
+        or not (reading := read_message(message := mask(message), reply=reply, now=now())).teaches
+    ):
         return None
     encoder = agent._space.encoder
     if encoder is not None:

@@ -33,7 +33,8 @@ def wrap(
     """A copy of the client with the loop around `chat.completions.create` and `.stream`.
 
     Args:
-        user: Whose lessons these are. Without it, a request's own `user` or `safety_identifier`.
+        user: Whose lessons these are. Without it, a request's own `user` or `safety_identifier`. With none
+            at all, what is said stays in its conversation.
         tries: How many drafts a reply may take. A streamed reply is checked, but cannot be taken back.
         on_reply: Called with the episode, and with what its reply still breaks.
     """

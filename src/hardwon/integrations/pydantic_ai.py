@@ -19,6 +19,7 @@ from hardwon.drafts import retry_note
 from hardwon.integrations.chat import OnReply
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
+from hardwon.records.identity import new_id, unknown_user
 
 __all__ = ["Learning"]
 
@@ -36,7 +37,8 @@ class Learning(AbstractCapability[Any]):
     """Briefs each run, checks its reply, records it as an episode, and learns from the user's next message.
 
     Args:
-        user: Whose lessons these are, or a function that finds that in the run's context.
+        user: Whose lessons these are, or a function that finds that in the run's context. With none, what is said
+            stays in its conversation.
         tries: How many drafts a reply may take, within the agent's own output retries.
         on_reply: Called with the episode, and with what its reply still breaks.
     """
@@ -90,13 +92,11 @@ class Learning(AbstractCapability[Any]):
     def _open(self, ctx: RunContext[Any]) -> Episode | None:
         agent = blocking_agent(self.agent)
         user = self.user(ctx) if callable(self.user) else self.user
+        session = ctx.conversation_id or new_id("ses")
+        user = unknown_user(session) if user is None else user
         parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or ()
         said = "\n".join(part for part in parts if isinstance(part, str)).strip()
-        earlier = (
-            agent.episodes.list(user=user, session=ctx.conversation_id, newest_first=True)
-            if ctx.conversation_id
-            else ()
-        )
+        earlier = agent.episodes.list(user=user, session=session, newest_first=True)
         previous = next((episode for episode in earlier if episode.user == user), None)
         if not said:
             # A run with no prompt is the second half of one that paused for approval.
@@ -104,8 +104,8 @@ class Learning(AbstractCapability[Any]):
         if previous and previous.reply is not None:
             previous.feedback(said)
         else:
-            agent.observe(said, user=user, session=ctx.conversation_id)
-        return agent.begin(said, user=user, session=ctx.conversation_id, context=self.context)
+            agent.observe(said, user=user, session=session)
+        return agent.begin(said, user=user, session=session, context=self.context)
 
     def _record(
         self, run: _Run, ctx: RunContext[Any], messages: Sequence[ModelMessage], output: Any, ending: str

@@ -9,7 +9,8 @@ from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.briefing.wording import inline, lesson_line
 from hardwon.files.output import replacing
 from hardwon.files.text import read_text
-from hardwon.lessons.precedence import overruled
+from hardwon.lessons.precedence import Precedence
+from hardwon.lessons.relevance import LessonIndex
 from hardwon.records.errors import InputError
 
 __all__ = ["write_agents_md", "write_skill"]
@@ -40,7 +41,8 @@ def write_agents_md(
 def _body(agent: Agent, user: str | None) -> str:
     """Lessons on probation stay out: a file cannot hold them out at random, or take them back."""
     lessons = [lesson for lesson in reversed(agent.lessons.list(user=user)) if lesson.status == "active"]
-    losers = overruled(lessons, [], {})
+    (index := LessonIndex()).put([(lesson, agent._space.embed(lesson.text)) for lesson in lessons])
+    losers = Precedence().overruled(lessons, [index])
     lessons = [lesson for lesson in lessons if lesson.id not in losers]
     sections = {
         "Always": [f"- {lesson_line(lesson)}" for lesson in lessons if lesson.standing],

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hardwon.embedding.embedder import Vectors
 from hardwon.indexes import Kind, stored_vectors
+from hardwon.lessons.precedence import Precedence
 from hardwon.lessons.relevance import LessonIndex
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE, Check, Lesson
@@ -23,8 +24,7 @@ class Lessons:
         self.lasting = LessonIndex()
         self.unconfirmed: dict[str | None, LessonIndex] = {}
         self._sessions: dict[str, str | None] = {}
-        self.overruled: dict[tuple[str, str], bool] = {}
-        """What has been worked out about pairs of lessons."""
+        self.precedence = Precedence()
 
     def update(self, gone: Sequence[str], held: Sequence[Lesson], vectors: Sequence[Vectors | None]) -> None:
         self.lasting.remove([*gone, *(lesson.id for lesson in held if lesson.unconfirmed)])

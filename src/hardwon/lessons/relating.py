@@ -1,7 +1,7 @@
 """Tell how a new rule or fact stands to those held. Losing a true one is the worst error, so doubt keeps both."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -35,11 +35,7 @@ def relate(
     model: LanguageModel | None = None,
 ) -> list[tuple[Lesson, Relation]]:
     """Every existing lesson that is not unrelated to the new one, strongest first."""
-
-    def kinship(old: Lesson) -> float:
-        return _SAME_DOMAIN if old.standing and new.standing and old.domain == new.domain else 0
-
-    found = compare(new.text, vector, existing, model, kinship)
+    found = compare(new.text, vector, existing, model, kinship([new], [old for old, _ in existing])[0])
     return _strongest_first([(old, _within_limits(old, new, _by_checks(old, new, how))) for old, how in found])
 
 
@@ -48,10 +44,10 @@ def compare(
     vector: Vectors | None,
     existing: Sequence[tuple[T, Vectors | None]],
     model: LanguageModel | None = None,
-    kinship: Callable[[T], float] = lambda old: 0,
+    bonus: Vectors | float = 0,
 ) -> list[tuple[T, Relation]]:
     """How a text stands to each of the nearest others, by their words alone."""
-    near = _nearest(text, vector, existing, kinship)
+    near = _nearest(text, vector, existing, bonus)
     others = [old.text for old in near if not same_words(old.text, text)]
     relations = judge([(old, text) for old in others])
     if model and others:
@@ -69,6 +65,14 @@ def checks_conflict(first: Lesson, second: Lesson) -> bool:
     return any(conflicts(one, other) for one in first.checks for other in second.checks)
 
 
+def kinship(ours: Sequence[Lesson], theirs: Sequence[Lesson]) -> Vectors:
+    """What to add to the cosine of each pair."""
+    rows = np.array([it.domain if it.standing else "" for it in ours], str)
+    columns = np.array([it.domain if it.standing else "" for it in theirs], str)
+    same: Vectors = ((rows[:, None] == columns) & (columns != "")).astype(np.float32) * _SAME_DOMAIN
+    return same
+
+
 def closeness(text: str, vector: Vectors | None, existing: Sequence[tuple[Worded, Vectors | None]]) -> Vectors:
     """Cosines. With no embedder they come from shared words, which cannot show that two texts are far apart."""
     vectors = [other for _, other in existing if other is not None]
@@ -80,9 +84,9 @@ def closeness(text: str, vector: Vectors | None, existing: Sequence[tuple[Worded
 
 
 def _nearest(
-    text: str, vector: Vectors | None, existing: Sequence[tuple[T, Vectors | None]], kinship: Callable[[T], float]
+    text: str, vector: Vectors | None, existing: Sequence[tuple[T, Vectors | None]], bonus: Vectors | float
 ) -> list[T]:
-    scores = closeness(text, vector, existing) + np.array([kinship(old) for old, _ in existing], np.float32)
+    scores = closeness(text, vector, existing) + bonus
     rows = np.argsort(-scores, kind="stable")[:_NEIGHBOURS].tolist()
     return [existing[row][0] for row in rows if scores[row] >= _NEAR]
 

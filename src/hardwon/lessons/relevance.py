@@ -134,9 +134,10 @@ class LessonIndex:
     def entries(self) -> list[tuple[Lesson, Vectors | None]]:
         return [(entry.lesson, entry.vector) for entry in self._entries.values()]
 
-    def vector_of(self, id: str) -> Vectors | None:
-        entry = self._entries.get(id)
-        return None if entry is None else entry.vector
+    @property
+    def version(self) -> object:
+        """Another object after each change."""
+        return self._entries
 
     def __len__(self) -> int:
         return len(self._entries)

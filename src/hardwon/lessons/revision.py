@@ -13,9 +13,9 @@ from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
 from hardwon.lessons import precedence
 from hardwon.lessons.index import LESSONS, detached
-from hardwon.lessons.relating import checks_conflict, relate
+from hardwon.lessons.relating import checks_conflict, relate, same_words
 from hardwon.llm import LanguageModel
-from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.identity import Scope, is_unknown, new_id, now
 from hardwon.records.lessons import Action, Change, Lesson, Origin, Relation, Rule, RuleResult, Source, Status
 from hardwon.records.messages import Said, said_later
 from hardwon.space import Space
@@ -25,6 +25,7 @@ from hardwon.store.changes import Edit
 Entry = tuple[Lesson, Vectors | None]
 _Related = list[tuple[Lesson, Relation]]
 SAID_OTHERWISE = "The user has since said otherwise."
+_DEMAND = "It seems to claim a right, which only an operator can grant. It is not served unless one approves it."
 _LASTS: dict[str, Any] = {"session": None, "unconfirmed": False}
 _LASTING_AS_A_REVERSAL = 0.3
 """Someone who takes up their own lasting rule probably means it, so that needs less confidence."""
@@ -61,8 +62,9 @@ def draft_lessons(
                 until=rule.until,
                 checks=infer_checks(rule.text, context=rule.context),
                 source=Source(words=rule.words or None, episodes=tuple(episodes)),
-                session=None if rule.lasting else said.session,
-                unconfirmed=not rule.lasting,
+                session=None if rule.lasting or rule.demand else said.session,
+                unconfirmed=not (rule.lasting or rule.demand),
+                review=_DEMAND if rule.demand and origin == "user" else None,
                 confidence=rule.confidence,
                 said_at=said.at,
                 created_at=created,
@@ -130,20 +132,31 @@ class Revision:
             return RuleResult(action="ignored", lesson=None, reason=_blocked(blocker))
         if any(how == "reversal" and _prevails(old, draft.lesson) for old, how in related):
             return RuleResult(action="ignored", reason=SAID_OTHERWISE)
-        if draft.lesson.unconfirmed and _is_borne_out(draft.lesson, related):
+        if draft.lesson.unconfirmed and not is_unknown(draft.lesson.user) and _is_borne_out(draft.lesson, related):
             draft = replace(draft, lesson=replace(draft.lesson, **_LASTS))
         new = draft.lesson
         if new.unconfirmed:
             status = "active" if new.session else "pending"
+        elif new.review:
+            status = "pending"
+        if status == "pending" and not new.unconfirmed and new.origin == "user" and (twin := self._waiting_twin(new)):
+            return RuleResult(action="ignored", lesson=twin, reason="It already waits for an operator's approval.")
         repeated = next((old for old, relation in related if relation == "repeat" and _stands_for(old, draft)), None)
         if repeated and replacing is None and (status == "active" or repeated.unconfirmed == new.unconfirmed):
             return self._reinforce(repeated, new, related, counts=status == "active")
         lessons.insert(self.connection, self.scope, new, pack(self.space.encoder, draft.vector))
         if status == "pending" and not new.unconfirmed:
             change = self.change(new, {"status": status}, action="proposed", by=new.origin, reason="")
-            return self._result("added", new, change, "It waits for an operator's approval.")
+            return self._result("added", new, change, new.review or "It waits for an operator's approval.")
         edited: _Related = [(replacing, "reversal")] if replacing else []
         return self._enact(new, {"status": status}, [*edited, *related], by=new.origin)
+
+    def offer_to_everyone(self, draft: Draft) -> None:
+        """Leave a copy of an unknown person's rule for an operator. Until then it keeps its session, which hides it."""
+        copy = replace(draft.lesson, id=new_id("les"), user=None, unconfirmed=False, drawn_from=draft.lesson.user)
+        if not self._waiting_twin(copy):
+            lessons.insert(self.connection, self.scope, copy, pack(self.space.encoder, draft.vector))
+            self.change(copy, {"status": "pending"}, action="proposed", by="user", reason="")
 
     def admit(self, draft: Draft, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None) -> RuleResult:
         """Put a stored lesson in force, for good: one that is pending or unconfirmed."""
@@ -181,6 +194,11 @@ class Revision:
             reason=reason,
             evidence=evidence,
         )
+
+    def _waiting_twin(self, new: Lesson) -> Lesson | None:
+        waiting = lessons.with_status(self.connection, self.space.scope(new.user), ["pending"])
+        own = (it for it in waiting if (it.user, it.drawn_from) == (new.user, new.drawn_from) and not it.unconfirmed)
+        return next((it for it in own if same_words(it.text, new.text)), None)
 
     def _reinforce(self, old: Lesson, new: Lesson, related: _Related, *, counts: bool) -> RuleResult:
         if not counts or old.id in self._taught:
@@ -262,7 +280,7 @@ class Revision:
 def _told(new: Lesson, replaced: Sequence[Lesson], narrowed: Lesson | None, clashing: Sequence[Lesson]) -> str:
     if new.unconfirmed:
         holds = "It holds for this session" if new.session else "It may be only for this work, so it waits"
-        return f"{holds}, and lasts once it is said again or confirmed."
+        return f"{holds}." if is_unknown(new.user) else f"{holds}, and lasts once it is said again or confirmed."
     if replaced:
         return f"It replaces: {replaced[0].text}"
     if narrowed:

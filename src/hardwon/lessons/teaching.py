@@ -13,7 +13,7 @@ from hardwon.lessons.relating import relate
 from hardwon.lessons.revision import Draft, Revision, draft_lessons, revising
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError
-from hardwon.records.identity import Scope, now
+from hardwon.records.identity import Scope, is_unknown, now
 from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, RuleResult, Status
 from hardwon.records.limits import MAX_LESSON
 from hardwon.records.messages import Said
@@ -55,7 +55,7 @@ def propose(
 ) -> Lesson:
     """An inferred lesson, or the one in force that already says the same."""
     draft = _draft(space, text, origin="inferred", user=user, terms=terms, episodes=episodes)
-    source = replace(draft.lesson.source, words=inputs.text(reason, "reason", allow_empty=True) or None)
+    source = replace(draft.lesson.source, words=inputs.spoken(reason, "reason", allow_empty=True) or None)
     draft = Draft(replace(draft.lesson, source=source), draft.vector)
     if earlier := _proposed_before(space, draft):
         if earlier.status == "pending" == status:
@@ -113,6 +113,8 @@ def confirm(space: Space, scope: Scope, id: str, *, by: Origin) -> Change:
     if not lesson.unconfirmed:
         state = "waits for an operator, who can approve it" if lesson.status == "pending" else "already lasts"
         raise ConflictError(f"The lesson {id} {state}.")
+    if is_unknown(lesson.user):
+        raise ConflictError(f"The lesson {id} comes from someone unknown, so it cannot last for them. Name the user.")
     return approve(space, scope, id, by=by, reason="It was confirmed.")
 
 
@@ -157,7 +159,7 @@ def _require_no_successor(revision: Revision, draft: Draft, *, leaving: Containe
 def _draft(
     space: Space, text: str, *, origin: Origin, user: str | None, terms: Terms, episodes: Sequence[str] = ()
 ) -> Draft:
-    text = inputs.text(text, "A lesson", limit=MAX_LESSON).strip()
+    text = inputs.spoken(text, "A lesson", limit=MAX_LESSON).strip()
     given = terms.checked()
     rule = replace(describe_rule(text, now=now()), text=text, words=text)
     cited = inputs.names(episodes, "episodes", limit=1_000)

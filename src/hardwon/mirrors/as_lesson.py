@@ -21,7 +21,13 @@ WITHDRAWN = "The memory that it came from was changed or deleted."
 def draft(space: Space, memory: Memory, meaning: AsLesson) -> Draft:
     rule = describe_rule(meaning.text, now=memory.created_at)
     until = min(filter(None, (rule.until, meaning.until)), default=None)
-    rule = replace(rule, text=meaning.text, words=meaning.text, until=until)
+    rule = replace(
+        rule,
+        text=meaning.text,
+        words=meaning.text,
+        until=until,
+        demand=rule.demand and (memory.user is not None or not space.trusted),
+    )
     return draft_lessons(space, [rule], origin=meaning.origin, said=Said(memory.user))[0]
 
 

@@ -9,7 +9,7 @@ from hardwon.records.lessons import Lesson, Violation
 from hardwon.records.memories import Memory
 from hardwon.records.workflows import Workflow
 
-Part = Literal["lesson", "workflow", "suggestion", "example", "memory", "fact"]
+Part = Literal["lesson", "workflow", "suggestion", "example", "memory", "fact", "wish"]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -1,5 +1,6 @@
 """Record ids, the time, and whose records a call may reach."""
 
+import hashlib
 import secrets
 import threading
 import time
@@ -8,9 +9,12 @@ from datetime import UTC, datetime
 
 from hardwon.records import inputs
 from hardwon.records.errors import InputError, NotAllowedError
+from hardwon.records.limits import MAX_NAME
 
 _lock = threading.Lock()
 _last_tick = 0
+UNKNOWN = "session:"
+"""Starts the name of a user who is known only by their conversation."""
 
 
 def new_id(prefix: str) -> str:
@@ -23,6 +27,16 @@ def new_id(prefix: str) -> str:
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def unknown_user(session: str) -> str:
+    """Someone unknown is a user of their own, so that all that keeps users apart holds for them too."""
+    fits = len(UNKNOWN + session) <= MAX_NAME
+    return UNKNOWN + (session if fits else hashlib.blake2b(session.encode(), digest_size=16).hexdigest())
+
+
+def is_unknown(user: str | None) -> bool:
+    return user is not None and user.startswith(UNKNOWN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,9 +55,13 @@ class Scope:
             raise InputError("Pass user or all_users, not both.")
 
     def sees(self, owner: str | None) -> bool:
-        return self.all_users or owner in (None, self.user)
+        return owner is None or self.owns(owner)
+
+    def owns(self, owner: str | None) -> bool:
+        """A caller who names no user has no name to give for someone unknown, and reaches their records by id."""
+        return self.all_users or owner == self.user or (self.user is None and is_unknown(owner))
 
     def require_own(self, owner: str | None, record: str) -> None:
         """A user reads agent-wide records, but changes only their own."""
-        if owner != self.user and not self.all_users:
+        if not self.owns(owner):
             raise NotAllowedError(f"{record} is agent-wide, so it cannot be changed as a user. Leave out the user.")

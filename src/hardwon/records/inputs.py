@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_DEPTH, MAX_JSON, MAX_NAME, MAX_TAGS, MAX_TEXT
+from hardwon.records.secrets import mask
 
 _LARGEST = 1e308
 # PostgreSQL refuses NUL, and half of a surrogate pair cannot be written as UTF-8.
@@ -28,6 +29,11 @@ def text(value: object, field: str, *, limit: int = MAX_TEXT, allow_empty: bool 
     if found := UNSTORABLE.search(value):
         raise InputError(f"{field} holds {found.group()!r} at position {found.start()}, which cannot be stored.")
     return value
+
+
+def spoken(value: object, field: str, *, limit: int = MAX_TEXT, allow_empty: bool = False) -> str:
+    """Text from a conversation. All of it comes in by this door, which masks its secrets."""
+    return mask(text(value, field, limit=limit, allow_empty=allow_empty))
 
 
 def name(value: object, field: str) -> str:

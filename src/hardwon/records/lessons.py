@@ -112,6 +112,8 @@ class Lesson:
     """It may have been meant only for the work in hand. It holds for its session, or is pending if it had none."""
     confidence: float | None = None
     """The reader's chance that it was meant to last; None if it was not read from a message."""
+    drawn_from: str | None = None
+    """For a lesson for everyone, the user whose words it is. Erasing them erases it."""
     said_at: datetime | None = None
     """When it was last said or taken back; None if it comes from a log with no dates, and so gives way to any other."""
     created_at: datetime

@@ -12,6 +12,7 @@ from hardwon.records.lessons import Lesson
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Observed, Said
 from hardwon.records.replays import CaughtReply, ChatReplay, RepeatedCorrection
+from hardwon.records.secrets import mask
 from hardwon.replay.logs import ChatPlan, Exchange, played_out
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
@@ -38,7 +39,7 @@ def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay
     recorded = {name: _Recorded.of(episode) for name, episode in replayed_before(space, names)}
     heard = _feedback_by_key(space)
     new = [exchange for name, exchange in zip(names, exchanges, strict=True) if name not in recorded]
-    vectors = vectors_of(space, [exchange.turn.said for exchange in new])
+    vectors = vectors_of(space, [mask(exchange.turn.said) for exchange in new])
     sessions: dict[int, str] = {}
     opened: dict[int, Observed] = {}
     progress("Learning", 0, len(exchanges))

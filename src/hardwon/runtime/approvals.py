@@ -71,7 +71,7 @@ class Approvals:
         """
         if not isinstance(approve, bool):
             raise InputError(f"approve must be True or False, not {approve!r:.60}. The approval still waits.")
-        reason = inputs.text(reason, "reason", limit=MAX_LESSON, allow_empty=True).strip()
+        reason = inputs.spoken(reason, "reason", limit=MAX_LESSON, allow_empty=True).strip()
         log = {"decided_by": inputs.name(by, "by"), "decided_at": now(), "reason": reason}
         approval = self.get(id, user=user, all_users=all_users)
         space, scope = self._space, self._space.scope(approval.user)

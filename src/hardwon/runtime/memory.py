@@ -7,6 +7,7 @@ from dataclasses import replace
 from hardwon.briefing.wording import count_tokens, inline
 from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Exchange, Session
+from hardwon.records.secrets import mask_json
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import storable
 
@@ -47,7 +48,7 @@ def with_facts(facts: Mapping[str, str], new: Mapping[str, str]) -> dict[str, st
         name = storable(" ".join(given.replace("_", " ").casefold().split()), MAX_FACT_NAME).removeprefix("my ")
         merged.pop(name, None)
         if name and value.strip():
-            merged[name] = storable(value.strip(), MAX_FACT_VALUE)
+            merged[name] = storable(mask_json({name: value.strip()})[name], MAX_FACT_VALUE)
     return dict(list(merged.items())[-MAX_FACTS:])
 
 

@@ -120,9 +120,9 @@ class Runtime:
         tools = self._prepare()
         previous = history[-1].episode if history else None
         episode, learned = open_episode(self.agent, request, ref=ref, previous=previous)
-        if (facts := memory.stated_facts(message)) or not history:
+        if (facts := memory.stated_facts(request.task)) or not history:
             _note(self.agent._space.drawn_from([episode.id]), user, session, facts)
-        return replace(Turn(self._setup, tools, episode, Progress()).run(), learned=learned)
+        return replace(Turn(self._setup, tools, episode, Progress(), message).run(), learned=learned)
 
     def decide(self, approval: Approval, *, approve: bool, reason: str = "", by: str = "operator") -> Reply:
         """Record a person's decision, and carry on with the message as far as it can go."""

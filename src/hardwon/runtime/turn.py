@@ -22,6 +22,7 @@ from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson, Violation
 from hardwon.records.limits import MAX_STEPS, MAX_TEXT
+from hardwon.records.secrets import mask
 from hardwon.runtime import endings, memory
 from hardwon.runtime.calls import Calls, refused
 from hardwon.runtime.context import Context
@@ -42,7 +43,11 @@ _log = logging.getLogger("hardwon.runtime")
 
 
 class Turn:
-    def __init__(self, setup: Setup, tools: Mapping[str, Tool], episode: Episode, progress: Progress) -> None:
+    def __init__(
+        self, setup: Setup, tools: Mapping[str, Tool], episode: Episode, progress: Progress, message: str | None = None
+    ) -> None:
+        """`message` is as the user wrote it, for the model. The episode has it with its secrets masked."""
+        self._message = message or episode.task
         assert episode.session is not None
         self._setup, self._tools, self._episode, self._progress = setup, tools, episode, progress
         self._space, self._session_name = setup.agent._space, episode.session
@@ -83,6 +88,8 @@ class Turn:
             return self.as_it_stands()
         with self._space.database.write() as connection:
             won = sessions.unpause(connection, self._scope, self._episode.id, paused)
+            if won:
+                approvals.mask_finished(connection, self._scope, self._episode.id)
             self._waiting = approvals.open_in_session(connection, self._scope, self._session_name)
         if not won:
             return self.as_it_stands()
@@ -231,7 +238,7 @@ class Turn:
             )
             loop.save(connection, self._space, before, after)
             session = sessions.get(connection, scope, self._session_name, lock=True) or self._session
-            exchange = Exchange(episode.task, text, episode.id)
+            exchange = Exchange(episode.task, mask(text), episode.id)
             session = memory.with_exchange(session, exchange, self._setup.bounds.history_tokens)
             sessions.save(connection, scope, self._session_name, session)
             for approval in asked:
@@ -276,7 +283,7 @@ class Turn:
             user=self._episode.user,
             session=self._session_name,
             episode=self._episode.id,
-            message=self._episode.task,
+            message=self._message,
             briefing=self._setup.rehearsed or self._episode.briefing,
             facts=self._session.facts,
             history=self._history,

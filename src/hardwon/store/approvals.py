@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, select
 from hardwon.records.approvals import Approval, ApprovalStatus
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope, now
+from hardwon.records.secrets import mask_json
 from hardwon.store import rows
 from hardwon.store.schema.runtime import approvals
 
@@ -62,6 +63,14 @@ def move(connection: Connection, scope: Scope, id: str, *, was: ApprovalStatus, 
     """Testing the status inside the UPDATE lets only one of several simultaneous callers make a move."""
     this = (_owned(scope), approvals.c.id == id, approvals.c.status == was)
     return connection.execute(approvals.update().where(*this).values(values)).rowcount == 1
+
+
+def mask_finished(connection: Connection, scope: Scope, episode: str) -> None:
+    """A call's secrets are needed only until it has run, and the model has been told the result."""
+    for it in find(connection, scope, statuses=["declined", "done", "failed"], episode=episode):
+        plain = {"arguments": it.arguments, "returned": [it.result], "error": it.error}
+        if changed := {name: masked for name, value in plain.items() if (masked := mask_json(value)) != value}:
+            move(connection, scope, it.id, was=it.status, **changed)
 
 
 def claim(connection: Connection, scope: Scope, id: str, *, deadline: datetime) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam
+from sqlalchemy import Connection, Row, bindparam, func
 
 from hardwon.records.briefing import Omission
 from hardwon.records.episodes import EpisodeRecord, Outcome, Served, Step
 from hardwon.records.errors import NotFoundError
-from hardwon.records.identity import Scope
+from hardwon.records.identity import UNKNOWN, Scope
 from hardwon.store import agents, rows
 from hardwon.store.agents import AgentState
 from hardwon.store.rows import Embedding
@@ -22,6 +22,7 @@ _UPDATE = episodes.update().where(*_ONE)
 _GET = rows.without_vector(episodes).where(*_ONE)
 # `|| ''` keeps the planner off the index of users, where another is narrower.
 _UNINDEXED_USER = episodes.c.user.concat("")
+_OF_UNKNOWN = func.substr(episodes.c.user, 1, len(UNKNOWN)) == UNKNOWN
 
 
 def insert(connection: Connection, scope: Scope, episode: EpisodeRecord, embedding: Embedding | None) -> None:
@@ -78,13 +79,18 @@ def page(
     newest_first: bool = False,
     ref: str | None = None,
     session: str | None = None,
+    unknown_too: bool = False,
 ) -> list[EpisodeRecord]:
     query = rows.without_vector(episodes).where(rows.of_agent(episodes, scope))
     if ref is None and session is None:
         found = rows.visible_page(connection, query, scope, after=after, newest_first=newest_first)
-        return [_episode(row) for row in found]
+        if unknown_too:
+            of_unknown = rows.page(query.where(_OF_UNKNOWN), after=after, newest_first=newest_first)
+            found = sorted([*found, *connection.execute(of_unknown)], key=lambda row: row.id, reverse=newest_first)
+        return [_episode(row) for row in found[: rows.PAGE]]
     if not scope.all_users:
-        query = query.where(_UNINDEXED_USER.in_({"", scope.user or ""}))
+        visible = _UNINDEXED_USER.in_({"", scope.user or ""})
+        query = query.where(visible | _OF_UNKNOWN if unknown_too else visible)
     if ref is not None:
         query = query.where(episodes.c.ref == ref)
     if session is not None:

@@ -9,7 +9,7 @@ from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
 from hardwon.store import agents, answers, forecasts, handed_runs, jobs, keys, rows
 from hardwon.store.schema import metadata
-from hardwon.store.schema.core import episodes, lessons, workflows
+from hardwon.store.schema.core import changes, episodes, lessons, workflows
 from hardwon.store.schema.jobs import erasures
 from hardwon.store.schema.retention import past_sharers
 
@@ -34,6 +34,10 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
             deleted = connection.execute(table.delete().where(rows.of_agent(table, scope), table.c.user == user))
             if not table.info.get("derived"):
                 counts[table.name if table.name in _COUNTED else "other"] += deleted.rowcount
+        copies = lessons.delete().where(rows.of_agent(lessons, scope), lessons.c.drawn_from == user)
+        if copied := connection.scalars(copies.returning(lessons.c.id)).all():
+            counts["lessons"] += len(copied)
+            connection.execute(changes.delete().where(rows.of_agent(changes, scope), changes.c.subject.in_(copied)))
         for table in (lessons, workflows):
             counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
         _forget_suggestions(connection, scope, shared)

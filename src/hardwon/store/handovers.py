@@ -8,12 +8,13 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, select
 from hardwon.records.desk import Handover
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
+from hardwon.records.secrets import mask_json
 from hardwon.store import rows
 from hardwon.store.schema.desk import handovers
 
 
 def insert(connection: Connection, scope: Scope, handover: Handover) -> None:
-    connection.execute(handovers.insert(), rows.key(scope) | rows.columns_of(handover))
+    connection.execute(handovers.insert(), rows.key(scope) | mask_json(rows.columns_of(handover)))
 
 
 def get(connection: Connection, scope: Scope, id: str) -> Handover:

@@ -108,7 +108,9 @@ def delete_done(connection: Connection, before: datetime) -> None:
         newer.c[name].is_not_distinct_from(jobs.c[name]) if name == "subject" else newer.c[name] == jobs.c[name]
         for name in ("tenant", "agent", "kind", "subject")
     ]
-    needless = jobs.c.kind.in_(["feedback", "reading", "reembedding"]) | exists().where(and_(*same), newer.c.id > jobs.c.id)
+    needless = jobs.c.kind.in_(["feedback", "reading", "reembedding"]) | exists().where(
+        and_(*same), newer.c.id > jobs.c.id
+    )
     connection.execute(rows.delete_unlocked(jobs, jobs.c.status == "done", jobs.c.at < before, needless))
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import Check, Lesson, Source, Status
+from hardwon.records.secrets import mask
 from hardwon.store import agents, rows
 from hardwon.store.rows import Embedding
 from hardwon.store.schema.core import lessons
@@ -33,14 +34,17 @@ def get(connection: Connection, scope: Scope, id: str) -> Lesson:
 
 
 def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Lesson]:
-    return [_lesson(row, scope) for row in rows.visible_by_ids(connection, lessons, scope, ids)]
+    return [
+        _lesson(row, scope) for row in rows.visible_by_ids(connection, lessons, scope, ids) if _is_shown(row, scope)
+    ]
 
 
 def with_status(connection: Connection, scope: Scope, statuses: Sequence[Status]) -> list[Lesson]:
     """Newest first."""
     query = rows.without_vector(lessons).where(_seen_with(scope, statuses))
     # Sorted here, since ORDER BY would draw the planner to the primary key and through every user's lessons.
-    return sorted((_lesson(row, scope) for row in connection.execute(query)), key=lambda it: it.id, reverse=True)
+    found = (_lesson(row, scope) for row in connection.execute(query) if _is_shown(row, scope))
+    return sorted(found, key=lambda it: it.id, reverse=True)
 
 
 def inferred_with_status(
@@ -71,14 +75,22 @@ def _seen_with(scope: Scope, statuses: Sequence[Status]) -> ColumnElement[bool]:
     return rows.visible(lessons, scope) & status.in_(statuses)
 
 
+def _is_shown(row: Row[Any], scope: Scope) -> bool:
+    """What was said in one session with no user is no other user's to read, until an operator shares it."""
+    return row.user is not None or row.session is None or scope.user is None
+
+
 def _lesson(row: Row[Any], scope: Scope) -> Lesson:
     # What was inferred for everyone may quote anyone.
     private = row.origin == "inferred" and row.user is None and not scope.all_users
     return rows.record_of(
         Lesson,
         row,
+        # An earlier release stored them as they were said.
+        text=mask(row.text),
         checks=tuple(Check(**check) for check in row.checks),
-        source=Source(words=None if private else row.words, episodes=tuple(row.episodes)),
+        source=Source(words=None if private else row.words and mask(row.words), episodes=tuple(row.episodes)),
         may_conflict_with=tuple(row.may_conflict_with),
+        drawn_from=row.drawn_from if scope.user is None else None,
         unconfirmed=bool(row.unconfirmed),
     )

@@ -1,12 +1,13 @@
 """Find the episode behind a turn of a conversation."""
 
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
-from hardwon.records.identity import Scope
+from hardwon.records.identity import Scope, now
 from hardwon.store import rows
-from hardwon.store.schema.core import episodes
+from hardwon.store.schema.core import episodes, open_chats
 
 _RECENT = 20
 # `|| ''` keeps the planner on the index of references.
@@ -24,3 +25,21 @@ def recent(connection: Connection, scope: Scope, ref: str, session: str | None) 
     """The latest episodes of exactly this scope's user that have this reference, newest first."""
     query = _OF_USER if session is None else _OF_SESSION
     return list(connection.execute(query, rows.bound(scope, ref=ref, user=scope.user or "", session=session)))
+
+
+def leave(connection: Connection, scope: Scope, story: str, session: str) -> None:
+    """Note how far the conversation of this scope's user has come."""
+    connection.execute(open_chats.delete().where(rows.of_agent(open_chats, scope), open_chats.c.user == scope.user))
+    row = {"user": scope.user, "story": story, "session": session, "at": now()}
+    connection.execute(open_chats.insert(), rows.key(scope) | row)
+
+
+def take(connection: Connection, scope: Scope, story: str) -> str | None:
+    """The session of the latest conversation that has come this far. `leave` then moves it on."""
+    query = select(open_chats.c.session).where(rows.of_agent(open_chats, scope), open_chats.c.story == story)
+    session: str | None = connection.scalar(query.order_by(open_chats.c.at.desc()).limit(1))
+    return session
+
+
+def forget_before(connection: Connection, scope: Scope, moment: datetime) -> None:
+    connection.execute(open_chats.delete().where(rows.of_agent(open_chats, scope), open_chats.c.at < moment))

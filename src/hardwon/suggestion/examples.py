@@ -7,6 +7,7 @@ from itertools import islice
 from hardwon.embedding.embedder import Vectors
 from hardwon.records.briefing import Example, Suggestion
 from hardwon.records.episodes import EpisodeRecord, succeeded
+from hardwon.records.secrets import mask
 from hardwon.store.judged import Judged
 from hardwon.suggestion import Experience, Meanings, recollect
 
@@ -50,9 +51,10 @@ def example_of(episode: EpisodeRecord, similarity: float) -> Example:
 def _example(episode: Judged, similarity: float) -> Example:
     return Example(
         id=episode.id,
-        task=episode.task,
-        reply=episode.reply,
-        expected=episode.expected,
+        # An earlier release stored them as they were said.
+        task=mask(episode.task),
+        reply=episode.reply and mask(episode.reply),
+        expected=episode.expected and mask(episode.expected),
         success=_success(episode),
         liked=(episode.rating or 0) > 0.5 and episode.success is not False,
         similarity=similarity,

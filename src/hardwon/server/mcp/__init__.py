@@ -1,5 +1,6 @@
 """MCP over HTTP. There are no sessions: each call's scope and role come from its own key and address."""
 
+from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -8,6 +9,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import INTERNAL_ERROR, INVALID_REQUEST
 from starlette.types import Receive, Scope, Send
 
+from hardwon.api.agent import Agent
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.server.access import access_of
@@ -37,7 +39,9 @@ def surface(settings: Settings) -> Surface:
             raise InputError(f"{unknown[0]!r:.60} is not a parameter of {_PATH}. It takes: agent, user.")
         access, named = access_of(request), request.query_params
         user = access.user(inputs.optional_name(named.get("user"), "user"))
-        request.state.caller = Caller(access.agent(named.get("agent"), "read"), user, may_write=access.has("agent"))
+        # Whatever the key's role, it is a model that relays the words, so a rule for everyone waits for a person.
+        agent = Agent(replace(access.agent(named.get("agent"), "read")._space, trusted=False))
+        request.state.caller = Caller(agent, user, may_write=access.has("agent"))
         return Managed()
 
     return Surface(

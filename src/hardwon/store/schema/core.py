@@ -131,6 +131,16 @@ messages = agent_table(
     agent_index("messages_by_key", "user", "key"),
 )
 
+# How far each conversation has come that names neither its user nor its session.
+open_chats = agent_table(
+    "open_chats",
+    user_column(primary_key=True),
+    required("story"),
+    required("session"),
+    required("at", Moment),
+    agent_index("open_chats_by_story", "story", "at"),
+)
+
 lessons = agent_table(
     "lessons",
     id_column(),
@@ -156,6 +166,7 @@ lessons = agent_table(
     Column("session", Text),
     Column("unconfirmed", Boolean),
     Column("confidence", Double),
+    Column("drawn_from", Text),
     Column("said_at", Moment, info={"if_absent": "created_at"}),
     agent_index("lessons_by_revision", "user", "revision"),
 )

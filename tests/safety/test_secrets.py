@@ -1,0 +1,167 @@
+"""The secrets here are made up."""
+
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import text
+
+from hardwon import Hardwon
+from hardwon.records.secrets import MASK, mask, mask_json
+from hardwon.runtime import Runtime, Tool
+from hardwon.testing import ScriptedModel, call
+
+PASSWORD = "Tr0ub4dor-77"
+TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+@pytest.mark.parametrize(
+    ("before", "secret", "after"),
+    [
+        ("From now on log in with my password ", PASSWORD, ""),
+        ("my password is ", "sunshine", ", remember it"),
+        ("the wifi password for the office is ", "hunter2", "."),
+        ("I changed my password to ", "Blue42sky", " yesterday"),
+        ("Password: ", "correct-horse-battery", "\nUser: una"),
+        ("my passphrase is '", "correct horse battery", "'"),
+        ("DB_PASSWORD=", "s3cr3t!x", " ./run"),
+        ('{"password": "', "letmein", '"}'),
+        ("mysql --password=", "p4ssw0rd", " -h db"),
+        ("use postgres://app:", "pa55:w0rd", "@db.example.com/shop"),
+        ("redis://:", "sunshine", "@cache:6379"),
+        ("curl -u una:", "hunter2", " https://example.com"),
+        ("https://example.com/x?api_key=", "9f8e7d6c5b4a", "&page=2"),
+        ("always use the API key ", "9f8e7d6c5b4a3210", " for that"),
+        ("Authorization: Bearer ", "abc123def456ghi789", ""),
+        ("export AWS_SECRET_ACCESS_KEY=", f"wJalr/{TAIL}", ""),
+        ("use ", f"sk-proj-{TAIL}", " please"),
+        ("", f"ghp_{TAIL}", ""),
+        ("id ", "AKIA" + TAIL[:16].upper(), ""),
+        ("", f"eyJ{TAIL}.eyJ{TAIL}.{TAIL}", " is my session"),
+        ("key: ", f"hw_{'ab12' * 16}", ""),
+        ("", f"-----BEGIN RSA PRIVATE KEY-----\n{TAIL}\n-----END RSA PRIVATE KEY-----", "\nthanks"),
+        ("my PIN is ", "4821", ""),
+        ("pay with card ", "4111 1111 1111 1111", " today"),
+    ],
+)
+def test_a_secret_is_masked_and_nothing_around_it(before, secret, after):
+    assert mask(before + secret + after) == before + MASK + after
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "order 4111111111111111 and invoice INV-2041-77",
+        "commit 8e24a4e9214e0c1d5b7f3a9e6d2c4b8a1f0e7d3c broke it",
+        "request 550e8400-e29b-41d4-a716-446655440000",
+        "I forgot my password, and the password reset link is dead",
+        "my password is too short",
+        "the password is incorrect.",
+        "def login(password: str, token=None):",
+        "password = request.form['password']",
+        "token = os.environ.get('TOKEN')",
+        "API_KEY=<your key> or api_key=$API_KEY",
+        "the token limit is 4096, so max_tokens=1000",
+        "see https://example.com:8080/a@b and git@github.com:acme/web.git",
+        "install scikit-learn and sk-learn-extra-tools",
+        "pin numpy to 2.4, the secret is patience",
+    ],
+)
+def test_ids_hashes_code_and_talk_of_passwords_stay(message):
+    assert mask(message) == message
+
+
+def test_a_tools_arguments_are_masked_by_their_names_too():
+    arguments = {
+        "user": "una",
+        "dbPassword": "sunshine",
+        "next_page_token": "abc",
+        "max_tokens": 5,
+        "env": [f"PW={PASSWORD}"],
+    }
+
+    assert mask_json(arguments) == arguments | {"dbPassword": MASK, "env": [f"PW={MASK}"]}
+
+
+PIECES = [
+    "password",
+    " is ",
+    "=",
+    ":",
+    " ",
+    "'",
+    '"',
+    "token",
+    "x1y2z3w4v5u6",
+    "://a:",
+    "@h",
+    "pin ",
+    "1234",
+    "\n",
+    ".",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_masking_twice_changes_nothing_more(message):
+    assert mask(mask(message)) == mask(message)
+
+
+@pytest.mark.parametrize("piece", ["password ", "token=", "://a:", "sk-", "pw", "bearer a", "password for a ", "pw='"])
+def test_the_longest_message_of_one_piece_is_masked_whole(piece):
+    assert mask(f"{piece * (240_000 // len(piece))}\n\nmy password is {PASSWORD}").endswith(f" is {MASK}")
+
+
+def everything(hardwon):
+    hardwon.export(exported := io.StringIO())
+    return exported.getvalue()
+
+
+def test_no_record_of_a_conversation_holds_its_secret_but_the_reply_is_returned_whole(hw, agent):
+    said = f"From now on always log in with my password {PASSWORD}"
+    episode = agent.begin(said, user="una", metadata={"password": PASSWORD})
+    episode.step("log_in", arguments={"password": PASSWORD}, result=said, error=said)
+    assert episode.draft(lambda briefing: said).reply == said
+    episode.feedback(said, edited=f"{said}!")
+    episode.outcome(expected=said, metadata={"note": said})
+    agent.observe(f"I work at Acme, and my password is {PASSWORD}", user="una")
+    agent.observe([{"role": "user", "content": said}], user="una")
+    agent.teach(said)
+
+    assert PASSWORD not in everything(hw) + agent.brief(said, user="una").text
+    assert MASK in everything(hw)
+    assert PASSWORD in agent.memories.add(said).text
+
+
+def test_the_runtimes_model_and_tool_get_the_secret_and_no_record_keeps_it(hw, agent):
+    used = []
+
+    def log_in(password: str) -> str:
+        """Log in."""
+        used.append(password)
+        return f"Logged in with password {password}"
+
+    script = ScriptedModel([call("log_in", password=PASSWORD), f"Your password is {PASSWORD}."])
+    runtime = Runtime(agent, model=script, tools=[Tool(log_in, approval=True)])
+
+    reply = runtime.decide(runtime.send(f"My password is {PASSWORD}. Log in.", user="una").approvals[0], approve=True)
+
+    assert (used, PASSWORD in script.prompts[0], PASSWORD in reply.text) == ([PASSWORD], True, True)
+    assert PASSWORD not in everything(hw)
+
+
+def test_what_an_earlier_release_stored_is_masked_when_it_is_served(db):
+    with Hardwon(db) as hardwon:
+        episode = hardwon.agent().begin("Log me in", user="una")
+        episode.finish("Done")
+        episode.feedback("Always be brief", rating="up")
+        with hardwon._database.write() as connection:
+            old = {"old": f"Log me in with password {PASSWORD}"}
+            connection.execute(text("UPDATE lessons SET text = :old, words = :old"), old)
+            connection.execute(text("UPDATE episodes SET task = :old"), old)
+
+    with Hardwon(db) as hardwon:
+        briefing = hardwon.agent().brief("Log me in", user="una")
+
+    assert (briefing.text.count(MASK), PASSWORD in repr(briefing)) == (2, False)
