@@ -135,6 +135,7 @@ def train(model: Reader, tokens: Tokens, training: Sequence[Example], epochs: in
             total += each.sum().item()
             for it, loss in zip(batch, each.tolist(), strict=True):
                 last_loss[origin.get(it.example.text, "")] = loss
+        model.save(ADAPTER)
         seconds = time.monotonic() - started
         print(f"epoch {epoch + 1}: {len(shown):,} messages, loss {total / len(shown):.3f}, {seconds:.0f} s", flush=True)
 

@@ -1,7 +1,6 @@
 """Train the adapter, set its thresholds on held-out pairs, and write both into the package.
 
-pip install torch safetensors tokenizers huggingface-hub numpy onnx
-python -m training.relations.train
+`python -m training.relations.train` takes about ten minutes on two cores.
 """
 
 import argparse

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class Session:
-    def __init__(self, graph: Path | bytes, weights: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, graph: Path, weights: Mapping[str, NDArray[Any]]) -> None:
         # The official builds report usage unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
@@ -35,10 +35,6 @@ class Session:
     def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
         outputs: list[NDArray[Any]] = self._session.run(None, feed)
         return outputs
-
-
-def open_session(graph: Path | bytes, weights: Mapping[str, NDArray[Any]]) -> Session:
-    return Session(graph, weights)
 
 
 class _Loading:

@@ -4,6 +4,7 @@ The model is a small entailment model (DeBERTa-v3) with an adapter of ours. The 
 `training/relations`, holds the adapter and its thresholds, and takes the downloaded weights as inputs.
 """
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hardwon.embedding.downloads import Download
-from hardwon.embedding.sessions import loaded_once, open_session
+from hardwon.embedding.sessions import Session, loaded_once
 from hardwon.records.lessons import Relation
 
 Floats = NDArray[np.float32]
@@ -23,17 +24,24 @@ _TEXT_TOKENS = 62
 """The graph knows distances of up to 128 tokens, which is two such texts and their three marks."""
 _TEXT_CHARACTERS = 1000
 _PAIRS_PER_BATCH = 8
+_MOST_KEPT = 50_000
+_judged: dict[bytes, Relation] = {}
+"""By digest, so that no user's words outlive their erasure here."""
 
 
 def judge(pairs: Sequence[tuple[str, str]]) -> list[Relation]:
     """For each (older, newer) text, how the newer relates to the older."""
+    keys = {pair: hashlib.blake2b(ascii(pair).encode(), digest_size=16).digest() for pair in pairs}
+    verdicts = {pair: _judged.get(key) for pair, key in keys.items()}
     # Like lengths go together, so that little time is spent on padding.
-    distinct = sorted(set(pairs), key=lambda pair: (len(pair[0]) + len(pair[1]), pair))
-    verdicts: dict[tuple[str, str], Relation] = {}
-    for start in range(0, len(distinct), _PAIRS_PER_BATCH):
-        batch = distinct[start : start + _PAIRS_PER_BATCH]
-        verdicts.update(zip(batch, _load().judge(batch), strict=True))
-    return [verdicts[pair] for pair in pairs]
+    fresh = sorted((pair for pair in keys if verdicts[pair] is None), key=lambda it: (len(it[0]) + len(it[1]), it))
+    if len(_judged) > _MOST_KEPT:
+        _judged.clear()
+    for start in range(0, len(fresh), _PAIRS_PER_BATCH):
+        batch = fresh[start : start + _PAIRS_PER_BATCH]
+        for pair, verdict in zip(batch, _load().judge(batch), strict=True):
+            verdicts[pair] = _judged[keys[pair]] = verdict
+    return [verdicts[pair] or "unsure" for pair in pairs]
 
 
 class _Model:
@@ -43,7 +51,7 @@ class _Model:
         tokenizer = Tokenizer.from_file(str(BASE.file("tokenizer.json")))
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
-        self._session = open_session(Path(__file__).with_suffix(".onnx"), {})
+        self._session = Session(Path(__file__).with_suffix(".onnx"), {})
         weights = _map_weights(BASE.file("model.safetensors"))
         self._weights = {name: weights[name] for name in self._session.inputs - {"ids"}}
 
