@@ -92,13 +92,13 @@ _ON_FIRST_USE = {
     "AsyncAgent": "api.asynchronous",
     "AsyncEpisode": "api.asynchronous",
     "AsyncHardwon": "api.asynchronous",
-    "Embedder": "recall.embedder",
+    "Embedder": "embedding.embedder",
     "Episode": "api.episodes",
     "Evidence": "improve.proposals",
     "Hardwon": "api.hardwon",
     "LanguageModel": "llm",
     "Proposal": "improve.proposals",
-    "register_check": "learning.checks",
+    "register_check": "checks",
 }
 
 if not TYPE_CHECKING:

@@ -1,5 +1,7 @@
 """Check a draft against the lessons, and ask for a better one."""
 
+import logging
+import re
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 
@@ -9,10 +11,17 @@ from hardwon.checks import mend, run_check
 from hardwon.embedding.embedder import Vectors
 from hardwon.lessons.index import detached
 from hardwon.records import inputs
+from hardwon.records.answers import without_reasoning
 from hardwon.records.briefing import Drafted
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.lessons import Check, Lesson, Violation
 from hardwon.space import Space
+
+CUT_SHORT = ("length", "content_filter")
+"""The reasons that a provider gives for a reply that it stopped."""
+_DANGLING = re.compile(r"\b(?:the|an|and|or|but|of|because|your)\Z")
+_FENCE = re.compile(r"^ *+```", re.M)
+_log = logging.getLogger("hardwon.drafts")
 
 
 def checked_lessons(space: Space, episode: EpisodeRecord, vector: Vectors | None) -> list[Lesson]:
@@ -43,19 +52,37 @@ def best_draft(check: Callable[[str], list[Violation]], briefing: str, tries: in
     """As `redraft`, without the repairs."""
     attempts: list[tuple[str, list[Violation]]] = []
     note = briefing
-    for _ in range(inputs.count(tries, "tries", low=1)):
-        draft = yield note
+    tried = 0
+    while tried < inputs.count(tries, "tries", low=1):
+        tried += 1
+        try:
+            draft = yield note
+        except Exception as error:
+            if not attempts:
+                raise
+            _log.warning("Asking for another draft failed with %s, so an earlier one stands.", type(error).__name__)
+            break
+        if attempts and not is_whole(draft):
+            break
         attempts.append((draft, broken := check(draft)))
         if not broken:
             break
         note = f"{briefing}\n\n{retry_note(broken)}".strip()
     draft, broken = min(reversed(attempts), key=lambda attempt: len(attempt[1]))
-    return Drafted(reply=draft, violations=tuple(broken), tries=len(attempts))
+    return Drafted(reply=draft, violations=tuple(broken), tries=tried)
 
 
-def advance(exchange: Generator[str, str, Drafted], draft: str | None) -> str | Drafted:
-    """The next text for the writer, or the result."""
+def is_whole(draft: str) -> bool:
+    """Whether a later draft may replace an earlier one: it says something, and does not plainly break off."""
+    answer = without_reasoning(draft).strip()
+    return bool(answer) and not _DANGLING.search(answer[-9:]) and len(_FENCE.findall(answer)) % 2 == 0
+
+
+def advance(exchange: Generator[str, str, Drafted], draft: str | Exception | None) -> str | Drafted:
+    """The next text for the writer, or the result. A writer's failure is raised only if there is no draft yet."""
     try:
+        if isinstance(draft, Exception):
+            return exchange.throw(draft)
         return next(exchange) if draft is None else exchange.send(draft)
     except StopIteration as finished:
         drafted: Drafted = finished.value

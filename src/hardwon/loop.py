@@ -18,8 +18,8 @@ from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
 from hardwon.feedback.given import Given, read_given, reply_of
 from hardwon.lessons import holdouts
-from hardwon.records.secrets import mask, mask_json
 from hardwon.records import inputs
+from hardwon.records.answers import same_answer
 from hardwon.records.briefing import Briefing
 from hardwon.records.episodes import REPLAYED, EpisodeRecord, Feedback, Outcome, Share, Step
 from hardwon.records.errors import ConflictError, InputError, LocalModelError
@@ -27,6 +27,7 @@ from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import Action, FeedbackKind, Learned
 from hardwon.records.limits import MAX_STEPS
 from hardwon.records.messages import Said
+from hardwon.records.secrets import mask_json
 from hardwon.space import Space
 from hardwon.store import agents, credits, episodes, jobs
 from hardwon.store import feedback as stored_feedback
@@ -185,11 +186,6 @@ def with_outcome(
         at=now(),
     )
     return replace(episode, outcome=outcome)
-
-
-def same_answer(reply: str, expected: str) -> bool:
-    """Equal but for letter case and spacing."""
-    return reply.casefold().split() == expected.casefold().split()
 
 
 def feedback(space: Space, scope: Scope, id: str, given: Given) -> Learned:

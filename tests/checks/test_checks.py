@@ -1,7 +1,7 @@
 """Checks pass drafts that obey, name what is broken in those that do not, and mend only what is safe."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hardwon.checks import conflicts, mend, register_check, run_check, validate_check
@@ -168,21 +168,52 @@ def test_spelling_converts_both_ways(pair):
         (no("bullets"), "Pack:\n- a hat\n- `sun.py`,\n\n```\n- x\n```", "Pack:\nA hat. `sun.py`.\n\n```\n- x\n```"),
         (no("list_items"), "1. **Mix** well\n2. bake!", "**Mix** well. Bake!"),
         (check("bullets", min=1), "Dr. Lee is in. Knock!", "- Dr. Lee is in.\n- Knock!"),
-        (no("emoji"), "🎉 Shipped 🚀🚀. Nice 👍🏽", "Shipped. Nice"),
+        (no("emoji"), "🎉 Shipped 🚀🚀. Lunch is here. 🍕\nNice 👏🏽", "Shipped. Lunch is here.\nNice"),
         (no("markdown"), "## Plan\n**Go** *now*\n* a", "Plan\nGo now\n- a"),
         (no("exclamation_marks"), "Wow!! Really?! `a!`", "Wow. Really? `a!`"),
         (no("em_dashes"), "It works — mostly—today.", "It works, mostly, today."),
         (no("semicolons"), "It rained; we left.", "It rained. We left."),
         (no("contractions"), "I'm sure we won't and Don't.", "I am sure we will not and Do not."),
-        (check("case", case="lower"), "Run `Main` Now", "run `Main` now"),
+        (check("case", case="lower"), "Run `Main`. Now I wait.", "run `Main`. now i wait."),
         (BRITISH, "Color the center `color`.", "Colour the centre `color`."),
         (check("ends_with", text="Bye."), "Done.\n", "Done.\n\nBye."),
         (check("starts_with", text="Note:"), "Done.", "Note:\n\nDone."),
         (check("never_starts_with", text="Sure"), "Sure, it works.", "It works."),
-        (check("json"), 'Here:\n```json\n{"a": 1}\n```\nEnjoy', '{"a": 1}'),
+        (check("json"), 'Here:\n```json\n{"a": 1}\n```', '{"a": 1}'),
         (check("quoted"), "Hi", '"Hi"'),
-        (check("phrase", text="buyer", max=0, instead="client"), "Buyer, meet a buyer.", "Client, meet a client."),
+        (check("case", case="upper"), "It's ready.", "IT'S READY."),
+        (no("bold"), "It is **x**, or y**2.", "It is x, or y**2."),
+        (no("bullets"), "- npm install\n- wait", "npm install. Wait."),
+        (no("headings"), "<think>\n# Plan\n</think>\n# Done", "<think>\n# Plan\n</think>\nDone"),
         # These would lose or change meaning, or have nothing to mend.
+        (no("bold"), "Use x**2 + y**2.", None),
+        (no("emoji"), "Nuts ❌, rice ✅", None),
+        (no("emoji"), "Rating: ⭐⭐⭐", None),
+        (no("emoji"), "🐕 Allowed\n🐈 Banned", None),
+        (no("emoji"), "Safe to eat. ❌", None),
+        (no("emoji"), "React with 🎉", None),
+        (check("case", case="lower"), "Your password is Xk7PqZ.", None),
+        (check("case", case="lower"), "Your password:\nSunshine", None),
+        (check("case", case="lower"), "It needs 5 MB.", None),
+        (check("case", case="lower"), "Ask the Polish team.", None),
+        (check("case", case="upper"), "Take 5 mg.", None),
+        (check("case", case="upper"), "Your password is sunshine.", None),
+        (no("exclamation_marks"), "5! is 120.", None),
+        (no("exclamation_marks"), "There are n! ways.", None),
+        (no("exclamation_marks"), "Your password is Sunshine!", None),
+        (no("exclamation_marks"), 'Print "Hello! Bye" twice.', None),
+        (no("em_dashes"), "Open Monday—Friday.", None),
+        (no("em_dashes"), "Run git checkout -- file.", None),
+        (no("bullets"), "+ fast\n- cheap", None),
+        (no("bullets"), "- fruit\n  - figs\n- nuts", None),
+        (no("bullets"), "  12\n- 5", None),
+        (no("list_items"), "1. Mix\n2. Bake\nRepeat step 2.", None),
+        (no("list_items"), "12. Exit\n40. Bridge", None),
+        (no("markdown"), "Call _private_ now.", None),
+        (BRITISH, "Set background-color to red.", None),
+        (check("never_starts_with", text="No"), "No, take it with food.", None),
+        (check("json"), '```json\n{"a": 1}\n```\nPrices exclude tax.', None),
+        (check("phrase", text="ibuprofen", max=0, instead="paracetamol"), "Avoid ibuprofen with that.", None),
         (no("commas"), "Let's eat, Gran", None),
         (check("words", max=1), "Do not", None),
         (no("emoji"), "I ❤️ rain", None),
@@ -200,6 +231,54 @@ def test_spelling_converts_both_ways(pair):
 )
 def test_a_repair_keeps_the_meaning_or_is_not_made(rule, draft, mended):
     assert mend(rule, draft) == mended
+
+
+@pytest.mark.parametrize(
+    "reasoning", ["<think>\n# Plan\n</think>\n", " <THINKING>\n# Plan\n</THINKING>", "# Plan\n</think>\n\n"]
+)
+def test_reasoning_is_not_checked(reasoning):
+    assert run_check(no("headings"), f"{reasoning}It is 4.") is None
+    assert run_check(no("headings"), f"{reasoning}# It is 4.")
+    assert run_check(no("headings"), "# Tags\nClose it with `</think>`, after <think>.")
+
+
+LITERALS = [
+    "5!",
+    "-5",
+    "3.50",
+    "1,200",
+    "x**2",
+    "2*3*4",
+    "10:30",
+    "3—5",
+    "Xk7PqZ",
+    "userId",
+    "snake_case",
+    "__init__",
+    "MAX_SIZE",
+    "a.color",
+    "--color",
+    "v1.2.3",
+    "src/**/*.py",
+    "color.py",
+    "`Color!`",
+    "`**kw**`",
+    "https://example.com/Color_a_?q=1",
+    "Ana@Example.com",
+    "1️⃣",
+    "5mg",
+]
+WORDS = ["The", "color", "is", "**big**", "*so*", "fine!", "don't", "🎉", "—", "go; it", "ends.", "\n-", "\n#", "Sure,"]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from(WORDS) | st.sampled_from(LITERALS), min_size=1, max_size=8))
+def test_a_repair_keeps_every_number_code_span_address_and_identifier(parts):
+    draft = " ".join(parts)
+    for rule in [*(rule for rule, _, _ in EXAMPLES), no("list_items"), no("highlights"), check("bullets", min=1)]:
+        if (mended := mend(rule, draft)) is not None:
+            kept = iter(piece.strip('".,') for piece in mended.split())
+            assert all(part in kept for part in parts if part in LITERALS), (rule, mended)
 
 
 PIECES = [

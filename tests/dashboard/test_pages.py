@@ -209,6 +209,14 @@ def test_a_long_queue_is_counted_and_paged(agent, web):
 
 
 @one_database
+def test_teaching_says_which_rule_no_longer_fits_a_briefing(agent, web):
+    agent.teach("Sign as " + "Q7 " * 300, standing=True)
+    agent.teach("Quote " + "part 5, " * 100, standing=True)
+
+    assert "no room for 1 of your rules, such as “Sign as" in words(web().post("/lessons", text="Never use emoji"))
+
+
+@one_database
 def test_a_refused_form_keeps_what_was_typed_and_changes_nothing(agent, web):
     lesson, episode, too_long = agent.teach("Sign as Sam").lesson, replied(agent), "Never " * 1_000
     approval, _ = Till(agent).ask(7), tried(agent)

@@ -24,8 +24,6 @@ CHECKABLE = [
     (f"Certainly! {BODY}", BODY, 'Do not start with "Certainly".'),
     (f"Hello there,\n{BODY}", BODY, 'Skip the greeting. Do not start with "Hello".'),
     (f"{BODY}\n\nBest regards,\nSupport", f"{BODY}\n\nCheers,\nSupport", 'Sign off with "Cheers".'),
-    ("Each user signs in. Then the user pays.", "Each member signs in. Then the member pays.",
-     'Say "member" instead of "user".'),
 ]  # fmt: skip
 
 
@@ -81,6 +79,9 @@ def test_one_edit_can_teach_several_rules():
         ("We will recieve it, and you recieve a note.", "We will receive it, and you receive a note."),
         ("- red 🎉\n- blue", "Wrong order entirely."),
         (BODY, ""),
+        ("Take ibuprofen with food. Keep ibuprofen dry.", "Take paracetamol with food. Keep paracetamol dry."),
+        ("Each user signs in. Then the user pays.", "Each member signs in. Then the member pays."),
+        (f"<think>\n# Plan\n</think>\n{BODY}", BODY.replace("Friday", "Thursday")),
     ],
 )
 def test_a_change_of_content_is_a_fix(reply, edited):

@@ -232,7 +232,7 @@ def test_a_lesson_is_stale_only_when_many_tasks_passed_it_by(agent_with, monkeyp
     agent.teach("Quote the weight of anvils.", standing=False, context="anvils")
     later = now() + timedelta(days=100)
     monkeypatch.setattr("hardwon.improve.reflection.tidying._CHANCES_TO_BE_NEEDED", 10)
-    for module in ("improve.reflection.tidying", "learning.loop", "store.credits"):
+    for module in ("improve.reflection.tidying", "loop", "store.credits"):
         monkeypatch.setattr(f"hardwon.{module}.now", lambda: later)
     assert agent.reflect().tidied == ()
     for task in INVOICES:

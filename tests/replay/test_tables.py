@@ -109,6 +109,33 @@ def test_rows_go_oldest_first_and_keep_their_time_and_id(agent, table):
     assert agent.brief("Where is my parcel?").suggestion.answer == "new team"
 
 
+def test_the_answer_replayed_last_wins_but_a_rerun_undoes_no_correction(agent, table):
+    task = "I was charged twice"
+    for answer in ("billing", "fraud", "billing", "fraud"):
+        run(agent, table([(task, answer)]))
+        assert agent.brief(task).suggestion.answer == answer
+    assert len(tasks_of(agent)) == 2
+
+    agent.begin(task).outcome(expected="refunds")
+    run(agent, table([(task, "billing")]))
+    assert agent.brief(task).suggestion.answer == "refunds"
+
+
+def test_an_older_file_does_not_override_a_later_answer(agent, table):
+    for answer, day in (("fraud", "2025-06-01"), ("billing", "2025-01-01")):
+        run(agent, table([("I was charged twice", answer, day)], ("text", "label", "date")))
+
+    assert agent.brief("I was charged twice").suggestion.answer == "fraud"
+
+
+@pytest.mark.only_on("sqlite")
+def test_spellings_of_an_answer_are_one_answer(agent, table):
+    rows = [("Charged twice", "billing"), ("A double charge", "Billing."), ("Wrong invoice", "ｂｉｌｌｉｎｇ")]
+
+    assert run(agent, table(rows)).accuracy == 2 / 3
+    assert {agent.brief(task).suggestion.answer for task, _ in rows} == {"billing"}
+
+
 def test_a_replay_works_with_no_embedder(table):
     with Hardwon(":memory:", embedder=None) as hw:
         assert run(hw.agent(), table([("stolen card", "card"), ("card was stolen", "card")])).accuracy == 0.5
@@ -122,7 +149,6 @@ def test_misleading_files_are_warned_of(table, tickets):
     assert "--shuffle" in warnings(grouped)
     assert warnings(grouped, shuffle=1) == warnings(tickets) == warnings([(task, "one") for task, _ in tickets]) == ""
     assert "left out lines 3, 4, with no task or no answer" in warnings([("a", "x"), ("b", ""), ("", "x")])
-    assert "'Billing' and 'billing'" in warnings([("a", "Billing"), ("b", "billing")])
     assert "Few answers occur twice" in warnings([(task, task) for task, _ in tickets])
     assert "look like ids" in warnings([(f"T-{number}", "x") for number in range(20)])
     assert "also replayed" in warnings(tickets, test=table(tickets[:5], name="test.csv"))

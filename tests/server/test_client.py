@@ -14,6 +14,15 @@ def remote(server):
         yield hardwon.agent("support")
 
 
+@pytest.mark.only_on("sqlite")
+def test_a_broken_query_and_a_second_add_work_over_http(remote):
+    remote.memories.add("The team lunch is on Friday", importance=0.9)
+    again = remote.memories.add("The team lunch is on Friday", tags=["food"])
+
+    assert (again.importance, again.tags) == (0.9, ("food",))
+    assert remote.memories.search("team lunch \ud83d")[0].id == again.id
+
+
 def test_memories_are_the_same_over_http(remote, agent):
     memory = remote.memories.add(
         "Parks on level 3", user="u/na", metadata={"floor": 3}, at=datetime(2025, 1, 1, tzinfo=UTC)

@@ -209,7 +209,12 @@ def test_a_broken_lesson_is_only_reported_unless_asking_again_is_wanted_and_safe
     assert agent.episodes.get(got.headers["x-hardwon-episode"], user="una").metadata == {"hardwon.broke": [lesson.id]}
 
 
-@pytest.mark.parametrize("second", [completion("One and two."), Answer([b"busy"], 503), Answer([BREAK_OFF])])
+CUT_SHORT = Answer([b'{"choices": [{"message": {"content": "Well"}, "finish_reason": "length"}]}'])
+
+
+@pytest.mark.parametrize(
+    "second", [completion("One and two."), completion(""), CUT_SHORT, Answer([b"busy"], 429), Answer([BREAK_OFF])]
+)
 def test_asking_again_gives_a_reply_that_obeys_even_if_the_second_call_fails(http, upstream, agent, second):
     agent.teach(RULE)
     upstream.script += [completion(BULLETS), second]

@@ -13,6 +13,7 @@ from hardwon.api.memories import Memories
 from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
 from hardwon.briefing.assembly import Request, compose, gather
+from hardwon.briefing.crowding import with_warning
 from hardwon.files.text import FilePath
 from hardwon.lessons import teaching
 from hardwon.records import inputs
@@ -108,9 +109,8 @@ class Agent(Improving):
         checks: Sequence[Check] | None = None,
     ) -> Learned:
         """Add an operator's rule, which users cannot override. What is not given is read from its words."""
-        return teaching.teach(
-            self._space, text, user=user, terms=teaching.Terms(domain, standing, context, until, checks)
-        )
+        terms = teaching.Terms(domain, standing, context, until, checks)
+        return with_warning(self._space, teaching.teach(self._space, text, user=user, terms=terms))
 
     def replay(
         self,

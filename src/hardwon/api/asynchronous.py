@@ -62,7 +62,10 @@ class AsyncEpisode(Twin[Episode], EpisodeFields):
         exchange = self._blocking._redraft(tries)
         step = await asyncio.to_thread(advance, exchange, None)
         while isinstance(step, str):
-            draft = inputs.text(await write(step), "The writer's draft", allow_empty=True)
+            try:
+                draft: str | Exception = inputs.text(await write(step), "The writer's draft", allow_empty=True)
+            except Exception as error:  # noqa: BLE001  (raised again, unless an earlier draft can stand)
+                draft = error
             step = await asyncio.to_thread(advance, exchange, draft)
         return step
 

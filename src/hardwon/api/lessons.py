@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
+from hardwon.briefing.crowding import with_warning
 from hardwon.lessons import holdouts, rereading, teaching
 from hardwon.lessons.regressions import regression_cases
 from hardwon.lessons.teaching import Terms
@@ -62,7 +63,7 @@ class Lessons:
         terms = Terms(domain, standing, context, until, checks)
         if text is None and terms == Terms():
             raise InputError("Nothing to edit: give a text, domain, standing, context, until or checks.")
-        return teaching.edit(self._space, self._space.scope(user), id, text, terms)
+        return with_warning(self._space, teaching.edit(self._space, self._space.scope(user), id, text, terms))
 
     def approve(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
         """Put a pending lesson in force, or keep one that was flagged for review."""

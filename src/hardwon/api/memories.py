@@ -32,11 +32,14 @@ class Memories:
         session: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         tags: Sequence[str] = (),
-        importance: float = 0.5,
+        importance: float | None = None,
         at: datetime | None = None,
         expires_at: datetime | None = None,
     ) -> Memory:
-        """If one with the same user, session, text and metadata is there, it is returned with `duplicate` set."""
+        """If one with the same user, session, text and metadata is there, it takes the other arguments instead.
+
+        It is then returned with `duplicate` set. A new memory's importance is 0.5 unless given.
+        """
         memory = memories.new_memory(
             text,
             user=user,
@@ -47,13 +50,14 @@ class Memories:
             at=at,
             expires_at=expires_at,
         )
-        return memories.add(self._space, [memory])[0]
+        return memories.add(self._space, [memory], given=[_given(memory, {"importance": importance, "at": at})])[0]
 
     def add_many(self, items: Iterable[Mapping[str, Any]]) -> builtins.list[Memory]:
         """Each item holds the arguments of `add`. All are stored or none; the results are in order."""
         if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
             raise InputError('add_many takes a list of dicts, such as [{"text": "..."}].')
-        return memories.add(self._space, [_from_item(item, index) for index, item in enumerate(items)])
+        pairs = [(_from_item(item, index), item) for index, item in enumerate(items)]
+        return memories.add(self._space, [memory for memory, _ in pairs], given=[_given(*pair) for pair in pairs])
 
     def search(
         self,
@@ -137,6 +141,12 @@ class Memories:
         keep = Filter(where=where, tags=tags, session=session, since=since, until=until, min_importance=min_importance)
         scope = self._space.scope(user, all_users=all_users)
         return memories.listed(self._space, scope, keep, after=inputs.optional_name(after, "after"))
+
+
+def _given(memory: Memory, arguments: Mapping[str, Any]) -> list[str]:
+    """The fields that adding it again sets. No expiry counts as one, or a memory that was added to last would go."""
+    names = [name for name in ("importance", "at") if arguments.get(name) is not None]
+    return [*names, *(["tags"] if memory.tags else []), "expires_at"]
 
 
 def _from_item(item: object, index: int) -> Memory:

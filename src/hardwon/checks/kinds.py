@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 
 from hardwon.checks import code, counts, language, shape, spelling
+from hardwon.records.answers import without_reasoning
 from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.lessons import Check
 
@@ -100,8 +101,9 @@ def validate_check(check: Check) -> None:
 
 
 def run_check(check: Check, draft: str) -> str | None:
-    """Say what the draft breaks and where, or None when it obeys."""
+    """Say what the draft breaks and where, or None when it obeys. Its reasoning is not checked."""
     validate_check(check)
+    draft = without_reasoning(draft)
     if check.kind in BUILT_IN:
         return BUILT_IN[check.kind](draft, **check.args)
     try:

@@ -7,7 +7,7 @@ flagged in one direction only, or not at all.
 import re
 from functools import cache
 
-from hardwon.checks.prose import Span, locate, prose, splice
+from hardwon.checks.prose import Span, locate, prose
 
 _OUR = """arbo ardo armo behavio cando clamo colo demeano endeavo favo fervo flavo harbo hono humo labo misdemeano
 neighbo odo parlo ranco rumo savo savio splendo succo tumo valo vapo vigo discolo dishono misbehavio multicolo
@@ -50,10 +50,6 @@ def check_spelling(draft: str, *, variety: str) -> str | None:
         return None
     fixes = list(dict.fromkeys(f'"{right}" for "{draft[slice(*span)]}"' for span, right in found))
     return f"Use {variety.title()} spelling: write {', '.join(fixes[:8])} ({locate(draft, found[0][0])})."
-
-
-def respell(draft: str, *, variety: str) -> str:
-    return splice(draft, misspellings(draft, variety))
 
 
 def misspellings(draft: str, variety: str) -> list[tuple[Span, str]]:

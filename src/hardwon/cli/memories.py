@@ -30,7 +30,7 @@ def add(
     session: Session = None,
     metadata: Metadata = None,
     tags: Tags = None,
-    importance: Annotated[float, typer.Option(help="From 0 to 1.")] = 0.5,
+    importance: Annotated[float | None, typer.Option(help="From 0 to 1; 0.5 for a new memory.")] = None,
     as_json: Json = False,
 ) -> None:
     """Remember a text."""

@@ -34,6 +34,7 @@ _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("all_users", "newest_first", "success", "approved", "standing"), inputs.flag),
     **dict.fromkeys(("metadata", "arguments", "where"), inputs.metadata),
     "tags": inputs.names,
+    "query": lambda value, name: inputs.query(value, allow_empty=True),
     "checks": _checks,
     "result": lambda value, name: inputs.tool_result(value),
 }

@@ -96,7 +96,11 @@ class EpisodeHandle(EpisodeFields, ABC):
         exchange = self._redraft(tries)
         step = advance(exchange, None)
         while isinstance(step, str):
-            step = advance(exchange, inputs.text(write(step), "The writer's draft", allow_empty=True))
+            try:
+                draft: str | Exception = inputs.text(write(step), "The writer's draft", allow_empty=True)
+            except Exception as error:  # noqa: BLE001  (raised again, unless an earlier draft can stand)
+                draft = error
+            step = advance(exchange, draft)
         return step
 
     @abstractmethod

@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+from unicodedata import normalize
 
 from hardwon.checks import run_check
 from hardwon.files.text import quoted
+from hardwon.records.answers import folded
 from hardwon.records.cases import Attempt, CallPattern, Case
 from hardwon.records.episodes import Step
 
@@ -18,27 +20,24 @@ def misses(case: Case, attempt: Attempt) -> list[str]:
 
 
 def _of_reply(case: Case, reply: str) -> Iterator[str]:
-    if case.expected is not None and reply.strip() != case.expected.strip():
+    if case.expected is not None and normalize("NFC", reply.strip()) != normalize("NFC", case.expected.strip()):
         yield f"The reply should be {quoted(case.expected, 200)}, and is {quoted(reply, 200)}."
-    folded = _fold(reply) if case.contains or case.lacks else ""
+    plain = folded(reply) if case.contains or case.lacks else ""
     for wanted in case.contains:
         choices = [wanted] if isinstance(wanted, str) else wanted
-        if not any(_holds(folded, choice) for choice in choices):
+        if not any(_holds(plain, choice) for choice in choices):
             yield f"The reply should contain {' or '.join(map(quoted, choices))}."
-    yield from (f"The reply should not contain {quoted(text)}." for text in case.lacks if _holds(folded, text))
+    yield from (f"The reply should not contain {quoted(text)}." for text in case.lacks if _holds(plain, text))
     yield from (message for check in case.checks if (message := run_check(check, reply)))
 
 
-def _fold(text: str) -> str:
-    return " ".join(text.casefold().replace("’", "'").split())
-
-
-def _holds(folded: str, text: str) -> bool:
-    """A number is not found inside another: neither 1000 nor 100.5 holds 100, but 100.00 does."""
-    text = _fold(text)
-    before = r"(?<!\d)(?<!\d[.,])" if text[0].isdigit() else ""
+def _holds(reply: str, text: str) -> bool:
+    """A number is not found inside another: none of 1000, 100.5 and -100 holds 100, but 100.00 and 90-100 do."""
+    text = folded(text)
+    before = r"(?<!\d)(?<!\d[.,])(?<!(?<![\w.])\.)(?<!(?<![\w)%])[-–])(?<!(?<!\w)-[$€£])" if text[0].isdigit() else ""
+    before = r"(?<![\w)%])" if re.match(r"-\d", text) else before
     after = r"(?!\d|\.0*[1-9]|,\d{3})" if text[-1].isdigit() else ""
-    return re.search(before + re.escape(text) + after, folded) is not None if text in folded else False
+    return text in reply and re.search(before + re.escape(text) + after, reply) is not None
 
 
 def _of_steps(case: Case, steps: Sequence[Step]) -> Iterator[str]:

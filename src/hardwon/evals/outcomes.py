@@ -1,15 +1,7 @@
-"""Read success and satisfaction from an episode's row, in the same way for every figure that shows them."""
+"""Read satisfaction from an episode's row, in the same way for every figure that shows it."""
 
 from collections.abc import Mapping
 from typing import Any
-
-
-def success_of(row: Any) -> bool | None:
-    """As `EpisodeRecord.success`, for a row."""
-    if row.success is not None:
-        return bool(row.success)
-    value = row.rating if row.score is None else row.score
-    return None if value is None else bool(value > 0.5)
 
 
 def satisfaction_of(row: Any) -> float | None:

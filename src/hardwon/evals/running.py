@@ -15,6 +15,7 @@ from hardwon.evals.expectations import misses
 from hardwon.evals.judge import judge_reply
 from hardwon.llm import Answer, LanguageModel, UnusableAnswerError, run_blocking
 from hardwon.records import inputs
+from hardwon.records.answers import without_reasoning
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt, Case, Score, Solve
 from hardwon.records.episodes import Step
@@ -70,7 +71,7 @@ class Harness:
             seconds=time.perf_counter() - started,
         )
         try:
-            return self._grade(case, attempt, ungraded)
+            return self._grade(case, replace(attempt, reply=without_reasoning(attempt.reply)), ungraded)
         except UnusableAnswerError as error:
             return replace(_charged(ungraded, error.spent), error=str(error))
         except Exception as error:  # noqa: BLE001

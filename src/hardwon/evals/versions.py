@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from hardwon.evals.outcomes import satisfaction_of, success_of
+from hardwon.evals.outcomes import satisfaction_of
 from hardwon.evals.statistics import wilson
 from hardwon.records.effects import VersionResults
+from hardwon.records.episodes import success_of
 from hardwon.records.workflows import Workflow
 from hardwon.space import Space
 from hardwon.store import workflows

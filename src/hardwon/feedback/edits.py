@@ -1,13 +1,12 @@
 """Learn from the difference between a reply and the user's edit of it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from hardwon.checks.counts import COUNTABLES
 from hardwon.checks.prose import prose, words
 from hardwon.checks.spelling import convert, misspellings
+from hardwon.records.answers import without_reasoning
 from hardwon.records.lessons import Reading, Rule
 
 # Each feature: how many the reply must have lost, all that it had, for that to be a habit; the rule; its domain.
@@ -30,28 +29,18 @@ _SIGN_OFF = re.compile(
 )
 _OPENER = re.compile(r"(sure|certainly|absolutely|of course|(?:great|good|excellent) question)(?=[!,.])", re.I)
 _TOKEN = re.compile(r"\w++(?:['’-]\w++)*+")
-# Swapping one of these changes what is said, not what a thing is called.
-_NOT_TERMS = re.compile(
-    r"an?|the|this|that|these|those|i|you|he|she|it|we|they|me|him|her|us|them|my|your|his|its|our|their|is|are|was"
-    r"|were|be|been|has|have|had|do|does|did|will|would|can|cannot|could|may|must|should|not|no|yes|and|or|but|in|on|at"
-    r"|to|from|of|for|with|by|before|after|more|less|up|down|left|right|north|south|east|west|one|two|three|four|five"
-    r"|six|seven|eight|nine|ten|hundred|thousand|[mb]illion|(?:second|minute|hour|day|week|month|year)(?:s|ly)?|daily"
-    r"|today|tomorrow|yesterday|morning|afternoon|evening|am|pm|dollars?|euros?|pounds?|[kmc]?[gml]|miles?|red|green"
-    r"|blue|black|white|yellow|(?:in|de)creased?|\w+['’]\w+"
-)
-_MAX_ALIGNED_WORDS = 3_000
 
 
 def read_edit(reply: str, edited: str) -> Reading:
     """A correction when the edit shows a lasting wish about style, a fix when only the content changed."""
-    reply, edited = (text.replace("\r\n", "\n").strip() for text in (reply, edited))
+    reply, edited = (without_reasoning(text).replace("\r\n", "\n").strip() for text in (reply, edited))
     if _lines(reply) == _lines(edited):
         return Reading("none")
     before, after = _vocabulary(reply), _vocabulary(edited)
     # A different text altogether says nothing about how this one should have been written.
     if not after or len(before & after) < 0.3 * min(len(before), len(after)):
         return Reading("fix")
-    readers = (_lists, _removals, _spelling, _case, _length, _opening, _closing, _terms)
+    readers = (_lists, _removals, _spelling, _case, _length, _opening, _closing)
     rules = tuple(rule for reader in readers for rule in reader(reply, edited))
     return Reading("correction", rules) if rules else Reading("fix")
 
@@ -151,33 +140,3 @@ def _closing(reply: str, edited: str) -> Iterator[Rule]:
         yield _rule(f'Sign off with "{new[1]}".', f'made the sign-off "{new[1]}"', "tone")
     elif old and not new and old[1].lower() not in edited[-160:].lower():
         yield _rule("Do not add a sign-off.", "removed the sign-off", "tone")
-
-
-def _terms(reply: str, edited: str) -> Iterator[Rule]:
-    """A term replaced everywhere, at least twice. Names and numbers are facts."""
-    before, after = (_TOKEN.findall(prose(text)) for text in (reply, edited))
-    old_words, new_words = ([word.lower() for word in tokens[:_MAX_ALIGNED_WORDS]] for tokens in (before, after))
-    swaps: Counter[tuple[str, str]] = Counter()
-    common = set()
-    for action, a, b, c, d in SequenceMatcher(None, old_words, new_words).get_opcodes():
-        if action != "replace":
-            continue
-        old, new = (" ".join(part).removeprefix("a ").removeprefix("an ") for part in (old_words[a:b], new_words[c:d]))
-        if _is_term(old) and _is_term(new):
-            if old.endswith("s") and new.endswith("s") and old[:-1] in old_words:
-                old, new = old[:-1], new[:-1]
-            swaps[old, new] += 1
-            if before[b - 1].islower() and after[d - 1].islower():
-                common.add((old, new))
-    remaining = f" {' '.join(after).lower()} "
-    for (old, new), count in swaps.most_common(5):
-        # A near-identical word is a mended typo, another tense or another spelling.
-        respelt = SequenceMatcher(None, old, new).ratio() >= 0.8 or convert(old, "british") == new
-        if count >= 2 and (old, new) in common and f" {old} " not in remaining and not respelt:
-            yield _rule(f'Say "{new}" instead of "{old}".', f'replaced "{old}" with "{new}" throughout', "language")
-
-
-def _is_term(phrase: str) -> bool:
-    parts = phrase.split()
-    plain = len(parts) <= 3 and len(phrase) <= 60 and not re.search(r"\d", phrase)
-    return plain and not all(_NOT_TERMS.fullmatch(part) for part in parts)

@@ -10,6 +10,7 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
+from hardwon.drafts import CUT_SHORT, is_whole
 from hardwon.integrations.chat import ChatTurn, OnReply
 from hardwon.records import inputs
 
@@ -62,20 +63,6 @@ class _Loop:
         user = self.user or request.get("user") or request.get("safety_identifier") or None
         return ChatTurn.open(self.agent, request["messages"], user=user, session=self.session, context=self.context)
 
-    def accept(self, turn: ChatTurn, request: Mapping[str, Any], completion: ChatCompletion, tried: int) -> bool:
-        """Whether this completion is the one to return."""
-        turn.spend(completion.usage.total_tokens if completion.usage else None)
-        if not completion.choices or (message := completion.choices[0].message).tool_calls:
-            return True
-        # Structured output and several choices are the caller's to judge.
-        prose = message.content is not None and len(completion.choices) == 1 and not request.get("response_format")
-        if prose and tried < self.tries and turn.ask_again(message.content or ""):
-            return False
-        reply = self.close(turn, message.content or "", mend=prose)
-        if prose:
-            message.content = reply
-        return True
-
     def close(self, turn: ChatTurn, reply: str, *, mend: bool) -> str:
         reply, violations = turn.close(reply, mend=mend)
         if self.on_reply:
@@ -83,21 +70,62 @@ class _Loop:
         return reply
 
 
+@dataclass(slots=True)
+class _Drafts:
+    """The completions for one request, of which the one that breaks least is returned."""
+
+    loop: _Loop
+    turn: ChatTurn
+    request: Mapping[str, Any]
+    best: ChatCompletion | None = None
+    fewest: int = 0
+
+    def settles(self, completion: ChatCompletion) -> bool:
+        """Whether to stop asking."""
+        self.turn.spend(completion.usage.total_tokens if completion.usage else None)
+        text = self._prose(completion)
+        if self.best and (not text or not is_whole(text) or completion.choices[0].finish_reason in CUT_SHORT):
+            return True
+        broken = 0 if text is None or self.loop.tries == 1 else self.turn.ask_again(text)
+        if self.best is None or broken <= self.fewest:
+            self.best, self.fewest = completion, broken
+        return not broken
+
+    def finish(self) -> ChatCompletion:
+        assert self.best is not None
+        if self.best.choices and not (message := self.best.choices[0].message).tool_calls:
+            is_prose = self._prose(self.best) is not None
+            reply = self.loop.close(self.turn, message.content or "", mend=is_prose)
+            if is_prose:
+                message.content = reply
+        return self.best
+
+    def _prose(self, completion: ChatCompletion) -> str | None:
+        """Structured output and several choices are the caller's to judge."""
+        if len(completion.choices) != 1 or self.request.get("response_format"):
+            return None
+        message = completion.choices[0].message
+        return None if message.tool_calls else message.content
+
+
 def _blocking(create: Callable[..., Any], loop: _Loop) -> Callable[..., Any]:
     def learning_create(**request: Any) -> Any:
         if (turn := loop.open(request)) is None:
             return create(**request)
-        for tried in range(1, loop.tries + 1):
+        drafts = _Drafts(loop, turn, request)
+        for _ in range(loop.tries):
             try:
                 result = create(**request | {"messages": turn.messages})
             except Exception:
+                if drafts.best:
+                    break
                 turn.fail()
                 raise
             if request.get("stream"):
                 return _Stream(result, turn, loop)
-            if loop.accept(turn, request, result, tried):
+            if drafts.settles(result):
                 break
-        return result
+        return drafts.finish()
 
     return learning_create
 
@@ -106,17 +134,20 @@ def _awaited(create: Callable[..., Any], loop: _Loop) -> Callable[..., Any]:
     async def learning_create(**request: Any) -> Any:
         if (turn := await asyncio.to_thread(loop.open, request)) is None:
             return await create(**request)
-        for tried in range(1, loop.tries + 1):
+        drafts = _Drafts(loop, turn, request)
+        for _ in range(loop.tries):
             try:
                 result = await create(**request | {"messages": turn.messages})
             except Exception:
+                if drafts.best:
+                    break
                 await asyncio.to_thread(turn.fail)
                 raise
             if request.get("stream"):
                 return _AsyncStream(result, turn, loop)
-            if await asyncio.to_thread(loop.accept, turn, request, result, tried):
+            if await asyncio.to_thread(drafts.settles, result):
                 break
-        return result
+        return await asyncio.to_thread(drafts.finish)
 
     return learning_create
 

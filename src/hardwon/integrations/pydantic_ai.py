@@ -8,14 +8,14 @@ from typing import Any
 
 from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRetry, RunContext
 from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
-from pydantic_ai.messages import ModelMessage, RetryPromptPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import ModelMessage, ModelResponse, RetryPromptPart, TextPart, ToolCallPart, ToolReturnPart
 from pydantic_ai.models import ModelRequestContext
 from pydantic_core import to_json, to_jsonable_python
 
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.api.episodes import Episode
-from hardwon.drafts import retry_note
+from hardwon.drafts import CUT_SHORT, is_whole, retry_note
 from hardwon.integrations.chat import OnReply
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
@@ -30,6 +30,9 @@ class _Run:
     streaming: bool = False
     redrafts: int = 0
     messages: Sequence[ModelMessage] = ()
+    best: str | None = None
+    """The draft that breaks least, once another has been asked for."""
+    fewest: int = 0
 
 
 @dataclass
@@ -66,16 +69,41 @@ class Learning(AbstractCapability[Any]):
             self._run.messages, self._run.streaming = request_context.messages, request_context.streaming
         return request_context
 
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        usable = response.finish_reason not in CUT_SHORT and (response.tool_calls or is_whole(response.text or ""))
+        if usable or (earlier := self._fall_back()) is None:
+            return response
+        return replace(response, parts=[earlier], finish_reason="stop")
+
+    async def on_model_request_error(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, error: Exception
+    ) -> ModelResponse:
+        if (earlier := self._fall_back()) is None:
+            raise error
+        return ModelResponse(parts=[earlier])
+
+    def _fall_back(self) -> TextPart | None:
+        """Stop asking for drafts, and give the best so far."""
+        if self._run is None or self._run.best is None:
+            return None
+        self._run.redrafts = self.tries
+        return TextPart(self._run.best)
+
     async def after_output_process(self, ctx: RunContext[Any], *, output_context: Any, output: Any) -> Any:
         run = self._run
         if run is None or run.streaming or not isinstance(output, str):
             return output
         if not (broken := await asyncio.to_thread(run.episode.check, output)):
             return output
+        if run.best is None or len(broken) <= run.fewest:
+            run.best, run.fewest = output, len(broken)
         if run.redrafts + 1 < self.tries and ctx.retry < ctx.max_retries:
             run.redrafts += 1
             raise ModelRetry(retry_note(broken))
-        return (await asyncio.to_thread(run.episode.draft, lambda _: output, tries=1)).reply
+        best = run.best
+        return (await asyncio.to_thread(run.episode.draft, lambda _: best, tries=1)).reply
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: WrapRunHandler) -> AgentRunResult[Any]:
         if self._run is None:

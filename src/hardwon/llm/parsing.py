@@ -7,11 +7,12 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError, create_model
 
+from hardwon.records.answers import THOUGHT
+
 T = TypeVar("T")
 
 _WRAPPER_KEY = "response"
-_THOUGHT = "think|thinking|thought|reasoning"
-_LANDMARK = re.compile(rf'<(?P<opens>{_THOUGHT})>|</(?P<closes>{_THOUGHT})>|\{{\s*"|\[\s*["{{\d\]-]', re.IGNORECASE)
+_LANDMARK = re.compile(rf'<(?P<opens>{THOUGHT})>|</(?P<closes>{THOUGHT})>|\{{\s*"|\[\s*["{{\d\]-]', re.IGNORECASE)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[][{}]', re.DOTALL)
 
 

@@ -22,7 +22,7 @@ _TRIES = 3
 
 
 def search(space: Space, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float) -> list[Hit]:
-    if not inputs.text(query, "query", allow_empty=True).strip():
+    if not (query := inputs.query(query, allow_empty=True)).strip():
         return []
     vector = space.embed(query)
     return best(space, scope.user, query, vector, space.state(vector), keep=keep, limit=limit, min_score=min_score)
@@ -56,7 +56,7 @@ def rank(
             ranked = {memory.id: (memory, 0.0) for memory in sources.foremost(keep, limit=limit)} | ranked
         return ranked
 
-    vector = space.embed(inputs.text(query, "query"))
+    vector = space.embed(query := inputs.query(query))
     ranked = _ask(space, scope.user, vector, space.state(vector), gather)
     return nlargest(limit, ranked.values(), key=lambda pair: (pair[1], pair[0].importance, pair[0].at, pair[0].id))
 

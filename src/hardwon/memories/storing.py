@@ -1,6 +1,6 @@
 """Add, change and list memories."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -29,7 +29,7 @@ def new_memory(
     session: str | None = None,
     metadata: Mapping[str, Any] | None = None,
     tags: Sequence[str] = (),
-    importance: float = 0.5,
+    importance: float | None = None,
     at: datetime | None = None,
     expires_at: datetime | None = None,
 ) -> Memory:
@@ -42,7 +42,7 @@ def new_memory(
         # Only hardwon may set its marks: a copy of one would change how the memory is served.
         metadata={key: value for key, value in inputs.metadata(metadata).items() if key not in (mirrors.MARK, FACT)},
         tags=inputs.names(tags, "tags"),
-        importance=inputs.number(importance, "importance", high=1),
+        importance=0.5 if importance is None else inputs.number(importance, "importance", high=1),
         at=inputs.optional_moment(at, "at") or created,
         expires_at=inputs.optional_moment(expires_at, "expires_at"),
         created_at=created,
@@ -50,8 +50,10 @@ def new_memory(
     )
 
 
-def add(space: Space, new: Sequence[Memory], *, merge: bool = True) -> list[Memory]:
-    """Store all or none. With `merge`, a memory identical to a stored one gives that one back."""
+def add(
+    space: Space, new: Sequence[Memory], *, merge: bool = True, given: Sequence[Collection[str]] = ()
+) -> list[Memory]:
+    """Store all or none. With `merge`, a stored twin stands in for a memory, and takes the fields `given` for it."""
     if not new:
         return []
     scope = space.scope()
@@ -61,7 +63,7 @@ def add(space: Space, new: Sequence[Memory], *, merge: bool = True) -> list[Memo
     with space.database.write() as connection:
         revision = agents.tick(connection, scope, "memories")
         agents.admit_embedder(connection, scope, embeddings[0])
-        known = memories.by_fingerprint(connection, scope, set(fingerprints)) if merge else {}
+        known = memories.twins(connection, scope, new) if merge else {}
         results, fresh = [], []
         for place, (memory, fingerprint) in enumerate(zip(new, fingerprints, strict=True)):
             if merge and fingerprint in known:
@@ -71,12 +73,18 @@ def add(space: Space, new: Sequence[Memory], *, merge: bool = True) -> list[Memo
                 results.append(memory)
                 fresh.append(place)
         insert_in(connection, scope, [(new[place], embeddings[place]) for place in fresh], revision, made.only(fresh))
+        for place, names in enumerate(given):
+            if results[place].duplicate:
+                stored = known[fingerprints[place]]
+                if (changed := replace(stored, **{name: getattr(new[place], name) for name in names})) != stored:
+                    changed = known[fingerprints[place]] = replace(changed, updated_at=now())
+                    _rewrite(connection, scope, changed)
+                results[place] = replace(changed, duplicate=True)
     return results
 
 
-def put(space: Space, memory: Memory) -> Memory:
-    """Store a memory under an id of the caller's choosing, in place of any that its user has there."""
-    scope = space.scope(memory.user)
+def put(space: Space, memory: Memory, scope: Scope) -> Memory:
+    """Store a memory under an id of the caller's choosing, in place of any that the scope has there."""
     (embedding,) = embed(space, [memory.text])
     with space.database.write() as connection:
         agents.admit_embedder(connection, scope, embedding)
@@ -151,9 +159,7 @@ def update(
         memory = replace(memory, updated_at=now(), **{name: getattr(checked, name) for name in changed})
         if merge:
             memory = replace(memory, metadata=inputs.metadata(merge(memory.metadata)))
-        revision = memories.update(connection, scope, memory, new_text="text" in changed, embedding=embedding)
-        ((_, embedding),) = memories.with_embeddings(connection, scope, [id])
-        cards.insert(connection, scope, _cards([memory], [embedding]), [revision], _make(embedding))
+        _rewrite(connection, scope, memory, new_text="text" in changed, embedding=embedding)
     return mirrors.follow(space, memory, dialect)
 
 
@@ -199,6 +205,14 @@ def insert_in(
         memories.insert(connection, scope, new, revision)
         made = made or _cards([memory for memory, _ in new], [embedding for _, embedding in new])
         cards.insert(connection, scope, made, [revision] * len(new), _make(new[0][1]))
+
+
+def _rewrite(
+    connection: Connection, scope: Scope, memory: Memory, *, new_text: bool = False, embedding: Embedding | None = None
+) -> None:
+    revision = memories.update(connection, scope, memory, new_text=new_text, embedding=embedding)
+    ((_, embedding),) = memories.with_embeddings(connection, scope, [memory.id])
+    cards.insert(connection, scope, _cards([memory], [embedding]), [revision], _make(embedding))
 
 
 def _cards(new: Sequence[Memory], embeddings: Sequence[Embedding | None]) -> Cards:

@@ -95,9 +95,7 @@ class EpisodeRecord:
 
     @property
     def success(self) -> bool | None:
-        if self.outcome and self.outcome.success is not None:
-            return self.outcome.success
-        return succeeded(self.value)
+        return succeeded(self.outcome.success if self.outcome else None, self.value)
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,9 +106,16 @@ class Begun:
     briefing: Briefing
 
 
-def succeeded(value: float | None) -> bool | None:
-    """The very middle of the scale is neither a success nor a failure."""
-    return None if value is None or value == 0.5 else value > 0.5
+def succeeded(stated: bool | None, value: float | None) -> bool | None:
+    """The one definition: what the outcome states, else the value. The very middle of the scale is no result."""
+    if stated is not None:
+        return bool(stated)
+    return None if value is None or value == 0.5 else bool(value > 0.5)
+
+
+def success_of(row: Any) -> bool | None:
+    """For anything with an episode's `success`, `score` and `rating`."""
+    return succeeded(row.success, row.rating if row.score is None else row.score)
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,12 @@ def spoken(value: object, field: str, *, limit: int = MAX_TEXT, allow_empty: boo
     return mask(text(value, field, limit=limit, allow_empty=allow_empty))
 
 
+def query(value: object, *, allow_empty: bool = False) -> str:
+    """A client that cuts a text to length may cut a character in half. The rest can still be searched for."""
+    whole = value.encode(errors="ignore").decode() if isinstance(value, str) else value
+    return text(whole, "query", allow_empty=allow_empty)
+
+
 def name(value: object, field: str) -> str:
     return text(value, field, limit=MAX_NAME)
 

@@ -169,3 +169,5 @@ class Learned(RuleResult):
     """Likewise. One that it took back has expired."""
     error: str | None = None
     """Why the model could not read the message, if it could not. The model-free reader then stood in."""
+    left_out: tuple[str, ...] = ()
+    """After teaching: the ids of the operators' standing rules that a briefing of the default size has no room for."""

@@ -91,6 +91,14 @@ class Repetition:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class LeftOut:
+    """An operator's standing rule that a briefing of the default size has no room for."""
+
+    lesson: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Report:
     id: str | None
     """None unless it was kept."""
@@ -107,6 +115,7 @@ class Report:
     lessons: tuple[LessonEffect, ...]
     repeated: tuple[Repetition, ...]
     weak_areas: Findings
+    left_out: tuple[LeftOut, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import create_model
 
 from hardwon.llm import Answer, LanguageModel, UnusableAnswerError
-from hardwon.loop import same_answer
+from hardwon.records.answers import same_answer
 from hardwon.records.errors import ModelError
 from hardwon.records.replays import ModelComparison
 from hardwon.replay.history import PastTask

@@ -7,7 +7,7 @@ from hardwon import drafts, loop, observing
 from hardwon.briefing.assembly import Request
 from hardwon.embedding.embedder import Vectors
 from hardwon.feedback.given import Given
-from hardwon.records.episodes import BROKE, REPLAYED, EpisodeRecord, Feedback
+from hardwon.records.episodes import BROKE, REPLAYED, EpisodeRecord, Feedback, succeeded
 from hardwon.records.lessons import Lesson
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Observed, Said
@@ -115,8 +115,8 @@ def _summary(
         rows=len(plan.conversations),
         already_learned=len(plan.conversations) - new_conversations,
         episodes=len(replies),
-        results=sum(chat.has_result for chat in plan.conversations),
-        successes=sum((chat.score or 0) > 0.5 if chat.success is None else chat.success for chat in plan.conversations),
+        results=sum(succeeded(chat.success, chat.score) is not None for chat in plan.conversations),
+        successes=sum(succeeded(chat.success, chat.score) is True for chat in plan.conversations),
         lessons=tuple(it for it in taught if not it.unconfirmed and it.status not in ("replaced", "retired")),
         unconfirmed=tuple(it for it in taught if it.unconfirmed and it.status not in ("replaced", "retired")),
         facts=_facts(space, [id for _, given in said for id in given.facts]),

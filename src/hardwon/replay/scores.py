@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from hardwon.loop import same_answer
+from hardwon.records.answers import same_answer
 from hardwon.records.replays import Mistake, Point, Unattended
 
 PRECISION = 0.95

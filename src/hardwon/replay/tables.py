@@ -7,9 +7,10 @@ from hardwon import loop
 from hardwon.briefing.assembly import Request, compose, gather
 from hardwon.briefing.explain import briefing_again
 from hardwon.embedding.embedder import Vectors
+from hardwon.records.answers import normal_form, same_answer
 from hardwon.records.episodes import REPLAYED, EpisodeRecord, Share
 from hardwon.records.replays import TableReplay
-from hardwon.replay import scores
+from hardwon.replay import latest, scores
 from hardwon.replay.arms import Examiner
 from hardwon.replay.history import PastTask, TablePlan
 from hardwon.replay.options import Progress
@@ -46,8 +47,12 @@ def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[i
     # In the order of learning, which on a rerun need not be the order of the file.
     learned = {name: (episode.id, _guess(episode)) for name, episode in replayed_before(space, names)}
     already_learned = len(learned)
-    new = [(name, task) for name, task in zip(names, plan.tasks, strict=True) if name not in learned]
-    share: Share | None = "answer" if plan.options.user_column else None
+    spelling = {normal_form(answer): answer for answer in plan.answers}
+    spelt = (replace(task, expected=spelling[normal_form(task.expected)]) for task in plan.tasks)
+    rows = list(zip(names, spelt, strict=True))
+    new = [(name, task) for name, task in rows if name not in learned]
+    share: Share | None = "answer" if "user" in plan.columns else None
+    winners = latest.to_reaffirm(space, rows, {name: id for name, (id, _) in learned.items()}, shared=bool(share))
     progress("Learning", already_learned, len(names))
     # Rows are indexed before they are written, so no other caller may read these indexes.
     space = replace(space, cache=IndexCache(_CACHE_BYTES))
@@ -63,6 +68,7 @@ def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[i
             # An interrupted replay keeps every row that it has counted.
             if openings:
                 loop.record_all(space, openings)
+    latest.reaffirm(space, winners)
 
     guesses = [guess for _, guess in learned.values()]
     tested, briefings = _test(space, plan.test, progress, asked)
@@ -96,7 +102,7 @@ def _learn(
     request = Request(task.task, task.user, metadata=metadata)
     opening = loop.prepare(space, request, ref=task.ref, at=task.at, vector=vector, state=state)
     suggestion = opening.episode.suggestion
-    right = suggestion is not None and loop.same_answer(suggestion, task.expected)
+    right = suggestion is not None and same_answer(suggestion, task.expected)
     episode = loop.with_reply(opening.episode, suggestion)
     episode = loop.with_outcome(episode, success=right, expected=task.expected, share=share)
     learn_ahead(space, episode, vector, state)

@@ -44,7 +44,7 @@ def request(
         )
     charge(progress, response)
     # A call that was cut off may have lost arguments, and a server may ignore the limit that it was given.
-    cut_off = response.finish_reason == "length" and (response.tool_calls or not response.text)
+    cut_off = response.finish_reason == "length" and (response.tool_calls or not response.text or situation.redraft)
     if cut_off or progress.tokens > bounds.tokens:
         raise Stop("token_limit")
     if response.finish_reason == "content_filter":

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 from threading import Event
+from traceback import format_exc
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -71,7 +72,7 @@ class Turn:
             except Stop as stop:
                 reply = self._end_early(stop.ending, stop.error)
             except Exception as error:  # noqa: BLE001 - a crash is a named ending, with its episode
-                _log.debug("The episode %s crashed", self._episode.id, exc_info=True)
+                _log.debug("The episode %s crashed\n%s", self._episode.id, mask(format_exc()))
                 reply = self._end_early("crashed", describe(error))
             except BaseException:
                 self._end_early("interrupted", None)
@@ -165,15 +166,13 @@ class Turn:
         exchange, draft = drafts.redraft(lessons, "", DRAFTS), storable(draft, MAX_TEXT)
         rejected: list[tuple[str, str]] = []
         advance(exchange, None)
-        able = True
         while isinstance(broken := advance(exchange, draft), str):
             rejected.append((draft, broken))
             try:
-                again = self._decide(rejected).text if able else ""
-            except Stop:
-                again = ""
-            able = bool(again.strip())
-            draft = storable(again, MAX_TEXT) if able else draft
+                draft = storable(self._decide(rejected).text, MAX_TEXT)
+            except Exception:  # noqa: BLE001 - an earlier draft stands
+                _log.debug("Asking for another draft failed\n%s", mask(format_exc()))
+                draft = ""
         return broken
 
     def _episode_lessons(self) -> Sequence[Lesson]:

@@ -23,7 +23,7 @@ _DERIVED: dict[tuple[Kind, str], ColumnElement[Any]] = {
     ("lessons", "time"): lessons.c.created_at,
     ("workflows", "time"): workflows.c.created_at,
     ("episodes", "text"): episodes.c.task,
-    # As `EpisodeRecord.success`.
+    # `records.episodes.succeeded`, in SQL.
     ("episodes", "succeeded"): case(
         (episodes.c.success.is_not(None), episodes.c.success), (_GRADE > 0.5, True), (_GRADE < 0.5, False)
     ),
@@ -81,6 +81,9 @@ def _conditions(selection: Selection) -> Iterator[ColumnElement[bool]]:
     yield (rows.of_agent if kind == "workflows" else rows.visible)(table, selection.scope)
     if kind == "memories":
         yield or_(memories.c.expires_at.is_(None), memories.c.expires_at > now())
+    if kind == "lessons" and selection.scope.user is not None:
+        # What was said in a session with no user is no other user's to read.
+        yield or_(lessons.c.user == selection.scope.user, lessons.c.session.is_(None))
     yield from (_column(kind, name).in_(values) for name, values in selection.one_of.items())
     yield from (_column(kind, name) >= least for name, least in selection.at_least.items())
     if selection.until is not None:

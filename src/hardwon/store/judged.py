@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_args
 from sqlalchemy import Connection, DateTime, Executable, bindparam, literal_column, null, select, type_coerce, union_all
 from sqlalchemy.types import NullType
 
+from hardwon.records.answers import without_reasoning
 from hardwon.records.episodes import EpisodeRecord, Share
 from hardwon.records.identity import Scope
 from hardwon.store import rows
@@ -41,7 +42,7 @@ class Judged(NamedTuple):
 
     @property
     def answer(self) -> str | None:
-        return self.expected or (self.success and self.reply) or None
+        return self.expected or (self.success and self.reply and without_reasoning(self.reply)) or None
 
     @property
     def characters(self) -> int:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
-from hardwon.records.lessons import Check, Lesson, Source, Status
+from hardwon.records.lessons import IN_FORCE, Check, Lesson, Source, Status
 from hardwon.records.secrets import mask
 from hardwon.store import agents, rows
 from hardwon.store.rows import Embedding
@@ -47,6 +47,11 @@ def with_status(connection: Connection, scope: Scope, statuses: Sequence[Status]
     return sorted(found, key=lambda it: it.id, reverse=True)
 
 
+def standing_of_operators(connection: Connection, scope: Scope) -> list[Lesson]:
+    mine = (_seen_with(scope, IN_FORCE), lessons.c.origin == "operator", lessons.c.standing)
+    return [_lesson(row, scope) for row in connection.execute(rows.without_vector(lessons).where(*mine))]
+
+
 def inferred_with_status(
     connection: Connection, scope: Scope, statuses: Sequence[Status]
 ) -> list[tuple[Lesson, Embedding | None]]:
@@ -81,8 +86,8 @@ def _is_shown(row: Row[Any], scope: Scope) -> bool:
 
 
 def _lesson(row: Row[Any], scope: Scope) -> Lesson:
-    # What was inferred for everyone may quote anyone.
-    private = row.origin == "inferred" and row.user is None and not scope.all_users
+    # What was inferred for everyone may quote anyone, and the words around a shared rule are still their speaker's.
+    private = (row.origin == "inferred" and row.user is None and not scope.all_users) or (row.drawn_from and scope.user)
     return rows.record_of(
         Lesson,
         row,

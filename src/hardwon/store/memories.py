@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import Any
+from unicodedata import normalize
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
 
@@ -30,11 +31,11 @@ _CHANGED = select(memories).where(
 
 
 def fingerprint(memory: Memory) -> str:
-    """Equal for memories that are identical in user, session, text and metadata.
+    """Equal for memories that are identical in user, session, metadata and text, however that is composed.
 
     Facts are merged by their meaning instead, so all of a user's share one fingerprint, by which they are found.
     """
-    return _digest([memory.user] if memory.is_fact else [memory.user, memory.session, memory.text, memory.metadata])
+    return _digest([memory.user]) if memory.is_fact else _print_with(memory, normalize("NFC", memory.text))
 
 
 def facts_since(
@@ -45,13 +46,19 @@ def facts_since(
     return {row.id for row in found}, with_embeddings(connection, scope, [it.id for it in found if it.revision > seen])
 
 
-def by_fingerprint(connection: Connection, scope: Scope, fingerprints: Iterable[str]) -> dict[str, Memory]:
-    return {
-        row.fingerprint: _memory(row)
-        for chunk in rows.chunked(fingerprints)
+def twins(connection: Connection, scope: Scope, new: Iterable[Memory]) -> dict[str, Memory]:
+    """The stored memories that are identical to these, by fingerprint."""
+    # A stored fingerprint may be that of a text that was not composed first.
+    wanted = {
+        _print_with(it, text) for it in new for text in {it.text, normalize("NFC", it.text), normalize("NFD", it.text)}
+    }
+    found = (
+        _memory(row)
+        for chunk in rows.chunked(wanted)
         for row in connection.execute(_BY_FINGERPRINT, rows.bound(scope, fingerprints=chunk))
         if row.expires_at is None or row.expires_at > now()
-    }
+    )
+    return {fingerprint(memory): memory for memory in found}
 
 
 def insert(connection: Connection, scope: Scope, new: Sequence[tuple[Memory, Embedding | None]], revision: int) -> None:
@@ -125,6 +132,10 @@ def without_cards(
     return [
         (_memory(row), rows.embedding_of(row), row.revision) for row in cards.lacking(connection, scope, seen, make)
     ]
+
+
+def _print_with(memory: Memory, text: str) -> str:
+    return _digest([memory.user, memory.session, text, memory.metadata])
 
 
 def _digest(identity: Sequence[object]) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from hardwon.records.answers import same_answer
 from hardwon.suggestion.vote import Vote
 
 Floats = NDArray[np.float64]
@@ -35,7 +36,7 @@ class Forecast:
 
     @classmethod
     def of(cls, vote: Vote, reach: float, answer: str | None) -> "Forecast":
-        return cls(_signals(vote), vote.closeness, vote.answer == answer, reach, vote.compared)
+        return cls(_signals(vote), vote.closeness, same_answer(vote.answer, answer or ""), reach, vote.compared)
 
 
 class Calibration:

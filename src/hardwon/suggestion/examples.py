@@ -5,8 +5,9 @@ from datetime import UTC
 from itertools import islice
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.records.answers import same_answer, without_reasoning
 from hardwon.records.briefing import Example, Suggestion
-from hardwon.records.episodes import EpisodeRecord, succeeded
+from hardwon.records.episodes import EpisodeRecord, success_of
 from hardwon.records.secrets import mask
 from hardwon.store.judged import Judged
 from hardwon.suggestion import Experience, Meanings, recollect
@@ -39,7 +40,7 @@ def recall_precedents(
     examples = [_example(*pair) for pair in _contrasting([pair for pair in nearest if pair[1] >= _SIMILAR])]
     if found.answer is None:
         return None, examples
-    agreeing = islice((pair for pair in nearest if pair[0].answer == found.answer), _PRECEDENTS)
+    agreeing = islice((pair for pair in nearest if same_answer(pair[0].answer or "", found.answer)), _PRECEDENTS)
     precedents = tuple(_example(*pair) for pair in agreeing)
     return Suggestion(answer=found.answer, confidence=found.confidence, examples=precedents), examples
 
@@ -53,19 +54,13 @@ def _example(episode: Judged, similarity: float) -> Example:
         id=episode.id,
         # An earlier release stored them as they were said.
         task=mask(episode.task),
-        reply=episode.reply and mask(episode.reply),
+        reply=episode.reply and mask(without_reasoning(episode.reply)),
         expected=episode.expected and mask(episode.expected),
-        success=_success(episode),
+        success=success_of(episode),
         liked=(episode.rating or 0) > 0.5 and episode.success is not False,
         similarity=similarity,
         at=episode.at.replace(tzinfo=UTC),
     )
-
-
-def _success(episode: Judged) -> bool | None:
-    if episode.success is not None:
-        return episode.success
-    return succeeded(episode.rating if episode.score is None else episode.score)
 
 
 def _contrasting(similar: Sequence[tuple[Judged, float]]) -> list[tuple[Judged, float]]:
@@ -73,11 +68,11 @@ def _contrasting(similar: Sequence[tuple[Judged, float]]) -> list[tuple[Judged, 
     distinct: dict[str, tuple[Judged, float]] = {}
     # Of several runs of one task, the latest holds its newest right answer.
     for pair in sorted(similar, key=lambda pair: (round(pair[1] * 10_000), pair[0].id), reverse=True):
-        if pair[0].expected or _success(pair[0]) is not None:
+        if pair[0].expected or success_of(pair[0]) is not None:
             distinct.setdefault(pair[0].task, pair)
     ranked = list(distinct.values())
     chosen = ranked[:_NEAREST]
     for wanted in (True, False):
-        if all(_success(episode) is not wanted for episode, _ in chosen):
-            chosen += islice((pair for pair in ranked if _success(pair[0]) is wanted), 1)
+        if all(success_of(episode) is not wanted for episode, _ in chosen):
+            chosen += islice((pair for pair in ranked if success_of(pair[0]) is wanted), 1)
     return chosen

@@ -9,6 +9,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from hardwon.records.answers import normal_form
 from hardwon.search.columns import Column
 from hardwon.suggestion.codes import Codes
 from hardwon.suggestion.phrasing import Phrasing, phrasing_of
@@ -57,7 +58,7 @@ class Ledger(Generic[P]):
     def __init__(self) -> None:
         self.entries: dict[int, P] = {}
         self.row_of: dict[str, int] = {}
-        self.answer_counts: Counter[str] = Counter()
+        self.answer_counts: Counter[int] = Counter()
         self.end = 0
         self._newest: dict[str, int] = {}
         self._phrasings: dict[int, Phrasing] = {}
@@ -101,11 +102,11 @@ class Ledger(Generic[P]):
                 earlier[row - start] = self._newest.get(task, NO_ROW)
                 self._newest[task] = row
         given = [answer for answer in answers if answer is not None]
-        keys = {None: 0} | {answer: key_of(answer) for answer in set(given)}
+        keys = {None: 0} | {answer: key_of(normal_form(answer)) for answer in set(given)}
         self.end = rows.stop
         self.entries.update(zip(rows, items, strict=True))
         self.row_of.update(zip([item.id for item in items], rows, strict=True))
-        self.answer_counts.update(given)
+        self.answer_counts.update(keys[answer] for answer in given)
         self._text_bytes += sum(item.characters for item in items)
         self._values.extend(codes.values)
         self._scales.extend(codes.scales)
@@ -126,7 +127,7 @@ class Ledger(Generic[P]):
         self.visible.values[row] = item.visible
 
     def blank(self, row: int) -> None:
-        item = self.entries.pop(row)
+        item, key = self.entries.pop(row), int(self.answer_keys.values[row])
         del self.row_of[item.id]
         self._text_bytes -= item.characters
         if (phrasing := self._phrasings.pop(row, None)) is not None:
@@ -135,9 +136,9 @@ class Ledger(Generic[P]):
         self.visible.values[row] = self.answered.values[row] = False
         if item.answer is None:
             return
-        self.answer_counts[item.answer] -= 1
-        if not self.answer_counts[item.answer]:
-            del self.answer_counts[item.answer]
+        self.answer_counts[key] -= 1
+        if not self.answer_counts[key]:
+            del self.answer_counts[key]
         earlier, later = int(self.earlier.values[row]), int(self.later.values[row])
         if earlier != NO_ROW:
             self.later.values[earlier] = later

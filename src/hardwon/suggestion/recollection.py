@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.records.answers import same_answer
 from hardwon.suggestion.codes import Codes
 from hardwon.suggestion.ledger import NO_ROW, P
 from hardwon.suggestion.meanings import Meanings
@@ -60,7 +61,7 @@ def recollect(
     suggestion = _suggest(task, code, views, meanings) if views else _Suggestion(None, 0.0)
     if len(views) == 2 and _own_precedent_rules(task, views[0], views[1], meanings):
         personal = _suggest(task, code, views[:1], meanings)
-        if personal.answer != suggestion.answer:
+        if not same_answer(personal.answer or "", suggestion.answer or ""):
             suggestion = _Suggestion(personal.answer, min(personal.confidence, _CONTESTED_CONFIDENCE))
     return Recollection(suggestion.answer, suggestion.confidence, nearest[:_LISTED])
 

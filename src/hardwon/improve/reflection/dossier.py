@@ -9,7 +9,8 @@ from hardwon.improve.reflection.privacy import Discretion
 from hardwon.improve.report import kept_report, kept_reports
 from hardwon.improve.themes import Observation, Study, observe, study
 from hardwon.improve.themes.findings import Group
-from hardwon.improve.themes.observations import LONGEST, events_of, folded
+from hardwon.improve.themes.observations import LONGEST, events_of
+from hardwon.records.answers import folded
 from hardwon.records.lessons import IN_FORCE
 from hardwon.records.reports import Report
 from hardwon.records.workflows import Workflow

@@ -13,7 +13,8 @@ from hardwon.improve.reflection.dossier import Dossier
 from hardwon.improve.reflection.steps import with_step
 from hardwon.improve.themes import Observation
 from hardwon.improve.themes.associations import associations
-from hardwon.improve.themes.observations import cited, folded
+from hardwon.improve.themes.observations import cited
+from hardwon.records.answers import folded
 
 _LONGEST_QUOTED = 300
 _MOST_WANTS = 10

@@ -8,8 +8,8 @@ from hardwon.improve.reflection.asking import Adviser
 from hardwon.improve.reflection.dossier import Dossier, gather
 from hardwon.improve.reflection.patterns import propose_from_patterns
 from hardwon.improve.reflection.tidying import tidy_lessons
-from hardwon.improve.themes.observations import folded
 from hardwon.records import inputs
+from hardwon.records.answers import folded
 from hardwon.records.lessons import Lesson
 from hardwon.records.themes import Reflection
 from hardwon.records.workflows import Workflow

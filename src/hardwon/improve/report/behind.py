@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hardwon.evals.outcomes import satisfaction_of, success_of
+from hardwon.evals.outcomes import satisfaction_of
 from hardwon.improve.report.ledger import Ledger, Positions, recorded
 from hardwon.improve.report.recent import Recent, recent
 from hardwon.improve.report.results import all_results
 from hardwon.improve.themes import Observation
+from hardwon.records.episodes import success_of
 from hardwon.records.errors import NotFoundError
 from hardwon.records.reports import Figure
 from hardwon.space import Space

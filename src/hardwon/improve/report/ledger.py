@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from hardwon.evals.outcomes import number_in, satisfaction_of, success_of
+from hardwon.evals.outcomes import number_in, satisfaction_of
 from hardwon.evals.statistics import wilson
-from hardwon.improve.themes.observations import folded, task_id_of
+from hardwon.improve.themes.observations import task_id_of
+from hardwon.records.answers import folded
+from hardwon.records.episodes import success_of
 from hardwon.records.limits import MAX_NAME, MAX_TAGS
 from hardwon.records.reports import Figure, Figures
 from hardwon.records.themes import MAX_CITED

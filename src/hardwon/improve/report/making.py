@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hardwon.briefing.crowding import crowded_out
 from hardwon.improve.report import archive
 from hardwon.improve.report.capabilities import capabilities_of
 from hardwon.improve.report.ledger import Ledger, read_ledger
@@ -15,7 +16,7 @@ from hardwon.improve.themes import observe, study
 from hardwon.lessons import holdouts
 from hardwon.records import inputs
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.reports import LessonEffect, Repetition, Report, VersionFigures
+from hardwon.records.reports import LeftOut, LessonEffect, Repetition, Report, VersionFigures
 from hardwon.records.themes import MAX_CITED
 from hardwon.space import Space
 from hardwon.store import lessons, surveys, workflows
@@ -43,6 +44,7 @@ def make_report(space: Space, *, user: str | None = None, keep: bool = True) -> 
         lessons=_effects(space, user),
         repeated=_repetitions(space, user),
         weak_areas=study(observe(space, user)).findings(),
+        left_out=tuple(LeftOut(lesson=it.id, text=it.text) for it in crowded_out(space, user)),
     )
     # An empty one is not worth keeping, and would leave a trace of a mistyped agent or of an erased user.
     if keep and report.episodes:

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from hardwon.evals.outcomes import satisfaction_of, success_of
+from hardwon.evals.outcomes import satisfaction_of
 from hardwon.improve.report.ledger import Ledger, task_of
+from hardwon.records.episodes import success_of
 from hardwon.search.cache import Entry
 from hardwon.space import Space
 from hardwon.store import agents, surveys

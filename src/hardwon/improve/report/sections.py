@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from hardwon.briefing.crowding import ADVICE
 from hardwon.improve.report.capabilities import LEARNING
 from hardwon.records.reports import Capability, Figure, Figures, Report
 from hardwon.records.themes import Excerpt, Findings, RiskyStep, Theme
@@ -72,6 +73,9 @@ def summary_of(report: Report) -> str:
 
 
 def sections_of(report: Report) -> Iterator[Section]:
+    if report.left_out:
+        note = f"A briefing of the default size has no room for these standing rules. {ADVICE}"
+        yield Section("Rules that are left out", note, ["id", "rule"], [[it.lesson, it.text] for it in report.left_out])
     if not report.episodes:
         return
     recorded = {name: it for name, it in MEASURES.items() if getattr(report.overall, name).count}

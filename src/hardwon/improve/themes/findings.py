@@ -10,8 +10,9 @@ from hardwon.embedding.embedder import Vectors, unit
 from hardwon.evals.statistics import wilson
 from hardwon.improve.themes.associations import associations
 from hardwon.improve.themes.clusters import Positions, cluster, forecast
-from hardwon.improve.themes.observations import Observation, cited, folded, number_tasks
+from hardwon.improve.themes.observations import Observation, cited, number_tasks
 from hardwon.improve.themes.vocabulary import Vocabulary
+from hardwon.records.answers import normal_form
 from hardwon.records.themes import Confusion, Excerpt, Findings, Keyword, RiskyStep, Theme
 
 LONGEST_ANSWER = 120
@@ -75,7 +76,7 @@ class Study:
         pairs: dict[tuple[str, str], list[int]] = defaultdict(list)
         for position, it in enumerate(self.observations):
             if it.failed and it.reply and it.expected and max(len(it.reply), len(it.expected)) <= LONGEST_ANSWER:
-                pairs[folded(it.reply), folded(it.expected)].append(position)
+                pairs[normal_form(it.reply), normal_form(it.expected)].append(position)
         recurring = [found for (reply, expected), found in pairs.items() if len(found) > 1 and reply != expected]
         return sorted(recurring, key=len, reverse=True)[:_MAX_LISTED]
 

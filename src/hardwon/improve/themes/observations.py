@@ -13,9 +13,11 @@ from scipy.sparse.csgraph import connected_components
 
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import unpack
-from hardwon.evals.outcomes import satisfaction_of, success_of
+from hardwon.evals.outcomes import satisfaction_of
+from hardwon.records.answers import folded, without_reasoning
 from hardwon.records.cases import Case
-from hardwon.records.episodes import Step
+from hardwon.records.episodes import Step, success_of
+from hardwon.records.secrets import mask
 from hardwon.records.themes import MAX_CITED
 from hardwon.space import Space
 from hardwon.store import rows, surveys
@@ -70,10 +72,6 @@ def task_id_of(metadata: Mapping[str, Any]) -> str | None:
     return None if metadata.get("task_id") is None else str(metadata["task_id"])
 
 
-def folded(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
 def events_of(steps: Sequence[Step]) -> frozenset[tuple[str, str]]:
     calls = Counter(step.tool for step in steps)
     return frozenset(
@@ -111,12 +109,12 @@ def _observations(found: Iterable[Any]) -> Iterator[tuple[Observation, str | Non
         embedding = rows.embedding_of(row)
         observation = Observation(
             id=row.id,
-            task=row.task[:LONGEST],
+            task=mask(row.task[:LONGEST]),
             task_id=task_id_of(row.metadata),
             user=row.user,
             share=row.share,
-            reply=row.reply and row.reply[:LONGEST],
-            expected=row.expected and row.expected[:LONGEST],
+            reply=row.reply and mask(without_reasoning(row.reply)[:LONGEST]),
+            expected=row.expected and mask(row.expected[:LONGEST]),
             failed=success is False,
             unhappy=satisfaction is not None and satisfaction <= _UNHAPPY,
             events=events_of([Step(**step) for step in row.steps]),

@@ -7,6 +7,7 @@ from typing import get_args
 
 from fastapi import APIRouter, Response
 
+from hardwon.briefing import crowding
 from hardwon.lessons import teaching
 from hardwon.lessons.holdouts import effect_in
 from hardwon.records.errors import InputError
@@ -108,7 +109,11 @@ def teach(visit: AsOperator) -> Response:
         until = _last_day(visit)
         standing = _STANDING.get(visit.typed("served"))
         context = visit.typed("context").strip() or None
-        return _show(visit, visit.agent.teach(_text(visit), user=user, standing=standing, context=context, until=until))
+        space, terms = visit.agent._space, teaching.Terms(None, standing, context, until)
+        if original := visit.typed("copy_of") or None:
+            visit.agent.lessons.get(original, **visit.view)
+        learned = teaching.teach(space, _text(visit), user=user, terms=terms, copy_of=original)
+        return _show(visit, crowding.with_warning(space, learned))
 
     return attempt(visit, act, lambda: list_lessons(visit))
 
@@ -127,7 +132,7 @@ def edit(visit: AsOperator, id: str) -> Response:
         lifted = [it for it in blank if words is None or getattr(old, it)]
         space = visit.agent._space
         learned = teaching.edit(space, space.scope(visit.acting_for(old.user)), id, words, terms, without=lifted)
-        return _show(visit, learned)
+        return _show(visit, crowding.with_warning(space, learned))
 
     return attempt(visit, act, lambda: show_lesson(visit, id))
 
@@ -173,8 +178,11 @@ def _show(visit: Visit, learned: Learned) -> Response:
     if lesson is None:
         raise InputError(learned.reason)
     # After its colon, a reason quotes the lesson that this one replaces, narrows or may conflict with.
-    said, colon, _ = learned.reason.partition(": ")
+    said, colon, _ = learned.reason.partition(crowding.WARNING)[0].partition(": ")
     others = (*(change.evidence.get("replaced", ()) if change else ()), lesson.exception_to, *lesson.may_conflict_with)
     notice = f"Saved. {said}{colon}{quote(next(filter(None, others), lesson.id)) if colon else ''}"
+    if learned.left_out:
+        count, oldest = len(learned.left_out), quote(learned.left_out[0])
+        notice += f" Briefings have no room for {count:,} of your rules, such as {oldest}. {crowding.ADVICE}"
     url = visit.url(f"/lessons/{lesson.id}", user=lesson.user if visit.user and lesson.user else visit.user)
     return done(visit.request, url, notice, undo=change.id if change else None)

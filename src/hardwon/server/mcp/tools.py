@@ -71,7 +71,9 @@ class Remember(Tool):
     session: str | None = Field(None, description="An id for this conversation, if you have one.")
 
     def run(self, caller: Caller) -> results.Remembered:
-        return results.Remembered.model_validate(caller.agent.memories.add(user=caller.user, **dict(self)))
+        return results.Remembered.model_validate(
+            caller.agent.memories.add(user=caller.user, **self.model_dump(exclude_unset=True))
+        )
 
 
 class Search(Tool):

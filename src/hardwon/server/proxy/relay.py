@@ -9,6 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from hardwon.drafts import is_whole
 from hardwon.server.failures import log_failure
 from hardwon.server.proxy.learner import Learner
 from hardwon.server.proxy.replies import Reply, with_text
@@ -89,7 +90,8 @@ class Relay(Response):
             except Refusal as refusal:
                 log_failure("Asking the upstream again failed", refusal)
                 break
-            if not draft.reply.complete or draft.reply.calls_tools:
+            reply = draft.reply
+            if not reply.complete or reply.calls_tools or reply.cut_short or not is_whole(reply.text):
                 break
             if (broken := await self._learner.ask_again(draft.reply)) <= fewest:
                 best, fewest = draft, broken

@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, field
 
+from hardwon.drafts import CUT_SHORT
+
 _DONE = b"[DONE]"
 
 
@@ -12,6 +14,7 @@ class Reply:
 
     calls_tools: bool = False
     complete: bool = False
+    cut_short: bool = False
     tokens: int | None = None
     done: bool = False
     """The stream's end marker has come."""
@@ -67,6 +70,7 @@ class Reply:
         if not isinstance(choice, dict) or choice.get("index"):
             return
         self.complete |= bool(choice.get("finish_reason")) or ("message" in choice and "delta" not in choice)
+        self.cut_short |= choice.get("finish_reason") in CUT_SHORT
         if isinstance(message := choice.get("delta") or choice.get("message"), dict):
             self.calls_tools |= bool(message.get("tool_calls") or message.get("function_call"))
             if isinstance(content := message.get("content"), str) and content:

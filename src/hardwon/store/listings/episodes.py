@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, Select, and_, literal, select, tuple_
 
 from hardwon.records import inputs
-from hardwon.records.episodes import EpisodeRecord, succeeded
+from hardwon.records.episodes import EpisodeRecord, success_of
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
 from hardwon.store import episodes as stored
@@ -140,7 +140,7 @@ def _tests(scope: Scope, wanted: Filter) -> Iterator[_Test]:
     if words := wanted.q:
         yield lambda row: stretches.holds_words(row.task, words), ["task"]
     if outcome := wanted.outcome:
-        yield lambda row: _success(row) in _RESULTS[outcome], ["success", "score", "rating"]
+        yield lambda row: success_of(row) in _RESULTS[outcome], ["success", "score", "rating"]
     if wanted.rated:
         yield (
             lambda row: row.rating is not None or "satisfaction" in row.outcome_metadata,
@@ -148,11 +148,6 @@ def _tests(scope: Scope, wanted: Filter) -> Iterator[_Test]:
         )
     if wanted.lesson:
         yield lambda row: wanted.lesson in row.served["lessons"] | row.served["withheld"], ["served"]
-
-
-def _success(row: Row[Any]) -> bool | None:
-    """As `EpisodeRecord.success`."""
-    return succeeded(row.rating if row.score is None else row.score) if row.success is None else bool(row.success)
 
 
 def _is_correction(row: Row[Any]) -> bool:
