@@ -180,7 +180,7 @@ def main(arguments: list[str] | None = None) -> None:
         runtime = Runtime(
             agent,
             LanguageModel(name, base_url=given.base_url) if name else stand_in,
-            tools=[shop.look_up_order, Tool(shop.refund, approval=True)],
+            tools=[Tool(shop.look_up_order, rehearse=True), Tool(shop.refund, approval=True)],
             instructions="You handle refunds for a shop. Follow the workflow exactly, and reply in one sentence.",
             schema_tools=given.schema_tools,
         )

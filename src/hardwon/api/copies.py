@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from hardwon.files.output import staged
+from hardwon.files.output import sqlite_header, staged
 from hardwon.records.errors import ConflictError, InputError, StoreError
 from hardwon.store import copying, jobs, versions
 from hardwon.store.copying import Progress
@@ -16,6 +16,7 @@ from hardwon.store.unprepared import Unprepared
 
 Location = str | os.PathLike[str]
 _SIDE_FILES = ("-wal", "-shm", "-journal")
+_JOURNAL, _WRITE_AHEAD = 18, 2
 
 
 def move(source: Database, to: Location, progress: Progress | None = None) -> dict[str, int]:
@@ -83,9 +84,11 @@ def _require_safe(path: Path, source: Path | None) -> None:
 
 def _into_file(source: Database, path: Path, progress: Progress | None, *, replace: bool) -> dict[str, int]:
     _require_no_log(path)
+    if replace:
+        _require_no_live_database(path)
     with source.snapshot() as connection:
         is_current = versions.is_current(connection, source.backend)
-    with staged(path, private=True) as partial:
+    with staged(path) as partial:
         with closing(Unprepared(partial)) as target:
             # Messages name the file that was asked for.
             target.name, target.backend.path = path.name, path
@@ -99,6 +102,16 @@ def _into_file(source: Database, path: Path, progress: Progress | None, *, repla
         if not replace and path.exists():
             raise ConflictError(f"Another program has created {path} meanwhile, and it was left as it is.")
     return counts
+
+
+def _require_no_live_database(path: Path) -> None:
+    """A backup may replace an earlier one. Opening a file switches it to the write-ahead log, as its header shows."""
+    if header := sqlite_header(path):
+        if header[_JOURNAL] != _WRITE_AHEAD:
+            with suppress(StoreError), closing(Unprepared(path)) as found:
+                if found.revision() is not None:
+                    return
+        raise ConflictError(f"{path} is a database that has been used, and was left as it is. Name another file.")
 
 
 def _require_no_log(path: Path) -> None:

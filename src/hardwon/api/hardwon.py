@@ -91,11 +91,12 @@ class Hardwon:
         with self._database.read() as connection:
             return agents.names(connection, self.tenant)
 
-    def erase(self, *, user: str) -> dict[str, int]:
-        """Remove a user from every agent; on SQLite, down to the file's bytes. Returns the counts by kind of record."""
+    def erase(self, *, user: str, agent: str | None = None) -> dict[str, int]:
+        """Remove a user from one agent or from all; on SQLite, down to the file's bytes. Returns the counts by kind."""
         inputs.name(user, "user")
+        self._named(agent)
         with self._database.write() as connection:
-            counts = erasure.erase(connection, self.tenant, user)
+            counts = erasure.erase(connection, self.tenant, user, only_in=agent)
         self._cache.clear()
         self._database.scrub()
         return counts
@@ -145,10 +146,7 @@ class Hardwon:
     def prune(self, *, days: float | None = None, agent: str | None = None, dry_run: bool = True) -> Pruned:
         """Count or, with `dry_run=False`, delete expired memories and the episodes that are over `days` old."""
         before = None if days is None else now() - timedelta(days=inputs.number(days, "days", high=_MOST_DAYS))
-        dry_run, names = inputs.flag(dry_run, "dry_run"), self.agents()
-        if inputs.optional_name(agent, "agent") not in (None, *names):
-            raise NotFoundError(f"There is no agent {agent!r}. The agents are: {', '.join(names) or 'none'}.")
-        spaces = (self._space(name) for name in names if agent in (None, name))
+        dry_run, spaces = inputs.flag(dry_run, "dry_run"), map(self._space, self._named(agent))
         return sum((retention.prune(space, before=before, dry_run=dry_run) for space in spaces), Pruned())
 
     def reembed(self, *, progress: Callable[[int, int], None] | None = None) -> int:
@@ -167,6 +165,13 @@ class Hardwon:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _named(self, agent: str | None) -> list[str]:
+        """That agent, which must exist, or else all of them."""
+        names = self.agents()
+        if inputs.optional_name(agent, "agent") not in (None, *names):
+            raise NotFoundError(f"There is no agent {agent!r}. The agents are: {', '.join(names) or 'none'}.")
+        return names if agent is None else [agent]
 
     def _as_tenant(self, tenant: str) -> "Hardwon":
         """The same database, embedder and caches."""

@@ -9,6 +9,7 @@ from hardwon.feedback.own_words import BRIEFING_CLOSE, BRIEFING_OPEN
 from hardwon.records.briefing import Example, Part, Suggestion
 from hardwon.records.lessons import Lesson
 from hardwon.records.memories import Memory
+from hardwon.records.secrets import mask
 from hardwon.records.workflows import Workflow
 
 OPEN, CLOSE = BRIEFING_OPEN, BRIEFING_CLOSE
@@ -86,7 +87,7 @@ def left_out_line(count: int) -> str:
 
 
 def _quote(text: str) -> str:
-    return '"{}"'.format(inline(_excerpt(text, "")).replace('"', "'"))
+    return '"{}"'.format(inline(_excerpt(mask(text[: 4 * _EXCERPT]), "")).replace('"', "'"))
 
 
 def _excerpt(text: str, task: str) -> str:

@@ -23,6 +23,9 @@ approvals = noun(app, "approvals", "List and decide the tool calls that wait for
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An approval's id.")]
 By = Annotated[str | None, typer.Option(help="Who decides, for the log.  [default: your login name]")]
+OwnApp = Annotated[
+    str | None, typer.Option("--app", metavar="APP", help="The app that finishes a message which names none.")
+]
 OtherModel = Annotated[str | None, typer.Option(help="In place of the model that the app was started with.")]
 OtherUrl = Annotated[str | None, typer.Option(help="In place of the server that the app was started with.")]
 
@@ -55,6 +58,7 @@ def approve(
     store: Store,
     id: Id,
     by: By = None,
+    name: OwnApp = None,
     model: OtherModel = None,
     base_url: OtherUrl = None,
     webhook: Webhook = None,
@@ -62,7 +66,7 @@ def approve(
     as_json: Json = False,
 ) -> None:
     """Run the call, once, and finish its message."""
-    settings = {"model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
+    settings = {"app": name, "model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
     _decide(store, id, settings, as_json, approve=True, by=by or operator())
 
 
@@ -74,6 +78,7 @@ def decline(
     reason: Annotated[str, typer.Option(help="Why. A rule in it becomes an operator's lesson for that user.")] = "",
     for_everyone: Annotated[bool, typer.Option("--for-everyone", help="Make that lesson agent-wide.")] = False,
     by: By = None,
+    name: OwnApp = None,
     model: OtherModel = None,
     base_url: OtherUrl = None,
     webhook: Webhook = None,
@@ -81,7 +86,7 @@ def decline(
     as_json: Json = False,
 ) -> None:
     """Refuse the call, for good, and finish its message."""
-    settings = {"model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
+    settings = {"app": name, "model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
     _decide(store, id, settings, as_json, approve=False, reason=reason, for_everyone=for_everyone, by=by or operator())
 
 
@@ -89,6 +94,7 @@ def decline(
 @with_store
 def resume(
     store: Store,
+    name: OwnApp = None,
     model: OtherModel = None,
     base_url: OtherUrl = None,
     webhook: Webhook = None,
@@ -96,7 +102,7 @@ def resume(
     as_json: Json = False,
 ) -> None:
     """Finish the messages whose approvals were decided elsewhere, or whose process died."""
-    settings = {"model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
+    settings = {"app": name, "model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
     with store.open(if_missing="refuse") as hardwon:
         # Any decided call of a message is enough to find the message and its app by.
         stalled = {it.episode: (agent, it) for agent, it in _find(hardwon, store, "paused") if it.status != "pending"}
@@ -178,13 +184,17 @@ def _decide(store: Store, id: str, settings: dict[str, str | None], as_json: boo
 
 
 def _resume(agent: "Agent", approval: Approval, settings: dict[str, str | None]) -> Reply | None:
-    from hardwon.apps.catalogue import reload_app
+    from hardwon.apps.catalogue import AppSettings, load_app, reload_app
 
-    if approval.app is None:
+    given: dict[str, Any] = dict(settings)
+    name = given.pop("app")
+    if approval.app is None and name is None:
         note(f"The program that asked for {approval.id} finishes its message, by calling resume_all().")
+        note("If it was imported, name its app: hardwon approvals resume --app APP")
         return None
     try:
-        with reload_app(approval.app, **settings).open(agent) as runtime:
+        loaded = reload_app(approval.app, **given) if approval.app else load_app(name, AppSettings(**given))
+        with loaded.open(agent) as runtime:
             return runtime.resume(approval.episode, user=approval.user)
     except HardwonError as error:
         raise HardwonError(f"{error} The decision is stored. Finish with: hardwon approvals resume") from error

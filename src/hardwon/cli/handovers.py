@@ -66,6 +66,7 @@ def answer(
     id: Id,
     text: Annotated[str, typer.Argument(help="The answer to the customer.")],
     satisfaction: Annotated[int | None, typer.Option(min=1, max=5, help="The customer's rating, if known.")] = None,
+    share: Annotated[bool, typer.Option("--share", help="Suggest it to other customers who ask the same.")] = False,
     private: Annotated[bool, typer.Option("--private", help="Never suggest it to other customers.")] = False,
     share_as: Annotated[str | None, typer.Option(help="The wording to suggest to other customers.")] = None,
     by: By = None,
@@ -77,7 +78,14 @@ def answer(
     with store.open(if_missing="refuse") as hardwon:
         agent, item = _find(hardwon, store, id)
         item = Handovers(agent).answer(
-            id, text, by=by or operator(), satisfaction=satisfaction, private=private, share_as=share_as, user=item.user
+            id,
+            text,
+            by=by or operator(),
+            satisfaction=satisfaction,
+            share=share,
+            private=private,
+            share_as=share_as,
+            user=item.user,
         )
     if as_json:
         print_json(item)

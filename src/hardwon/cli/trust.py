@@ -1,6 +1,5 @@
 """Explain, undo and erase."""
 
-import sys
 from itertools import islice
 from typing import Annotated
 
@@ -100,20 +99,20 @@ def undo(
 @app.command()
 @with_store
 def erase(store: Store, as_json: Json = False) -> None:
-    """Erase --user from every agent, for good. --agent does not narrow it."""
+    """Erase --user for good: from --agent, or else from every agent."""
     if store.user is None:
         raise InputError("Name the user to erase with --user.")
     with store.open(if_missing="refuse") as hardwon:
+        counts = hardwon.erase(user=store.user, agent=store.agent)
         if store.agent is not None and (others := [name for name in hardwon.agents() if name != store.agent]):
-            note(f"Erasing is not limited to the agent {store.agent!r}. It also reaches: {short(', '.join(others))}.")
-            if sys.stdin.isatty():
-                typer.confirm("Erase the user from every agent?", abort=True, err=True)
-        counts = hardwon.erase(user=store.user)
+            note(f"These agents were left as they are: {short(', '.join(others))}.")
+    where = "every agent" if store.agent is None else f"the agent {store.agent!r}"
     if as_json:
         print_json(counts)
     elif erased := [f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items() if count]:
-        say(f"Erased {store.user} from every agent: {', '.join(erased)}.")
+        say(f"Erased {store.user} from {where}: {', '.join(erased)}.")
         if store.db.lower().startswith("postgres") and "://" in store.db:
             say("A PostgreSQL server keeps the bytes of deleted rows until its administrator clears them.")
     else:
-        say(f"Nothing is held about {store.user!r}. Names are exact, and letter case counts.")
+        within = "" if store.agent is None else f" in {where}"
+        say(f"Nothing is held about {store.user!r}{within}. Names are exact, and letter case counts.")

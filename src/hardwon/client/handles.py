@@ -44,8 +44,9 @@ class RemoteHardwon(_Remote):
     def agents(self) -> list[str]:
         return self._connection.get("/agents", list[str])
 
-    def erase(self, *, user: str) -> dict[str, int]:
-        return self._connection.within(user=inputs.name(user, "user")).send("POST", "/erase", dict[str, int], None)
+    def erase(self, *, user: str, agent: str | None = None) -> dict[str, int]:
+        whose = {"user": inputs.name(user, "user")} | ({} if agent is None else {"agent": inputs.name(agent, "agent")})
+        return self._connection.within(**whose).send("POST", "/erase", dict[str, int], None)
 
     def close(self) -> None:
         self._connection.http.close()

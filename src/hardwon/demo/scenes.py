@@ -60,7 +60,9 @@ def _office(agent: Agent) -> str:
 def _refunds(agent: Agent) -> str:
     story = SimpleNamespace(**runpy.run_path(str(example("refund_workflow.py"))))
     shop = story.Shop()
-    runtime = Runtime(agent, story.stand_in, tools=[shop.look_up_order, Tool(shop.refund, approval=True)])
+    runtime = Runtime(
+        agent, story.stand_in, tools=[Tool(shop.look_up_order, rehearse=True), Tool(shop.refund, approval=True)]
+    )
     agent.workflows.save("refunds", story.WORKFLOW)
     story.serve(runtime, shop, shop.requests(_CUSTOMERS))
     with Hardwon(":memory:", embedder=None) as scratch:

@@ -8,7 +8,7 @@ from typing import Any
 
 from hardwon.files.messages import Turn, read_turns
 from hardwon.files.sources import Source
-from hardwon.files.tables import Column, Row, Table, table_of
+from hardwon.files.tables import USERS, Column, Row, Table, table_of
 from hardwon.files.text import quoted
 from hardwon.files.times import read_times
 from hardwon.records.errors import InputError
@@ -46,7 +46,7 @@ def read_chats(
         source,
         [
             Column("id", ("conversation_id", "session", "session_id", "thread_id"), required=False),
-            Column("user", ("user_id", "username", "customer_id"), False, user_key, "--user-column"),
+            Column("user", USERS, False, user_key, "--user-column"),
             Column("time", ("at", "timestamp", "created_at", "created", "date"), False, time_key, "--time"),
             Column("success", required=False),
             Column("score", ("reward",), required=False),

@@ -1,6 +1,7 @@
 """Write a file whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from hardwon.records.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path, *, make_folder: bool = False) -> Iterator[TextIO]:
+def replacing(path: Path, *, make_folder: bool = False, private: bool = True) -> Iterator[TextIO]:
     """An earlier file of that name stays as it is until the new one is complete, and keeps its permissions."""
     with _explained(path):
         if make_folder:
@@ -22,12 +23,13 @@ def replacing(path: Path, *, make_folder: bool = False) -> Iterator[TextIO]:
             with _open(path) as file:
                 yield file
         else:
-            with staged(path) as partial, _open(partial) as file:
+            _require_no_database(path)
+            with staged(path, private=private) as partial, _open(partial) as file:
                 yield file
 
 
 @contextmanager
-def staged(path: Path, *, private: bool = False) -> Iterator[Path]:
+def staged(path: Path, *, private: bool = True) -> Iterator[Path]:
     """An empty file beside `path` that takes its place at the end. Only its owner can read a new, private one."""
     with _explained(path):
         final = path.resolve()
@@ -43,6 +45,23 @@ def staged(path: Path, *, private: bool = False) -> Iterator[Path]:
             partial.replace(final)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def sqlite_header(path: Path) -> bytes | None:
+    """None if there is no such file, or it is no SQLite database."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        header = file.read(100)
+    return header if header.startswith(b"SQLite format 3\0") else None
+
+
+def _require_no_database(path: Path) -> None:
+    final = path.resolve()
+    whole = final.with_name(re.sub(r"(?<=.)-(wal|shm)$", "", final.name))
+    # The log comes first: reading a database that this process has open would release its locks.
+    if Path(f"{whole}-wal").exists() or sqlite_header(whole):
+        raise InputError(f"{path} is a database, or part of one, and was left as it is. Name another file.")
 
 
 @contextmanager

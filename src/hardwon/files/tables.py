@@ -15,6 +15,13 @@ from hardwon.files.text import FilePath, quoted, require_storable
 from hardwon.records.errors import InputError
 
 MAX_ROWS = 1_000_000
+USERS = (
+    "user_id", "customer_id", "client_id", "account_id", "member_id", "requester_id", "contact_id", "patient_id",
+    "user_email", "customer_email", "client_email", "requester_email", "contact_email", "email", "email_address",
+    "username", "customer", "customer_name", "client", "client_name", "requester", "requester_name", "reporter",
+    "sender", "from", "author", "submitted_by", "created_by", "contact", "account", "member", "patient", "employee",
+)  # fmt: skip
+"""Other headings of a column that says whose a row is."""
 _HEADER_WITHIN_ROWS = 50
 _MOST_COLUMNS = 16_384
 

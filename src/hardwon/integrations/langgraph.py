@@ -14,7 +14,7 @@ from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.memories import storing as memories
 from hardwon.records.errors import MissingExtraError, NotFoundError
 from hardwon.records.identity import now
-from hardwon.records.memories import Hit, Memory
+from hardwon.records.memories import UNBRIEFED, Hit, Memory
 
 try:
     from langgraph.store.base import (
@@ -36,14 +36,16 @@ __all__ = ["HardwonStore"]
 
 _ADDRESS = "$langgraph"
 _INDEXED = "langgraph-indexed"
+_NOBODY = "langgraph:store"
+"""Holds the items whose user is not known, since they may be anyone's."""
 
 
 class HardwonStore(BaseStore):
     """Each item is a memory, so it is searched by meaning and words, shown in briefings and erased with its user.
 
     Args:
-        user_at: Which label of a namespace names the user: 1 for ("memories", user_id). Without it, or where a
-            namespace is too short to have that label, items are agent-wide.
+        user_at: Which label of a namespace names the user: 1 for ("memories", user_id). Where a namespace is
+            too short to have that label, items are agent-wide. Without it, only this store reads them.
     """
 
     supports_ttl = True
@@ -71,8 +73,9 @@ class HardwonStore(BaseStore):
 
     def _put(self, op: PutOp) -> None:
         space, user, id = self._agent._space, self._user(op.namespace), _id(op.namespace, op.key)
+        everyone = space.scope(all_users=True)
         if op.value is None:
-            memories.delete(space, space.scope(user), [id])
+            memories.delete(space, everyone, [id])
             return
         texts = (
             [text for path in op.index for text in get_text_at_path(op.value, path)] if op.index else _texts(op.value)
@@ -81,11 +84,11 @@ class HardwonStore(BaseStore):
         memory = memories.new_memory(
             "\n".join(texts).strip() or json.dumps(op.value, default=str),
             user=user,
-            metadata={**op.value, _ADDRESS: [*op.namespace, op.key]},
+            metadata={**op.value, _ADDRESS: [*op.namespace, op.key]} | ({UNBRIEFED: True} if op.index is False else {}),
             tags=tags if op.index is False else [*tags, _INDEXED],
             expires_at=None if op.ttl is None else now() + timedelta(minutes=op.ttl),
         )
-        memories.put(space, replace(memory, id=id))
+        memories.put(space, replace(memory, id=id), everyone)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         user, tag, end = self._user(op.namespace_prefix), _tag(op.namespace_prefix), op.offset + op.limit
@@ -103,7 +106,9 @@ class HardwonStore(BaseStore):
         return sorted({namespace[: op.max_depth] for namespace in matching})[op.offset : op.offset + op.limit]
 
     def _user(self, namespace: Sequence[str]) -> str | None:
-        return namespace[self._user_at] if self._user_at is not None and self._user_at < len(namespace) else None
+        if self._user_at is None:
+            return _NOBODY
+        return namespace[self._user_at] if self._user_at < len(namespace) else None
 
 
 def _id(namespace: Sequence[str], key: str) -> str:
@@ -139,5 +144,6 @@ def _matches(namespace: tuple[str, ...], condition: MatchCondition) -> bool:
 def _item(memory: Memory) -> SearchItem:
     value = dict(memory.metadata)
     *namespace, key = value.pop(_ADDRESS)
+    value.pop(UNBRIEFED, None)
     score = memory.score if isinstance(memory, Hit) else None
     return SearchItem(tuple(namespace), key, value, memory.created_at, memory.updated_at, score)

@@ -61,6 +61,6 @@ def _write_block(path: Path, body: str, *, opening: str) -> Path:
     _, ended, after = rest.partition(_END)
     if started and not ended:
         raise InputError(f"{path.name} has the line {_START} but no {_END}. Add it where the lessons end.")
-    with replacing(path, make_folder=True) as file:
+    with replacing(path, make_folder=True, private=False) as file:
         file.write(f"{before.rstrip()}\n\n{_START}\n{body}\n{_END}{after.rstrip()}\n".lstrip())
     return path

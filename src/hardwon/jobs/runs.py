@@ -12,6 +12,7 @@ from collections.abc import Generator, Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice
+from traceback import format_exc
 
 from pydantic import TypeAdapter
 
@@ -20,6 +21,7 @@ from hardwon.improve.journal import Budget, EndedElsewhereError, Try, run_of
 from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, patiently, told
 from hardwon.records.errors import ConflictError
 from hardwon.records.evaluations import Run
+from hardwon.records.secrets import mask
 from hardwon.space import Space
 from hardwon.store import erasure, handed_runs, queue, trials
 
@@ -149,6 +151,6 @@ def _graded(harness: Harness, request: str) -> Run:
         asked = _TRY.validate_json(request)
         harness.require_judge([asked.case])
     except Exception as error:  # noqa: BLE001
-        _log.exception("A run could not be started.")
+        _log.error("A run could not be started.\n%s", mask(format_exc()))
         return Run(score=None, error=f"The worker could not run it. {told(error)}")
     return harness.run(asked.case, asked.briefing)

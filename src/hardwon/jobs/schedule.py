@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from traceback import format_exc
 
 from hardwon.memories import large
 from hardwon.records.errors import HardwonError
 from hardwon.records.identity import Scope, now
 from hardwon.records.jobs import Job, JobKind
+from hardwon.records.secrets import mask
 from hardwon.space import Space
 from hardwon.store import handed_runs, jobs
 from hardwon.store.database import Database
@@ -89,4 +91,4 @@ def surviving(what: str) -> Iterator[None]:
     except HardwonError as error:
         _log.warning("Could not %s: %s", what, error)
     except Exception:  # noqa: BLE001
-        _log.exception("Could not %s.", what)
+        _log.error("Could not %s.\n%s", what, mask(format_exc()))

@@ -64,8 +64,10 @@ def serve(worker: "Worker") -> None:
     try:
         while not worker.stop.is_set():
             if shift.connected.wait(_BEAT_SECONDS):
-                with suppress(ConnectorException, psycopg.OperationalError):
-                    asyncio.run(shift.work())
+                # psycopg cannot use Windows' default loop.
+                runner = asyncio.Runner(loop_factory=asyncio.SelectorEventLoop)
+                with suppress(ConnectorException, psycopg.OperationalError), runner:
+                    runner.run(shift.work())
                 worker.stop.wait(_BEAT_SECONDS)
     finally:
         ended.set()

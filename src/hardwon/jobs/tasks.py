@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from traceback import format_exc
 
 from hardwon.admin.reembedding import reembed
 from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, told
 from hardwon.jobs.unread import read_late
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.jobs import Job
+from hardwon.records.secrets import mask
 from hardwon.space import Space
 from hardwon.store import erasure, jobs
 
@@ -64,7 +66,7 @@ def _attempt(space: Space, job: Job, options: Mapping[str, bool], means: Means) 
         return {"status": "waiting", "attempts": job.attempts}
     except Exception as error:  # noqa: BLE001
         if told(error) != str(error):
-            _log.exception("The job %s failed.", job.id)
+            _log.error("The job %s failed.\n%s", job.id, mask(format_exc()))
         again = means.retries and job.attempts + 1 < MAX_ATTEMPTS and not isinstance(error, InputError)
         return {"status": "waiting" if again else "parked", "error": told(error)}
 

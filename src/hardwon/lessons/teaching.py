@@ -3,7 +3,9 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
+
+from sqlalchemy import Connection
 
 from hardwon import indexes
 from hardwon.checks import infer_checks, validate_check
@@ -44,8 +46,14 @@ class Terms:
         return {name: value for name, value in given.items() if value is not None}
 
 
-def teach(space: Space, text: str, *, user: str | None, terms: Terms) -> Learned:
+def teach(space: Space, text: str, *, user: str | None, terms: Terms, copy_of: str | None = None) -> Learned:
+    """`copy_of` names the lesson that it began as. It is then erased with that lesson's user."""
     draft = _draft(space, text, origin="operator", user=user, terms=terms)
+    if copy_of is not None:
+        everyone = space.scope(all_users=True)
+        original = _own(space, everyone, copy_of, get_args(Status))
+        draft = replace(draft, lesson=replace(draft.lesson, drawn_from=original.user or original.drawn_from))
+        space = replace(space, database=space.database.provided(lambda it: _require_stored(it, everyone, copy_of)))
     with revising(space, user, [draft]) as revision:
         return _learned(revision.learn(draft))
 
@@ -78,6 +86,7 @@ def edit(
     terms = Terms(**columns_of(kept) | terms.checked())
     draft = _draft(space, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
     changed: dict[str, Any] = dict.fromkeys(without)
+    changed["drawn_from"] = old.drawn_from
     changed["source"] = replace(draft.lesson.source, episodes=old.source.episodes)
     # A check that the words ask for only within a context must not come to bind every reply.
     if "context" in without and draft.lesson.checks == infer_checks(draft.lesson.text, context=draft.lesson.context):
@@ -185,6 +194,10 @@ def _own(space: Space, scope: Scope, id: str, statuses: Sequence[Status]) -> Les
     if lesson.status not in statuses:
         raise ConflictError(f"The lesson {id} is {lesson.status}. Undo the change that made it so, or teach it again.")
     return lesson
+
+
+def _require_stored(connection: Connection, scope: Scope, id: str) -> None:
+    lessons.get(connection, scope, id)
 
 
 def _checked(checks: Sequence[Check]) -> tuple[Check, ...]:

@@ -4,6 +4,7 @@ import os
 import re
 
 from hardwon.records.errors import ModelError
+from hardwon.records.secrets import mask
 
 SERVER_KEY_VARIABLE = "HARDWON_MODEL_API_KEY"
 MAX_DETAIL = 400
@@ -31,7 +32,7 @@ def safe_excerpt(text: str) -> str:
     for variable, value in os.environ.items():
         if _SECRET_VARIABLE.search(variable) and len(secret := value.strip()) >= 6:
             text = text.replace(secret, "***")
-    text = _SECRET_SHAPE.sub("***", text[: 4 * MAX_DETAIL])
+    text = mask(_SECRET_SHAPE.sub("***", text[: 4 * MAX_DETAIL]))
     line = " ".join("".join(char if char.isprintable() else " " for char in text).split())
     return line if len(line) <= MAX_DETAIL else f"{line[:MAX_DETAIL]}…"
 

@@ -9,6 +9,7 @@ from hardwon.feedback.reader import read_message
 from hardwon.records.lessons import Origin
 from hardwon.records.limits import MAX_LESSON, MAX_NAME
 from hardwon.records.memories import Memory
+from hardwon.records.secrets import mask
 from hardwon.store.mirrors import Dialect
 
 LESSON_TAG = "type:lesson"
@@ -63,7 +64,7 @@ def meanings(memory: Memory, dialect: Dialect) -> list[Meaning]:
 def result_of(memory: Memory) -> AsEpisode:
     said = memory.metadata
     return AsEpisode(
-        text=memory.text,
+        text=mask(memory.text),
         at=memory.at,
         label=_name(said, *_TASK_IDS),
         success=said["success"] if isinstance(said.get("success"), bool) else None,
@@ -93,7 +94,7 @@ def _of_papr(memory: Memory) -> Iterator[Meaning]:
 
 
 def _lesson(memory: Memory, text: str, origin: Origin) -> Iterator[AsLesson]:
-    if len(text := text.strip()) <= MAX_LESSON:
+    if len(text := mask(text).strip()) <= MAX_LESSON:
         yield AsLesson(text, origin, memory.expires_at)
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+UNBRIEFED = "hardwon.unbriefed"
+"""The metadata key of a memory that is never served in a briefing."""
 FACT = "hardwon.fact"
 """In the metadata of a memory that was drawn from a message."""
 

@@ -1,5 +1,6 @@
 """Read a table of past tasks with their right answers, and say what would make its results misleading."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +8,13 @@ from datetime import datetime
 from itertools import pairwise
 
 from hardwon.files.sources import Source
-from hardwon.files.tables import Column, Row, Table, read_table, table_of
+from hardwon.files.tables import USERS, Column, Row, Table, read_table, table_of
 from hardwon.files.text import quoted
 from hardwon.files.times import read_times
 from hardwon.records import inputs
+from hardwon.records.answers import normal_form
 from hardwon.records.errors import InputError
+from hardwon.records.identity import unknown_user
 from hardwon.records.limits import MAX_NAME
 from hardwon.replay.options import ReplayOptions
 from hardwon.replay.ordering import in_order
@@ -50,7 +53,7 @@ class TablePlan:
     """In the order of the replay."""
     test: Sequence[PastTask]
     answers: Sequence[str]
-    """Every answer in either file."""
+    """Every answer in either file, in its commonest spelling."""
     columns: Mapping[str, str]
     options: ReplayOptions
     warnings: Sequence[str]
@@ -64,7 +67,8 @@ def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
         test_table, test_warnings = _answered(read_table(options.test, _columns(options)))
         test, warnings = _tasks(test_table, options), warnings + test_warnings
     tasks = in_order(everything, options)
-    answers = sorted({task.expected for task in (*everything, *test)})
+    commonest = Counter(task.expected for task in (*everything, *test)).most_common()
+    answers = sorted({normal_form(answer): answer for answer, _ in reversed(commonest)}.values())
     return TablePlan(tasks, test, answers, table.headings, options, warnings + _doubts(tasks, test))
 
 
@@ -74,8 +78,8 @@ def _columns(options: ReplayOptions) -> list[Column]:
         Column("expected", _ANSWERS, chosen=options.expected, option="--expected"),
         Column("ref", _REFS, required=False),
     ]
-    if options.user_column is not None:
-        columns.append(Column("user", chosen=options.user_column, option="--user-column"))
+    if options.user is None:
+        columns.append(Column("user", USERS, required=False, chosen=options.user_column, option="--user-column"))
     return columns
 
 
@@ -98,7 +102,7 @@ def _tasks(table: Table, options: ReplayOptions) -> list[PastTask]:
         PastTask(
             task=row.cells["task"],
             expected=row.cells["expected"],
-            user=_user(table, row) if "user" in row.cells else options.user,
+            user=_user(table, row, options) if "user" in table.headings else options.user,
             at=at,
             ref=row.cells["ref"][:MAX_NAME] or None,
         )
@@ -106,8 +110,10 @@ def _tasks(table: Table, options: ReplayOptions) -> list[PastTask]:
     ]
 
 
-def _user(table: Table, row: Row) -> str:
+def _user(table: Table, row: Row, options: ReplayOptions) -> str:
     """Taken as nobody's, a user's row would be shown to everyone."""
+    if options.user_column is None and not 0 < len(row.cells["user"]) <= MAX_NAME:
+        return unknown_user(hashlib.sha256(row.cells["task"].encode()).hexdigest()[:24])
     if not row.cells["user"]:
         raise InputError(f"{table.where(row, 'user')} is empty. Fill it in, or leave out --user-column.")
     return inputs.name(row.cells["user"], table.where(row, "user"))
@@ -120,7 +126,7 @@ def left_out(name: str, lack: str, lines: Sequence[int]) -> list[str]:
 
 def _doubts(tasks: Sequence[PastTask], test: Sequence[PastTask]) -> list[str]:
     """What a reader should know before trusting the figures. `tasks` are in the order of the replay."""
-    answers = Counter(task.expected for task in tasks)
+    answers = Counter(normal_form(task.expected) for task in tasks)
     found = []
     if len(tasks) >= _FEWEST_TO_JUDGE:
         runs = sum(a.expected == b.expected for a, b in pairwise(tasks)) / (len(tasks) - 1)
@@ -137,12 +143,7 @@ def _doubts(tasks: Sequence[PastTask], test: Sequence[PastTask]) -> list[str]:
                 "Few answers occur twice, and only an answer seen before can be suggested. "
                 "If another column holds a category, name it with --expected."
             )
-    spellings: dict[str, str] = {}
-    for answer in answers:
-        if (first := spellings.setdefault(" ".join(answer.casefold().split()), answer)) != answer:
-            found.append(f"{quoted(first)} and {quoted(answer)} are learned as two answers. Spell them alike.")
-            break
-    if unseen := [task.expected for task in test if task.expected not in answers]:
+    if unseen := [task.expected for task in test if normal_form(task.expected) not in answers]:
         found.append(
             f"{len(unseen):,} of the {len(test):,} test rows have an answer that was never replayed, such as "
             f"{quoted(unseen[0])}, and so cannot be right."

@@ -14,7 +14,7 @@ from hardwon.records.limits import MAX_NAME
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import UNKNOWN, Ran, describe, execute, storable
 from hardwon.runtime.progress import Call
-from hardwon.runtime.tools import Tool, ToolError
+from hardwon.runtime.tools import NOT_RUN, Tool, ToolError, is_held_back
 from hardwon.runtime.tracing import fail, span
 from hardwon.space import Space
 from hardwon.store import approvals
@@ -101,6 +101,9 @@ class Calls:
         return None if ran.error is None else ran
 
     def _run(self, tool: Tool, key: str, arguments: Mapping[str, Any]) -> Ran:
+        # A marked tool gets here only if the case asks that it be approved.
+        if not (tool.rehearse or tool.approval) and is_held_back(tool.name, self.context(key)):
+            return Ran(NOT_RUN)
         names = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": tool.name, "gen_ai.tool.call.id": key}
         with span(f"execute_tool {tool.name}", names) as traced:
             ran = execute(lambda: tool.run(self.context(key), arguments), self.seconds)

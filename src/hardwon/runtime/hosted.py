@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_ai import Agent as PydanticAgent
 from pydantic_ai import DeferredToolRequests, DeferredToolResults, UsageLimitExceeded, UsageLimits
-from pydantic_ai.capabilities import ReinjectSystemPrompt
+from pydantic_ai.capabilities import AbstractCapability, ReinjectSystemPrompt
 from pydantic_ai.exceptions import AgentRunError
 from pydantic_ai.messages import (
     ModelMessage,
@@ -30,7 +30,7 @@ from hardwon.runtime.native import call_of, dialogue, replayed, said, transcript
 from hardwon.runtime.progress import Move, Situation, Stop
 from hardwon.runtime.requests import charge, failure
 from hardwon.runtime.runtime import Runtime
-from hardwon.runtime.tools import Tool, ToolError
+from hardwon.runtime.tools import NOT_RUN, Tool, ToolError, is_held_back
 
 
 def host(agent: Agent, guest: PydanticAgent[Any, Any], *, model: LanguageModel | None, bounds: Bounds) -> Runtime:
@@ -81,7 +81,7 @@ class _Guest:
             instructions=situation.notes or None,
             model_settings=self.model.settings() | {"request_timeout": bounds.seconds},
             usage_limits=limits,
-            capabilities=[ReinjectSystemPrompt()],
+            capabilities=[ReinjectSystemPrompt(), _Rehearsing(situation.context)],
         ) as run:
             node, requests = run.next_node, 0
             unsent: Sequence[ModelRequestPart] = ()
@@ -97,12 +97,26 @@ class _Guest:
                 for response in (it for it in made if isinstance(it, ModelResponse)):
                     charge(progress, response)
                 progress.steps += _steps([*(part for message in made for part in message.parts), *unsent])
+        if situation.redraft and any(isinstance(it, ModelResponse) and it.finish_reason == "length" for it in made):
+            return Move()
         output = node.data.output
         if isinstance(output, DeferredToolRequests):
             if output.calls:
                 raise InputError(f"The tool {output.calls[0].tool_name} runs outside the agent, so it cannot run here.")
             return Move(calls=[call_of(part) for part in output.approvals], transcript=transcript_of(made))
         return Move(output if isinstance(output, str) else to_json(output, fallback=str).decode())
+
+
+@dataclass
+class _Rehearsing(AbstractCapability[Any]):
+    """Keeps the guest's tools from running in an evaluation, unless their metadata has `rehearse`."""
+
+    context: Context
+
+    async def wrap_tool_execute(self, ctx: Any, *, call: ToolCallPart, tool_def: Any, args: Any, handler: Any) -> Any:
+        if not (tool_def.metadata or {}).get("rehearse") and is_held_back(call.tool_name, self.context):
+            return NOT_RUN
+        return await handler(args)
 
 
 class _HeldTool(Tool):

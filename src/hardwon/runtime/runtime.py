@@ -186,7 +186,7 @@ class Runtime:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _rehearse(self, task: str, briefing: Briefing, usual: str = "decline") -> Attempt:
+    def _rehearse(self, task: str, briefing: Briefing, usual: str = "decline", tools: str = "skip") -> Attempt:
         """Only for a throwaway agent, since it records episodes and approves calls. A failure raises.
 
         `briefing.metadata["approvals"]` stands in for the person: "approve" or "decline". Unless it is asked
@@ -195,7 +195,8 @@ class Runtime:
         decision = briefing.metadata.get("approvals", usual)
         if decision not in ("approve", "decline"):
             raise InputError(f'The metadata "approvals" must be "approve" or "decline", not {decision!r:.60}.')
-        stage = self._with(rehearsed=briefing, on_approval=None)
+        asked = {"tools": tools, **briefing.metadata}
+        stage = self._with(rehearsed=replace(briefing, metadata=asked), on_approval=None)
         reply = stage.send(task, user=briefing.user, metadata=briefing.metadata)
         while reply.approvals:
             reply = stage.decide(reply.approvals[0], approve=decision == "approve")
@@ -227,7 +228,7 @@ def remember(context: Context, name: str, value: str) -> str:
     return "Noted."
 
 
-_REMEMBER = Tool(remember)
+_REMEMBER = Tool(remember, rehearse=True)
 
 
 def _note(space: Space, user: str | None, name: str, facts: Mapping[str, str]) -> None:

@@ -2,9 +2,10 @@
 
 import inspect
 import json
+import logging
 import re
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
@@ -15,6 +16,7 @@ from hardwon.records.errors import HardwonError, InputError
 from hardwon.runtime.context import Context
 
 _NAME = re.compile(r"[A-Za-z_][\w.-]{0,63}", re.ASCII)
+NOT_RUN = "This is a rehearsal, so the tool was not run. Carry on as if it had worked."
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
@@ -31,6 +33,7 @@ class Tool:
         approval: Whether each call waits for a person.
         guard: A function with any of the tool's parameters, which raises `ToolError` to refuse a call. It runs before
             anyone is asked, and again just before the tool does.
+        rehearse: Whether it runs in evaluations and trials too. Say so if it only reads, or heeds `context.rehearsal`.
         examples: Messages, each with the arguments that it calls for. Shown to a model that has `schema_tools` set.
     """
 
@@ -41,6 +44,7 @@ class Tool:
         name: str | None = None,
         description: str | None = None,
         approval: bool = False,
+        rehearse: bool = False,
         guard: Callable[..., Any] | None = None,
         examples: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
@@ -51,6 +55,7 @@ class Tool:
             raise InputError(f"{self.name!r} cannot name a tool. Pass name= with up to 64 letters, digits, _ or -.")
         self.description = description or inspect.getdoc(_unwrapped(function)) or ""
         self.approval = inputs.flag(approval, "approval")
+        self.rehearse = inputs.flag(rehearse, "rehearse")
         self.examples = dict(examples or {})
         self.guarded = guard is not None
         self._function, self._guard = _Injected(function), _Injected(guard) if guard else None
@@ -82,6 +87,22 @@ class Tool:
         except ValidationError as error:
             faults = "; ".join(f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors()[:5])
             raise ToolError(f"The arguments do not fit ({faults}).") from None
+
+
+def is_held_back(name: str, context: Context) -> bool:
+    """Whether a tool that may act on the real world stays unrun. A case can ask that all of them run."""
+    held = context.rehearsal and context.briefing.metadata.get("tools") != "run"
+    if held:
+        _warn_once(name)
+    return held
+
+
+@cache
+def _warn_once(name: str) -> None:
+    logging.getLogger("hardwon.runtime").warning(
+        'The tool %s is not run in evaluations. If it is harmless, give it rehearse=True, or cases "tools": "run".',
+        name,
+    )
 
 
 class _Injected:

@@ -10,10 +10,11 @@ from hardwon.server.access import Access
 JSON_LINES = "application/x-ndjson"
 
 
-def require_may_erase(access: Access) -> None:
+def require_may_erase(access: Access, agent: str | None = None) -> None:
     """It takes an operator's key, or a key limited to the user. `Access.user` checks that it is that user."""
     access.require("agent" if access.key.user else "operator")
-    access.require_all_agents()
+    if agent is None:
+        access.require_all_agents()
 
 
 def exported(access: Access, *, agent: str | None, user: str | None) -> StreamingResponse:

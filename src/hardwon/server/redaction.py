@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import Begun
-from hardwon.records.lessons import Change, Lesson, RuleResult, Violation
+from hardwon.records.lessons import Change, Lesson, RuleResult, Source, Violation
 from hardwon.records.workflows import Workflow
 from hardwon.store.listings.stretches import Stretch
 
@@ -25,6 +25,8 @@ def redacted(answer: T) -> T:
 def _redacted(it: Any) -> Any:
     if isinstance(it, Workflow):
         return replace(it, reason="", episodes=())
+    if isinstance(it, Lesson) and it.drawn_from is not None:
+        return replace(it, source=Source(words=None, episodes=()), drawn_from=None)
     if isinstance(it, Lesson) and it.user is None and it.origin != "user":
         return replace(it, source=replace(it.source, episodes=()))
     if isinstance(it, Change) and it.user is None and it.by != "user":

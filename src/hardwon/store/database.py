@@ -5,7 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -76,6 +76,10 @@ class Database:
         return guarded
 
     def _prepare(self) -> None:
+        if self.path is not None:
+            # SQLite gives its log the same mode, and has its own words for a file that cannot be made.
+            with suppress(OSError):
+                self.path.resolve().touch(0o600, exist_ok=False)
         with self.snapshot() as connection:
             current = versions.is_current(connection, self.backend)
         with self.read() as connection:

@@ -10,6 +10,7 @@ from hardwon.records.briefing import Omission
 from hardwon.records.episodes import EpisodeRecord, Outcome, Served, Step
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import UNKNOWN, Scope
+from hardwon.records.secrets import mask
 from hardwon.store import agents, rows
 from hardwon.store.agents import AgentState
 from hardwon.store.rows import Embedding
@@ -125,6 +126,9 @@ def _episode(row: Row[Any]) -> EpisodeRecord:
     return rows.record_of(
         EpisodeRecord,
         row,
+        # An earlier release stored them as they were said.
+        task=mask(row.task),
+        reply=row.reply and mask(row.reply),
         served=Served(**row.served | lists),
         steps=tuple(Step(**step) for step in row.steps),
         outcome=row.outcome_at and rows.record_of(Outcome, row, metadata=row.outcome_metadata, at=row.outcome_at),

@@ -3,25 +3,24 @@
 from collections.abc import Sequence, Set
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, case, func, select, union
+from sqlalchemy import Connection, Row, case, func, select, union
 
 from hardwon.records.identity import Scope
-from hardwon.records.lessons import IN_FORCE
-from hardwon.store import agents, answers, forecasts, handed_runs, jobs, keys, rows
+from hardwon.store import agents, answers, forecasts, handed_runs, jobs, keys, quotations, rows
 from hardwon.store.schema import metadata
-from hardwon.store.schema.core import changes, episodes, lessons, workflows
+from hardwon.store.schema.core import changes, episodes, lessons
 from hardwon.store.schema.jobs import erasures
 from hardwon.store.schema.retention import past_sharers
 
 _COUNTED = ("memories", "episodes", "feedback", "lessons", "changes")
-_REVIEW = "It was drawn from the episodes of a user who has been erased."
 
 
 def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None = None) -> dict[str, int]:
     """Return how many records of each kind were deleted, and how many shared ones were sent for review."""
     owned = [table for table in metadata.sorted_tables if "user" in table.c]
     counts = dict.fromkeys([*_COUNTED, "other", "sent_for_review"], 0)
-    holding = union(*(select(table.c.agent).where(table.c.tenant == tenant, table.c.user == user) for table in owned))
+    naming = [*(table.c.user for table in owned), lessons.c.drawn_from]
+    holding = union(*(select(it.table.c.agent).where(it.table.c.tenant == tenant, it == user) for it in naming))
     for agent in [name for name in connection.scalars(holding) if only_in in (None, name)]:
         scope = Scope(tenant, agent)
         theirs = connection.execute(
@@ -30,17 +29,20 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
             )
         ).all()
         shared = _ever_shared(connection, scope, user, theirs)
+        trace = quotations.Trace.of(connection, scope, user, {row.id for row in theirs})
         for table in owned:
             deleted = connection.execute(table.delete().where(rows.of_agent(table, scope), table.c.user == user))
             if not table.info.get("derived"):
                 counts[table.name if table.name in _COUNTED else "other"] += deleted.rowcount
         copies = lessons.delete().where(rows.of_agent(lessons, scope), lessons.c.drawn_from == user)
-        if copied := connection.scalars(copies.returning(lessons.c.id)).all():
-            counts["lessons"] += len(copied)
-            connection.execute(changes.delete().where(rows.of_agent(changes, scope), changes.c.subject.in_(copied)))
-        for table in (lessons, workflows):
-            counts["sent_for_review"] += _send_for_review(connection, scope, table, {row.id for row in theirs})
-        _forget_suggestions(connection, scope, shared)
+        copied = {it.id: it.text for it in connection.execute(copies.returning(*lessons.c["id", "text"]))}
+        counts["lessons"] += len(copied)
+        connection.execute(changes.delete().where(rows.of_agent(changes, scope), changes.c.subject.in_(copied)))
+        sent, blanked = quotations.send_for_review(connection, scope, trace)
+        counts["sent_for_review"] += sent
+        quotations.forget(
+            connection, scope, {*copied.values(), *blanked, *_forget_suggestions(connection, scope, shared)}
+        )
         if shared:
             forecasts.discard(connection, scope)
         agents.tick(connection, scope, "epoch")
@@ -64,19 +66,6 @@ def _tell_work_under_way(connection: Connection, scope: Scope) -> None:
     connection.execute(erasures.update().where(rows.of_agent(erasures, scope)).values(count=erasures.c["count"] + 1))
 
 
-def _send_for_review(connection: Connection, scope: Scope, table: Table, erased: Set[str]) -> int:
-    citing = connection.execute(select(table.c.id, table.c.status, table.c.episodes).where(rows.of_agent(table, scope)))
-    drawn = [row for row in citing if not erased.isdisjoint(row.episodes)]
-    for row in drawn:
-        values: dict[str, object] = {"episodes": [id for id in row.episodes if id not in erased], "review": _REVIEW}
-        if table is lessons:
-            values |= {"words": None, "status": "pending" if row.status in IN_FORCE else row.status}
-        else:
-            values |= {"reason": ""}
-        connection.execute(table.update().where(rows.of_agent(table, scope), table.c.id == row.id), values)
-    return len(drawn)
-
-
 def _ever_shared(connection: Connection, scope: Scope, user: str, theirs: Sequence[Row[Any]]) -> set[str]:
     """The answers that may have come from this user. A corrected or pruned one is not on record, so it could be any."""
     noted = select(past_sharers).where(rows.of_agent(past_sharers, scope), past_sharers.c.user == user)
@@ -87,19 +76,22 @@ def _ever_shared(connection: Connection, scope: Scope, user: str, theirs: Sequen
     return {answer for answer in connection.scalars(suggested) if answer is not None}
 
 
-def _forget_suggestions(connection: Connection, scope: Scope, answers: Set[str]) -> None:
+def _forget_suggestions(connection: Connection, scope: Scope, answers: Set[str]) -> set[str]:
     """An answer that only this user gave may have been suggested to others, and copied into their episodes."""
     here = rows.of_agent(episodes, scope)
     own_reply = case((episodes.c.success & episodes.c.reply.is_distinct_from(episodes.c.suggestion), episodes.c.reply))
     given = func.coalesce(episodes.c.expected, own_reply)
+    forgotten: set[str] = set()
     for chunk in rows.chunked(answers):
         still_given = connection.scalars(select(given).distinct().where(here, given.in_(chunk)))
+        forgotten |= (only_theirs := set(chunk).difference(still_given))
         connection.execute(
             episodes.update()
-            .where(here, episodes.c.suggestion.in_(set(chunk).difference(still_given)))
+            .where(here, episodes.c.suggestion.in_(only_theirs))
             .values(
                 suggestion=None,
                 confidence=None,
                 reply=case((episodes.c.reply == episodes.c.suggestion, None), else_=episodes.c.reply),
             )
         )
+    return forgotten

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from hardwon.records.episodes import Feedback, RuleReceipt
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
+from hardwon.records.secrets import mask
 from hardwon.store import rows
 from hardwon.store.schema.core import episodes, feedback
 
@@ -49,5 +50,10 @@ def page(connection: Connection, scope: Scope, *, after: str | None) -> list[Fee
 
 def _feedback(row: Row[Any]) -> Feedback:
     return rows.record_of(
-        Feedback, row, rules=tuple(RuleReceipt(**rule) for rule in row.rules), facts=tuple(row.facts or ())
+        Feedback,
+        row,
+        message=row.message and mask(row.message),
+        edited=row.edited and mask(row.edited),
+        rules=tuple(RuleReceipt(**rule) for rule in row.rules),
+        facts=tuple(row.facts or ()),
     )

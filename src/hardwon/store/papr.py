@@ -10,6 +10,7 @@ from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.store import agents, memories, rows
 from hardwon.store.schema import metadata
+from hardwon.store.schema.core import lessons
 from hardwon.store.schema.server import keys
 from hardwon.store.schema.vendors import papr_feedback, papr_searches, papr_users
 
@@ -84,6 +85,8 @@ def rename_user(connection: Connection, scope: Scope, old: str, new: str) -> Non
         memories.update(connection, scope, replace(memory, user=new), new_text=False, embedding=None)
     for table in _owned():
         connection.execute(table.update().where(*_of_user(table, scope, old)).values(user=new))
+    copies = lessons.update().where(rows.of_agent(lessons, scope), lessons.c.drawn_from == old)
+    connection.execute(copies.values(drawn_from=new))
     agents.tick(connection, scope, "epoch")
 
 

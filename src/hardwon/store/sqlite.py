@@ -16,6 +16,11 @@ class SQLite:
     has_lanes = False
 
     def __init__(self, path: Path, *, timeout: float) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise StoreError(
+                f"hardwon needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}. "
+                "Use a newer Python, such as one from `uv python install`."
+            )
         if not path.parent.is_dir():
             raise StoreError(f"The folder {path.parent} does not exist, so {path.name} cannot be kept there.")
         # SQLite refuses any other file that is not a database, but would overwrite one of a single byte.

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, Text, cast, func, 
 from hardwon.records.episodes import REPLAYED
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import Change
+from hardwon.records.secrets import mask
 from hardwon.store import rows
 from hardwon.store.schema.core import changes, credits, episodes, feedback
 from hardwon.store.schema.retention import credit_totals
@@ -116,7 +117,7 @@ def messages_on(connection: Connection, scope: Scope, ids: Iterable[str]) -> dic
         _of(feedback, scope), feedback.c.message.is_not(None), feedback.c.kind != "praise"
     )
     return {
-        row.episode: row.message
+        row.episode: mask(row.message)
         for chunk in rows.chunked(ids)
         for row in connection.execute(query.where(feedback.c.episode.in_(chunk)).order_by(feedback.c.id))
     }

@@ -19,6 +19,7 @@ from hardwon.store import agents, rows
 from hardwon.store.agents import AgentState
 from hardwon.store.schema import REVISION, core, metadata
 from hardwon.store.schema.columns import Moment, User
+from hardwon.store.schema.runtime import approvals
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -137,6 +138,9 @@ def _row(line: Line) -> tuple[Table, Line]:
     loaded = {
         column.name: _load(column, row.get(column.name, row.get(column.info.get("if_absent")))) for column in columns
     }
+    if table is approvals:
+        # It names a module to import and servers to call, which a file must not choose.
+        loaded["app"] = {}
     if loaded.get("vector") is not None:
         size = (loaded["embedder"] or "").rpartition("/")[2]
         if not size.isdigit() or not int(size) or not loaded["vector"] or len(loaded["vector"]) % (4 * int(size)):

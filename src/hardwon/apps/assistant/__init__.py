@@ -22,9 +22,20 @@ def load(settings: AppSettings) -> App:
             "or give a local server with --base-url."
         )
     tools = [
-        Tool(Weather(settings.weather_url).weather, examples={"Is it raining in Oslo?": {"place": "Oslo"}}),
-        Tool(Notes(settings.notes).search_notes, examples={"Look in my notes for the dentist": {"query": "dentist"}}),
-        Tool(calculate, name="calculator", examples={"How much is 15% of 80?": {"expression": "15% of 80"}}),
+        Tool(
+            Weather(settings.weather_url).weather, rehearse=True, examples={"Is it raining in Oslo?": {"place": "Oslo"}}
+        ),
+        Tool(
+            Notes(settings.notes).search_notes,
+            rehearse=True,
+            examples={"Look in my notes for the dentist": {"query": "dentist"}},
+        ),
+        Tool(
+            calculate,
+            name="calculator",
+            rehearse=True,
+            examples={"How much is 15% of 80?": {"expression": "15% of 80"}},
+        ),
     ]
 
     def open(agent: Agent) -> Runtime:

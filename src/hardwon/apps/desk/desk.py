@@ -19,10 +19,12 @@ from hardwon.apps.desk.webhook import Webhook
 from hardwon.briefing.assembly import Material, Request, compose
 from hardwon.embedding.embedder import Embedder
 from hardwon.llm import LanguageModel
+from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt
-from hardwon.records.conversations import Bounds, Reply
+from hardwon.records.conversations import Bounds, Reply, Session
 from hardwon.records.errors import NotFoundError
+from hardwon.records.identity import unknown_user
 from hardwon.runtime import Runtime
 from hardwon.runtime.policies import Policy
 
@@ -79,7 +81,7 @@ class Desk:
             if briefing.workflow is None:
                 briefing = _with_first_workflow(agent, task, briefing)
             runtime = _DeskRuntime(agent, self._counter.unannounced(), self._model, self._options)
-            attempt = runtime._rehearse(task, briefing, usual="approve")
+            attempt = runtime._rehearse(task, briefing, usual="approve", tools="run")
             issued = ledger(agent)
             state = {
                 "refunds": {it.order: str(it.amount) for it in issued if it.kind == "refund"},
@@ -104,6 +106,8 @@ class _DeskRuntime(Runtime):
         self._counter = counter
 
     def send(self, message: str, **options: Any) -> Reply:
+        if options.get("user") is None:
+            options["user"] = unknown_user(inputs.name(options.get("session", "default"), "session"))
         # Named, since a customer may want their money back in words that would not recall it.
         if not options.get("workflow") and any(it.name == WORKFLOW for it in self.agent.workflows.list()):
             options["workflow"] = WORKFLOW
@@ -113,7 +117,10 @@ class _DeskRuntime(Runtime):
         return reply
 
     def resume(self, episode: str, *, user: str | None = None) -> Reply:
-        return self._settled(super().resume(episode, user=user))
+        return self._settled(super().resume(episode, user=user or self.agent.episodes.get(episode).user))
+
+    def session(self, name: str = "default", *, user: str | None = None) -> Session:
+        return super().session(name, user=unknown_user(inputs.name(name, "session")) if user is None else user)
 
     def _settled(self, reply: Reply) -> Reply:
         """A message that waits or has crashed is not reviewed, yet may be owed to a person."""

@@ -12,6 +12,7 @@ from hardwon.records import inputs
 from hardwon.records.desk import Handover, Topic
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import new_id, now
+from hardwon.records.secrets import mask
 from hardwon.store import episodes, handovers
 
 _STATUSES = {"open": ("open",), "answered": ("answered", "delivered"), "all": ()}
@@ -43,6 +44,7 @@ class Handovers:
         *,
         by: str = "operator",
         satisfaction: int | None = None,
+        share: bool = False,
         private: bool = False,
         share_as: str | None = None,
         user: str | None = None,
@@ -50,14 +52,16 @@ class Handovers:
     ) -> Handover:
         """Close the item, once, and make the answer its episode's outcome.
 
-        The answer to a general question is suggested to other customers, unless it looks personal or is `private`.
-        `share_as` gives them other words in its place.
+        With `share`, the answer to a general question is suggested to other customers, unless it looks personal.
+        `share_as` gives them other words in its place. `private` refuses both.
         """
-        answer, by = inputs.text(answer, "answer").strip(), inputs.name(by, "by")
+        answer, by = inputs.spoken(answer, "answer").strip(), inputs.name(by, "by")
         if satisfaction is not None:
             outcomes.require_stars(satisfaction)
         item = self.get(id, user=user, all_users=all_users)
-        shared, why_private = _shared(item, answer, inputs.flag(private, "private"), share_as)
+        shared, why_private = _shared(
+            item, answer, inputs.flag(share, "share"), inputs.flag(private, "private"), share_as
+        )
         closed = {"answer": answer, "answered_by": by, "answered_at": now(), "shared": shared}
         scope = self._space.scope(item.user)
         with self._space.database.write() as connection:
@@ -84,6 +88,7 @@ class Handovers:
 def enqueue(agent: Agent, episode: str, *, user: str | None, name: str, topic: Topic, note: str) -> Handover | None:
     """Return the item if it is new. A message has one open item, which gathers the notes, so this is safe to repeat."""
     space, scope = agent._space, agent._space.scope(user)
+    note = mask(note)
     with space.database.write() as connection:
         earlier = handovers.find(connection, scope, episode=episode)
         if any(note in it.notes or (topic == it.topic and topic in RESERVED) for it in earlier):
@@ -127,16 +132,20 @@ def deliver(agent: Agent, *, user: str | None) -> list[Handover]:
     return [replace(it, status="delivered") for it in won]
 
 
-def _shared(item: Handover, answer: str, private: bool, share_as: str | None) -> tuple[str | None, str | None]:
+def _shared(
+    item: Handover, answer: str, share: bool, private: bool, share_as: str | None
+) -> tuple[str | None, str | None]:
     """The wording for other customers, or else the reason why there is none."""
+    if private and (share or share_as is not None):
+        raise InputError("An answer cannot be both private and shared. Leave out one of the two.")
     if share_as is not None:
-        if private:
-            raise InputError("An answer cannot be both private and shared. Leave out one of the two.")
-        if reason := sharing.why_revealing(inputs.text(share_as, "share_as"), item):
+        if reason := sharing.why_revealing(share_as := inputs.spoken(share_as, "share_as"), item):
             raise InputError(f"That wording cannot be shown to other customers. {reason} The item is still open.")
         return share_as.strip(), None
-    if private or item.topic != "question":
-        return None, "It was marked private." if private else "Only answers to general questions are shared."
+    if not share:
+        return None, "It was marked private." if private else "Sharing was not asked for."
+    if item.topic != "question":
+        return None, "Only answers to general questions are shared."
     text = sharing.general_wording(answer)
     reason = sharing.why_personal(text) or sharing.why_revealing(text, item)
     return (None, reason) if reason else (text, None)

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hardwon.english.lexicon import STOP_WORDS
 from hardwon.improve.themes import Observation
+from hardwon.records.identity import UNKNOWN, is_unknown
+from hardwon.records.secrets import mask
 
 _ENOUGH_USERS = 3
 _QUOTATION = 6
@@ -26,7 +28,8 @@ class Discretion:
                 if shared or it.user is None:
                     self._open.append(text)
                 else:
-                    self._private.append((it.user, text))
+                    # Several sessions of someone unknown may be one person's.
+                    self._private.append((UNKNOWN if is_unknown(it.user) else it.user, text))
         users: dict[str, set[str]] = defaultdict(set)
         for user, text in self._private:
             for word in _words(text):
@@ -39,7 +42,7 @@ class Discretion:
 
     def masked(self, text: str) -> str:
         """What a model may be shown: it cannot repeat a word that it never saw."""
-        return _WORD.sub(lambda word: _MASK if word.group().casefold() in self._secret else word.group(), text)
+        return _WORD.sub(lambda word: _MASK if word.group().casefold() in self._secret else word.group(), mask(text))
 
     def quotes(self, text: str) -> bool:
         """Whether a text has a run of words that only one or two users wrote, and did not share."""

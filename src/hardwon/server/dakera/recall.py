@@ -103,6 +103,9 @@ def dakera_forget_batch(access: Writing, body: Batch) -> Json:
     place = wire.place(access, body.agent_id)
     if not body.filter.model_dump(exclude_defaults=True):
         raise InputError("filter: it is empty, and would forget everything. Give at least one condition.")
+    if place.scope.user is None and not (body.filter.tags or body.filter.session_id):
+        # Bounds on time or importance alone can take in everything.
+        access.require_all_users()
     return forget(place, _matching(place, body.filter)[1])
 
 

@@ -52,7 +52,7 @@ def dakera_start_session(access: Writing, body: Start) -> Json:
 
 @router.post("/sessions/{id}/end")
 def dakera_end_session(access: Writing, id: str, body: End | None = None) -> Json:
-    summary = None if body is None or body.summary is None else inputs.text(body.summary, "summary", allow_empty=True)
+    summary = None if body is None or body.summary is None else inputs.spoken(body.summary, "summary", allow_empty=True)
     with access.hardwon._database.write() as connection:
         session = find(connection, access, id)
         if _ended_at(session) is None:

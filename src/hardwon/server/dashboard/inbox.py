@@ -141,8 +141,8 @@ def answer(visit: AsOverseer, id: str) -> Response:
     def act() -> Response:
         if not visit.typed("answer").strip():
             raise InputError("Type an answer for the customer.")
-        private, by = bool(visit.typed("private")), visit.access.key.name
-        closed = Handovers(visit.agent).answer(id, visit.typed("answer"), private=private, by=by, **visit.view)
+        share, by = bool(visit.typed("share")), visit.access.key.name
+        closed = Handovers(visit.agent).answer(id, visit.typed("answer"), share=share, by=by, **visit.view)
         sharing = (
             "It may be suggested to others who ask the same."
             if closed.shared

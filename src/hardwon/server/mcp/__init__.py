@@ -1,5 +1,6 @@
 """MCP over HTTP. There are no sessions: each call's scope and role come from its own key and address."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from hardwon.api.agent import Agent
 from hardwon.records import inputs
-from hardwon.records.errors import InputError
+from hardwon.records.errors import InputError, NotAllowedError
 from hardwon.server.access import access_of
 from hardwon.server.mcp.protocol import mcp_server
 from hardwon.server.mcp.tools import Caller
@@ -19,10 +20,10 @@ from hardwon.server.refusals import Refusal
 from hardwon.server.surfaces import Settings, Surface
 
 _PATH = "/mcp"
+_LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
 
 
 def surface(settings: Settings) -> Surface:
-    # The Host header is not checked: a page that rebinds its name to this address still has no key.
     manager = StreamableHTTPSessionManager(
         mcp_server(_caller_of), json_response=True, stateless=True, max_request_body_size=settings.max_body_bytes
     )
@@ -34,6 +35,7 @@ def surface(settings: Settings) -> Surface:
 
     @router.post(_PATH)
     async def mcp(request: Request) -> Response:
+        _require_own_origin(request)
         # A misspelt `user` would otherwise make private memories agent-wide.
         if unknown := sorted(request.query_params.keys() - {"agent", "user"}):
             raise InputError(f"{unknown[0]!r:.60} is not a parameter of {_PATH}. It takes: agent, user.")
@@ -50,6 +52,13 @@ def surface(settings: Settings) -> Surface:
         error=_error,
         lifespan=manager.run,
     )
+
+
+def _require_own_origin(request: Request) -> None:
+    """A page can point its own name at this address, but cannot then show a certificate for it."""
+    origin = request.headers.get("origin")
+    if origin not in (None, f"https://{request.headers.get('host')}") and not _LOOPBACK.fullmatch(origin or ""):
+        raise NotAllowedError("MCP does not answer a web page of another origin.")
 
 
 def _caller_of(context: ServerRequestContext[Any, Any]) -> Caller:

@@ -14,6 +14,7 @@ from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, Served
 from hardwon.records.errors import InputError, NotAllowedError, NotFoundError
 from hardwon.records.identity import new_id, now
+from hardwon.records.secrets import mask_json
 from hardwon.server.limits import MAX_BATCH
 from hardwon.server.papr.wire import Account, ForUser, Json, PaprBody, item_of, success
 from hardwon.server.refusals import refusal_of
@@ -98,8 +99,8 @@ def papr_get_feedback(access: Reading, id: str) -> Json:
 
 def _submit(account: Account, sent: Submit) -> str:
     space, named = account.space, account.named(sent)
-    details = inputs.metadata(sent.data.model_dump(by_alias=True, exclude_none=True), "feedbackData")
-    words = inputs.text(sent.data.text or "", "feedbackText", allow_empty=True).strip() or None
+    details = mask_json(inputs.metadata(sent.data.model_dump(by_alias=True, exclude_none=True), "feedbackData"))
+    words = inputs.spoken(sent.data.text or "", "feedbackText", allow_empty=True).strip() or None
     with space.database.write() as connection:
         search = papr.get_search(connection, account.reach, inputs.name(sent.search_id, "search_id"))
         if search is None or (named and search.user not in (None, named)):

@@ -15,9 +15,10 @@ from hardwon.records import inputs
 from hardwon.records.errors import HardwonError, InputError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.memories import Memory
+from hardwon.records.secrets import mask
 from hardwon.search.filters import Filter
 from hardwon.server.limits import MAX_BATCH
-from hardwon.server.papr.metadata import Matching, custom, flattened
+from hardwon.server.papr.metadata import ACL_KEYS, Matching, custom, flattened
 from hardwon.server.papr.wire import OWN_USER, Account, ForUser, Json, PaprBody, item_of, success
 from hardwon.server.refusals import refusal_of
 from hardwon.server.vendors import Reading, Writing, require_size, theirs
@@ -29,17 +30,23 @@ MAX_CONTENT_BYTES = 15_000
 _KIND_KEY = "hardwon.type"
 
 
-class Add(ForUser):
+class _Governed(PaprBody):
+    acl: dict[str, Any] | None = None
+    policy: dict[str, Any] | None = None
+    memory_policy: dict[str, Any] | None = None
+
+
+class Add(ForUser, _Governed):
     content: str
     type: Kind = "text"
     metadata: dict[str, Any] | None = None
 
 
-class AddBatch(ForUser):
+class AddBatch(ForUser, _Governed):
     memories: Annotated[list[Any], Field(min_length=1, max_length=MAX_BATCH)]
 
 
-class Update(PaprBody):
+class Update(_Governed):
     content: str | None = None
     type: Kind | None = None
     metadata: dict[str, Any] | None = None
@@ -62,7 +69,9 @@ def papr_add_batch(access: Writing, body: AddBatch) -> Json:
     user, new, errors = account.named(body), [], []
     for index, item in enumerate(body.memories):
         try:
-            new.append(_new(account, item_of(Add, item), user))
+            memory = _new(account, item_of(Add, item), user)
+            _require_acl_of_owner(account, body, {}, memory.user)
+            new.append(memory)
         except (HardwonError, RequestValidationError) as error:
             errors.append({"index": index, "error": refusal_of(error).message})
     return success(
@@ -80,7 +89,7 @@ def papr_search(access: Reading, body: Search, max_memories: Annotated[int, Quer
     space, user = account.space, account.user(body, wanted)
     keep = Matching(metadata=wanted)
     ranked = rank(space, space.scope(user), body.query, [keep], limit=max_memories, own_only=True)
-    search = papr.Search(id=new_id("sea"), user=user, query=body.query, at=now())
+    search = papr.Search(id=new_id("sea"), user=user, query=mask(inputs.query(body.query)), at=now())
     if access.has("agent"):
         with space.database.write(durable=False) as connection:
             papr.insert_search(connection, space.scope(), search)
@@ -95,6 +104,8 @@ def papr_search(access: Reading, body: Search, max_memories: Annotated[int, Quer
 def papr_delete_all(access: Writing, user_id: str | None = None, external_user_id: str | None = None) -> Json:
     account = Account.of(access)
     scope = account.space.scope(account.user(ForUser(user_id=user_id, external_user_id=external_user_id)))
+    if scope.user is None:
+        access.require_all_users()
     ids = [memory.id for memory in memories.listed(account.space, scope, Filter()) if memory.user == scope.user]
     deleted = memories.delete(account.space, scope, ids) if ids else 0
     return success(total_processed=deleted, total_successful=deleted, total_failed=0)
@@ -113,6 +124,7 @@ def papr_update(access: Writing, id: str, body: Update) -> Json:
     owner = _get(account, id).user
     if account.named(ForUser(), sent) not in (None, owner):
         raise InputError("metadata: a memory cannot be moved to another user. Add it again for that user.")
+    _require_acl_of_owner(account, body, sent, owner)
     changed: dict[str, Any] = {} if body.content is None else {"text": _content(body.content)}
     changed |= {"at": at} if (at := _time_in(sent)) else {}
     sent |= {_KIND_KEY: body.type} if body.type else {}
@@ -134,12 +146,28 @@ def _new(account: Account, sent: Add, batch_user: str | None) -> Memory:
     named = account.named(sent, metadata)
     if batch_user is not None and named not in (None, batch_user):
         raise InputError("The item names another user than its batch does.")
+    user = account.access.user(batch_user or named)
+    _require_acl_of_owner(account, sent, metadata, user)
     return memories.new_memory(
         _content(sent.content),
-        user=account.access.user(batch_user or named),
+        user=user,
         metadata=metadata | ({} if sent.type == "text" else {_KIND_KEY: sent.type}),
         at=_time_in(metadata),
     )
+
+
+def _require_acl_of_owner(account: Account, body: _Governed, metadata: Mapping[str, Any], owner: str | None) -> None:
+    """A memory is one user's or everyone's, so the only ACL that can be honoured names that user alone."""
+    acls = [body.acl, *(it.get("acl") for it in (metadata, body.policy or {}, body.memory_policy or {}))]
+    lists = [it for acl in acls for it in (acl.values() if isinstance(acl, dict) else [acl])]
+    named = [it for names in lists if names for it in (names if isinstance(names, list) else [names])]
+    for holder, key in ACL_KEYS:
+        if names := metadata.get(key):
+            named += [f"{holder}:{it}" for it in (names if isinstance(names, list) else [names])]
+    if named:
+        own = () if owner is None else (owner, f"external_user:{owner}", f"user:{_user_id(account, owner)}")
+        if any(it not in own for it in named):
+            raise InputError("acl: it may name only the memory's own user. Add the memory for each who may read it.")
 
 
 def _store(account: Account, new: Sequence[Memory]) -> list[Json]:

@@ -13,10 +13,11 @@ from hardwon.server.vendors import require_theirs
 
 _CUSTOM = ("customMetadata", "custom_metadata")
 _HOLDERS = ("external_user", "namespace", "organization", "role", "user", "workspace")
+ACL_KEYS = [(holder, f"{holder}_{right}_access") for holder in _HOLDERS for right in ("read", "write")]
 _FIXED = frozenset(
     [
         *USER_FIELDS,
-        *(f"{holder}_{right}_access" for holder in _HOLDERS for right in ("read", "write")),
+        *(key for _, key in ACL_KEYS),
         *("acl", "category", "consent", "location", "post", "risk", "role", "topics", "emoji tags", "emotion tags"),
         *("assistantMessage", "userMessage", "conversationId", "createdAt", "pageId", "sessionId"),
         *("sourceType", "sourceUrl", "hierarchical_structures", "upload_id", "workspace_id"),

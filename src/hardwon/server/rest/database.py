@@ -31,12 +31,14 @@ def list_agents(caller: AsReader) -> list[str]:
 
 
 @router.post("/erase")
-def erase(caller: AsAgent) -> dict[str, int]:
-    """Erase `user` from every agent. It needs an operator's key, or a key limited to that very user."""
-    require_may_erase(caller.access)
+def erase(caller: AsAgent, request: Request) -> dict[str, int]:
+    """Erase `user` from `agent`, or else from every agent. It needs an operator's key, or one limited to that user."""
+    # A key's own agent must not narrow an erasure that was meant for all of them.
+    agent = request.query_params.get("agent")
+    require_may_erase(caller.access, agent)
     if caller.user is None:
         raise InputError("user: name the user to erase.")
-    return caller.access.hardwon.erase(user=caller.user)
+    return caller.access.hardwon.erase(user=caller.user, agent=agent)
 
 
 @router.get("/export", response_class=StreamingResponse, responses={200: {"content": {JSON_LINES: {}}}})

@@ -151,7 +151,8 @@ def finish(caller: AsAgent, id: str, body: Reply, all_users: AllUsers = False) -
 @router.post("/episodes/{id}/outcome")
 def set_outcome(caller: AsAgent, id: str, body: NewOutcome, all_users: AllUsers = False) -> EpisodeRecord:
     episode = _episode(caller, id, all_users)
-    episode.outcome(**body.given())
+    # One user's own key must not choose what everyone is told.
+    episode.outcome(**body.given(share=None if caller.access.key.user else body.share))
     return episode._record
 
 

@@ -22,6 +22,7 @@ class Decision(Body):
 class Answer(Body):
     answer: str
     satisfaction: int | None = None
+    share: bool = False
     private: bool = False
     share_as: str | None = None
 
