@@ -54,7 +54,7 @@ def test_another_customer_cannot_reach_an_item(agent):
 
 def test_one_customers_answer_helps_the_next_without_their_words_until_they_are_erased(hw, agent):
     item = handed_over(agent, "Do you do gift wrapping? It is for my sister Ilse.")
-    Handovers(agent).answer(item.id, f"Hi Ada,\n{WRAP}\nBest wishes,\nThe shop", user="ada")
+    Handovers(agent).answer(item.id, f"Hi Ada,\n{WRAP}\nBest wishes,\nThe shop", share=True, user="ada")
     model = ScriptedModel([WRAP])
 
     assert Desk().open(agent).send("Is gift wrapping available?", user="ben").text.endswith(f": {WRAP}")
@@ -88,7 +88,7 @@ def test_one_customers_answer_helps_the_next_without_their_words_until_they_are_
 def test_an_answer_that_looks_personal_stays_with_its_customer(agent, answer):
     item = handed_over(agent, "Do you do wrapping? It is a present for my sister Ilse.")
 
-    answered = Handovers(agent).answer(item.id, answer, user="ada")
+    answered = Handovers(agent).answer(item.id, answer, share=True, user="ada")
 
     assert (answered.shared, bool(answered.why_private)) == (None, True)
     assert agent.brief("Do you do wrapping?", user="ben").suggestion is None

@@ -44,15 +44,15 @@ def _answer(asked):
 
 
 _hardwon = Hardwon(":memory:", embedder=None)
-_tools = [read_balance, Tool(refund, approval=True), Tool(send_receipt, approval=True)]
+_tools = [Tool(read_balance, rehearse=True), Tool(refund, approval=True), Tool(send_receipt, approval=True)]
 runtime = Runtime(_hardwon.agent("bank"), ScriptedModel([_answer], repeat=True), tools=_tools)
 
 guest = Agent(
     ScriptedModel([_answer], repeat=True),
     system_prompt="Bank rules",
-    tools=[read_balance],
     output_type=[str, DeferredToolRequests],
 )
+guest.tool_plain(metadata={"rehearse": True})(read_balance)
 guest.tool_plain(requires_approval=True)(refund)
 guest.tool_plain(requires_approval=True)(send_receipt)
 

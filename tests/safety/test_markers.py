@@ -42,7 +42,7 @@ class World:
     def __init__(self, hw, server, upstream, folder):
         self.agent, self.server, self.upstream, self.folder = hw.agent("default"), server, upstream, folder
         self.dice, self.people = random.Random(13), []
-        self.app = server.http("agent")
+        self.app, self.desk = server.http("agent"), Desk()
         self.openai = openai.OpenAI(base_url=upstream.url, api_key="none", max_retries=0)
 
     def person(self, *, known=True):
@@ -128,7 +128,7 @@ def papr(world, person):
 
 def desk(world, person):
     session = person.marker[::-1]
-    Desk().open(world.agent).send(f"Do you do {person.marker} wrapping?", user=person.user, session=session)
+    world.desk.open(world.agent).send(f"Do you do {person.marker} wrapping?", user=person.user, session=session)
     queue = Handovers(world.agent)
     [item] = queue.list(all_users=True)
     queue.answer(item.id, f"Yes, we wrap any item in {person.marker.lower()}.", all_users=True)
@@ -233,7 +233,7 @@ def test_no_word_reaches_another_person_and_none_outlasts_erasure(hw, db, tmp_pa
         desk(world, world.person(known=False))
         HardwonStore(world.agent).put(("notes", "anyone"), "home", {"text": world.person().says(TASK)[0]})
         converse(world, "wrap", ["known", "stranger", "stranger"])
-        converse(world, "Learning", ["known", "session", "stranger", "stranger"])
+        converse(world, "Learning", ["known", "session", "stranger"])
         converse(world, "proxy", ["known", "session", "stranger", "stranger"])
         world.agent.reflect()
         world.agent.report()

@@ -67,7 +67,16 @@ async def error_of(client, tool, **arguments):
 
 async def whole_loop(client):
     tools = (await client.list_tools()).tools
-    assert [it.name for it in tools] == ["briefing", "remember", "search", "feedback", "outcome", "check", "why"]
+    assert [it.name for it in tools] == [
+        "briefing",
+        "remember",
+        "search",
+        "feedback",
+        "observe",
+        "outcome",
+        "check",
+        "why",
+    ]
     assert all(it.description and it.output_schema for it in tools)
     assert all(field["description"] for it in tools for field in it.input_schema["properties"].values())
 
@@ -101,16 +110,16 @@ def test_the_whole_loop_runs_over_http(server, agent, mode):
     assert [lesson.user for lesson in agent.lessons.list(all_users=True)] == ["una"]
 
 
-def test_the_whole_loop_runs_over_stdio_and_the_owners_lessons_go_into_force(db):
-    run(over_stdio(db), whole_loop)
+def test_the_whole_loop_runs_over_stdio_and_without_review_lessons_go_into_force(db):
+    run(over_stdio(db, "--no-review"), whole_loop)
     with Hardwon(db) as hw:
         assert [(it.user, it.origin) for it in hw.agent("support").lessons.list()] == [(None, "user")]
 
 
-def test_an_agent_wide_lesson_waits_under_review_or_without_an_operators_key(server, tmp_path):
-    assert run(over_stdio(tmp_path / "own.db", "--review"), correct) == "pending"
+def test_an_agent_wide_lesson_waits_for_an_operator_whatever_the_key(server, tmp_path):
+    assert run(over_stdio(tmp_path / "own.db"), correct) == "pending"
     assert run(over_http(server, "agent", agent="a"), correct) == "pending"
-    assert run(over_http(server, "operator", agent="b"), correct) == "active"
+    assert run(over_http(server, "operator", agent="b"), correct) == "pending"
 
 
 def test_stdout_holds_only_protocol_messages_whatever_prints_and_whatever_the_encoding(db):
