@@ -7,6 +7,7 @@ sets the temperature, which makes the scores probabilities.
 
 import argparse
 import random
+import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,9 +28,9 @@ _TAG_OF = {"R": "rule", "M": "maybe", "F": "fact", "X": "forget", "D": "demand"}
 _SUBJECT_OF = dict(zip("fltsacg", range(len(SUBJECTS)), strict=True))
 _UNKNOWN = -100
 _TOKENS_PER_BATCH = 900
-_VARIANTS = 3_000
+_VARIANTS = 3_600
 _RATE = 1e-3
-_EASY, _HARD = 0.03, 1.0
+_EASY, _HARD = 0.05, 1.2
 """Losses."""
 
 
@@ -39,6 +40,13 @@ class Encoded:
     clauses: list[list[int]]
     labels: list[tuple[int, int, int]]
     """Each clause's tag, its subject, and whether it joins the one before."""
+
+    @property
+    def doubt(self) -> float:
+        """The share of its rule that counts as maybe. People type a bare command about code mostly for one task."""
+        spans, text = self.example.spans, self.example.text
+        is_bare = not variants.says_it_lasts(text) and not re.search(r"\b(?:not|instead)\b", text)
+        return 0.55 if is_bare and any(span.label == "Rc" for span in spans) else 0
 
     @property
     def size(self) -> int:
@@ -104,6 +112,8 @@ def losses(model: Reader, batch: Sequence[Encoded]) -> Tensor:
     (logits, verdict_logits), (labels, verdicts) = forward(model, batch), targets(batch)
     tags, subjects, joins = labels.T
     loss = functional.cross_entropy(logits[:, : len(TAGS)], tags, reduction="none")
+    doubt = torch.tensor([it.doubt for it in batch for _ in it.clauses]) * (tags == TAGS.index("rule"))
+    loss = (1 - doubt) * loss - doubt * logits[:, : len(TAGS)].log_softmax(1)[:, TAGS.index("maybe")]
     loss = loss + 0.4 * functional.cross_entropy(logits[:, len(TAGS) : -1], subjects, reduction="none")
     joined = functional.binary_cross_entropy_with_logits(logits[:, -1], (joins == 1).float(), reduction="none")
     loss = loss + joined * (joins >= 0)
@@ -119,7 +129,7 @@ def train(model: Reader, tokens: Tokens, training: Sequence[Example], epochs: in
         origin = {}
         for example in training:
             loss = last_loss.pop(example.text, 0.5)
-            passed_over = loss < _EASY and chance.random() < (0.35 if example.spans else 0.6)
+            passed_over = loss < _EASY and chance.random() < (0.5 if example.spans else 0.6)
             for _ in range(0 if passed_over else 2 if epoch > 1 and loss > _HARD else 1):
                 shown.append(variants.retyped(example, chance))
                 origin[shown[-1].text] = example.text
@@ -155,6 +165,7 @@ def calibrate(model: Reader, held_out: Sequence[Encoded]) -> None:
         )
         head.weight /= temperature
         head.bias /= temperature
+        scores, right = scores[right != _UNKNOWN], right[right != _UNKNOWN]
         sure, chosen = (scores / temperature).softmax(1).max(1)
         gap = (sure - (chosen == right).float()).split(1)
         bins = [[it for it, level in zip(gap, sure, strict=True) if int(level * 9.999) == at] for at in range(10)]

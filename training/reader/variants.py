@@ -52,6 +52,17 @@ _ASKED = [
     "do we {}?",
 ]
 _ONCE = ("just this once, {}", "{}, just this time", "for this one only, {}", "{} just for this reply")
+_REAL = ("entire-cli", "oasst", "realhumaneval", "arena-hard", "self-instruct", "ilf")
+_TASK = re.compile(
+    r"(?:please |now |can you )?(?:write|review|create|make|give|list|explain|draft|check|look|build|add|generate|find"
+    r"|describe|summari[sz]e|rewrite|compare|suggest|implement|design) ",
+    re.I,
+)
+_LASTS = re.compile(
+    r"\b(?:always|never|ever|stop|quit|from (?:now|here|today)|forward|future|whenever|every|any ?(?:more|time)|next time"
+    r"|default|in general|as a rule|no more|again|i|i'?m|i'd|we|our|my|me|you|your|answers|replies|responses|until|now)\b",
+    re.I,
+)
 _COMMAND = re.compile(r"(?:always|never|use|keep|avoid|stop|send|put|write|add|run|quote|show) [^.,!?]+\.?\Z", re.I)
 
 
@@ -63,35 +74,56 @@ def variants(examples: Sequence[Example], count: int, chance: random.Random) -> 
         if it.source not in ("cursorrules", "personachat") and span.label[0] != "M"
         if 2 < len((words := it.text[span.start : span.end]).split()) < 30
     ]
-    ordinary = [it for it in examples if not it.spans and 15 < len(it.text) < 220 and "\n" not in it.text]
+    plain = [it for it in alone if it.spans[0].label[0] != "R" or says_it_lasts(it.text)]
+    bare = [it.text for it in alone if it.spans[0].label[0] == "R" and not says_it_lasts(it.text)]
     commands = [it.text.rstrip(".") for it in alone if it.spans[0].label[0] == "R" and _COMMAND.match(it.text)]
+    ordinary = [it for it in examples if not it.spans and 15 < len(it.text) < 220 and "\n" not in it.text]
+    tasks = [it.text for it in ordinary if it.verdict == "none" and _TASK.match(it.text)]
+    parts = [
+        part
+        for it in examples
+        if not it.spans and it.source in _REAL
+        for part in re.split(r"(?<=[.?!,]) |\n", it.text)[1:]
+        if 2 < len(part.split()) < 20
+    ]
     for _ in range(count):
-        one, other, carrier = chance.choice(alone), chance.choice(alone), chance.choice(ordinary)
+        one, other, carrier = chance.choice(plain), chance.choice(plain), chance.choice(ordinary)
         command = chance.choice(commands)
         way = chance.random()
-        if way < 0.2:
+        if way < 0.08:
             yield one
-        elif way < 0.3:
+        elif way < 0.14:
             starts = _LEAD_INS + _COMPLAINTS if one.spans[0].label[0] == "R" else _LEAD_INS[:6]
             yield _joined(Example(chance.choice(starts), "unknown", (), "variant"), "", one)
-        elif way < 0.55:
+        elif way < 0.36:
             pair = [one, carrier] if chance.random() < 0.4 else [carrier, one]
             yield _joined(pair[0], chance.choice(_JOINTS), pair[1])
-        elif way < 0.68:
+        elif way < 0.44:
             yield _joined(one, chance.choice(_JOINTS), other)
-        elif way < 0.78:
+        elif way < 0.5:
             yield _joined(carrier, chance.choice(_JOINTS), chance.choice(ordinary))
-        elif way < 0.9:
+        elif way < 0.66:
+            # After a request, a bare command is about that piece of work.
+            said = [chance.choice(tasks), *chance.sample(bare, chance.choice((1, 1, 2)))]
+            yield Example(" ".join(map(_sentence, said)), "none", (), "variant")
+        elif way < 0.86:
+            yield Example(chance.choice(parts), "unknown", (), "variant")
+        elif way < 0.94:
             pasted = (
                 chance.choice(_PASTE_MARKS) + _sentence(one.text) + chance.choice(("", " " + _sentence(other.text)))
             )
             gap = chance.choice(("\n\n", ":\n\n", ":\n", "\n\n", ": "))
             yield Example(chance.choice(_PASTED) + gap + pasted, "unknown", (), "variant")
-        elif way < 0.97:
+        elif way < 0.98:
             yield Example(chance.choice(_ASKED).format(command), "none", (), "variant")
         else:
             once = re.sub(r"^never", "don't", re.sub(r"^always ", "", command.lower()))
             yield Example(chance.choice(_ONCE).format(once), "fix", (), "variant")
+
+
+def says_it_lasts(rule: str) -> bool:
+    """False of a bare command, such as "use tables"."""
+    return not rule.isascii() or _LASTS.search(rule) is not None
 
 
 def retyped(example: Example, chance: random.Random) -> Example:
@@ -106,7 +138,7 @@ def retyped(example: Example, chance: random.Random) -> Example:
 
 
 def _sentence(text: str) -> str:
-    return text.rstrip(".") + "."
+    return text if text.endswith(("?", "!")) else text.rstrip(".") + "."
 
 
 def _joined(first: Example, joint: str, second: Example) -> Example:
