@@ -339,6 +339,8 @@ def test_each_key_may_do_here_just_what_it_may_do_over_rest(hw, agent, server, w
     for role, limits in keys:
         http, here, there = server.http(role, **limits), [], []
         for method, path, query, rest, body in acts():
+            # The dashboard erases from every agent.
+            query = {"user": "una"} if rest == "/erase" else query
             there.append(http.request(method, f"/api/v1{rest or path}", params=query, json=body).status_code)
         visitor = web(role, **limits)
         for method, path, query, _, body in acts():
