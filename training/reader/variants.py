@@ -59,8 +59,9 @@ _TASK = re.compile(
     re.I,
 )
 _LASTS = re.compile(
-    r"\b(?:always|never|ever|stop|quit|from (?:now|here|today)|forward|future|whenever|every|any ?(?:more|time)|next time"
-    r"|default|in general|as a rule|no more|again|i|i'?m|i'd|we|our|my|me|you|your|answers|replies|responses|until|now)\b",
+    r"\b(?:always|never|ever|stop|quit|from (?:now|here|today)|forward|future|whenever|every|any ?(?:more|time)"
+    r"|next time|default|in general|as a rule|no more|again|until|now"
+    r"|i|i'?m|i'd|we|our|my|me|you|your|answers|replies|responses)\b",
     re.I,
 )
 _COMMAND = re.compile(r"(?:always|never|use|keep|avoid|stop|send|put|write|add|run|quote|show) [^.,!?]+\.?\Z", re.I)
