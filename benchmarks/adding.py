@@ -14,7 +14,7 @@ from benchmarks.data import arguments, read_labelled
 from benchmarks.figures import Figure, print_table
 from benchmarks.speed import USER, Contenders, race
 from hardwon import Hardwon
-from hardwon.store.rows import chunked
+from hardwon.store.tables.rows import chunked
 from tests import postgres
 
 _BATCH = 1_000

@@ -27,7 +27,7 @@ def main() -> None:
     with Hardwon(given.db) as hardwon, progress_on_stderr() as progress:
         # A small model on a CPU reads a prompt slowly.
         model = LanguageModel(given.model, base_url=given.base_url, timeout=600)
-        result = replay(replace(hardwon.agent()._space, model=model), folder / "train.csv", options, progress=progress)
+        result = replay(replace(hardwon.agent()._env, model=model), folder / "train.csv", options, progress=progress)
     if not isinstance(result, TableReplay) or (arms := result.model) is None:
         parser.error("--rows must be at least 1")
     gain = 100 * (arms.with_briefing - arms.without_briefing)

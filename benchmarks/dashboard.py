@@ -25,7 +25,8 @@ from starlette.routing import compile_path
 from benchmarks.dashboard_store import fill
 from benchmarks.figures import Figure, print_table
 from hardwon import Agent, Hardwon
-from hardwon.server import browsers, dashboard
+from hardwon.server import dashboard
+from hardwon.server.http import browsers
 from tests import postgres
 from tests.server.serving import serving
 

@@ -10,10 +10,10 @@ from benchmarks.report import generated
 from hardwon import Agent, Case
 from hardwon.records.briefing import Briefing
 from hardwon.records.identity import new_id
-from hardwon.store import agents, rows
 from hardwon.store.schema.core import changes, credits, episodes, feedback, lessons, memories
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.runtime import approvals
+from hardwon.store.tables import agents, rows
 
 Row = dict[str, Any]
 _EPISODES_A_USER = 50
@@ -28,20 +28,20 @@ def fill(agent: Agent, count: int) -> list[str]:
     agent.workflows.save("support", "1. Answer.")
     cases = [Case(f"Task {number}", expected="2", workflow="support") for number in range(12)]
     agent.trial(agent.workflows.propose("support", "1. Look it up.\n2. Answer."), cases=cases, solve=_version, tries=1)
-    space, dice, own = agent._space, random.Random(0), dict[str, str]()
-    key = rows.key(space.scope())
+    env, dice, own = agent._env, random.Random(0), dict[str, str]()
+    key = rows.key(env.scope())
     for chunk in rows.chunked(enumerate(generated(count, everyones)), 2_000):
         tables: dict[Table, list[Row]] = {}
         for number, episode in chunk:
             episode |= {"user": f"user{dice.randrange(count // _EPISODES_A_USER)}", "revision": number + 1}
             for table, row in _rows(number, episode, everyones, own):
                 tables.setdefault(table, []).append(key | {"user": episode["user"]} | row)
-        with space.database.write(durable=False) as connection:
+        with env.database.write(durable=False) as connection:
             for table, new in tables.items():
                 connection.execute(table.insert(), new)
-    with space.database.write() as connection:
-        agents.amend(connection, space.scope(), episodes=count)
-        if space.database.is_postgresql:
+    with env.database.write() as connection:
+        agents.amend(connection, env.scope(), episodes=count)
+        if env.database.is_postgresql:
             # As autovacuum would have done while a store grew.
             connection.exec_driver_sql("ANALYZE")
     return everyones

@@ -23,8 +23,8 @@ from benchmarks.figures import Figure, print_table
 from hardwon import Hardwon, Hit
 from hardwon.memories import large, search
 from hardwon.memories.large import upkeep
-from hardwon.store.nearest.stocking import vector_text
-from hardwon.store.rows import chunked
+from hardwon.store.queries.nearest.stocking import vector_text
+from hardwon.store.tables.rows import chunked
 from tests import postgres
 
 TOP = 10
@@ -54,7 +54,7 @@ def fill(url: str, corpus: Corpus, size: int) -> None:
 def build(url: str) -> Iterator[Figure]:
     with Hardwon(url) as hardwon, psycopg.connect(url) as connection:
         start = time.perf_counter()
-        count = large.catch_up(hardwon.agent().memories._space)
+        count = large.catch_up(hardwon.agent().memories._env)
         rate = count / (time.perf_counter() - start)
         sizes = "SELECT sum(pg_table_size(oid)), sum(pg_indexes_size(oid)) FROM pg_class"
         ((tables, indexes),) = connection.execute(f"{sizes} WHERE relname ~ '^shelf_' AND relkind = 'r'")
@@ -121,10 +121,10 @@ def grow(url: str, corpus: Corpus) -> Iterator[Figure]:
         recited.tell(items)
         hardwon.agent().memories.add_many([{"text": item.text} for item in items])
     with Hardwon(url) as hardwon:
-        space = hardwon.agent().memories._space
-        space.embed("Load the model before the clock starts.")
+        env = hardwon.agent().memories._env
+        env.embed("Load the model before the clock starts.")
         start = time.perf_counter()
-        rate = large.catch_up(space) / (time.perf_counter() - start)
+        rate = large.catch_up(env) / (time.perf_counter() - start)
     yield Figure("PostgreSQL: taking new memories into that index", f"{rate:,.0f} a second")
 
 

@@ -21,7 +21,7 @@ from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
 from benchmarks.speed import USER, Contenders, full, race
 from hardwon import Hardwon
-from hardwon.store.rows import chunked
+from hardwon.store.tables.rows import chunked
 
 _RESTARTS = 3
 # Linux's own count of the peak: `ru_maxrss` would include the parent's.

@@ -25,8 +25,8 @@ from hardwon import Agent, Hardwon, loop
 from hardwon.briefing.assembly import Request
 from hardwon.embedding.packing import pack
 from hardwon.records.identity import new_id
-from hardwon.store import lessons
-from hardwon.store.rows import chunked
+from hardwon.store.tables import lessons
+from hardwon.store.tables.rows import chunked
 from tests import postgres
 
 AGENT = "support"
@@ -50,8 +50,8 @@ Store = Path | str
 
 def fill(store: Store, items: Sequence[Item], user_of: Callable[[int], str | None] = lambda row: None) -> None:
     with Hardwon(store, embedder=Recited()) as hw:
-        space = hw.agent(AGENT)._space
-        blank = loop.prepare(space, Request("A task"), vector=items[0].vector)
+        env = hw.agent(AGENT)._env
+        blank = loop.prepare(env, Request("A task"), vector=items[0].vector)
         for batch in chunked(enumerate(items), 2_000):
             openings = []
             for row, item in batch:
@@ -61,7 +61,7 @@ def fill(store: Store, items: Sequence[Item], user_of: Callable[[int], str | Non
                 episode = replace(blank.episode, id=new_id("epi"), task=item.text, user=user_of(row), served=served)
                 episode = loop.with_outcome(loop.with_reply(episode, item.label), expected=item.label)
                 openings.append(replace(blank, episode=episode, vector=item.vector))
-            loop.record_all(space, openings)
+            loop.record_all(env, openings)
 
 
 def run_process(store: Store, task: str, learning: Sequence[Item] = ()) -> tuple[float, int]:
@@ -121,14 +121,14 @@ def fill_users(store: Store, corpus: Corpus, users: int) -> None:
     with Hardwon(store) as hw:
         hw.agent(AGENT).teach("Always answer in one short paragraph", user="user 0")
         (first,) = hw.agent(AGENT).lessons.list(user="user 0")
-        space = hw.agent(AGENT)._space
-        embedding = pack(space.encoder, space.embed(first.text))
+        env = hw.agent(AGENT)._env
+        embedding = pack(env.encoder, env.embed(first.text))
         for numbers in chunked(range(1, users)):
-            with space.database.write() as connection:
+            with env.database.write() as connection:
                 for number in numbers:
                     lesson = replace(first, id=new_id("les"), user=f"user {number}")
-                    lessons.insert(connection, space.scope(), lesson, embedding)
-        settle(space.database)
+                    lessons.insert(connection, env.scope(), lesson, embedding)
+        settle(env.database)
 
 
 def many_users(corpus: Corpus, name: str, new_store: Callable[[], Store], users: int) -> Iterator[Figure]:

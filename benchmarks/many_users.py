@@ -21,7 +21,7 @@ from benchmarks.data import arguments
 from benchmarks.figures import Figure, print_table
 from benchmarks.speed import Contenders, full, race
 from hardwon import Hardwon
-from hardwon.store.database import Database
+from hardwon.store.engine.database import Database
 from hardwon.store.schema.core import memories
 from hardwon.store.schema.indexes import memory_cards
 from tests import postgres

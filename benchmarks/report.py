@@ -22,8 +22,8 @@ from hardwon import Hardwon
 from hardwon.embedding.embedder import unit
 from hardwon.records.episodes import Served
 from hardwon.records.identity import new_id, now
-from hardwon.store import rows
 from hardwon.store.schema.core import credits, episodes
+from hardwon.store.tables import rows
 
 _TOPICS = 60
 _DIMENSIONS = 384
@@ -66,7 +66,7 @@ def fill(path: Path, count: int) -> None:
         lessons = [agent.lessons.propose(text).id for text in _LESSONS]
         for text in ("1. Answer.", "1. Look it up.\n2. Answer."):
             agent.workflows.save("support", text)
-        key = rows.key(agent._space.scope())
+        key = rows.key(agent._env.scope())
         for chunk in rows.chunked(generated(count, lessons), 2_000):
             credited = [
                 key
@@ -75,7 +75,7 @@ def fill(path: Path, count: int) -> None:
                 for it in chunk
                 for lesson in lessons
             ]
-            with agent._space.database.write(durable=False) as connection:
+            with agent._env.database.write(durable=False) as connection:
                 connection.execute(episodes.insert(), [key | it for it in chunk])
                 connection.execute(credits.insert(), credited)
 

@@ -100,7 +100,7 @@ def measure(name: str, model: LanguageModel, given: argparse.Namespace) -> None:
 
     def by_model(evidence: Evidence) -> list[Proposal]:
         # The same model, with the longer timeout that a small machine needs.
-        proposals = propose(replace(evidence, _space=replace(evidence._space, model=model)))
+        proposals = propose(replace(evidence, _env=replace(evidence._env, model=model)))
         return [proposal for proposal in proposals if proposal.reason.startswith(BY_MODEL)]
 
     cases, untouched = (

@@ -86,7 +86,7 @@ def _serve(agent: Agent, tasks: Sequence[Item]) -> None:
 def _indexed(filling: Hardwon, url: str, items: Sequence[Item]) -> Figure:
     filling.agent("large").memories.add_many({"text": item.text} for item in items)
     with Hardwon(url) as hardwon:
-        grown = _growth(hardwon, lambda: large.catch_up(hardwon.agent("large")._space))
+        grown = _growth(hardwon, lambda: large.catch_up(hardwon.agent("large")._env))
     return _at_most(
         "more for a memory in a large scope, PostgreSQL", grown / len(items), BYTES_PER_INDEXED_MEMORY, "bytes"
     )

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 
-from hardwon.store.database import Database
+from hardwon.store.engine.database import Database
 
 VARIABLE = "HARDWON_TEST_POSTGRES"
 HOW = "no PostgreSQL: with its programs and pgvector on PATH, run `uv run python -m tests.postgres pytest -n auto`"

@@ -10,8 +10,8 @@ from benchmarks.killing.ledger import Ledger, Line
 from benchmarks.killing.load import BATCH, NEW, REVERSAL, RULE, WORKFLOW, open_desk, trial_agents, worker
 from hardwon import Hardwon
 from hardwon.apps.desk import ledger as remedies
-from hardwon.store import integrity
-from hardwon.store.database import Database
+from hardwon.store.engine.database import Database
+from hardwon.store.queries import integrity
 
 
 @dataclass(frozen=True, slots=True)

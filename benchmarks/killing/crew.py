@@ -20,9 +20,9 @@ from benchmarks.killing import load
 from benchmarks.killing.ledger import Ledger
 from hardwon import Hardwon, HardwonError, StoreError
 from hardwon.jobs import serving
-from hardwon.server import idempotency
 from hardwon.server.app import create_app
-from hardwon.store.database import Database
+from hardwon.server.http import idempotency
+from hardwon.store.engine.database import Database
 
 _PATIENCE = 120
 _CALLS, _WRITES, _FINISHED = range(3)
@@ -31,7 +31,9 @@ _ROLES = ("writer", "server", "desk", "improver")
 
 # A fork of a process that has imported everything starts in a moment.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["benchmarks.killing.warm", "hardwon.client.handles", "sqlalchemy.dialects.postgresql"])
+_FORKS.set_forkserver_preload(
+    ["benchmarks.killing.warm", "hardwon.api.remote.handles", "sqlalchemy.dialects.postgresql"]
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -60,7 +60,7 @@ def write(hardwon: Hardwon, ledger: Ledger, chance: random.Random) -> None:
 def worker(db: str) -> Worker:
     """Its model finds no rule, so the model-free reader's stands."""
     hardwon = Hardwon(db, embedder=None, model=TestModel())
-    return Worker(home=hardwon.agent()._space, apps={WORKFLOW: solve}, concurrency=2, dead_after=2, retry_after=0.1)
+    return Worker(home=hardwon.agent()._env, apps={WORKFLOW: solve}, concurrency=2, dead_after=2, retry_after=0.1)
 
 
 def refund(hardwon: Hardwon, ledger: Ledger, chance: random.Random) -> None:

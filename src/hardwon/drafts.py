@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing import wording
 from hardwon.briefing.assembly import Request, applicable_lessons
 from hardwon.checks import mend, run_check
@@ -15,7 +16,6 @@ from hardwon.records.answers import without_reasoning
 from hardwon.records.briefing import Drafted
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.lessons import Check, Lesson, Violation
-from hardwon.space import Space
 
 CUT_SHORT = ("length", "content_filter")
 """The reasons that a provider gives for a reply that it stopped."""
@@ -24,11 +24,11 @@ _FENCE = re.compile(r"^ *+```", re.M)
 _log = logging.getLogger("hardwon.drafts")
 
 
-def checked_lessons(space: Space, episode: EpisodeRecord, vector: Vectors | None) -> list[Lesson]:
+def checked_lessons(env: AgentEnv, episode: EpisodeRecord, vector: Vectors | None) -> list[Lesson]:
     """The lessons that apply to the task now, including any that missed the budget but none that was withheld."""
-    vector = space.embed(episode.task) if vector is None else vector
+    vector = env.embed(episode.task) if vector is None else vector
     request = Request(episode.task, episode.user, episode.context, session=episode.session)
-    lessons, _, _ = applicable_lessons(space, request, vector, space.state(vector))
+    lessons, _, _ = applicable_lessons(env, request, vector, env.state(vector))
     # A lesson on probation that the briefing left out must not reach the reply this way either.
     return [it for it in lessons if it.checks and (it.status == "active" or it.id in episode.served.lessons)]
 

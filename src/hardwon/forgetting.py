@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.english.words import terms
 from hardwon.lessons.relating import closeness
@@ -15,8 +16,7 @@ from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson, Origin, RuleResult
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Observed, Said, said_later
-from hardwon.space import Space
-from hardwon.store import changes, feedback, lessons, memories, messages
+from hardwon.store.tables import changes, feedback, lessons, memories, messages
 
 _Entry = tuple[Lesson | Memory, Vectors | None]
 _ASKING = frozenset(
@@ -44,16 +44,16 @@ class Forgotten:
     facts: Sequence[Memory]
 
 
-def meant_by(space: Space, requests: Sequence[str], said: Said) -> Forgotten:
-    held = held_lessons(space, said.user, None).values()
+def meant_by(env: AgentEnv, requests: Sequence[str], said: Said) -> Forgotten:
+    held = held_lessons(env, said.user, None).values()
     own: list[_Entry] = [
         (it, vector)
         for it, vector in held
         if (it.user, it.origin) == (said.user, "user") and not said_later(it.said_at, said.at)
     ]
-    known = facts.held(space, said.user, space.state(None), at=now())
+    known = facts.held(env, said.user, env.state(None), at=now())
     own += [(it, vector) for it, vector in known if not said_later(facts.said_at(it), said.at)]
-    meant = {it.id: it for words in requests for it in _named(space, words, own, said)}.values()
+    meant = {it.id: it for words in requests for it in _named(env, words, own, said)}.values()
     return Forgotten([it for it in meant if isinstance(it, Lesson)], [it for it in meant if isinstance(it, Memory)])
 
 
@@ -81,27 +81,27 @@ def take_back(
     return results, [fact.id for fact in gone]
 
 
-def _named(space: Space, words: str, own: Sequence[_Entry], said: Said) -> list[Lesson | Memory]:
+def _named(env: AgentEnv, words: str, own: Sequence[_Entry], said: Said) -> list[Lesson | Memory]:
     subject = [word for word in re.findall(r"[\w'’-]+", words) if set(terms(word)) - _ASKING]
     if not subject:
         if _EVERYTHING.search(words):
             return [it for it, _ in own]
-        ids = _last_taught(space, said, _LOOKED_BACK if _NAMES_A_RULE.search(words) else 1)
+        ids = _last_taught(env, said, _LOOKED_BACK if _NAMES_A_RULE.search(words) else 1)
         return [it for it, _ in own if it.id in ids]
     text = " ".join(subject)
     if holding := [it for it, _ in own if set(terms(text)) <= set(terms(it.text))]:
         return holding
     # "My job" is nearer than "job" to what someone said of themselves.
     text = f"my {text}" if re.search(r"\b(?:my|i)\b", words, re.IGNORECASE) else text
-    scores = closeness(text, space.embed(text), own).tolist()
+    scores = closeness(text, env.embed(text), own).tolist()
     least = max(_ABOUT, max(scores, default=0) - _AS_CLOSE)
     return [it for (it, _), score in zip(own, scores, strict=True) if score >= least]
 
 
-def _last_taught(space: Space, said: Said, count: int) -> set[str]:
+def _last_taught(env: AgentEnv, said: Said, count: int) -> set[str]:
     """What was added by the latest of the session's last messages that added anything."""
-    scope = space.scope(said.user)
-    with space.database.read() as connection:
+    scope = env.scope(said.user)
+    with env.database.read() as connection:
         recent: list[tuple[Feedback | Observed, str | None]] = [
             *feedback.latest(connection, scope, _LOOKED_BACK),
             *((it, it.session) for it in messages.latest(connection, scope, _LOOKED_BACK)),

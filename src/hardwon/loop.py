@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hardwon import messages
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing.assembly import Request, compose, gather
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
@@ -28,10 +29,9 @@ from hardwon.records.lessons import Action, FeedbackKind, Learned
 from hardwon.records.limits import MAX_STEPS
 from hardwon.records.messages import Said
 from hardwon.records.secrets import mask_json
-from hardwon.space import Space
-from hardwon.store import agents, credits, episodes, jobs
-from hardwon.store import feedback as stored_feedback
-from hardwon.store.agents import AgentState
+from hardwon.store.tables import agents, credits, episodes, jobs
+from hardwon.store.tables import feedback as stored_feedback
+from hardwon.store.tables.agents import AgentState
 from hardwon.workflows import rollbacks
 
 _VERDICTS: dict[FeedbackKind, float] = {"praise": 1.0, "fix": 0.0}
@@ -49,7 +49,7 @@ class Opening:
 
 
 def prepare(
-    space: Space,
+    env: AgentEnv,
     request: Request,
     *,
     ref: str | None = None,
@@ -59,9 +59,9 @@ def prepare(
 ) -> Opening:
     """Brief a task, writing nothing yet. Pass `vector` if the task was embedded with others, which is quicker."""
     ref, at = inputs.optional_name(ref, "ref"), inputs.optional_moment(at, "at")
-    vector = space.embed(request.task) if vector is None else vector
-    state = state or space.state(vector)
-    briefing, served = compose(request, gather(space, request, vector, state), withhold=True)
+    vector = env.embed(request.task) if vector is None else vector
+    state = state or env.state(vector)
+    briefing, served = compose(request, gather(env, request, vector, state), withhold=True)
     workflow, suggestion, created = briefing.workflow, briefing.suggestion, now()
     episode = EpisodeRecord(
         id=new_id("epi"),
@@ -82,20 +82,20 @@ def prepare(
     return Opening(episode, briefing, vector, state.epoch)
 
 
-def record_all(space: Space, openings: Sequence[Opening]) -> None:
+def record_all(env: AgentEnv, openings: Sequence[Opening]) -> None:
     """Write prepared episodes: as they are, or whole, after `with_step`, `with_reply` and `with_outcome`."""
-    scope = space.scope()
+    scope = env.scope()
     # The next durable write carries this one to the disk; waiting for that now would double a briefing's time.
-    with space.database.write(durable=False) as connection:
+    with env.database.write(durable=False) as connection:
         state = agents.state(connection, scope)
         new = [
-            (it.episode if it.epoch == state.epoch else _unsuggested(it.episode), pack(space.encoder, it.vector))
+            (it.episode if it.epoch == state.epoch else _unsuggested(it.episode), pack(env.encoder, it.vector))
             for it in openings
         ]
         episodes.insert_all(connection, scope, new, state)
         for episode, _ in new:
             if episode.value is not None:
-                _credit(connection, space, episode, earlier=None)
+                _credit(connection, env, episode, earlier=None)
 
 
 def _unsuggested(episode: EpisodeRecord) -> EpisodeRecord:
@@ -104,27 +104,27 @@ def _unsuggested(episode: EpisodeRecord) -> EpisodeRecord:
     return replace(episode, suggestion=None, confidence=None, reply=reply)
 
 
-def amend(space: Space, scope: Scope, id: str, change: Callable[[EpisodeRecord], EpisodeRecord]) -> EpisodeRecord:
+def amend(env: AgentEnv, scope: Scope, id: str, change: Callable[[EpisodeRecord], EpisodeRecord]) -> EpisodeRecord:
     """Apply one of the functions below to a stored episode."""
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         before = episodes.get(connection, scope, id)
         scope.require_own(before.user, f"The episode {id}")
         after = change(before)
-        save(connection, space, before, after)
+        save(connection, env, before, after)
     return after
 
 
-def save(connection: Connection, space: Space, before: EpisodeRecord, after: EpisodeRecord) -> None:
-    episodes.update(connection, space.scope(), before, after)
+def save(connection: Connection, env: AgentEnv, before: EpisodeRecord, after: EpisodeRecord) -> None:
+    episodes.update(connection, env.scope(), before, after)
     if after.value != before.value:
-        _credit(connection, space, after, earlier=before.value)
+        _credit(connection, env, after, earlier=before.value)
 
 
-def _credit(connection: Connection, space: Space, episode: EpisodeRecord, *, earlier: float | None) -> None:
+def _credit(connection: Connection, env: AgentEnv, episode: EpisodeRecord, *, earlier: float | None) -> None:
     """Count a result, in place of the `earlier` one, and take back whatever it shows to be harmful."""
-    credits.settle(connection, space.scope(), episode, corrected=earlier is not None)
-    holdouts.weigh(connection, space.scope(), episode, corrected=earlier is not None)
-    rollbacks.weigh(connection, space, episode, earlier)
+    credits.settle(connection, env.scope(), episode, corrected=earlier is not None)
+    holdouts.weigh(connection, env.scope(), episode, corrected=earlier is not None)
+    rollbacks.weigh(connection, env, episode, earlier)
 
 
 def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:
@@ -188,19 +188,19 @@ def with_outcome(
     return replace(episode, outcome=outcome)
 
 
-def feedback(space: Space, scope: Scope, id: str, given: Given) -> Learned:
+def feedback(env: AgentEnv, scope: Scope, id: str, given: Given) -> Learned:
     """Learn from what a user says about a reply, how they rate it, or how they edit it."""
     try:
-        record = read_feedback(space, scope, id, given)
+        record = read_feedback(env, scope, id, given)
     except LocalModelError as failure:
-        with space.database.write() as connection:
-            kept = keep_unread(connection, space, scope, id, given)
-            error = messages.kept_for_later(connection, space, space.scope(kept.user), kept.id, given.flags, failure)
+        with env.database.write() as connection:
+            kept = keep_unread(connection, env, scope, id, given)
+            error = messages.kept_for_later(connection, env, env.scope(kept.user), kept.id, given.flags, failure)
         raise error from failure
-    with space.database.read() as connection:
+    with env.database.read() as connection:
         return messages.learned(
             connection,
-            space.scope(record.user),
+            env.scope(record.user),
             kind=record.kind,
             action=record.action,
             reason=record.reason,
@@ -210,18 +210,18 @@ def feedback(space: Space, scope: Scope, id: str, given: Given) -> Learned:
         )
 
 
-def read_feedback(space: Space, scope: Scope, id: str, given: Given, *, late: Feedback | None = None) -> Feedback:
+def read_feedback(env: AgentEnv, scope: Scope, id: str, given: Given, *, late: Feedback | None = None) -> Feedback:
     """Read it, then store it with all that it changes in one transaction. `late` is its record, if it came earlier."""
-    with space.database.read() as connection:
+    with env.database.read() as connection:
         episode = episodes.get(connection, scope, id)
         scope.require_own(episode.user, f"The episode {id}")
-        scope = space.scope(episode.user)
+        scope = env.scope(episode.user)
         if (earlier := _earlier(connection, scope, id, given, late)) and not earlier.is_unread:
             return earlier
     record = earlier or _unread(episode, given)
     said = Said(episode.user, episode.session, _time_said(episode, given, record.at))
-    reading, error = read_given(given, episode, space.model, now=said.at or record.at)
-    with messages.learning(space, reading, said, [id]) as learning:
+    reading, error = read_given(given, episode, env.model, now=said.at or record.at)
+    with messages.learning(env, reading, said, [id]) as learning:
         connection = learning.connection
         episode = episodes.get(connection, scope, id)
         if (earlier := _earlier(connection, scope, id, given, late)) and not earlier.is_unread:
@@ -230,13 +230,13 @@ def read_feedback(space: Space, scope: Scope, id: str, given: Given, *, late: Fe
         kind = "correction" if stored.lasts else reading.kind
         verdict = _VERDICTS.get(kind) if given.rating is None else given.rating
         if verdict is not None and not (earlier and _judged_since(connection, scope, earlier)):
-            save(connection, space, episode, replace(episode, rating=verdict))
+            save(connection, env, episode, replace(episode, rating=verdict))
         action, reason = _effect(episode, stored, verdict, error)
         rules, facts = tuple(stored.rules), tuple(stored.facts)
         record = replace(record, kind=kind, action=action, reason=reason, rules=rules, facts=facts, error=error)
         stored_feedback.save(connection, scope, record)
         if earlier is None and record.is_unread:
-            jobs.add(connection, scope, "feedback", record.id, {"trusted": space.trusted, **given.flags}, error=error)
+            jobs.add(connection, scope, "feedback", record.id, {"trusted": env.trusted, **given.flags}, error=error)
         elif (
             earlier
             and not (late or record.is_unread)
@@ -248,13 +248,13 @@ def read_feedback(space: Space, scope: Scope, id: str, given: Given, *, late: Fe
         return record
 
 
-def keep_unread(connection: Connection, space: Space, scope: Scope, id: str, given: Given) -> Feedback:
+def keep_unread(connection: Connection, env: AgentEnv, scope: Scope, id: str, given: Given) -> Feedback:
     episode = episodes.get(connection, scope, id)
     scope.require_own(episode.user, f"The episode {id}")
     if given.edited is not None:
         reply_of(episode)
-    if not (record := _earlier(connection, space.scope(episode.user), id, given, None)):
-        stored_feedback.save(connection, space.scope(episode.user), record := _unread(episode, given))
+    if not (record := _earlier(connection, env.scope(episode.user), id, given, None)):
+        stored_feedback.save(connection, env.scope(episode.user), record := _unread(episode, given))
     return record
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from sqlalchemy import Connection
 
 from hardwon import forgetting
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.indexes import stored_vectors
 from hardwon.lessons.relating import compare, relate
@@ -19,8 +20,7 @@ from hardwon.records.lessons import Action, FeedbackKind, Learned, Lesson, Readi
 from hardwon.records.limits import MAX_LESSON, MAX_PER_MESSAGE
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Said, said_later
-from hardwon.space import Space
-from hardwon.store import changes, jobs, lessons, memories
+from hardwon.store.tables import changes, jobs, lessons, memories
 
 ONLY_A_FACT = "It holds no rule, but a fact was remembered."
 _ABOUT_ONESELF = ("i ", "i'", "i’", "im ", "my ", "we ", "our ")
@@ -59,9 +59,9 @@ class Learning:
         return self.revision.connection
 
     def store(self) -> Stored:
-        space, stored = self.revision.space, Stored()
+        env, stored = self.revision.env, Stored()
         # What an untrusted caller says with no user would reach everyone.
-        status: Status = "active" if space.trusted or self.said.user is not None else "pending"
+        status: Status = "active" if env.trusted or self.said.user is not None else "pending"
         if self._forgotten is not None:
             self._take_back(self._forgotten, stored, "The user asked that it be forgotten.")
             if not stored.rules:
@@ -70,10 +70,10 @@ class Learning:
             stored.note(result := self.revision.learn(rule, status=status) if isinstance(rule, Draft) else rule)
             if isinstance(rule, Draft) and result.change and rule.lesson.text in self._for_everyone:
                 self.revision.offer_to_everyone(rule)
-        held = facts.held(space, self.said.user, space.state(None), at=self.said.at) if self._facts else []
+        held = facts.held(env, self.said.user, env.state(None), at=self.said.at) if self._facts else []
         known = {fact.id: fact for fact, _ in held if fact.id not in stored.facts}
         for draft in self._facts:
-            fact, change = facts.remember(self.connection, space, draft, known)
+            fact, change = facts.remember(self.connection, env, draft, known)
             stored.facts += [fact.id] if fact else []
             if change:
                 stored.note(RuleResult(action="replaced", reason="It replaces an earlier fact.", change=change))
@@ -88,21 +88,21 @@ class Learning:
 
 
 @contextmanager
-def learning(space: Space, reading: Reading, said: Said, episodes: Sequence[str] = ()) -> Iterator[Learning]:
-    if not (space.trusted or said.user is not None):
+def learning(env: AgentEnv, reading: Reading, said: Said, episodes: Sequence[str] = ()) -> Iterator[Learning]:
+    if not (env.trusted or said.user is not None):
         reading = replace(reading, facts=(), forgets=())
     for_everyone = set()
     if is_unknown(said.user):
         for_everyone = {rule.text for rule in reading.rules if rule.lasting and not rule.demand}
         said = replace(said, session=said.session or (said.user or "").removeprefix(UNKNOWN))
         reading = replace(reading, rules=tuple(replace(rule, lasting=False) for rule in reading.rules))
-    rules = _drafted(space, reading.rules, said, episodes)
+    rules = _drafted(env, reading.rules, said, episodes)
     drafts = [rule for rule in rules if isinstance(rule, Draft)]
     stated = [fact for fact in reading.facts[:MAX_PER_MESSAGE] if len(fact.text) <= MAX_LESSON]
-    fact_drafts = facts.draft_facts(space, stated, said, space.model)
-    forgotten = forgetting.meant_by(space, reading.forgets, said) if reading.forgets else None
-    outdated = _outdated(space, drafts, fact_drafts, said)
-    with revising(space, said.user, drafts, space.model) as revision:
+    fact_drafts = facts.draft_facts(env, stated, said, env.model)
+    forgotten = forgetting.meant_by(env, reading.forgets, said) if reading.forgets else None
+    outdated = _outdated(env, drafts, fact_drafts, said)
+    with revising(env, said.user, drafts, env.model) as revision:
         yield Learning(revision, said, rules, fact_drafts, forgotten, outdated, for_everyone)
 
 
@@ -143,19 +143,19 @@ def unread_reason(error: str | None) -> str:
 
 
 def kept_for_later(
-    connection: Connection, space: Space, scope: Scope, id: str, options: Mapping[str, bool], failure: LocalModelError
+    connection: Connection, env: AgentEnv, scope: Scope, id: str, options: Mapping[str, bool], failure: LocalModelError
 ) -> LocalModelError:
     """Leave a job that will read a stored message. Returns the error to raise once that is committed."""
     job = jobs.latest(connection, scope, "reading", id) or jobs.add(
-        connection, scope, "reading", id, {"trusted": space.trusted, **options}, error=str(failure)
+        connection, scope, "reading", id, {"trusted": env.trusted, **options}, error=str(failure)
     )
     return LocalModelError(f"{failure} The message is kept, and the job {job.id} reads it: see `hardwon jobs`.")
 
 
-def _drafted(space: Space, rules: Sequence[Rule], said: Said, episodes: Sequence[str]) -> list[Draft | RuleResult]:
+def _drafted(env: AgentEnv, rules: Sequence[Rule], said: Said, episodes: Sequence[str]) -> list[Draft | RuleResult]:
     fitting = [rule for rule in rules[:MAX_PER_MESSAGE] if len(rule.text) <= MAX_LESSON]
-    drafts = draft_lessons(space, fitting, origin="user", said=said, episodes=episodes)
-    retired = _retired_since(space, drafts, said)
+    drafts = draft_lessons(env, fitting, origin="user", said=said, episodes=episodes)
+    retired = _retired_since(env, drafts, said)
     found: list[Draft | RuleResult] = [
         RuleResult(action="ignored", reason=SAID_OTHERWISE)
         if retired and any(how == "repeat" for _, how in relate(draft.lesson, draft.vector, retired))
@@ -168,26 +168,26 @@ def _drafted(space: Space, rules: Sequence[Rule], said: Said, episodes: Sequence
     return found
 
 
-def _retired_since(space: Space, drafts: Sequence[Draft], said: Said) -> list[tuple[Lesson, Vectors | None]]:
+def _retired_since(env: AgentEnv, drafts: Sequence[Draft], said: Said) -> list[tuple[Lesson, Vectors | None]]:
     """An old log must not bring back what has been taken back since."""
     if not drafts:
         return []
-    with space.database.read() as connection:
-        found = lessons.retired_after(connection, space.scope(said.user), said.at)
-    vectors = stored_vectors(space, space.state(drafts[0].vector), found)
+    with env.database.read() as connection:
+        found = lessons.retired_after(connection, env.scope(said.user), said.at)
+    vectors = stored_vectors(env, env.state(drafts[0].vector), found)
     return [(lesson, vector) for (lesson, _), vector in zip(found, vectors, strict=True)]
 
 
-def _outdated(space: Space, rules: Sequence[Draft], stated: Sequence[facts.Draft], said: Said) -> forgetting.Forgotten:
+def _outdated(env: AgentEnv, rules: Sequence[Draft], stated: Sequence[facts.Draft], said: Said) -> forgetting.Forgotten:
     """A taste may be read as a rule one day and as a fact the next, so each can reverse the other."""
     old_lessons: list[Lesson] = []
     old_facts: list[Memory] = []
     for rule in rules:
         if _is_about_oneself(rule.lesson):
-            known = facts.held(space, said.user, space.state(rule.vector), at=now())
+            known = facts.held(env, said.user, env.state(rule.vector), at=now())
             old_facts += [old for old, how in compare(rule.lesson.text, rule.vector, known) if how == "reversal"]
     for draft in (it for it in stated if it.fact.expires_at is None):
-        held = held_lessons(space, said.user, draft.vector).values()
+        held = held_lessons(env, said.user, draft.vector).values()
         tastes = [entry for entry in held if entry[0].user == said.user and _is_about_oneself(entry[0])]
         old_lessons += [old for old, how in compare(draft.fact.text, draft.vector, tastes) if how == "reversal"]
     return forgetting.Forgotten(

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hardwon import messages
+from hardwon.agent_env import AgentEnv
 from hardwon.feedback.reading import read
 from hardwon.files.messages import read_user_messages
 from hardwon.records import inputs
@@ -16,36 +17,35 @@ from hardwon.records.errors import ConflictError, InputError, LocalModelError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import Action, Learned
 from hardwon.records.messages import Observed, Said
-from hardwon.space import Space
-from hardwon.store import jobs
-from hardwon.store import messages as stored_messages
+from hardwon.store.tables import jobs
+from hardwon.store.tables import messages as stored_messages
 
 Messages = str | Sequence[Mapping[str, Any]]
 
 
-def observe(space: Space, given: Messages, said: Said, key: str | None = None) -> Learned:
+def observe(env: AgentEnv, given: Messages, said: Said, key: str | None = None) -> Learned:
     """Each of a chat's messages is known by all that led up to it, so a chat that has grown can be sent again."""
     key = inputs.optional_name(key, "key")
     if isinstance(given, str):
-        records = [observe_one(space, given, said, key)]
+        records = [observe_one(env, given, said, key)]
     elif isinstance(given, list | tuple):
         turns = [(inputs.spoken(text, "A message"), reply) for text, reply in read_user_messages(given, "messages")]
         records, story = [], _digest(key or "", said.session or "")
         if key:
-            _require_same(space, _record(repr(turns), said, key))
+            _require_same(env, _record(repr(turns), said, key))
         for text, reply in turns:
             story = _digest(story, text)
             record = _record(text, said, f"chat:{story}")
-            done = read_message(space, record, reply)
+            done = read_message(env, record, reply)
             records += [done] if key or done.id == record.id or done.is_unread else []
     else:
         raise InputError(f"observe takes a message or a list of chat messages, not {type(given).__name__}.")
-    with space.database.read() as connection:
-        return _learned(connection, space.scope(said.user), records)
+    with env.database.read() as connection:
+        return _learned(connection, env.scope(said.user), records)
 
 
-def observe_one(space: Space, text: str, said: Said, key: str | None) -> Observed:
-    return read_message(space, _record(inputs.spoken(text, "message"), said, key), None)
+def observe_one(env: AgentEnv, text: str, said: Said, key: str | None) -> Observed:
+    return read_message(env, _record(inputs.spoken(text, "message"), said, key), None)
 
 
 def said_by(user: str | None, session: str | None, at: datetime | None) -> Said:
@@ -66,15 +66,15 @@ def _record(text: str, said: Said, key: str | None) -> Observed:
     )
 
 
-def read_message(space: Space, record: Observed, reply: str | None, *, late: bool = False) -> Observed:
-    scope, said = space.scope(record.user), Said(record.user, record.session, record.said_at)
+def read_message(env: AgentEnv, record: Observed, reply: str | None, *, late: bool = False) -> Observed:
+    scope, said = env.scope(record.user), Said(record.user, record.session, record.said_at)
     if record.key:
-        with space.database.read() as connection:
+        with env.database.read() as connection:
             if (earlier := _earlier(connection, scope, record)) and not earlier.is_unread:
                 return earlier
     try:
-        reading, error = read(record.unread or "", space.model, reply=reply, now=said.at or record.at)
-        with messages.learning(space, reading, said) as learning:
+        reading, error = read(record.unread or "", env.model, reply=reply, now=said.at or record.at)
+        with messages.learning(env, reading, said) as learning:
             earlier = _earlier(learning.connection, scope, record)
             if (earlier and not earlier.is_unread) or (late and not earlier):
                 return earlier or replace(record, unread=None)
@@ -83,23 +83,23 @@ def read_message(space: Space, record: Observed, reply: str | None, *, late: boo
             if reading.teaches or not error:
                 done = replace(done, unread=None)
             elif not earlier:
-                jobs.add(learning.connection, scope, "feedback", done.id, {"trusted": space.trusted}, error=error)
+                jobs.add(learning.connection, scope, "feedback", done.id, {"trusted": env.trusted}, error=error)
             stored_messages.save(learning.connection, scope, done)
             return done
     except LocalModelError as failure:
         if late:
             raise
-        with space.database.write() as connection:
+        with env.database.write() as connection:
             if not (earlier := _earlier(connection, scope, record)):
                 stored_messages.save(connection, scope, record)
-            error_to_raise = messages.kept_for_later(connection, space, scope, (earlier or record).id, {}, failure)
+            error_to_raise = messages.kept_for_later(connection, env, scope, (earlier or record).id, {}, failure)
         raise error_to_raise from failure
 
 
-def _require_same(space: Space, record: Observed) -> None:
+def _require_same(env: AgentEnv, record: Observed) -> None:
     """Note a chat's key, so that other messages under it are refused."""
-    scope = space.scope(record.user)
-    with space.database.write() as connection:
+    scope = env.scope(record.user)
+    with env.database.write() as connection:
         if not _earlier(connection, scope, record):
             stored_messages.save(connection, scope, replace(record, unread=None))
 

@@ -17,7 +17,7 @@ from hardwon.integrations.pydantic_ai import Learning
 from hardwon.llm import LanguageModel
 from hardwon.records.answers import same_answer
 from hardwon.runtime import Runtime
-from hardwon.store import memories as stored
+from hardwon.store.tables import memories as stored
 from tests.providers import CutOff, ProviderServer, Status
 
 sqlite = pytest.mark.only_on("sqlite")

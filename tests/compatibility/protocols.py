@@ -5,7 +5,8 @@ from fastapi.routing import iter_route_contexts
 from graphql import build_schema, is_enum_type
 from pydantic import TypeAdapter
 
-from hardwon.server import browsers, graphql
+from hardwon.server import graphql
+from hardwon.server.http import browsers
 from hardwon.server.mcp.tools import TOOLS
 from hardwon.server.proxy.requests import _OPTIONS, _OURS
 

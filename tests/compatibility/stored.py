@@ -15,9 +15,9 @@ from hardwon import Attempt, Case, Hardwon, Proposal
 from hardwon.apps.desk import Desk, Handovers, ledger
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.signing_in import sign_in_link
-from hardwon.store import versions
+from hardwon.store.engine import versions
+from hardwon.store.engine.unprepared import Unprepared
 from hardwon.store.schema import REVISION
-from hardwon.store.unprepared import Unprepared
 from hardwon.testing import ScriptedModel, call
 from tests import postgres
 from tests.embedders import WordEmbedder

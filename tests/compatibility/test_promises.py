@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hardwon import Hardwon
-from hardwon.store import integrity
+from hardwon.store.queries import integrity
 from hardwon.store.schema import REVISION, metadata
 from tests.compatibility import stored, surface
 from tests.embedders import WordEmbedder

@@ -7,7 +7,7 @@ from hardwon import Case
 from hardwon.apps.desk.handovers import enqueue
 from hardwon.records.identity import new_id
 from hardwon.runtime import Runtime, Tool, ToolCall
-from hardwon.store import episodes
+from hardwon.store.tables import episodes
 
 MARKUP = "<img src=x onerror=alert(1)>\"'</textarea><script>alert(2)</script>{{7*7}}"
 
@@ -41,9 +41,9 @@ def replied(agent, task="Write the release note", reply="- Faster search\n- Fewe
 def crowd(agent, count):
     """Many episodes, in one write."""
     first = replied(agent, "Hay")._record
-    with agent._space.database.write() as connection:
+    with agent._env.database.write() as connection:
         for _ in range(count - 1):
-            episodes.insert(connection, agent._space.scope(), replace(first, id=new_id("epi")), None)
+            episodes.insert(connection, agent._env.scope(), replace(first, id=new_id("epi")), None)
 
 
 def hand_over(agent, message="Do you wrap gifts?", user="una", name="Una"):

@@ -19,9 +19,9 @@ from hardwon.records.identity import now
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.diffs import side_by_side
-from hardwon.store import approvals
-from hardwon.store.listings import episodes
-from hardwon.store.listings.stretches import Paging
+from hardwon.store.queries.listings import episodes
+from hardwon.store.queries.listings.stretches import Paging
+from hardwon.store.tables import approvals
 from tests.dashboard.browsing import words
 from tests.dashboard.scenes import MARKUP, Till, everything, hand_over, replied, tried
 
@@ -117,8 +117,8 @@ def test_paging_meets_every_match_once_however_short_the_search(agent):
         ("una", "rare", 3, 3),
         ("una", None, 5, 5),
     ]:
-        scope, found, after = agent._space.scope(user, all_users=user is None), [], None
-        with agent._space.database.read() as connection:
+        scope, found, after = agent._env.scope(user, all_users=user is None), [], None
+        with agent._env.database.read() as connection:
             while after or not found:
                 found.append(episodes.find(connection, scope, episodes.Filter(q=query), Paging(after, size, examine)))
                 after = found[-1].next
@@ -452,10 +452,10 @@ def test_metadata_cannot_pass_a_real_call_off_as_scripted(agent, web):
 
 
 def test_a_person_records_what_became_of_a_call_whose_result_is_unknown(agent, web):
-    till, visitor, scope = Till(agent), web(), agent._space.scope("una")
+    till, visitor, scope = Till(agent), web(), agent._env.scope("una")
     calls = [Approvals(agent).decide(till.ask(n).id, approve=True, user="una") for n in range(14)]
     dead, timed_out, running = (it.id for it in calls[:3])
-    with agent._space.database.write() as connection:
+    with agent._env.database.write() as connection:
         approvals.claim(connection, scope, dead, deadline=now())
         approvals.move(connection, scope, timed_out, was="approved", status="unknown")
         approvals.claim(connection, scope, running, deadline=now() + timedelta(1))

@@ -9,7 +9,7 @@ import pytest
 from hardwon import Hardwon
 from hardwon.apps.desk import ledger
 from hardwon.server.dashboard import playground_replay
-from hardwon.server.limits import MAX_JOBS, long_job
+from hardwon.server.http.limits import MAX_JOBS, long_job
 from hardwon.testing import ScriptedModel, call
 from tests.dashboard.browsing import signed_in, words
 from tests.embedders import WordEmbedder

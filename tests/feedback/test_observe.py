@@ -15,8 +15,8 @@ from hardwon.lessons.revision import draft_lessons, revising
 from hardwon.records.episodes import RuleReceipt
 from hardwon.records.lessons import Rule
 from hardwon.records.messages import Said
-from hardwon.store import feedback
-from hardwon.store.listings import queues
+from hardwon.store.queries.listings import queues
+from hardwon.store.tables import feedback
 from hardwon.testing import ScriptedModel
 
 ALWAYS, NEVER = "Always use bullet points", "Never use bullet points"
@@ -95,8 +95,8 @@ def test_it_lasts_once_it_is_said_in_another_session_and_that_can_be_undone(agen
 @pytest.mark.parametrize("session", ["s1", None])
 def test_it_lasts_once_confirmed_and_never_fills_the_inbox(agent, session):
     lesson = say(agent, FOR_NOW, session).lesson
-    with agent._space.database.read() as connection:
-        waiting = queues.counts(connection, agent._space.scope(all_users=True), ["candidates", "reviews"])
+    with agent._env.database.read() as connection:
+        waiting = queues.counts(connection, agent._env.scope(all_users=True), ["candidates", "reviews"])
     assert (lesson.status, set(waiting.values())) == ("active" if session else "pending", {0})
 
     agent.lessons.confirm(lesson.id, user="una")
@@ -328,15 +328,15 @@ def test_a_language_model_that_disputes_a_reversal_keeps_both_and_its_failure_co
 
 
 def store_as_an_earlier_reader_did(agent, user, message):
-    space, episode = agent._space, agent.begin("Help me", user=user)
+    env, episode = agent._env, agent.begin("Help me", user=user)
     episode.feedback(rating=3)
     drafts = draft_lessons(
-        space, [Rule(text=message, words=message)], origin="user", said=Said(user), episodes=[episode.id]
+        env, [Rule(text=message, words=message)], origin="user", said=Said(user), episodes=[episode.id]
     )
-    with revising(space, user, drafts) as revision:
+    with revising(env, user, drafts) as revision:
         receipt = RuleReceipt("added", "", revision.learn(drafts[0]).lesson.id)
         given = replace(episode.feedback_given()[0], message=message, rules=(receipt,))
-        feedback.save(revision.connection, space.scope(user), given)
+        feedback.save(revision.connection, env.scope(user), given)
 
 
 def test_stored_junk_is_listed_retired_on_one_yes_and_brought_back_by_one_undo(hw, cli):

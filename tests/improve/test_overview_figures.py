@@ -11,7 +11,7 @@ from hardwon.improve.report.behind import Pointer, behind
 from hardwon.improve.report.overview import make_overview
 from hardwon.improve.report.periods import cut
 from hardwon.records.errors import NotFoundError
-from hardwon.store import surveys
+from hardwon.store.queries import surveys
 
 START = datetime(2025, 3, 3, tzinfo=UTC)
 
@@ -32,7 +32,7 @@ def record(agent, results, *, user=None, hours=0, since=0):
 
 
 def assert_agrees_with_the_report(agent, user=None):
-    found, report = make_overview(agent._space, user=user), agent.report(user=user, keep=False)
+    found, report = make_overview(agent._env, user=user), agent.report(user=user, keep=False)
     for curve in (found.success, found.satisfaction):
         assert curve.overall.figure == getattr(report.overall, curve.measure)
         periods = [(it.label, getattr(it.figures, curve.measure)) for it in report.periods]
@@ -51,22 +51,22 @@ def test_the_figures_follow_what_another_process_writes_changes_prunes_and_erase
         for success in (False, True):
             writer.episodes.get(unas[0], user="una").outcome(success=success, expected="x", share="answer")
             assert assert_agrees_with_the_report(agent) == 7
-        prune(writer._space, before=START + timedelta(hours=1), dry_run=False)
+        prune(writer._env, before=START + timedelta(hours=1), dry_run=False)
         assert assert_agrees_with_the_report(agent) == 6
         other.erase(user="una")
         assert assert_agrees_with_the_report(agent) == 2
     with pytest.raises(NotFoundError, match="erased"):
-        behind(agent._space, None, Pointer(figure="success", first=unas[0], last=unas[1]))
+        behind(agent._env, None, Pointer(figure="success", first=unas[0], last=unas[1]))
 
 
 @pytest.mark.only_on("sqlite")
 def test_a_second_view_reads_only_the_new_results(agent, monkeypatch):
     record(agent, [1, 0, 1])
-    make_overview(agent._space)
+    make_overview(agent._env)
     [new], read, since = record(agent, [1], since=3), [], surveys.results_since
     monkeypatch.setattr(surveys, "results_since", lambda *it: (read.append(row.id) or row for row in since(*it)))
 
-    assert make_overview(agent._space).success.overall.figure.count == 4
+    assert make_overview(agent._env).success.overall.figure.count == 4
     assert read == [new]
 
 
@@ -83,7 +83,7 @@ def test_a_second_view_reads_only_the_new_results(agent, monkeypatch):
 )
 def test_a_trend_is_called_only_when_chance_does_not_explain_it(agent, results, finding):
     record(agent, results)
-    trend = make_overview(agent._space).trend
+    trend = make_overview(agent._env).trend
     assert (trend and trend.finding) == finding
 
 
@@ -95,7 +95,7 @@ def test_a_change_is_marked_before_the_first_episode_that_could_feel_it_whatever
     record(agent, [1] * 10, hours=1, since=10)
     agent.workflows.save("returns", "1. Accept.")
 
-    marks = make_overview(agent._space).marks
+    marks = make_overview(agent._env).marks
 
     assert [(it.place, [one.lesson or one.change.subject for one in it.changes]) for it in marks] == [
         (1, ["Quote prices in euros."]),
@@ -108,10 +108,10 @@ def test_a_recent_figure_keeps_its_episodes_when_more_arrive(agent, monkeypatch)
     episodes = [agent.begin(f"Task {number}") for number in range(5)]
     for cost, episode in enumerate(episodes):
         episode.finish("Done", cost=cost)
-    found = make_overview(agent._space)
+    found = make_overview(agent._env)
     agent.begin("Later").finish("Done", cost=100)
 
-    listed = behind(agent._space, None, Pointer(figure="cost", through=found.recent.last))
+    listed = behind(agent._env, None, Pointer(figure="cost", through=found.recent.last))
 
     assert (found.recent.is_all, found.cost.overall.figure.value, listed.figure.value) == (False, 3, 3)
     assert [it.row.id for it in listed.episodes] == [it.id for it in episodes[:1:-1]]

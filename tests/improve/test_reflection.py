@@ -10,7 +10,7 @@ from hardwon.improve.reflection.steps import with_step
 from hardwon.lessons.revision import draft_lessons, revising
 from hardwon.records.identity import now
 from hardwon.records.lessons import Rule
-from hardwon.store import lessons
+from hardwon.store.tables import lessons
 from hardwon.testing import ScriptedModel
 from tests.improve.history import BROKEN, INVOICES, ITEMS, PARCELS, misroute_breakages, record
 
@@ -45,7 +45,7 @@ def advising(lesson, step=2, text="Send breakages to warranty, and the rest to s
 
 def evidence_of(agent, results=(), **changes):
     blank = Evidence(
-        _space=agent._space,
+        _env=agent._env,
         results=results,
         is_hidden=lambda task: False,
         rejected=(),
@@ -203,8 +203,8 @@ def test_nonsense_from_a_model_is_noted_and_a_dead_one_changes_nothing(agent_wit
 
 def in_force(agent, text, origin="inferred"):
     """Stored without being reconciled, as an import or an undo can leave a lesson."""
-    (draft,) = draft_lessons(agent._space, [Rule(text=text, words=text)], origin=origin, user=None)
-    with revising(agent._space, None) as revision:
+    (draft,) = draft_lessons(agent._env, [Rule(text=text, words=text)], origin=origin, user=None)
+    with revising(agent._env, None) as revision:
         lessons.insert(revision.connection, revision.scope, replace(draft.lesson, status="active"), None)
     return draft.lesson.id
 

@@ -88,14 +88,14 @@ def test_each_workflow_version_has_its_own_figures(agent):
 
 
 def test_capabilities_come_from_outcomes_and_judged_ones_are_marked(agent):
-    assert capability_scores(agent._space) == ()
+    assert capability_scores(agent._env) == ()
     for number in range(20):
         tags = {"capabilities": ["problem_solving", *["Code generation"] * (number % 2)], "skills": ["recursion"]}
         graded = {"graded_by": "tests" if number % 2 else "judge"}
         record(agent, f"Problem {number}", begin={"metadata": tags}, success=number >= 8, metadata=graded)
     record(agent, "Its grading failed", begin={"metadata": {"capabilities": ["error handling"], "skills": 7}})
 
-    scores = {it.name: it for it in capability_scores(agent._space)}
+    scores = {it.name: it for it in capability_scores(agent._env)}
 
     assert {name: (it.score.value, it.score.count, it.judged) for name, it in scores.items()} == {
         "problem solving": (0.6, 20, 10),
@@ -136,9 +136,9 @@ def test_a_users_report_shows_nobody_else_and_only_they_can_read_it_back(agent):
 
     assert (everyone.episodes, hers.episodes) == (37, 1)
     assert "cracked" not in repr(hers)
-    assert [it.id for it in kept_reports(agent._space, user="una")] == [hers.id]
+    assert [it.id for it in kept_reports(agent._env, user="una")] == [hers.id]
     with pytest.raises(NotFoundError):
-        kept_report(agent._space, everyone.id, user="una")
+        kept_report(agent._env, everyone.id, user="una")
 
 
 def test_a_kept_report_reads_back_the_same_until_a_user_is_erased(hw, agent, db):
@@ -151,7 +151,7 @@ def test_a_kept_report_reads_back_the_same_until_a_user_is_erased(hw, agent, db)
     report = agent.report()
     agent.report(user="una")
     assert agent.report(keep=False).id is None
-    assert kept_report(agent._space, report.id) == report
+    assert kept_report(agent._env, report.id) == report
     found = report.weak_areas
     assert all(SECRET in repr(part) for part in (found.themes[0].name, found.confusions, report.repeated))
     assert report.capabilities[-1].name == SECRET
@@ -159,10 +159,10 @@ def test_a_kept_report_reads_back_the_same_until_a_user_is_erased(hw, agent, db)
     hw.erase(user="una")
 
     assert SECRET.encode() not in stored_bytes(db)
-    after = kept_report(agent._space, report.id)
+    after = kept_report(agent._env, report.id)
     assert (after.overall, after.weak_areas.themes[0].name) == (report.overall, "(erased)")
     assert after.weak_areas.themes[0].contrasts == found.themes[0].contrasts
-    assert kept_reports(agent._space, user="una") == []
+    assert kept_reports(agent._env, user="una") == []
 
 
 def test_the_page_has_charts_and_tables_and_keeps_text_as_text(hw):

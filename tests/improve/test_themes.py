@@ -94,7 +94,7 @@ def test_only_the_latest_episodes_are_examined(db, monkeypatch):
         failures = misroute_breakages(agent)
         record(agent, "No result yet")
 
-        assert [it.id for it in observe(agent._space)] == failures[:-6:-1]
+        assert [it.id for it in observe(agent._env)] == failures[:-6:-1]
 
 
 @given(st.lists(st.tuples(st.sampled_from([*BROKEN[:4], "???", "游泳池", "a"]) | st.text(min_size=1), st.booleans())))

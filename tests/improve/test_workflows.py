@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hardwon import ConflictError, Hardwon, NotFoundError
-from hardwon.store.workflows import Tally
+from hardwon.store.tables.workflows import Tally
 from hardwon.workflows.rollbacks import is_worse
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from hardwon import Hardwon
 from hardwon.jobs.worker import Worker
-from hardwon.store.jobs import backlog
+from hardwon.store.tables.jobs import backlog
 from tests.waiting import until
 
 
@@ -31,7 +31,7 @@ def hire(db):
     with ExitStack() as hired:
 
         def hire(*, db=db, model=None, embedder=None, **given):
-            home = hired.enter_context(Hardwon(db, embedder=embedder, model=model)).agent()._space
+            home = hired.enter_context(Hardwon(db, embedder=embedder, model=model)).agent()._env
             before = workers_of(home)
             worker = Worker(home=home, **{"retry_after": 0, "dead_after": 2} | given)
             (thread := threading.Thread(target=worker.run)).start()
@@ -43,8 +43,8 @@ def hire(db):
         yield hire
 
 
-def workers_of(space):
-    with space.database.read() as connection:
+def workers_of(env):
+    with env.database.read() as connection:
         return backlog(connection).workers
 
 

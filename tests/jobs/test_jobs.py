@@ -10,8 +10,8 @@ from hardwon import ConflictError, Hardwon, ModelError, NotFoundError
 from hardwon.jobs import schedule
 from hardwon.jobs.schedule import Routine
 from hardwon.jobs.tasks import Means, perform
-from hardwon.store import jobs
 from hardwon.store.schema import REVISION
+from hardwon.store.tables import jobs
 from hardwon.testing import ScriptedModel
 from tests.embedders import WordEmbedder
 from tests.jobs.shop import stored
@@ -68,7 +68,7 @@ def test_queued_feedback_is_read_by_the_model_once_and_in_its_own_tenant(db, hw,
             hire(model=reader())
 
         done = ended(agent, first)
-        perform(agent._space, first.id, Means())
+        perform(agent._env, first.id, Means())
 
         (lesson,) = agent.lessons.list(user="una")
         assert (again.id, done.status, done.made) == (first.id, "done", (lesson.id,))
@@ -121,7 +121,7 @@ def test_feedback_that_is_read_late_does_not_undo_what_the_user_said_since(agent
     job = agent.jobs.feedback(episode.id, "Never use bullet points.", user="una", rating="down")
     episode.feedback("Always use bullet points.", rating="up")
 
-    perform(agent._space, job.id, Means())
+    perform(agent._env, job.id, Means())
 
     assert rules(agent) == ["Always use bullet points."]
     assert episode.feedback_given()[0].reason == "The user has since said otherwise."
@@ -148,15 +148,15 @@ def test_a_job_that_always_fails_is_parked_blocks_no_other_and_can_be_retried(hw
 
 @on_postgresql
 def test_a_job_that_kills_every_worker_is_parked(agent):
-    def deadly(space, stopping):
+    def deadly(env, stopping):
         raise KeyboardInterrupt
 
-    job = Routine(agent._space, "improvement", "shop", timedelta(days=1)).due()
+    job = Routine(agent._env, "improvement", "shop", timedelta(days=1)).due()
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):
-            perform(agent._space, job.id, Means({"shop": deadly}, retries=True))
+            perform(agent._env, job.id, Means({"shop": deadly}, retries=True))
 
-    parked = perform(agent._space, job.id, Means({"shop": deadly}, retries=True))
+    parked = perform(agent._env, job.id, Means({"shop": deadly}, retries=True))
     assert (parked.status, "its worker died" in parked.error) == ("parked", True)
 
 
@@ -176,8 +176,8 @@ def test_an_erasure_or_a_cancellation_before_a_job_runs_leaves_it_nothing_to_do(
 @on_sqlite
 def test_an_erasure_clears_errors_that_may_quote_the_user(hw, agent):
     replied(agent)
-    with agent._space.database.write() as connection:
-        jobs.add(connection, agent._space.scope(), "reflection", error="It choked on gooseberry.")
+    with agent._env.database.write() as connection:
+        jobs.add(connection, agent._env.scope(), "reflection", error="It choked on gooseberry.")
 
     hw.erase(user="una")
 
@@ -187,22 +187,22 @@ def test_an_erasure_clears_errors_that_may_quote_the_user(hw, agent):
 
 @on_sqlite
 def test_a_job_that_fails_after_an_erasure_keeps_no_error_from_before_it(hw, agent):
-    def choke(space, stopping):
+    def choke(env, stopping):
         hw.erase(user="una")
         raise ModelError("It choked on gooseberry.")
 
     replied(agent)
-    job = Routine(agent._space, "improvement", "shop", timedelta(days=1)).due()
+    job = Routine(agent._env, "improvement", "shop", timedelta(days=1)).due()
 
-    assert "has since been erased" in perform(agent._space, job.id, Means({"shop": choke})).error
+    assert "has since been erased" in perform(agent._env, job.id, Means({"shop": choke})).error
     assert "gooseberry" not in str(stored(hw))
 
 
 @on_postgresql
 def test_feedback_that_waits_in_a_backup_is_read_once_it_is_restored(hw, agent, hire, new_postgresql, tmp_path):
     waiting, running = (agent.jobs.feedback(replied(agent, user).id, HINT, user=user) for user in ("una", "ivo"))
-    with agent._space.database.write() as connection:
-        jobs.amend(connection, agent._space.scope(), running.id, status="running")
+    with agent._env.database.write() as connection:
+        jobs.amend(connection, agent._env.scope(), running.id, status="running")
     hw.backup(tmp_path / "backup.db")
     with Hardwon(tmp_path / "backup.db", embedder=None) as backup:
         backup.move(url := new_postgresql())
@@ -217,15 +217,15 @@ def test_feedback_that_waits_in_a_backup_is_read_once_it_is_restored(hw, agent, 
 
 @on_postgresql
 def test_forgetting_old_jobs_waits_for_no_write_and_so_cannot_deadlock_with_an_erasure(db, agent, monkeypatch):
-    space = agent._space
-    with space.database.write() as connection:
-        held, free = (jobs.add(connection, space.scope(), "reembedding", "words") for _ in range(2))
+    env = agent._env
+    with env.database.write() as connection:
+        held, free = (jobs.add(connection, env.scope(), "reembedding", "words") for _ in range(2))
         for job in (held, free):
-            jobs.amend(connection, space.scope(), job.id, status="done")
+            jobs.amend(connection, env.scope(), job.id, status="done")
     monkeypatch.setattr(schedule, "_KEPT_FOR", timedelta(0))
 
-    with Hardwon(db, embedder=None, timeout=1) as other, space.database.write() as connection:
-        jobs.delete(connection, space.scope(), held.id)
+    with Hardwon(db, embedder=None, timeout=1) as other, env.database.write() as connection:
+        jobs.delete(connection, env.scope(), held.id)
         schedule.forget_old_work(other._database)
 
     assert list(agent.jobs.list()) == []
@@ -234,8 +234,8 @@ def test_forgetting_old_jobs_waits_for_no_write_and_so_cannot_deadlock_with_an_e
 @on_postgresql
 def test_a_job_is_queued_only_if_its_transaction_commits(hw, agent):
     def add_and_fail():
-        with agent._space.database.write() as connection:
-            jobs.add(connection, agent._space.scope(), "reflection")
+        with agent._env.database.write() as connection:
+            jobs.add(connection, agent._env.scope(), "reflection")
             raise ConflictError
 
     with pytest.raises(ConflictError):
@@ -260,16 +260,16 @@ def test_reembedding_waits_for_a_worker_with_that_embedder(db, hire):
 
 
 def test_old_jobs_are_forgotten_but_for_the_parked_and_what_a_schedule_goes_by(agent, monkeypatch):
-    space = agent._space
-    with space.database.write() as connection:
-        added = [jobs.add(connection, space.scope(), "reflection") for _ in range(3)]
+    env = agent._env
+    with env.database.write() as connection:
+        added = [jobs.add(connection, env.scope(), "reflection") for _ in range(3)]
         for job, status in zip(added, ("parked", "done", "done"), strict=True):
-            jobs.amend(connection, space.scope(), job.id, status=status)
+            jobs.amend(connection, env.scope(), job.id, status=status)
 
-    schedule.forget_old_work(space.database)
+    schedule.forget_old_work(env.database)
     assert len(list(agent.jobs.list())) == 3
     monkeypatch.setattr(schedule, "_KEPT_FOR", timedelta(0))
-    schedule.forget_old_work(space.database)
+    schedule.forget_old_work(env.database)
     assert [job.id for job in agent.jobs.list()] == [added[0].id, added[2].id]
 
 

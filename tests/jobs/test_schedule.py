@@ -52,7 +52,7 @@ def test_a_scheduled_improvement_that_is_stopped_is_resumed_and_pays_once(agent,
     assert (job.status, job.attempts) == ("waiting", 0)
 
     start(solve, improving=DAILY)
-    if agent._space.database.is_postgresql:
+    if agent._env.database.is_postgresql:
         start(solve, improving=DAILY)
 
     done = agent.jobs.get(job.id, wait=60)

@@ -11,9 +11,10 @@ import pytest
 from sqlalchemy import select
 
 from hardwon import ConflictError, Hardwon, InputError, StoreError
-from hardwon.store import answers, copying, integrity
+from hardwon.store.engine.unprepared import Unprepared
+from hardwon.store.queries import copying, integrity
 from hardwon.store.schema import metadata
-from hardwon.store.unprepared import Unprepared
+from hardwon.store.tables import answers
 from tests.compatibility import stored
 from tests.embedders import WordEmbedder
 

@@ -10,11 +10,12 @@ import psycopg
 import pytest
 
 from hardwon import Hardwon
-from hardwon.api import doctor as checks
+from hardwon.admin import doctor as checks
 from hardwon.memories.large import upkeep
 from hardwon.records.errors import SandboxError
 from hardwon.records.identity import Scope, now
-from hardwon.store import integrity, jobs, queue
+from hardwon.store.queries import integrity
+from hardwon.store.tables import jobs, queue
 from tests.compatibility import stored
 from tests.operations.test_copies import content, files
 from tests.providers import KEY, ProviderServer, Status

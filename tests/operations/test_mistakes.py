@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from hardwon.store import copying
-from hardwon.store.database import Database
+from hardwon.store.engine.database import Database
+from hardwon.store.queries import copying
 from tests.store.test_postgresql import refusal, run_sql, signed_in_as
 
 on_sqlite = pytest.mark.only_on("sqlite")

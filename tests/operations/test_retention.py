@@ -11,7 +11,8 @@ from hardwon.apps.desk import Desk, Handovers, ledger
 from hardwon.records.identity import now
 from hardwon.records.operations import Pruned
 from hardwon.runtime import Approvals, Runtime
-from hardwon.store import integrity, retention, sessions
+from hardwon.store.queries import integrity, retention
+from hardwon.store.tables import sessions
 from hardwon.testing import ScriptedModel
 from tests.compatibility import stored
 from tests.embedders import WordEmbedder
@@ -98,13 +99,13 @@ def test_a_session_forgets_pruned_exchanges_and_ends_with_its_last(hw, agent):
     runtime.send("What time is it?", user="una")
     facts = runtime.session(user="una").facts
 
-    pruning.prune(agent._space, before=between, dry_run=False)
+    pruning.prune(agent._env, before=between, dry_run=False)
 
     assert [it.reply for it in runtime.session(user="una").history] == ["Three."]
     assert runtime.session(user="una").facts == facts
     assert [word for word in ("ivo", "owner speaks") if word in exported(hw).lower()] == []
-    with agent._space.database.write() as connection:
-        assert sessions.take_step(connection, agent._space.scope("ivo"), "default", 1)
+    with agent._env.database.write() as connection:
+        assert sessions.take_step(connection, agent._env.scope("ivo"), "default", 1)
 
 
 def test_a_running_process_forgets_what_another_pruned(hw, agent, db):

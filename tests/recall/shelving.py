@@ -21,14 +21,14 @@ def shelve_from(monkeypatch, size):
 
 
 def catch_up(memories):
-    return large.catch_up(memories._space)
+    return large.catch_up(memories._env)
 
 
 def in_process(memories, query, **arguments):
     """With a cache of its own, so that the two ways do not evict each other."""
-    cache = _caches.setdefault(memories._space.cache, IndexCache(1 << 30))
+    cache = _caches.setdefault(memories._env.cache, IndexCache(1 << 30))
     with patch.object(search, "ready_shelves", return_value={}):
-        return type(memories)(replace(memories._space, cache=cache)).search(query, **arguments)
+        return type(memories)(replace(memories._env, cache=cache)).search(query, **arguments)
 
 
 def assert_agree(memories, query, **arguments):
@@ -40,7 +40,7 @@ def assert_agree(memories, query, **arguments):
 
 def held(memories):
     """How many memories the process holds."""
-    return sum(len(entry.index) for key, entry in memories._space.cache._entries.items() if key[2] == "memories")
+    return sum(len(entry.index) for key, entry in memories._env.cache._entries.items() if key[2] == "memories")
 
 
 def shelf_tables(db):

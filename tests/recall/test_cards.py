@@ -60,7 +60,7 @@ _agents = count()
 @given(st.lists(st.tuples(steps, st.integers(0, 99)), min_size=4, max_size=10), texts)
 def test_after_any_history_a_search_gives_what_an_index_built_from_the_rows_gives(hw, history, query):
     agent = hw.agent(f"a{next(_agents)}")
-    memories, encoder = agent.memories, agent._space.encoder
+    memories, encoder = agent.memories, agent._env.encoder
     for (step, values), pick in history:
         stored = list(memories.list(all_users=True))
         one = stored[pick % len(stored)] if stored else None
@@ -147,7 +147,7 @@ def test_a_card_is_not_saved_for_a_user_who_was_erased_while_it_was_made(db, hw,
     agent.memories.add("Parks on level 3")
     with Hardwon(db, embedder=None) as other:
         other.agent("support").memories.add("quillfrost", user="una")
-        agent._space.encoder.embedder.before = lambda texts: "quillfrost" in texts and other.erase(user="una")
+        agent._env.encoder.embedder.before = lambda texts: "quillfrost" in texts and other.erase(user="una")
         afresh(hw, user="una")
 
     assert [card.text for card in cards_of(hw)] == ["Parks on level 3"]
@@ -156,18 +156,18 @@ def test_a_card_is_not_saved_for_a_user_who_was_erased_while_it_was_made(db, hw,
 @pytest.mark.only_on("sqlite")
 def test_loading_one_user_keeps_no_other_waiting(hw, agent):
     loading, done = threading.Event(), threading.Event()
-    space, state = agent._space, agent._space.state(None)
-    family = (space.tenant, space.agent, "memories")
-    other = next(u for u in "abcdefgh" if space.cache.user_lock(family, u) is not space.cache.user_lock(family, "una"))
+    env, state = agent._env, agent._env.state(None)
+    family = (env.tenant, env.agent, "memories")
+    other = next(u for u in "abcdefgh" if env.cache.user_lock(family, u) is not env.cache.user_lock(family, "una"))
     waited = []
 
-    def catch_up(index, space, scope, *_):
+    def catch_up(index, env, scope, *_):
         if scope.user == "una":
             loading.set()
             waited.append(done.wait(5))
 
     def use(user):
-        with indexes.current(space, indexes.Kind("memories", lambda _: Index(), catch_up), user, state):
+        with indexes.current(env, indexes.Kind("memories", lambda _: Index(), catch_up), user, state):
             pass
 
     (slow := threading.Thread(target=use, args=["una"])).start()

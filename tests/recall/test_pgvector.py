@@ -158,7 +158,7 @@ def test_no_filter_shortens_a_result_while_another_server_writes(db, monkeypatch
 
 def test_a_server_holds_only_the_small_scopes(stocked):
     memories = stocked[0]
-    memories._space.cache.clear()
+    memories._env.cache.clear()
 
     assert len(memories.search("kora", user="una")) == len(memories.search("kora", user="ivo")) == 10
     assert held(memories) == 20
@@ -170,9 +170,9 @@ def test_a_limit_beyond_any_graph_search_is_filled(stocked, by_meaning):
 
 
 def test_a_vendors_ranking_is_filled_with_what_shares_no_word(stocked):
-    space, any_of = stocked[1]._space, [Filter(where={"n": 7}), Filter(tags=["x", "y"], min_importance=0.6)]
+    env, any_of = stocked[1]._env, [Filter(where={"n": 7}), Filter(tags=["x", "y"], min_importance=0.6)]
 
-    ranked = search.rank(space, space.scope("una"), "unheard", any_of, limit=5, own_only=True)
+    ranked = search.rank(env, env.scope("una"), "unheard", any_of, limit=5, own_only=True)
 
     own = [it for it in stocked[1].list(user="una") if it.user and any(keep.accepts(it) for keep in any_of)]
     assert ranked == [(it, 0) for it in sorted(own, key=lambda it: (it.importance, it.at, it.id), reverse=True)[:5]]
@@ -232,9 +232,9 @@ words_only = behaviour.words_only
 
 @pytest.mark.parametrize(("test", "parameters"), list(_behaviour_tests()))
 def test_memories_behave_the_same_on_a_shelf(db, monkeypatch, request, test, parameters):
-    def caught_up(space, *arguments, ready=search.ready_shelves):
-        large.catch_up(space)
-        used.extend(shelves := ready(space, *arguments))
+    def caught_up(env, *arguments, ready=search.ready_shelves):
+        large.catch_up(env)
+        used.extend(shelves := ready(env, *arguments))
         return shelves
 
     used = []

@@ -13,7 +13,7 @@ from hardwon.memories import large
 from hardwon.memories.large import upkeep
 from hardwon.records.errors import StoreError
 from hardwon.search.shortlist import Sieve
-from hardwon.store.nearest import reading, shelves
+from hardwon.store.queries.nearest import reading, shelves
 from tests.embedders import WordEmbedder
 from tests.recall.shelving import assert_agree, catch_up, held, shelf_tables, shelve_from
 from tests.recall.test_pgvector import notes

@@ -22,7 +22,7 @@ def talk(*texts):
 def run(agent, tmp_path):
     def replay_lines(*lines, **options):
         (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, lines)))
-        return replay(agent._space, tmp_path / "log.jsonl", ReplayOptions(**options))
+        return replay(agent._env, tmp_path / "log.jsonl", ReplayOptions(**options))
 
     return replay_lines
 

@@ -16,7 +16,7 @@ def follows_the_suggestion(request):
 
 def run(db, model, file, **options):
     with Hardwon(db, model=model) as hw:
-        return replay(hw.agent()._space, file, ReplayOptions(**{"model_rows": 100, **options}))
+        return replay(hw.agent()._env, file, ReplayOptions(**{"model_rows": 100, **options}))
 
 
 def test_the_arms_differ_only_by_the_briefing(db, table):

@@ -11,7 +11,7 @@ from hardwon.replay.scores import Guess
 
 
 def run(agent, file, progress=None, **options):
-    return replay(agent._space, file, ReplayOptions(**options), progress=progress)
+    return replay(agent._env, file, ReplayOptions(**options), progress=progress)
 
 
 def tasks_of(agent):

@@ -10,7 +10,7 @@ import uvicorn
 
 from hardwon import Hardwon
 from hardwon.server.app import create_app
-from hardwon.server.surfaces import Settings
+from hardwon.server.http.surfaces import Settings
 
 
 class Running:

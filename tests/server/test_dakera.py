@@ -13,7 +13,7 @@ from dakera import (
 from dakera.exceptions import AuthorizationError, DakeraError, NotFoundError, ValidationError
 
 from hardwon import Hardwon
-from hardwon.server.dakera import sessions
+from hardwon.server.vendors.dakera import sessions
 from tests.server.serving import serving
 from tests.server.vendors import dakera, rows_of  # noqa: F401
 

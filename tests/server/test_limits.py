@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from hardwon import Agent, Hardwon
-from hardwon.server import limits
+from hardwon.server.http import limits
 from tests.server.serving import serving
 from tests.traces import stored_bytes
 

@@ -10,9 +10,9 @@ import pytest
 from hardwon import Hardwon, StoreError
 from hardwon.api.episodes import Episode
 from hardwon.runtime import Context, Runtime, Tool, ToolCall
-from hardwon.server import idempotency
-from hardwon.store import answers, memories
-from hardwon.store.database import Database
+from hardwon.server.http import idempotency
+from hardwon.store.engine.database import Database
+from hardwon.store.tables import answers, memories
 from tests import postgres
 from tests.server.serving import serving
 from tests.server.upstreams import scripted_upstream

@@ -14,8 +14,8 @@ from pydantic_ai.models.function import FunctionModel
 from hardwon import Hardwon, HardwonError
 from hardwon.api.agent import Agent
 from hardwon.server.app import create_app
+from hardwon.server.http.surfaces import Settings
 from hardwon.server.proxy.replies import Reply
-from hardwon.server.surfaces import Settings
 from tests.server.serving import serving
 from tests.server.upstreams import (
     BREAK_OFF,

@@ -9,8 +9,8 @@ import graphql
 from fastapi.routing import iter_route_contexts
 from pydantic import TypeAdapter
 
-from hardwon.server.browsers import is_open
-from hardwon.server.gate import PUBLIC
+from hardwon.server.http.browsers import is_open
+from hardwon.server.http.gate import PUBLIC
 
 MCP = {"Accept": "application/json, text/event-stream"}
 _AGENT = ("agent", "agent_id")

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from hardwon import Hardwon, HardwonError, NotFoundError, StoreError
-from hardwon.store.database import Database
+from hardwon.store.engine.database import Database
 from hardwon.store.schema import VERSION_TABLE
 from tests.embedders import WordEmbedder
 from tests.store.workers import NOTES, search_while_others_write, write_memories

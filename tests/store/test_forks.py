@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from hardwon import Hardwon, StoreError
-from hardwon.store import forks
+from hardwon.store.engine import forks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*:DeprecationWarning")
 FORK = multiprocessing.get_context("fork")

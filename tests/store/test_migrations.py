@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import inspect, text
 
 from hardwon import Hardwon, StoreError
-from hardwon.store import versions
-from hardwon.store.database import Database
+from hardwon.store.engine import versions
+from hardwon.store.engine.database import Database
 from hardwon.store.schema import REVISION
 from tests.compatibility.stored import tables_of_format
 from tests.jobs.shop import stored

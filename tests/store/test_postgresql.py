@@ -12,8 +12,8 @@ import pytest
 
 from hardwon import Hardwon, InputError, StoreError
 from hardwon.records.errors import MissingExtraError
-from hardwon.store import postgresql
-from hardwon.store.database import Database
+from hardwon.store.engine import postgresql
+from hardwon.store.engine.database import Database
 
 pytestmark = pytest.mark.only_on("postgresql")
 PASSWORD = "hunter2quill"

@@ -22,7 +22,7 @@ def hw(db, monkeypatch):
     """A few episodes make several pages, and a scope whose forecasts are kept."""
     monkeypatch.setattr("hardwon.suggestion.precedents._LARGE", 3)
     monkeypatch.setattr(scope, "_WORTH_SAVING", 1)
-    monkeypatch.setattr("hardwon.store.judged._PAGE", 2)
+    monkeypatch.setattr("hardwon.store.queries.judged._PAGE", 2)
     with Hardwon(db, embedder=WordEmbedder()) as hardwon:
         yield hardwon
 
@@ -95,11 +95,11 @@ def test_erasing_a_user_removes_the_forecasts_made_from_their_episodes(hw):
 
 def test_a_suggestion_read_before_an_erasure_is_not_stored_after_it(hw):
     teach(agent := hw.agent("support"), user="una", share="answer")
-    opening = loop.prepare(agent._space, Request("card lost", "bo"))
+    opening = loop.prepare(agent._env, Request("card lost", "bo"))
     assert opening.episode.suggestion == "card"
 
     hw.erase(user="una")
-    loop.record_all(agent._space, [opening])
+    loop.record_all(agent._env, [opening])
 
     assert agent.episodes.get(opening.episode.id, user="bo").briefing.suggestion is None
 

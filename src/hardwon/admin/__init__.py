@@ -1,1 +1,1 @@
-"""Upkeep of a database: retention and re-embedding."""
+"""Upkeep of a database: copies, imports, retention, re-embedding and the doctor."""

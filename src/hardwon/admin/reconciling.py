@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from hardwon import forgetting
+from hardwon.agent_env import AgentEnv
 from hardwon.lessons import precedence
 from hardwon.lessons.relating import compare, relate
 from hardwon.lessons.revision import held_lessons, revising
@@ -11,20 +12,19 @@ from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson
 from hardwon.records.memories import Memory
 from hardwon.records.messages import said_later
-from hardwon.space import Space
-from hardwon.store import transfer
-from hardwon.store.agents import AgentState
+from hardwon.store.queries import transfer
+from hardwon.store.tables.agents import AgentState
 
 _REASON = "An import brought together two that disagree, and this one was said earlier."
 
 
-def reconcile(space: Space, before: AgentState) -> None:
-    with space.database.read() as connection:
-        arrived = transfer.arrivals(connection, space.scope(), before)
+def reconcile(env: AgentEnv, before: AgentState) -> None:
+    with env.database.read() as connection:
+        arrived = transfer.arrivals(connection, env.scope(), before)
     for user, ids in _by_user(arrived).items():
-        outdated = forgetting.Forgotten(_outdated_lessons(space, user, ids), _outdated_facts(space, user, ids))
+        outdated = forgetting.Forgotten(_outdated_lessons(env, user, ids), _outdated_facts(env, user, ids))
         if outdated.lessons or outdated.facts:
-            with revising(space, user) as revision:
+            with revising(env, user) as revision:
                 forgetting.take_back(revision, outdated, None, _REASON, by="operator")
 
 
@@ -35,8 +35,8 @@ def _by_user(owners: Mapping[str, str | None]) -> dict[str | None, set[str]]:
     return found
 
 
-def _outdated_lessons(space: Space, user: str | None, arrived: set[str]) -> list[Lesson]:
-    own = [it for it in held_lessons(space, user, None).values() if it[0].user == user and not it[0].unconfirmed]
+def _outdated_lessons(env: AgentEnv, user: str | None, arrived: set[str]) -> list[Lesson]:
+    own = [it for it in held_lessons(env, user, None).values() if it[0].user == user and not it[0].unconfirmed]
     here = [entry for entry in own if entry[0].id not in arrived]
     outdated = []
     for new, vector in (entry for entry in own if entry[0].id in arrived):
@@ -46,8 +46,8 @@ def _outdated_lessons(space: Space, user: str | None, arrived: set[str]) -> list
     return outdated
 
 
-def _outdated_facts(space: Space, user: str | None, arrived: set[str]) -> list[Memory]:
-    own = facts.held(space, user, space.state(None), at=now())
+def _outdated_facts(env: AgentEnv, user: str | None, arrived: set[str]) -> list[Memory]:
+    own = facts.held(env, user, env.state(None), at=now())
     here = [entry for entry in own if entry[0].id not in arrived]
     return [
         old if said_later(facts.said_at(new), facts.said_at(old)) else new

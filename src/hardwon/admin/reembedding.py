@@ -2,23 +2,24 @@
 
 from collections.abc import Callable
 
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Encoder
 from hardwon.embedding.packing import label, pack
-from hardwon.space import Space
-from hardwon.store import agents, vectors
+from hardwon.store.queries import vectors
+from hardwon.store.tables import agents
 
 
-def reembed(space: Space, encoder: Encoder, advance: Callable[[int, int], None]) -> int:
+def reembed(env: AgentEnv, encoder: Encoder, advance: Callable[[int, int], None]) -> int:
     """Return how many records were embedded. `advance` is told how many are done, and of how many."""
-    scope = space.scope()
+    scope = env.scope()
     embedder = label(encoder, encoder.encode(["What is this embedder's size?"]))
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         state = agents.state(connection, scope)
         if state.embedder != embedder:
             agents.amend(connection, scope, embedder=embedder, former_embedder=state.former_embedder or state.embedder)
     done = 0
     while True:
-        with space.database.write() as connection:
+        with env.database.write() as connection:
             if not (remaining := vectors.count_stale(connection, scope, embedder)):
                 agents.amend(connection, scope, former_embedder=None)
                 agents.tick(connection, scope, "epoch")
@@ -26,15 +27,15 @@ def reembed(space: Space, encoder: Encoder, advance: Callable[[int, int], None])
         total = done + remaining
         for source in vectors.SOURCES:
             after = None
-            while texts := _next_stale(space, source, embedder, after):
+            while texts := _next_stale(env, source, embedder, after):
                 encode = encoder.encode_passages if source == "memories" else encoder.encode
                 packed = [pack(encoder, found) for found in encode(list(texts.values()))]
-                with space.database.write() as connection:
+                with env.database.write() as connection:
                     vectors.replace(connection, scope, source, list(zip(texts, texts.values(), packed, strict=True)))
                 done, after = done + len(texts), max(texts)
                 advance(done, total)
 
 
-def _next_stale(space: Space, source: str, embedder: str, after: str | None) -> dict[str, str]:
-    with space.database.read() as connection:
-        return vectors.next_stale(connection, space.scope(), source, embedder, after)
+def _next_stale(env: AgentEnv, source: str, embedder: str, after: str | None) -> dict[str, str]:
+    with env.database.read() as connection:
+        return vectors.next_stale(connection, env.scope(), source, embedder, after)

@@ -8,47 +8,48 @@ from typing import Any, get_args
 
 from sqlalchemy import Connection, Row
 
+from hardwon.agent_env import AgentEnv
 from hardwon.memories import storing as memories
 from hardwon.records.operations import Pruned
-from hardwon.space import Space
-from hardwon.store import agents, messages, retention, turns
-from hardwon.store.agents import Source
+from hardwon.store.queries import retention
+from hardwon.store.tables import agents, messages, turns
+from hardwon.store.tables.agents import Source
 
 
-def prune(space: Space, *, before: datetime | None, dry_run: bool) -> Pruned:
+def prune(env: AgentEnv, *, before: datetime | None, dry_run: bool) -> Pruned:
     """Each batch is whole in itself, so this is safe to stop and to repeat. With no `before`, every episode stays."""
-    with space.database.read() as connection:
-        pruned = Pruned(removals=retention.count_removals(connection, space.scope()))
-    pruned += _prune_memories(space, dry_run)
+    with env.database.read() as connection:
+        pruned = Pruned(removals=retention.count_removals(connection, env.scope()))
+    pruned += _prune_memories(env, dry_run)
     if before is not None:
-        pruned += _prune_episodes(space, before, dry_run)
+        pruned += _prune_episodes(env, before, dry_run)
     if before is not None and not dry_run:
-        with space.database.write() as connection:
-            messages.delete_read(connection, space.scope(), before)
-            turns.forget_before(connection, space.scope(), before)
+        with env.database.write() as connection:
+            messages.delete_read(connection, env.scope(), before)
+            turns.forget_before(connection, env.scope(), before)
     if not dry_run and (pruned.episodes or pruned.memories or pruned.removals):
-        _prune_removals(space)
+        _prune_removals(env)
     return pruned
 
 
-def _prune_memories(space: Space, dry_run: bool) -> Pruned:
-    scope, count = space.scope(all_users=True), 0
-    for ids in _batches(space, lambda connection, after: retention.expired_memories(connection, scope, after)):
+def _prune_memories(env: AgentEnv, dry_run: bool) -> Pruned:
+    scope, count = env.scope(all_users=True), 0
+    for ids in _batches(env, lambda connection, after: retention.expired_memories(connection, scope, after)):
         if dry_run:
             count += len(ids)
             continue
-        with _short_write(space) as connection:
-            count += memories.delete_in(connection, space, scope, retention.still_expired(connection, scope, ids))
+        with _short_write(env) as connection:
+            count += memories.delete_in(connection, env, scope, retention.still_expired(connection, scope, ids))
     return Pruned(memories=count)
 
 
-def _prune_episodes(space: Space, before: datetime, dry_run: bool) -> Pruned:
-    scope, pruned, revision = space.scope(), Pruned(), 0
+def _prune_episodes(env: AgentEnv, before: datetime, dry_run: bool) -> Pruned:
+    scope, pruned, revision = env.scope(), Pruned(), 0
     needs = retention.Needs(scope)
-    with space.database.read() as connection:
+    with env.database.read() as connection:
         needs.catch_up(connection)
-    for ids in _batches(space, lambda connection, after: retention.old_episodes(connection, scope, before, after)):
-        with space.database.snapshot() if dry_run else _short_write(space) as connection:
+    for ids in _batches(env, lambda connection, after: retention.old_episodes(connection, scope, before, after)):
+        with env.database.snapshot() if dry_run else _short_write(env) as connection:
             needed = needs.among(connection, ids)
             free = [id for id in ids if id not in needed]
             pruned += Pruned(len(free), retention.count_feedback(connection, scope, free), kept=len(needed))
@@ -57,23 +58,23 @@ def _prune_episodes(space: Space, before: datetime, dry_run: bool) -> Pruned:
     return pruned
 
 
-def _prune_removals(space: Space) -> None:
-    scope = space.scope()
-    with space.database.write() as connection:
+def _prune_removals(env: AgentEnv) -> None:
+    scope = env.scope()
+    with env.database.write() as connection:
         agents.tick(connection, scope, "epoch")
         state = agents.state(connection, scope)
     for source in get_args(Source):
         more = True
         while more:
-            with _short_write(space) as connection:
+            with _short_write(env) as connection:
                 more = retention.delete_removals(connection, scope, source, getattr(state, source)) > 0
 
 
-def _batches(space: Space, find: Callable[[Connection, Row[Any] | None], Sequence[Row[Any]]]) -> Iterator[list[str]]:
+def _batches(env: AgentEnv, find: Callable[[Connection, Row[Any] | None], Sequence[Row[Any]]]) -> Iterator[list[str]]:
     """The search for each batch, which can be long, holds no lock."""
     after = None
     while True:
-        with space.database.read() as connection:
+        with env.database.read() as connection:
             found = find(connection, after)
         if not found:
             return
@@ -82,9 +83,9 @@ def _batches(space: Space, find: Callable[[Connection, Row[Any] | None], Sequenc
 
 
 @contextmanager
-def _short_write(space: Space) -> Iterator[Connection]:
+def _short_write(env: AgentEnv) -> Iterator[Connection]:
     """Then rests as long as it worked: SQLite's other writers only poll for the lock, and would seldom find it free."""
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         started = time.monotonic()
         yield connection
     time.sleep(time.monotonic() - started)

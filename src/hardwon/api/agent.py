@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from hardwon import loop, observing
+from hardwon.agent_env import AgentEnv
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.improving import Improving
 from hardwon.api.jobs import Jobs
@@ -21,22 +22,21 @@ from hardwon.records.briefing import Briefing
 from hardwon.records.lessons import Change, Check, Learned
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.records.replays import ChatReplay, TableReplay
-from hardwon.space import Space
-from hardwon.store import changes
+from hardwon.store.tables import changes
 
 
 class Agent(Improving):
     """A named space of memories, episodes, lessons and workflows. Agents share nothing."""
 
-    def __init__(self, space: Space) -> None:
-        self._space = space
-        self.name = space.agent
-        self.memories = Memories(space)
-        self.episodes = Episodes(space)
-        self.lessons = Lessons(space)
-        self.workflows = Workflows(space)
-        self.trials = Trials(space)
-        self.jobs = Jobs(space)
+    def __init__(self, env: AgentEnv) -> None:
+        self._env = env
+        self.name = env.agent
+        self.memories = Memories(env)
+        self.episodes = Episodes(env)
+        self.lessons = Lessons(env)
+        self.workflows = Workflows(env)
+        self.trials = Trials(env)
+        self.jobs = Jobs(env)
 
     def begin(
         self,
@@ -60,9 +60,9 @@ class Agent(Improving):
             max_tokens: The briefing's budget.
         """
         request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens, session)
-        opening = loop.prepare(self._space, request, ref=ref, at=at)
-        loop.record_all(self._space, [opening])
-        return Episode(self._space, self._space.scope(user), opening.episode, opening.briefing, opening.vector)
+        opening = loop.prepare(self._env, request, ref=ref, at=at)
+        loop.record_all(self._env, [opening])
+        return Episode(self._env, self._env.scope(user), opening.episode, opening.briefing, opening.vector)
 
     def brief(
         self,
@@ -77,7 +77,7 @@ class Agent(Improving):
     ) -> Briefing:
         """Preview a briefing. Nothing is recorded, and no lesson is withheld."""
         request = Request(task, user, context, inputs.metadata(metadata), workflow, max_tokens, session)
-        return compose(request, gather(self._space, request, self._space.embed(request.task)))[0]
+        return compose(request, gather(self._env, request, self._env.embed(request.task)))[0]
 
     def observe(
         self,
@@ -95,7 +95,7 @@ class Agent(Improving):
             at: When it was said. What was said later wins, and words about time count from then.
             key: An id for it. A second call with the same one changes nothing, and gives the first one's result.
         """
-        return observing.observe(self._space, message, observing.said_by(user, session, at), key)
+        return observing.observe(self._env, message, observing.said_by(user, session, at), key)
 
     def teach(
         self,
@@ -110,7 +110,7 @@ class Agent(Improving):
     ) -> Learned:
         """Add an operator's rule, which users cannot override. What is not given is read from its words."""
         terms = teaching.Terms(domain, standing, context, until, checks)
-        return with_warning(self._space, teaching.teach(self._space, text, user=user, terms=terms))
+        return with_warning(self._env, teaching.teach(self._env, text, user=user, terms=terms))
 
     def replay(
         self,
@@ -143,16 +143,16 @@ class Agent(Improving):
             limit=limit,
             model_rows=model_rows,
         )
-        return replay(self._space, file, options, progress=progress)
+        return replay(self._env, file, options, progress=progress)
 
     def undo(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
         """Take a change back. That is itself a change, and can be undone."""
-        return teaching.undo(self._space, self._space.scope(user), id, by="operator", reason=reason)
+        return teaching.undo(self._env, self._env.scope(user), id, by="operator", reason=reason)
 
     def changes(self, *, user: str | None = None, all_users: bool = False) -> list[Change]:
         """The log of changes to lessons and workflows, oldest first."""
-        with self._space.database.read() as connection:
-            return changes.history(connection, self._space.scope(user, all_users=all_users))
+        with self._env.database.read() as connection:
+            return changes.history(connection, self._env.scope(user, all_users=all_users))
 
     def __repr__(self) -> str:
         return f"<Agent {self.name!r}>"

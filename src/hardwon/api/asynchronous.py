@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hardwon.api.agent import Agent
 from hardwon.api.awaiting import Twin, awaitable, converted, listing
+from hardwon.api.episode_handle import EpisodeFields
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.hardwon import Hardwon
 from hardwon.api.jobs import Jobs
@@ -14,7 +15,6 @@ from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
 from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
-from hardwon.client.episode_handle import EpisodeFields
 from hardwon.drafts import advance
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Drafted

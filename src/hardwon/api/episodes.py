@@ -4,8 +4,9 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, Literal
 
 from hardwon import drafts, loop
+from hardwon.agent_env import AgentEnv
+from hardwon.api.episode_handle import EpisodeHandle
 from hardwon.briefing import explain
-from hardwon.client.episode_handle import EpisodeHandle
 from hardwon.embedding.embedder import Vectors
 from hardwon.feedback.given import given
 from hardwon.records import inputs
@@ -13,9 +14,8 @@ from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import EpisodeRecord, Feedback, Share, Step
 from hardwon.records.identity import Scope, is_unknown, now
 from hardwon.records.lessons import Learned, Violation
-from hardwon.space import Space
-from hardwon.store import episodes
-from hardwon.store import feedback as stored_feedback
+from hardwon.store.tables import episodes
+from hardwon.store.tables import feedback as stored_feedback
 
 
 class Episode(EpisodeHandle):
@@ -23,14 +23,14 @@ class Episode(EpisodeHandle):
 
     def __init__(
         self,
-        space: Space,
+        env: AgentEnv,
         scope: Scope,
         record: EpisodeRecord,
         briefing: Briefing | None = None,
         vector: Vectors | None = None,
     ) -> None:
-        self._space = space
-        self._scope = space.scope(record.user) if scope.user is None and is_unknown(record.user) else scope
+        self._env = env
+        self._scope = env.scope(record.user) if scope.user is None and is_unknown(record.user) else scope
         self._record = record
         self._briefing = briefing
         self._vector = vector
@@ -39,12 +39,12 @@ class Episode(EpisodeHandle):
     def briefing(self) -> Briefing:
         """For an episode read back later it is put together again, without what has been deleted since."""
         if self._briefing is None:
-            self._briefing = explain.briefing_again(self._space, self._scope, self._record)
+            self._briefing = explain.briefing_again(self._env, self._scope, self._record)
         return self._briefing
 
     def check(self, draft: str) -> list[Violation]:
         """What a draft breaks; empty when it obeys."""
-        return drafts.violations(drafts.checked_lessons(self._space, self._record, self._vector), draft)
+        return drafts.violations(drafts.checked_lessons(self._env, self._record, self._vector), draft)
 
     def step(
         self,
@@ -113,42 +113,42 @@ class Episode(EpisodeHandle):
         A second call with the same `key` changes nothing and gives the first one's result. Pass `is_correction`
         for text from a box that asks for one: it needs less evidence to be a rule, and is never praise.
         """
-        learned = loop.feedback(self._space, self._scope, self.id, given(message, rating, edited, key, is_correction))
+        learned = loop.feedback(self._env, self._scope, self.id, given(message, rating, edited, key, is_correction))
         self._reload()
         return learned
 
     def feedback_given(self) -> list[Feedback]:
         """Oldest first, including any that a model failed to read."""
-        with self._space.database.read() as connection:
+        with self._env.database.read() as connection:
             return stored_feedback.of_episode(connection, self._scope, self.id)
 
     def why(self) -> Explanation:
         """What was served, withheld and left out, and where each came from."""
         self._reload()
-        return explain.explain(self._space, self._scope, self._record)
+        return explain.explain(self._env, self._scope, self._record)
 
     def _redraft(self, tries: int) -> Generator[str, str, Drafted]:
-        lessons = drafts.checked_lessons(self._space, self._record, self._vector)
+        lessons = drafts.checked_lessons(self._env, self._record, self._vector)
         drafted = yield from drafts.redraft(lessons, self.briefing.text, tries)
         self.finish(drafted.reply)
         return drafted
 
     def _amend(self, change: Callable[[EpisodeRecord], EpisodeRecord]) -> None:
-        self._record = loop.amend(self._space, self._scope, self.id, change)
+        self._record = loop.amend(self._env, self._scope, self.id, change)
 
     def _reload(self) -> None:
-        with self._space.database.read() as connection:
+        with self._env.database.read() as connection:
             self._record = episodes.get(connection, self._scope, self.id)
 
 
 class Episodes:
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    def __init__(self, env: AgentEnv) -> None:
+        self._env = env
 
     def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Episode:
-        scope = self._space.scope(user, all_users=all_users)
-        with self._space.database.read() as connection:
-            return Episode(self._space, scope, episodes.get(connection, scope, inputs.name(id, "id")))
+        scope = self._env.scope(user, all_users=all_users)
+        with self._env.database.read() as connection:
+            return Episode(self._env, scope, episodes.get(connection, scope, inputs.name(id, "id")))
 
     def list(
         self,
@@ -161,9 +161,9 @@ class Episodes:
         after: str | None = None,
     ) -> Iterator[Episode]:
         """All that match, in the order they began. `after` resumes past the one with that id."""
-        scope = self._space.scope(user, all_users=all_users)
+        scope = self._env.scope(user, all_users=all_users)
         ref, session = inputs.optional_name(ref, "ref"), inputs.optional_name(session, "session")
-        records = self._space.paged(
+        records = self._env.paged(
             lambda connection, after: episodes.page(
                 connection,
                 scope,
@@ -175,4 +175,4 @@ class Episodes:
             ),
             inputs.optional_name(after, "after"),
         )
-        return (Episode(self._space, scope, record) for record in records)
+        return (Episode(self._env, scope, record) for record in records)

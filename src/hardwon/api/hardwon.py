@@ -8,15 +8,15 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self, TextIO, cast
 
-from hardwon.admin import retention
+from hardwon.admin import copies, retention
+from hardwon.admin.mem0 import import_mem0
+from hardwon.admin.models import encoder_of, model_of
 from hardwon.admin.reconciling import reconcile
 from hardwon.admin.reembedding import reembed
-from hardwon.api import copies
+from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.api.keys import Keys
-from hardwon.api.mem0 import import_mem0
-from hardwon.embedding.embedder import DEFAULT_EMBEDDER, Embedder, Encoder
-from hardwon.embedding.onnx import OnnxEmbedder
+from hardwon.embedding.embedder import Embedder
 from hardwon.files.mem0 import is_mem0_export
 from hardwon.files.output import replacing
 from hardwon.files.streams import stream_jsonl
@@ -26,9 +26,9 @@ from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.identity import now
 from hardwon.records.operations import Pruned
 from hardwon.search.cache import IndexCache
-from hardwon.space import Space
-from hardwon.store import agents, erasure, transfer
-from hardwon.store.database import Database
+from hardwon.store.engine.database import Database
+from hardwon.store.queries import erasure, transfer
+from hardwon.store.tables import agents
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -55,7 +55,7 @@ class Hardwon:
     def __new__(cls, db: object = None, **options: Any) -> Self:
         if not (isinstance(db, str) and db.lower().startswith(("http://", "https://"))):
             return super().__new__(cls)
-        from hardwon.client.handles import open_server
+        from hardwon.api.remote.handles import open_server
 
         return cast(Self, open_server(db, **options))
 
@@ -74,14 +74,14 @@ class Hardwon:
         if api_key is not None:
             raise InputError("api_key is for a server: give its http:// or https:// URL in place of the file.")
         self.tenant = inputs.name(tenant, "tenant")
-        self._model = _model(model, base_url)
-        self._encoder = _encoder(embedder)
+        self._model = model_of(model, base_url)
+        self._encoder = encoder_of(embedder)
         self._cache = IndexCache(inputs.count(cache_megabytes, "cache_megabytes") * 2**20)
         self._database = Database(db, timeout=inputs.number(timeout, "timeout", high=86_400)).within(self.tenant)
 
     def agent(self, name: str = "default") -> Agent:
         """A named space of memories, episodes, lessons and workflows. It exists from its first write."""
-        return Agent(self._space(inputs.name(name, "The agent's name")))
+        return Agent(self._env(inputs.name(name, "The agent's name")))
 
     @property
     def keys(self) -> Keys:
@@ -123,16 +123,16 @@ class Hardwon:
         """
         agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
         if is_mem0_export(path := inputs.path(file, "file")):
-            return import_mem0(path, self._space, agent=agent, user=user)
+            return import_mem0(path, self._env, agent=agent, user=user)
         if agent is not None or user is not None:
             raise InputError("An export names its own agents and users. To import only some, export only those.")
         with self._database.write() as connection:
             names = agents.names(connection, self.tenant)
-            before = {name: agents.state(connection, self._space(name).scope()) for name in names}
+            before = {name: agents.state(connection, self._env(name).scope()) for name in names}
             counts = transfer.import_lines(connection, self.tenant, stream_jsonl(path), path.name)
         for name, state in before.items():
             # By words alone, since the file may come from another embedder. Such indexes must not stay in the cache.
-            reconcile(replace(self._space(name), encoder=None, cache=IndexCache(0)), state)
+            reconcile(replace(self._env(name), encoder=None, cache=IndexCache(0)), state)
         return counts
 
     def backup(self, to: str | os.PathLike[str]) -> dict[str, int]:
@@ -146,15 +146,15 @@ class Hardwon:
     def prune(self, *, days: float | None = None, agent: str | None = None, dry_run: bool = True) -> Pruned:
         """Count or, with `dry_run=False`, delete expired memories and the episodes that are over `days` old."""
         before = None if days is None else now() - timedelta(days=inputs.number(days, "days", high=_MOST_DAYS))
-        dry_run, spaces = inputs.flag(dry_run, "dry_run"), map(self._space, self._named(agent))
-        return sum((retention.prune(space, before=before, dry_run=dry_run) for space in spaces), Pruned())
+        dry_run, envs = inputs.flag(dry_run, "dry_run"), map(self._env, self._named(agent))
+        return sum((retention.prune(env, before=before, dry_run=dry_run) for env in envs), Pruned())
 
     def reembed(self, *, progress: Callable[[int, int], None] | None = None) -> int:
         """Give every record a vector from the embedder in use, and return how many needed one. Resumable."""
         if self._encoder is None:
             raise InputError("Re-embedding needs an embedder.")
         advance = progress or (lambda done, total: None)
-        return sum(reembed(self._space(name), self._encoder, advance) for name in self.agents())
+        return sum(reembed(self._env(name), self._encoder, advance) for name in self.agents())
 
     def close(self) -> None:
         self._database.close()
@@ -179,27 +179,6 @@ class Hardwon:
         other.tenant, other._database = tenant, self._database.within(tenant)
         return other
 
-    def _space(self, agent: str) -> Space:
+    def _env(self, agent: str) -> AgentEnv:
         database = self._database.within(self.tenant, agent)
-        return Space(database, self.tenant, agent, self._encoder, self._model, self._cache)
-
-
-def _model(model: "str | Model | LanguageModel | None", base_url: str | None) -> LanguageModel | None:
-    if model is not None and not isinstance(model, LanguageModel):
-        return LanguageModel(model, base_url=base_url)
-    if base_url is not None:
-        raise InputError("base_url needs a model's name: the one that the server should use.")
-    return model
-
-
-def _encoder(embedder: object) -> Encoder | None:
-    if embedder == "default":
-        embedder = os.environ.get("HARDWON_EMBEDDER") or DEFAULT_EMBEDDER
-    if embedder is None or embedder == "none":
-        return None
-    if isinstance(embedder, str | os.PathLike):
-        return Encoder(OnnxEmbedder(embedder))
-    if not isinstance(embedder, Embedder):
-        raise InputError("An embedder needs a `name` and a method `embed(texts)` that returns a vector for each text.")
-    inputs.name(embedder.name, "The embedder's name")
-    return Encoder(embedder)
+        return AgentEnv(database, self.tenant, agent, self._encoder, self._model, self._cache)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import Cases, load_cases
 from hardwon.evals.evaluation import evaluate
 from hardwon.evals.running import Harness
@@ -21,7 +22,6 @@ from hardwon.records.reports import Report
 from hardwon.records.themes import Reflection
 from hardwon.records.trials import Cycle, Improvement, Verdict
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
 
 
 class Improving:
@@ -32,7 +32,7 @@ class Improving:
     that many at once, in threads, and `max_tokens` is the briefing's budget. The agent's model judges any rubric.
     """
 
-    _space: Space
+    _env: AgentEnv
 
     def evaluate(
         self,
@@ -46,8 +46,8 @@ class Improving:
         progress: Callable[[int, int], None] | None = None,
     ) -> Evaluation:
         """Score the agent as it is, writing nothing. `progress` is told the runs done and the runs in all."""
-        harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
-        return evaluate(self._space, cases, harness, progress)
+        harness = Harness(solve, score, self._env.model, tries, concurrency, max_tokens)
+        return evaluate(self._env, cases, harness, progress)
 
     def trial(
         self,
@@ -75,8 +75,8 @@ class Improving:
             workers: The name under which `hardwon worker` serves this same `solve`. On PostgreSQL the runs are then
                 split among those workers. What none of them takes is run here.
         """
-        harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
-        gate = gate_for(self._space, harness, Budget(max_runs, max_cost), Terms(approval), workers)
+        harness = Harness(solve, score, self._env.model, tries, concurrency, max_tokens)
+        gate = gate_for(self._env, harness, Budget(max_runs, max_cost), Terms(approval), workers)
         return gate.trial(candidate, load_cases(cases, scored=score is not None))
 
     def improve(
@@ -101,8 +101,8 @@ class Improving:
         The other arguments are those of `trial`. The budget covers all the cycles, and the same call resumes.
         """
         inputs.count(cycles, "cycles", low=1)
-        harness = Harness(solve, score, self._space.model, tries, concurrency, max_tokens)
-        gate = gate_for(self._space, harness, Budget(max_runs, max_cost), Terms(approval), workers)
+        harness = Harness(solve, score, self._env.model, tries, concurrency, max_tokens)
+        gate = gate_for(self._env, harness, Budget(max_runs, max_cost), Terms(approval), workers)
         return Series(gate, load_cases(cases, scored=score is not None), proposer_of(proposer)).run(cycles, on_cycle)
 
     def reflect(self, *, tidy: bool = True) -> Reflection:
@@ -112,13 +112,13 @@ class Improving:
         """
         from hardwon.improve.reflection import reflect
 
-        return reflect(self._space, tidy=tidy)
+        return reflect(self._env, tidy=tidy)
 
     def report(self, *, user: str | None = None, keep: bool = True) -> Report:
         """How the agent is doing, for all users or for one. A kept report is read by the next reflection."""
         from hardwon.improve.report import make_report
 
-        return make_report(self._space, user=user, keep=keep)
+        return make_report(self._env, user=user, keep=keep)
 
 
 def proposer_of(proposer: Proposer | str) -> Proposer:

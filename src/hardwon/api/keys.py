@@ -9,8 +9,8 @@ from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.keys import Key, Role
-from hardwon.store import keys
-from hardwon.store.database import Database
+from hardwon.store.engine.database import Database
+from hardwon.store.tables import keys
 
 
 class Keys:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing.crowding import with_warning
 from hardwon.lessons import holdouts, rereading, teaching
 from hardwon.lessons.regressions import regression_cases
@@ -15,18 +16,17 @@ from hardwon.records.effects import Effect
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now, unknown_user
 from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, Status
-from hardwon.space import Space
-from hardwon.store import changes, lessons
+from hardwon.store.tables import changes, lessons
 
 
 class Lessons:
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    def __init__(self, env: AgentEnv) -> None:
+        self._env = env
 
     def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Lesson:
         """Whatever its status."""
-        with self._space.database.read() as connection:
-            return lessons.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+        with self._env.database.read() as connection:
+            return lessons.get(connection, self._env.scope(user, all_users=all_users), inputs.name(id, "id"))
 
     def propose(
         self,
@@ -44,7 +44,7 @@ class Lessons:
         status: Status = "pending" if inputs.flag(pending, "pending") else "probation"
         terms = Terms(domain, standing, context)
         return teaching.propose(
-            self._space, text, user=user, terms=terms, status=status, reason=reason, episodes=episodes
+            self._env, text, user=user, terms=terms, status=status, reason=reason, episodes=episodes
         )
 
     def edit(
@@ -63,20 +63,20 @@ class Lessons:
         terms = Terms(domain, standing, context, until, checks)
         if text is None and terms == Terms():
             raise InputError("Nothing to edit: give a text, domain, standing, context, until or checks.")
-        return with_warning(self._space, teaching.edit(self._space, self._space.scope(user), id, text, terms))
+        return with_warning(self._env, teaching.edit(self._env, self._env.scope(user), id, text, terms))
 
     def approve(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
         """Put a pending lesson in force, or keep one that was flagged for review."""
-        return teaching.approve(self._space, self._space.scope(user), id, by="operator", reason=reason)
+        return teaching.approve(self._env, self._env.scope(user), id, by="operator", reason=reason)
 
     def confirm(self, id: str, *, user: str | None = None) -> Change:
         """Make a lesson last that holds only for its session, or that waits because it had none."""
-        by: Origin = "operator" if self._space.trusted else "user"
-        return teaching.confirm(self._space, self._space.scope(user), id, by=by)
+        by: Origin = "operator" if self._env.trusted else "user"
+        return teaching.confirm(self._env, self._env.scope(user), id, by=by)
 
     def doubted(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Lesson]:
         """Read again the messages behind the lessons of an earlier reader, and give those that would not last today."""
-        return rereading.doubted(self._space, self._space.scope(user, all_users=all_users))
+        return rereading.doubted(self._env, self._env.scope(user, all_users=all_users))
 
     def retire_many(
         self, ids: Sequence[str], *, user: str | None = None, all_users: bool = False, reason: str = ""
@@ -84,27 +84,27 @@ class Lessons:
         """As one change, which one `undo` takes back."""
         if not (named := inputs.names(ids, "ids", limit=1_000_000)):
             raise InputError("ids names no lesson.")
-        scope, reason = self._space.scope(user, all_users=all_users), inputs.text(reason, "reason", allow_empty=True)
-        return rereading.retire_all(self._space, scope, named, reason=reason)
+        scope, reason = self._env.scope(user, all_users=all_users), inputs.text(reason, "reason", allow_empty=True)
+        return rereading.retire_all(self._env, scope, named, reason=reason)
 
     def retire(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
-        return teaching.retire(self._space, self._space.scope(user), id, by="operator", reason=reason)
+        return teaching.retire(self._env, self._env.scope(user), id, by="operator", reason=reason)
 
     def history(self, id: str, *, user: str | None = None, all_users: bool = False) -> builtins.list[Change]:
         """The changes that touched a lesson, oldest first."""
         self.get(id, user=user, all_users=all_users)
-        with self._space.database.read() as connection:
-            return changes.history(connection, self._space.scope(user, all_users=all_users), id)
+        with self._env.database.read() as connection:
+            return changes.history(connection, self._env.scope(user, all_users=all_users), id)
 
     def effect(self, id: str, *, user: str | None = None, all_users: bool = False) -> Effect:
         """How episodes went with a lesson and, while it was on probation, without it."""
         self.get(id, user=user, all_users=all_users)
-        with self._space.database.snapshot() as connection:
-            return holdouts.effect(connection, self._space.scope(), id)
+        with self._env.database.snapshot() as connection:
+            return holdouts.effect(connection, self._env.scope(), id)
 
     def cases(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Case]:
         """A protected regression case for each checked correction in force."""
-        return regression_cases(self._space, self._space.scope(user, all_users=all_users))
+        return regression_cases(self._env, self._env.scope(user, all_users=all_users))
 
     def list(
         self,
@@ -120,10 +120,10 @@ class Lessons:
             raise InputError(f"status must be one of {', '.join(get_args(Status))} or all, not {status!r:.60}.")
         statuses = IN_FORCE if status is None else get_args(Status) if status == "all" else (status,)
         moment, session = now(), inputs.optional_name(session, "session")
-        with self._space.database.read() as connection:
-            found = lessons.with_status(connection, self._space.scope(user, all_users=all_users), statuses)
+        with self._env.database.read() as connection:
+            found = lessons.with_status(connection, self._env.scope(user, all_users=all_users), statuses)
             if session and user is None and not all_users:
-                theirs = lessons.with_status(connection, self._space.scope(unknown_user(session)), statuses)
+                theirs = lessons.with_status(connection, self._env.scope(unknown_user(session)), statuses)
                 found = [*(it for it in theirs if it.user), *found]
         holding = [
             it

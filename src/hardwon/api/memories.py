@@ -6,6 +6,7 @@ from datetime import datetime
 from inspect import signature
 from typing import Any
 
+from hardwon.agent_env import AgentEnv
 from hardwon.memories import search
 from hardwon.memories import storing as memories
 from hardwon.records import inputs
@@ -13,7 +14,6 @@ from hardwon.records.errors import InputError
 from hardwon.records.memories import Hit, Memory
 from hardwon.search.filters import Filter
 from hardwon.search.where import parse
-from hardwon.space import Space
 
 _FIELDS = tuple(signature(memories.new_memory).parameters)
 
@@ -21,8 +21,8 @@ _FIELDS = tuple(signature(memories.new_memory).parameters)
 class Memories:
     """A call with a user reaches that user's memories and the agent-wide ones; with none, only the agent-wide."""
 
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    def __init__(self, env: AgentEnv) -> None:
+        self._env = env
 
     def add(
         self,
@@ -50,14 +50,14 @@ class Memories:
             at=at,
             expires_at=expires_at,
         )
-        return memories.add(self._space, [memory], given=[_given(memory, {"importance": importance, "at": at})])[0]
+        return memories.add(self._env, [memory], given=[_given(memory, {"importance": importance, "at": at})])[0]
 
     def add_many(self, items: Iterable[Mapping[str, Any]]) -> builtins.list[Memory]:
         """Each item holds the arguments of `add`. All are stored or none; the results are in order."""
         if isinstance(items, str | Mapping) or not isinstance(items, Iterable):
             raise InputError('add_many takes a list of dicts, such as [{"text": "..."}].')
         pairs = [(_from_item(item, index), item) for index, item in enumerate(items)]
-        return memories.add(self._space, [memory for memory, _ in pairs], given=[_given(*pair) for pair in pairs])
+        return memories.add(self._env, [memory for memory, _ in pairs], given=[_given(*pair) for pair in pairs])
 
     def search(
         self,
@@ -76,10 +76,10 @@ class Memories:
         """By meaning and words, best first. Filters apply before the limit."""
         keep = Filter(where=where, tags=tags, session=session, since=since, until=until, min_importance=min_importance)
         limit, min_score = inputs.count(limit, "limit"), inputs.number(min_score, "min_score", high=1)
-        return search.search(self._space, self._space.scope(user), query, keep, limit=limit, min_score=min_score)
+        return search.search(self._env, self._env.scope(user), query, keep, limit=limit, min_score=min_score)
 
     def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Memory:
-        return memories.get(self._space, self._space.scope(user, all_users=all_users), id)
+        return memories.get(self._env, self._env.scope(user, all_users=all_users), id)
 
     def update(
         self,
@@ -103,12 +103,12 @@ class Memories:
             "expires_at": expires_at,
         }
         changed = {name: value for name, value in given.items() if value is not None}
-        return memories.update(self._space, self._space.scope(user), id, changed)
+        return memories.update(self._env, self._env.scope(user), id, changed)
 
     def delete(self, id: str, *, user: str | None = None) -> None:
-        scope = self._space.scope(user)
-        scope.require_own(memories.get(self._space, scope, id).user, f"The memory {id}")
-        memories.delete(self._space, scope, [id])
+        scope = self._env.scope(user)
+        scope.require_own(memories.get(self._env, scope, id).user, f"The memory {id}")
+        memories.delete(self._env, scope, [id])
 
     def delete_all(
         self,
@@ -122,7 +122,7 @@ class Memories:
         if user is None and parse(where) == parse(None) and session is None and not tags:
             raise InputError("delete_all needs a user or a filter, so that it cannot empty an agent by accident.")
         keep = Filter(where=where, tags=tags, session=session)
-        return memories.delete_matching(self._space, self._space.scope(user), keep)
+        return memories.delete_matching(self._env, self._env.scope(user), keep)
 
     def list(
         self,
@@ -139,8 +139,8 @@ class Memories:
     ) -> Iterator[Memory]:
         """All that match, in the order they were added. `after` resumes past the one with that id."""
         keep = Filter(where=where, tags=tags, session=session, since=since, until=until, min_importance=min_importance)
-        scope = self._space.scope(user, all_users=all_users)
-        return memories.listed(self._space, scope, keep, after=inputs.optional_name(after, "after"))
+        scope = self._env.scope(user, all_users=all_users)
+        return memories.listed(self._env, scope, keep, after=inputs.optional_name(after, "after"))
 
 
 def _given(memory: Memory, arguments: Mapping[str, Any]) -> list[str]:

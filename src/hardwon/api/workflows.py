@@ -4,32 +4,32 @@ import builtins
 from collections.abc import Sequence
 from difflib import unified_diff
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.versions import version_results
 from hardwon.records import inputs
 from hardwon.records.effects import VersionResults
 from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import Change
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import workflows
+from hardwon.store.tables import workflows
 from hardwon.workflows.rollbacks import roll_back
 from hardwon.workflows.versions import approve, find_version, reject, write_version
 
 
 class Workflows:
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    def __init__(self, env: AgentEnv) -> None:
+        self._env = env
 
     def save(self, name: str, text: str, *, reason: str = "", parent: int | None = None) -> Workflow:
         """Make a new version live. With `parent`, only if that version is still the live one."""
-        return write_version(self._space, name, text, status="live", origin="operator", reason=reason, parent=parent)
+        return write_version(self._env, name, text, status="live", origin="operator", reason=reason, parent=parent)
 
     def propose(
         self, name: str, text: str, *, reason: str = "", episodes: Sequence[str] = (), pending: bool = False
     ) -> Workflow:
         """Add a version as a candidate for a trial or, if `pending`, to wait for an operator: `improve` skips it."""
         return write_version(
-            self._space,
+            self._env,
             name,
             text,
             status="pending" if inputs.flag(pending, "pending") else "candidate",
@@ -44,8 +44,8 @@ class Workflows:
 
     def versions(self, name: str) -> builtins.list[Workflow]:
         """Oldest first."""
-        with self._space.database.read() as connection:
-            found = workflows.versions(connection, self._space.scope(), inputs.name(name, "name"))
+        with self._env.database.read() as connection:
+            found = workflows.versions(connection, self._env.scope(), inputs.name(name, "name"))
         if not found:
             raise NotFoundError(f"There is no workflow named {name!r}.")
         return found
@@ -61,19 +61,19 @@ class Workflows:
 
     def results(self, name: str) -> builtins.list[VersionResults]:
         """Success and satisfaction in the live episodes of each version, oldest first."""
-        return version_results(self._space, self.versions(name))
+        return version_results(self._env, self.versions(name))
 
     def approve(self, name: str, *, version: int, reason: str = "") -> Change:
         """Make a pending or candidate version live, if its parent still is; or keep one that is under review."""
-        return approve(self._space, self.get(name, version=version), reason)
+        return approve(self._env, self.get(name, version=version), reason)
 
     def reject(self, name: str, *, version: int, reason: str = "") -> Change:
         """Turn down a pending or candidate version."""
-        return reject(self._space, self.get(name, version=version), reason)
+        return reject(self._env, self.get(name, version=version), reason)
 
     def rollback(self, name: str, *, to: int | None = None, reason: str = "") -> Change:
         """Put an earlier version back: by default, the live one's parent."""
-        return roll_back(self._space, self.get(name), to=to, reason=reason)
+        return roll_back(self._env, self.get(name), to=to, reason=reason)
 
     def pending(self) -> builtins.list[Workflow]:
         """The versions that wait for an operator: pending, or live and under review."""
@@ -84,5 +84,5 @@ class Workflows:
         return [it for it in self._all() if it.status == "live"]
 
     def _all(self) -> builtins.list[Workflow]:
-        with self._space.database.read() as connection:
-            return workflows.versions(connection, self._space.scope())
+        with self._env.database.read() as connection:
+            return workflows.versions(connection, self._env.scope())

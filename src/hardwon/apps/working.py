@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 
+from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.api.improving import proposer_of
@@ -20,7 +21,6 @@ from hardwon.jobs.tasks import StoppedError, Stopping
 from hardwon.jobs.worker import Worker
 from hardwon.records.cases import Case
 from hardwon.records.errors import HardwonError
-from hardwon.space import Space
 
 _log = logging.getLogger("hardwon.jobs")
 _HOUR = 3_600
@@ -50,19 +50,19 @@ class Schedule:
 
 
 def worker_for(hardwon: Hardwon, apps: Mapping[str, App], schedule: Schedule) -> Worker:
-    home = hardwon.agent(schedule.agent or "default")._space
+    home = hardwon.agent(schedule.agent or "default")._env
     # With a misspelt model or embedder, or no key, it would take the jobs of every tenant and fail them.
     if home.model:
         home.model.resolve()
     home.embed("ready")
-    spaces = {name: hardwon.agent(schedule.agent or app.agent_name)._space for name, app in apps.items()}
+    envs = {name: hardwon.agent(schedule.agent or app.agent_name)._env for name, app in apps.items()}
     routines, improvers = [], {}
     if improving := schedule.improving:
-        routines += [Routine(spaces[name], "improvement", name, improving.every) for name in apps]
+        routines += [Routine(envs[name], "improvement", name, improving.every) for name in apps]
         improvers = {name: partial(_improve, name, app, improving) for name, app in apps.items()}
     if every := schedule.reflect_every:
-        by_agent = {space.agent: space for space in spaces.values() or [home]}
-        routines += [Routine(space, "reflection", None, every) for space in by_agent.values()]
+        by_agent = {env.agent: env for env in envs.values() or [home]}
+        routines += [Routine(env, "reflection", None, every) for env in by_agent.values()]
     chores = [Chore("forget old jobs", _HOUR, partial(forget_old_work, home.database))]
     if home.database.is_postgresql and home.encoder:
         chores.append(Chore("catch up the indexes", _CATCH_UP_SECONDS, partial(catch_up_indexes, home)))
@@ -79,11 +79,11 @@ def _prune(hardwon: Hardwon, schedule: Schedule) -> None:
         _log.info("Deleted old episodes: %d, and expired memories: %d.", pruned.episodes, pruned.memories)
 
 
-def _improve(name: str, app: App, plan: Improving, space: Space, stopping: Stopping) -> list[str]:
-    app.seed(agent := Agent(space))
-    harness = Harness(app.solve, judge=space.model, tries=plan.tries, max_tokens=app.briefing_tokens)
+def _improve(name: str, app: App, plan: Improving, env: AgentEnv, stopping: Stopping) -> list[str]:
+    app.seed(agent := Agent(env))
+    harness = Harness(app.solve, judge=env.model, tries=plan.tries, max_tokens=app.briefing_tokens)
     budget = Budget(plan.max_runs, plan.max_cost, stopping)
-    gate = gate_for(space, harness, budget, Terms(plan.approval), name, helping=True)
+    gate = gate_for(env, harness, budget, Terms(plan.approval), name, helping=True)
     result = Series(gate, app.served(agent, plan.cases[name]), proposer_of(app.proposer or "reflection")).run(1)
     if result.ending == "unfinished" and stopping():
         raise StoppedError

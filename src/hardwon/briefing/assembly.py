@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing import wording
 from hardwon.briefing.budget import Budget
 from hardwon.embedding.embedder import Vectors
@@ -25,8 +26,7 @@ from hardwon.records.secrets import mask_json
 from hardwon.records.workflows import Workflow
 from hardwon.search import ranking
 from hardwon.search.filters import Filter
-from hardwon.space import Space
-from hardwon.store.agents import AgentState
+from hardwon.store.tables.agents import AgentState
 from hardwon.suggestion import precedents
 from hardwon.workflows.versions import recall_workflow
 
@@ -69,15 +69,15 @@ class Material:
     overflow: Sequence[Lesson] = ()
 
 
-def gather(space: Space, request: Request, vector: Vectors | None, state: AgentState | None = None) -> Material:
+def gather(env: AgentEnv, request: Request, vector: Vectors | None, state: AgentState | None = None) -> Material:
     """As of `state`, or of now."""
-    state = state or space.state(vector)
-    lessons, passed_over, overflow = applicable_lessons(space, request, vector, state)
-    suggestion, examples = precedents.recall(space, request.task, request.user, vector, state)
+    state = state or env.state(vector)
+    lessons, passed_over, overflow = applicable_lessons(env, request, vector, state)
+    suggestion, examples = precedents.recall(env, request.task, request.user, vector, state)
     memories: Sequence[Memory] = ()
     if state.memories:
         found = search.best(
-            space,
+            env,
             request.user,
             request.task,
             vector,
@@ -86,18 +86,18 @@ def gather(space: Space, request: Request, vector: Vectors | None, state: AgentS
             limit=_MEMORIES,
             min_score=ranking.RELEVANT,
         )
-        memories = [*facts.relevant(space, request.user, request.task, vector, state), *found]
-    workflow = recall_workflow(space, request.task, vector, request.workflow, state)
+        memories = [*facts.relevant(env, request.user, request.task, vector, state), *found]
+    workflow = recall_workflow(env, request.task, vector, request.workflow, state)
     return Material(lessons, workflow, suggestion, examples, memories, passed_over, overflow)
 
 
 def applicable_lessons(
-    space: Space, request: Request, vector: Vectors | None, state: AgentState
+    env: AgentEnv, request: Request, vector: Vectors | None, state: AgentState
 ) -> tuple[list[Lesson], list[Omission], list[Lesson]]:
     """Those to follow, those that a higher lesson overrules, and those that are relevant but too many."""
     if not state.lessons:
         return [], [], []
-    with indexes.current(space, LESSONS, request.user, state) as found:
+    with indexes.current(env, LESSONS, request.user, state) as found:
         own = found[-1]
         of_session = own.unconfirmed.get(request.session) if request.session else None
         tables = [index.lasting for index in found] + ([of_session] if of_session else [])

@@ -3,23 +3,23 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing import wording
 from hardwon.briefing.budget import Budget
 from hardwon.records.identity import now
 from hardwon.records.lessons import Learned, Lesson
 from hardwon.records.limits import BRIEFING_TOKENS
-from hardwon.space import Space
-from hardwon.store import lessons
+from hardwon.store.tables import lessons
 
 WARNING = f" A briefing of {BRIEFING_TOKENS} tokens leaves out "
 ADVICE = "Retire or shorten some, teach some as not standing, or give the briefing more max_tokens."
 _MOST_NAMED = 3
 
 
-def crowded_out(space: Space, user: str | None) -> tuple[Lesson, ...]:
+def crowded_out(env: AgentEnv, user: str | None) -> tuple[Lesson, ...]:
     """Those that miss the default budget in some context: for this user or, with none, for anyone."""
-    with space.database.read() as connection:
-        found = lessons.standing_of_operators(connection, space.scope(user, all_users=user is None))
+    with env.database.read() as connection:
+        found = lessons.standing_of_operators(connection, env.scope(user, all_users=user is None))
     owned: dict[str | None, list[Lesson]] = defaultdict(list)
     for rule in (it for it in found if it.until is None or it.until > now()):
         owned[rule.user].append(rule)
@@ -35,9 +35,9 @@ def crowded_out(space: Space, user: str | None) -> tuple[Lesson, ...]:
     return tuple(sorted(dropped.values(), key=lambda it: it.id))
 
 
-def with_warning(space: Space, learned: Learned) -> Learned:
+def with_warning(env: AgentEnv, learned: Learned) -> Learned:
     """The result of teaching, saying which rules are now left out."""
-    if not (learned.lesson and learned.lesson.standing and (dropped := crowded_out(space, learned.lesson.user))):
+    if not (learned.lesson and learned.lesson.standing and (dropped := crowded_out(env, learned.lesson.user))):
         return learned
     named = ", ".join(f'"{it.text}" ({it.id})' for it in dropped[:_MOST_NAMED])
     more = f" and {len(dropped) - _MOST_NAMED:,} more" if len(dropped) > _MOST_NAMED else ""

@@ -6,21 +6,21 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing.assembly import Material, Request, compose
 from hardwon.records.briefing import Briefing, Example, Explanation, Suggestion
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.identity import Scope
-from hardwon.space import Space
-from hardwon.store import episodes, lessons, memories, workflows
+from hardwon.store.tables import episodes, lessons, memories, workflows
 from hardwon.suggestion.examples import example_of
 
 
-def explain(space: Space, scope: Scope, episode: EpisodeRecord) -> Explanation:
+def explain(env: AgentEnv, scope: Scope, episode: EpisodeRecord) -> Explanation:
     """Whatever has since been deleted, erased or made private is missing from it."""
     served = episode.served
-    with space.database.snapshot() as connection:
+    with env.database.snapshot() as connection:
         versions = workflows.versions(connection, scope, episode.workflow) if episode.workflow else []
-        precedents = _examples(connection, space, episode, served.precedents)
+        precedents = _examples(connection, env, episode, served.precedents)
         return Explanation(
             episode=episode.id,
             task=episode.task,
@@ -29,7 +29,7 @@ def explain(space: Space, scope: Scope, episode: EpisodeRecord) -> Explanation:
             withheld=tuple(lessons.get_many(connection, scope, served.withheld)),
             left_out=served.left_out,
             memories=tuple(memories.get_many(connection, scope, served.memories)),
-            examples=_examples(connection, space, episode, served.examples),
+            examples=_examples(connection, env, episode, served.examples),
             workflow=next((version for version in versions if version.version == episode.workflow_version), None),
             suggestion=None
             if episode.suggestion is None
@@ -37,18 +37,18 @@ def explain(space: Space, scope: Scope, episode: EpisodeRecord) -> Explanation:
         )
 
 
-def briefing_again(space: Space, scope: Scope, episode: EpisodeRecord) -> Briefing:
-    why = explain(space, scope, episode)
+def briefing_again(env: AgentEnv, scope: Scope, episode: EpisodeRecord) -> Briefing:
+    why = explain(env, scope, episode)
     request = Request(episode.task, episode.user, episode.context, episode.metadata, max_tokens=sys.maxsize)
     briefing, _ = compose(request, Material(why.served, why.workflow, why.suggestion, why.examples, why.memories))
     return replace(briefing, left_out=episode.served.left_out_count)
 
 
 def _examples(
-    connection: Connection, space: Space, episode: EpisodeRecord, similarities: Mapping[str, float]
+    connection: Connection, env: AgentEnv, episode: EpisodeRecord, similarities: Mapping[str, float]
 ) -> tuple[Example, ...]:
     return tuple(
         example_of(past, similarities[past.id])
-        for past in episodes.get_many(connection, space.scope(all_users=True), similarities)
+        for past in episodes.get_many(connection, env.scope(all_users=True), similarities)
         if past.user in (None, episode.user) or (past.outcome and past.outcome.share == "example")
     )

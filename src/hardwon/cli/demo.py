@@ -23,8 +23,8 @@ def demo(
     """Run the examples in a scratch database, and serve its dashboard. A model is used by the playground alone."""
     try:
         from hardwon.server.dashboard import sign_in_link
+        from hardwon.server.http.surfaces import Settings
         from hardwon.server.running import run
-        from hardwon.server.surfaces import Settings
     except ModuleNotFoundError as error:
         raise MissingExtraError("The demo", "server") from error
     from hardwon import Hardwon

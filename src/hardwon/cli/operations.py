@@ -11,7 +11,7 @@ from hardwon.cli.output import note, print_json, say, without_password
 from hardwon.records.errors import InputError
 
 if TYPE_CHECKING:
-    from hardwon.store.database import Database
+    from hardwon.store.engine.database import Database
 
 app = typer.Typer()
 
@@ -26,7 +26,7 @@ def move(
     as_json: Json = False,
 ) -> None:
     """Copy every tenant into another database, and verify it."""
-    from hardwon.api import copies
+    from hardwon.admin import copies
 
     _copy(copies.move, db, to, as_json)
     if not as_json:
@@ -38,7 +38,7 @@ def backup(
     file: Annotated[str, typer.Argument(help="The SQLite file to write.")], db: _Db = Store.db, as_json: Json = False
 ) -> None:
     """Write every tenant to a file, while writers go on."""
-    from hardwon.api import copies
+    from hardwon.admin import copies
 
     _copy(copies.back_up, db, file, as_json)
 
@@ -48,7 +48,7 @@ def restore(
     file: Annotated[str, typer.Argument(help="A file that `backup` wrote.")], db: _Db = Store.db, as_json: Json = False
 ) -> None:
     """Fill a new or empty --db from a backup."""
-    from hardwon.api import copies
+    from hardwon.admin import copies
 
     _copy(copies.move, file, db, as_json)
 
@@ -58,7 +58,7 @@ def _copy(
 ) -> None:
     from rich.console import Console
 
-    from hardwon.api import copies
+    from hardwon.admin import copies
 
     opened = copies.untouched(source, upgrade=how is copies.move)
     try:
@@ -116,7 +116,7 @@ def doctor(
     as_json: Json = False,
 ) -> None:
     """Try the database, embedder, model and sandbox, and change nothing."""
-    from hardwon.api.doctor import examine
+    from hardwon.admin.doctor import examine
 
     checks = []
     named = {"model": model, "base_url": base_url, "agent": store.agent}

@@ -66,7 +66,7 @@ def replay(
         note(f"Warning: {warning}")
     try:
         with store.open_agent(model=model, base_url=base_url) as agent, progress_on_stderr() as progress:
-            result = run(agent._space, plan, progress=progress)
+            result = run(agent._env, plan, progress=progress)
     except KeyboardInterrupt:
         note("Stopped. What was learned is kept: run the same command to go on.")
         raise typer.Exit(_INTERRUPTED) from None

@@ -35,7 +35,7 @@ def report(
     if html and html.resolve() == Path(store.db).expanduser().resolve():
         raise InputError(f"{html} is the database. Give --html another file's name.")
     with store.open_agent(if_missing="empty") as agent:
-        made = kept_report(agent._space, id, user=store.user) if id else agent.report(user=store.user, keep=keep)
+        made = kept_report(agent._env, id, user=store.user) if id else agent.report(user=store.user, keep=keep)
     if html:
         with replacing(html) as file:
             file.write(as_html(made))
@@ -55,7 +55,7 @@ def reports(store: Store, as_json: Json = False) -> None:
     from hardwon.improve.report import kept_reports
 
     with store.open_agent(if_missing="empty") as agent:
-        kept = kept_reports(agent._space, user=store.user)
+        kept = kept_reports(agent._env, user=store.user)
     if as_json:
         print_json(kept)
     else:

@@ -33,8 +33,8 @@ def serve(
 ) -> None:
     """Serve the dashboard, REST, GraphQL, MCP, a chat proxy, Dakera and Papr."""
     try:
+        from hardwon.server.http.surfaces import Settings
         from hardwon.server.running import run
-        from hardwon.server.surfaces import Settings
     except ModuleNotFoundError as error:
         raise MissingExtraError("The server", "server") from error
 

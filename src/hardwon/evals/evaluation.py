@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from statistics import fmean
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.briefings import prepare
 from hardwon.evals.cases import Cases, case_key, load_cases
 from hardwon.evals.running import Harness, mean_score, total
@@ -15,18 +16,17 @@ from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import CaseResult, Comparison, Evaluation, Run
 from hardwon.records.identity import now
-from hardwon.space import Space
 
 _LEVEL = 0.05
 
 
 def evaluate(
-    space: Space, cases: Cases, harness: Harness, progress: Callable[[int, int], None] | None = None
+    env: AgentEnv, cases: Cases, harness: Harness, progress: Callable[[int, int], None] | None = None
 ) -> Evaluation:
     loaded = load_cases(cases, scored=harness.score is not None)
     harness.require_judge(loaded)
     started = time.perf_counter()
-    briefings = [it.briefing() for it in prepare(space, loaded, max_tokens=harness.max_tokens)]
+    briefings = [it.briefing() for it in prepare(env, loaded, max_tokens=harness.max_tokens)]
     jobs = [index for index in range(len(loaded)) for _ in range(harness.tries)]
     runs: list[list[Run]] = [[] for _ in loaded]
     with closing(harness.each(jobs, lambda it: harness.run(loaded[it], briefings[it]))) as finished:
@@ -35,7 +35,7 @@ def evaluate(
             if progress:
                 progress(done, len(jobs))
     results = [_result(case, its) for case, its in zip(loaded, runs, strict=True)]
-    return _summarise(space.agent, harness.tries, results, time.perf_counter() - started)
+    return _summarise(env.agent, harness.tries, results, time.perf_counter() - started)
 
 
 def compare(before: Evaluation, after: Evaluation) -> Comparison:

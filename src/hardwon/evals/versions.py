@@ -4,21 +4,21 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.outcomes import satisfaction_of
 from hardwon.evals.statistics import wilson
 from hardwon.records.effects import VersionResults
 from hardwon.records.episodes import success_of
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import workflows
+from hardwon.store.tables import workflows
 
 
-def version_results(space: Space, versions: Sequence[Workflow]) -> list[VersionResults]:
+def version_results(env: AgentEnv, versions: Sequence[Workflow]) -> list[VersionResults]:
     served: Counter[int] = Counter()
     successes: dict[int, list[bool]] = defaultdict(list)
     satisfactions: dict[int, list[float]] = defaultdict(list)
-    with space.database.read() as connection:
-        for row in workflows.outcomes(connection, space.scope(), versions[0].name):
+    with env.database.read() as connection:
+        for row in workflows.outcomes(connection, env.scope(), versions[0].name):
             served[row.workflow_version] += 1
             if (success := success_of(row)) is not None:
                 successes[row.workflow_version].append(success)

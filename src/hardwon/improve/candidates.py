@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing.assembly import Material
 from hardwon.evals.briefings import Prepared
 from hardwon.lessons import precedence
@@ -14,8 +15,7 @@ from hardwon.records.cases import Case
 from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import Lesson
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import lessons, workflows
+from hardwon.store.tables import lessons, workflows
 from hardwon.workflows.versions import live_version
 
 Candidate = Lesson | Workflow
@@ -30,17 +30,17 @@ class Arms:
     """The live agent is known not to recall the candidate for this task."""
 
 
-def stored(connection: Connection, space: Space, candidate: Candidate) -> Candidate:
+def stored(connection: Connection, env: AgentEnv, candidate: Candidate) -> Candidate:
     """The candidate as it is now."""
     if isinstance(candidate, Lesson):
-        return lessons.get(connection, space.scope(candidate.user), candidate.id)
-    for version in workflows.versions(connection, space.scope(), candidate.name):
+        return lessons.get(connection, env.scope(candidate.user), candidate.id)
+    for version in workflows.versions(connection, env.scope(), candidate.name):
         if version.id == candidate.id:
             return version
     raise NotFoundError(f"This agent has no workflow version {candidate.id!r}. Propose it to this agent first.")
 
 
-def staleness(connection: Connection, space: Space, candidate: Candidate) -> str | None:
+def staleness(connection: Connection, env: AgentEnv, candidate: Candidate) -> str | None:
     """Why a stored candidate can no longer be promoted, if it cannot."""
     if candidate.review and candidate.status != "probation":
         return "It is under review, so only an operator can put it in force."
@@ -48,24 +48,24 @@ def staleness(connection: Connection, space: Space, candidate: Candidate) -> str
         return None if candidate.status in ("pending", "probation") else f"The lesson is already {candidate.status}."
     if candidate.status in ("live", "replaced"):
         return f"Version {candidate.version} is already {candidate.status}."
-    live = live_version(workflows.versions(connection, space.scope(), candidate.name))
+    live = live_version(workflows.versions(connection, env.scope(), candidate.name))
     if (live.version if live else None) != candidate.parent:
         return f"The live version has changed since version {candidate.version} was written. Propose it again."
     return None
 
 
-def arms_of(space: Space, candidate: Candidate, prepared: Sequence[Prepared]) -> list[Arms]:
+def arms_of(env: AgentEnv, candidate: Candidate, prepared: Sequence[Prepared]) -> list[Arms]:
     """For the cases that the candidate reaches. On the rest both arms are alike, and a difference would be noise."""
     if isinstance(candidate, Workflow):
-        with space.database.read() as connection:
-            live = live_version(workflows.versions(connection, space.scope(), candidate.name))
+        with env.database.read() as connection:
+            live = live_version(workflows.versions(connection, env.scope(), candidate.name))
         pairs = [
             (it, replace(it.material, workflow=live or it.material.workflow), replace(it.material, workflow=candidate))
             for it in prepared
             if it.case.workflow in (None, candidate.name)
         ]
     else:
-        clashing = _clashing(space, candidate, prepared)
+        clashing = _clashing(env, candidate, prepared)
         pairs = [
             (it, _without(it.material, {candidate.id}), _with(it.material, candidate, clashing))
             for it in prepared
@@ -85,12 +85,12 @@ def _forced(candidate: Candidate, prepared: Prepared) -> bool:
     return candidate.parent is not None and (material.workflow is None or material.workflow.name != candidate.name)
 
 
-def _clashing(space: Space, candidate: Lesson, prepared: Sequence[Prepared]) -> set[str]:
+def _clashing(env: AgentEnv, candidate: Lesson, prepared: Sequence[Prepared]) -> set[str]:
     """The served lessons that a candidate repeats or reverses. One in force was reconciled with them already."""
     served = {lesson.id: lesson for it in prepared for lesson in it.material.lessons}
     if candidate.status == "probation" or not served:
         return set()
-    related = relate(candidate, space.embed(candidate.text), [(it, space.embed(it.text)) for it in served.values()])
+    related = relate(candidate, env.embed(candidate.text), [(it, env.embed(it.text)) for it in served.values()])
     return {lesson.id for lesson, relation in related if relation in ("repeat", "reversal")}
 
 

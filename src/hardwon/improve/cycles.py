@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import case_key, digest, input_key, task_key
 from hardwon.improve import pool
 from hardwon.improve.candidates import Candidate, staleness
@@ -16,12 +17,11 @@ from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import new_id, now
 from hardwon.records.trials import Contender, Cycle, Ending, Improvement, Verdict
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import cycles, paid_runs, trials
-from hardwon.store.cycles import CycleState
-from hardwon.store.paid_runs import Spent
-from hardwon.store.rows import columns_of
 from hardwon.store.schema.improvement import Entry
+from hardwon.store.tables import cycles, paid_runs, trials
+from hardwon.store.tables.cycles import CycleState
+from hardwon.store.tables.paid_runs import Spent
+from hardwon.store.tables.rows import columns_of
 
 MAX_CANDIDATES = 5
 _GOES_ON: tuple[Ending, ...] = ("promoted", "rejected", "stale", "no_gain")
@@ -32,12 +32,12 @@ def is_deciding(task: str) -> bool:
     return int(task_key(task), 16) % 3 != 0
 
 
-def cycle_records(space: Space, states: Sequence[CycleState] | None = None) -> list[Cycle]:
+def cycle_records(env: AgentEnv, states: Sequence[CycleState] | None = None) -> list[Cycle]:
     """These cycles, or all of them, with their candidates and verdicts."""
-    with space.database.snapshot() as connection:
-        states = cycles.history(connection, space.scope()) if states is None else states
-        verdicts = {it.id: trials.get(connection, space.scope(), it.trial) for it in states if it.trial}
-    found = pool.by_id(space, {entry.candidate for state in states for entry in state.candidates})
+    with env.database.snapshot() as connection:
+        states = cycles.history(connection, env.scope()) if states is None else states
+        verdicts = {it.id: trials.get(connection, env.scope(), it.trial) for it in states if it.trial}
+    found = pool.by_id(env, {entry.candidate for state in states for entry in state.candidates})
     return [
         Cycle(
             **columns_of(state, without=["key", "proposed", "candidates", "finalist", "trial"]),
@@ -53,12 +53,12 @@ class Series:
 
     def __init__(self, gate: Gate, cases: Sequence[Case], proposer: Proposer) -> None:
         gate.harness.require_judge(cases)
-        self._gate, self._space, self._proposer = gate, gate.space, proposer
+        self._gate, self._env, self._proposer = gate, gate.env, proposer
         self._deciding = [case for case in cases if is_deciding(case.task)]
         self._proposing = [case for case in cases if not is_deciding(case.task)]
         self._hidden = {task_key(case.task) for case in self._deciding}
         self._key = digest(sorted(map(case_key, cases)), gate.harness.tries)
-        self._journal = Journal(gate.space, self._key, gate.budget, gate.crew, gate.erasures, keep_words=True)
+        self._journal = Journal(gate.env, self._key, gate.budget, gate.crew, gate.erasures, keep_words=True)
 
     def run(self, count: int, on_cycle: Callable[[Cycle], None] | None = None) -> Improvement:
         self._journal.enrol([*self._proposing, *self._deciding])
@@ -79,8 +79,8 @@ class Series:
             if ending not in _GOES_ON:
                 break
         if ending != "unfinished":
-            with self._space.database.write() as connection:
-                paid_runs.forget(connection, self._space.scope(), self._key)
+            with self._env.database.write() as connection:
+                paid_runs.forget(connection, self._env.scope(), self._key)
         return Improvement(
             promoted=any(cycle.ending == "promoted" for cycle in done),
             ending=ending,
@@ -93,13 +93,13 @@ class Series:
 
     def _obstacle(self) -> tuple[Ending, str] | None:
         """Why a new cycle would be money wasted, if it would."""
-        held = pool.by_id(self._space, {it.candidate for it in self._trials() if it.decision == "awaiting_approval"})
-        with self._space.database.snapshot() as connection:
+        held = pool.by_id(self._env, {it.candidate for it in self._trials() if it.decision == "awaiting_approval"})
+        with self._env.database.snapshot() as connection:
             for it in held.values():
-                if it.status == "pending" and not staleness(connection, self._space, it):
+                if it.status == "pending" and not staleness(connection, self._env, it):
                     what = f"Version {it.version} of {it.name!r}" if isinstance(it, Workflow) else f"The lesson {it.id}"
                     return "awaiting_approval", f"{what} passed its trial. Approve it or turn it down first."
-            use = trials.most_uses(connection, self._space.scope(), self._hidden) + 1
+            use = trials.most_uses(connection, self._env.scope(), self._hidden) + 1
         if too_few := shortfall(len({input_key(case) for case in self._deciding}), use):
             return "too_few_cases", f"{too_few} About a third of the cases go to the proposer, and do not decide."
         return None
@@ -109,7 +109,7 @@ class Series:
         verdict, crash = None, None
         try:
             if state.finalist is None:
-                screening = Screening(self._space, self._gate.harness, self._journal, self._proposing, self._is_hidden)
+                screening = Screening(self._env, self._gate.harness, self._journal, self._proposing, self._is_hidden)
                 if crash := screening.crash():
                     state = replace(state, ending="crashed", reason="Every run crashed, so nothing was proposed.")
                 else:
@@ -124,7 +124,7 @@ class Series:
             state = replace(state, reason=str(error))
         tried = Spent(verdict.runs, verdict.cost, verdict.tokens) if verdict else Spent()
         state = self._save(replace(state, **columns_of(summed([self._journal.spent(), tried]))))
-        (cycle,) = cycle_records(self._space, [state])
+        (cycle,) = cycle_records(self._env, [state])
         # A crash's message may hold a user's words, so it is told but not stored.
         reason = verdict.reason if verdict else f"{cycle.reason} {crash or ''}".strip()
         return replace(cycle, verdict=verdict, reason=reason)
@@ -140,21 +140,21 @@ class Series:
             if candidate and candidate.id not in passed_over and not self._cites_hidden(candidate):
                 entries.setdefault(candidate.id, Entry(candidate.id))
 
-        for candidate in pool.waiting(self._space):
+        for candidate in pool.waiting(self._env):
             enter(candidate)
         for proposal in self._proposals(screening) if len(entries) < MAX_CANDIDATES else ():
             if len(entries) < MAX_CANDIDATES and not self._cites_hidden(proposal):
-                enter(pool.store(self._space, proposal))
+                enter(pool.store(self._env, proposal))
         return replace(state, proposed=True, candidates=list(entries.values())[:MAX_CANDIDATES])
 
     def _proposals(self, screening: Screening) -> Sequence[Proposal]:
         if not self._gate.budget.allows(1):
             raise BudgetSpentError
         evidence = Evidence(
-            _space=self._space,
+            _env=self._env,
             results=screening.baseline(),
             is_hidden=self._is_hidden,
-            rejected=pool.rejected(self._space),
+            rejected=pool.rejected(self._env),
             score=screening.score,
             charge=self._journal.charge,
         )
@@ -165,7 +165,7 @@ class Series:
 
     def _pick(self, state: CycleState, screening: Screening) -> CycleState:
         """Save the finalist, and discard those that lost. A runner-up waits for the next cycle."""
-        waiting = pool.by_id(self._space, {it.candidate for it in state.candidates})
+        waiting = pool.by_id(self._env, {it.candidate for it in state.candidates})
         entries: list[Entry] = []
         losers: dict[str, str] = {}
         for candidate in (waiting[entry.candidate] for entry in state.candidates):
@@ -182,10 +182,10 @@ class Series:
             state = replace(state, ending="no_gain", reason="No candidate gained on the proposing cases without harm.")
         else:
             state = replace(state, ending="no_proposals", reason="There was nothing new to propose.")
-        for id in (id for id in losers if pool.is_own(self._space, id)):
+        for id in (id for id in losers if pool.is_own(self._env, id)):
             # An operator may have decided on it meanwhile.
             with suppress(ConflictError):
-                pool.discard(self._space, waiting[id], f"It lost on the proposing cases. {losers[id]}")
+                pool.discard(self._env, waiting[id], f"It lost on the proposing cases. {losers[id]}")
         return state
 
     def _decide(self, state: CycleState, finalist: str) -> Verdict:
@@ -193,29 +193,29 @@ class Series:
             ended = verdict.decision != "unfinished"
             if ended and verdict.id and verdict.candidate == finalist and verdict.at >= state.at:
                 # The kill came after the trial had ended.
-                with self._space.database.snapshot() as connection:
-                    return trials.get(connection, self._space.scope(all_users=True), verdict.id)
-        gate = replace(self._gate, terms=replace(self._gate.terms, final=pool.is_own(self._space, finalist)))
+                with self._env.database.snapshot() as connection:
+                    return trials.get(connection, self._env.scope(all_users=True), verdict.id)
+        gate = replace(self._gate, terms=replace(self._gate.terms, final=pool.is_own(self._env, finalist)))
         guards = [case for case in self._proposing if case.protected]
-        return gate.trial(pool.by_id(self._space, [finalist])[finalist], self._deciding, guards)
+        return gate.trial(pool.by_id(self._env, [finalist])[finalist], self._deciding, guards)
 
     def _is_hidden(self, task: str) -> bool:
         return task_key(task) in self._hidden
 
     def _cites_hidden(self, source: Candidate | Proposal) -> bool:
-        return pool.cites_hidden(self._space, source, self._is_hidden)
+        return pool.cites_hidden(self._env, source, self._is_hidden)
 
     def _history(self) -> list[CycleState]:
-        with self._space.database.read() as connection:
-            return cycles.history(connection, self._space.scope())
+        with self._env.database.read() as connection:
+            return cycles.history(connection, self._env.scope())
 
     def _trials(self) -> list[Verdict]:
-        with self._space.database.read() as connection:
-            return trials.history(connection, self._space.scope())
+        with self._env.database.read() as connection:
+            return trials.history(connection, self._env.scope())
 
     def _save(self, state: CycleState) -> CycleState:
-        with self._space.database.write() as connection:
-            cycles.save(connection, self._space.scope(), state)
+        with self._env.database.write() as connection:
+            cycles.save(connection, self._env.scope(), state)
         return state
 
 

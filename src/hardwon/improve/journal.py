@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import case_key, digest
 from hardwon.evals.running import Harness, total
 from hardwon.improve.proposals import BudgetSpentError
@@ -18,9 +19,9 @@ from hardwon.records.episodes import Step
 from hardwon.records.errors import HardwonError
 from hardwon.records.evaluations import Run
 from hardwon.records.identity import new_id
-from hardwon.space import Space
-from hardwon.store import erasure, paid_runs
-from hardwon.store.paid_runs import Payment, Spent
+from hardwon.store.queries import erasure
+from hardwon.store.tables import paid_runs
+from hardwon.store.tables.paid_runs import Payment, Spent
 
 
 @dataclass(slots=True)
@@ -82,22 +83,22 @@ class Journal:
     """The runs of one trial or one series of cycles. A run is known by its case, its briefing and its number."""
 
     def __init__(
-        self, space: Space, owner: str, budget: Budget, crew: Crew | None, erasures: int, *, keep_words: bool = False
+        self, env: AgentEnv, owner: str, budget: Budget, crew: Crew | None, erasures: int, *, keep_words: bool = False
     ) -> None:
         """`erasures` is how many the agent had had when the call began."""
-        self._space, self._owner, self._budget, self._crew = space, owner, budget, crew
+        self._env, self._owner, self._budget, self._crew = env, owner, budget, crew
         self._erasures, self._keep_words = erasures, keep_words
         self.payer = owner
         """The trial or cycle that new runs are charged to."""
-        with space.database.read() as connection:
-            self._known = {id: run_of(it) for id, it in paid_runs.results(connection, space.scope(), owner).items()}
+        with env.database.read() as connection:
+            self._known = {id: run_of(it) for id, it in paid_runs.results(connection, env.scope(), owner).items()}
 
     def enrol(self, cases: Iterable[Case]) -> None:
         """Give each case's user a row from the start. Whoever loses theirs has been erased."""
         if users := {case.user for case in cases if case.user}:
-            with self._space.database.write(durable=False) as connection:
+            with self._env.database.write(durable=False) as connection:
                 if self._nobody_erased(connection):
-                    paid_runs.enrol(connection, self._space.scope(), self._owner, users)
+                    paid_runs.enrol(connection, self._env.scope(), self._owner, users)
 
     def run(self, harness: Harness, jobs: Sequence[Try]) -> list[Run]:
         """In the order of the jobs. Raises if the budget runs out or a grading fails, keeping what was paid for."""
@@ -141,13 +142,13 @@ class Journal:
 
     def spent(self) -> Spent:
         """By the payer, before a restart as well as since."""
-        with self._space.database.read() as connection:
-            return paid_runs.spent(connection, self._space.scope(), self._owner, self.payer)
+        with self._env.database.read() as connection:
+            return paid_runs.spent(connection, self._env.scope(), self._owner, self.payer)
 
     def _pay(self, key: str, job: Try | None, run: Run | None, spent: Spent) -> None:
         result: dict[str, Any] = {} if run is None else {"score": run.score, "crashed": run.crashed}
-        scope = self._space.scope()
-        with self._space.database.write(durable=False) as connection:
+        scope = self._env.scope()
+        with self._env.database.write(durable=False) as connection:
             # After an erasure, a case's user may be gone, and a reply to an older briefing may quote them.
             job = job if self._nobody_erased(connection) else None
             if job and run and self._keep_words:
@@ -160,7 +161,7 @@ class Journal:
         self._budget.add(spent)
 
     def _nobody_erased(self, connection: Connection) -> bool:
-        return erasure.count(connection, self._space.scope()) == self._erasures
+        return erasure.count(connection, self._env.scope()) == self._erasures
 
 
 def summed(amounts: Sequence[Spent]) -> Spent:

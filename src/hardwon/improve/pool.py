@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
+from hardwon.agent_env import AgentEnv
 from hardwon.feedback.reader import describe_rule
 from hardwon.improve.candidates import Candidate, staleness
 from hardwon.improve.proposals import Proposal
@@ -13,40 +14,37 @@ from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
 from hardwon.records.messages import Said
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import cycles, episodes, lessons, workflows
+from hardwon.store.tables import cycles, episodes, lessons, workflows
 from hardwon.workflows.versions import amend, live_version, write_version
 
 
-def by_id(space: Space, ids: Collection[str]) -> dict[str, Candidate]:
-    with space.database.snapshot() as connection:
-        found: list[Candidate] = [*lessons.get_many(connection, space.scope(), ids)]
-        found += [it for it in workflows.versions(connection, space.scope()) if it.id in ids]
+def by_id(env: AgentEnv, ids: Collection[str]) -> dict[str, Candidate]:
+    with env.database.snapshot() as connection:
+        found: list[Candidate] = [*lessons.get_many(connection, env.scope(), ids)]
+        found += [it for it in workflows.versions(connection, env.scope()) if it.id in ids]
     return {it.id: it for it in found}
 
 
-def is_own(space: Space, id: str) -> bool:
+def is_own(env: AgentEnv, id: str) -> bool:
     """Whether a proposer made this candidate, rather than a person."""
-    with space.database.read() as connection:
-        return id in cycles.proposed(connection, space.scope())
+    with env.database.read() as connection:
+        return id in cycles.proposed(connection, env.scope())
 
 
-def waiting(space: Space) -> list[Candidate]:
+def waiting(env: AgentEnv) -> list[Candidate]:
     """Candidate versions, and a proposer's pending lessons. Any other pending lesson waits for an operator."""
-    with space.database.snapshot() as connection:
-        own = sorted(cycles.proposed(connection, space.scope()))
-        found: list[Candidate] = [
-            it for it in workflows.versions(connection, space.scope()) if it.status == "candidate"
-        ]
-        found += [it for it in lessons.get_many(connection, space.scope(), own) if it.status == "pending"]
-        return [it for it in found if staleness(connection, space, it) is None]
+    with env.database.snapshot() as connection:
+        own = sorted(cycles.proposed(connection, env.scope()))
+        found: list[Candidate] = [it for it in workflows.versions(connection, env.scope()) if it.status == "candidate"]
+        found += [it for it in lessons.get_many(connection, env.scope(), own) if it.status == "pending"]
+        return [it for it in found if staleness(connection, env, it) is None]
 
 
-def rejected(space: Space) -> list[Proposal]:
+def rejected(env: AgentEnv) -> list[Proposal]:
     """Newest first."""
-    with space.database.snapshot() as connection:
-        found: list[Candidate] = [it for it in workflows.versions(connection, space.scope()) if it.status == "rejected"]
-        found += lessons.with_status(connection, space.scope(), ["retired"])
+    with env.database.snapshot() as connection:
+        found: list[Candidate] = [it for it in workflows.versions(connection, env.scope()) if it.status == "rejected"]
+        found += lessons.with_status(connection, env.scope(), ["retired"])
     return [
         Proposal(it.text, workflow=it.name if isinstance(it, Workflow) else None)
         for it in sorted(found, key=lambda it: it.created_at, reverse=True)
@@ -54,36 +52,36 @@ def rejected(space: Space) -> list[Proposal]:
     ]
 
 
-def cites_hidden(space: Space, source: Candidate | Proposal, is_hidden: Callable[[str], bool]) -> bool:
+def cites_hidden(env: AgentEnv, source: Candidate | Proposal, is_hidden: Callable[[str], bool]) -> bool:
     cited = source.source.episodes if isinstance(source, Lesson) else source.episodes
-    with space.database.read() as connection:
-        return any(is_hidden(it.task) for it in episodes.get_many(connection, space.scope(all_users=True), cited))
+    with env.database.read() as connection:
+        return any(is_hidden(it.task) for it in episodes.get_many(connection, env.scope(all_users=True), cited))
 
 
-def store(space: Space, proposal: Proposal) -> Candidate | None:
+def store(env: AgentEnv, proposal: Proposal) -> Candidate | None:
     """The proposal as a candidate, or None if the agent has it already, or has turned it down before."""
     started = now()
     name = proposal.workflow
-    sourced = space.drawn_from(proposal.episodes)
+    sourced = env.drawn_from(proposal.episodes)
     try:
         candidate = _store_lesson(sourced, proposal) if name is None else _store_version(sourced, name, proposal)
     except NotFoundError:
         # An episode that it draws on was erased while the proposer thought.
         return None
     if candidate and candidate.created_at >= started:
-        with space.database.write() as connection:
-            cycles.note_proposed(connection, space.scope(), candidate.id)
+        with env.database.write() as connection:
+            cycles.note_proposed(connection, env.scope(), candidate.id)
     return candidate
 
 
-def unstored(space: Space, proposal: Proposal) -> Candidate:
+def unstored(env: AgentEnv, proposal: Proposal) -> Candidate:
     """The candidate that a proposal would become."""
     if proposal.workflow is None:
         text = proposal.text.strip()
         rule = replace(describe_rule(text, now=now()), text=text)
-        (draft,) = draft_lessons(space, [rule], origin="inferred", said=Said(None))
+        (draft,) = draft_lessons(env, [rule], origin="inferred", said=Said(None))
         return replace(draft.lesson, status="pending", **_terms(proposal).checked())
-    versions = _versions(space, proposal.workflow)
+    versions = _versions(env, proposal.workflow)
     live = live_version(versions)
     return Workflow(
         id=new_id("wfl"),
@@ -98,18 +96,18 @@ def unstored(space: Space, proposal: Proposal) -> Candidate:
     )
 
 
-def discard(space: Space, candidate: Candidate, reason: str) -> None:
+def discard(env: AgentEnv, candidate: Candidate, reason: str) -> None:
     if isinstance(candidate, Lesson):
-        teaching.retire(space, space.scope(), candidate.id, by="inferred", reason=reason)
+        teaching.retire(env, env.scope(), candidate.id, by="inferred", reason=reason)
         return
-    with space.database.write() as connection:
-        amend(connection, space, candidate, {"status": "rejected"}, action="rejected", by="inferred", reason=reason)
+    with env.database.write() as connection:
+        amend(connection, env, candidate, {"status": "rejected"}, action="rejected", by="inferred", reason=reason)
 
 
-def _store_lesson(space: Space, proposal: Proposal) -> Lesson | None:
+def _store_lesson(env: AgentEnv, proposal: Proposal) -> Lesson | None:
     try:
         lesson = teaching.propose(
-            space,
+            env,
             proposal.text,
             user=None,
             terms=_terms(proposal),
@@ -123,8 +121,8 @@ def _store_lesson(space: Space, proposal: Proposal) -> Lesson | None:
     return lesson if lesson.status == "pending" and not lesson.review else None
 
 
-def _store_version(space: Space, name: str, proposal: Proposal) -> Workflow | None:
-    versions = _versions(space, name)
+def _store_version(env: AgentEnv, name: str, proposal: Proposal) -> Workflow | None:
+    versions = _versions(env, name)
     if any(
         it.text.split() == proposal.text.split() and it.status in ("live", "rejected", "pending") for it in versions
     ):
@@ -134,7 +132,7 @@ def _store_version(space: Space, name: str, proposal: Proposal) -> Workflow | No
         if (version.text, version.status, version.parent) == (proposal.text, "candidate", live and live.version):
             return version
     return write_version(
-        space,
+        env,
         name,
         proposal.text,
         status="candidate",
@@ -148,6 +146,6 @@ def _terms(proposal: Proposal) -> teaching.Terms:
     return teaching.Terms(domain=proposal.domain, standing=proposal.standing)
 
 
-def _versions(space: Space, name: str) -> Sequence[Workflow]:
-    with space.database.read() as connection:
-        return workflows.versions(connection, space.scope(), name)
+def _versions(env: AgentEnv, name: str) -> Sequence[Workflow]:
+    with env.database.read() as connection:
+        return workflows.versions(connection, env.scope(), name)

@@ -4,14 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hardwon.agent_env import AgentEnv
 from hardwon.improve.candidates import Candidate, staleness, stored
 from hardwon.lessons.revision import Draft, Revision, revising
 from hardwon.records import inputs
 from hardwon.records.lessons import Change, Lesson
 from hardwon.records.trials import Verdict
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import paid_runs, trials
+from hardwon.store.tables import paid_runs, trials
 from hardwon.workflows.versions import amend, make_live
 
 
@@ -26,11 +26,11 @@ class Terms:
         inputs.flag(self.approval, "approval")
 
 
-def conclude(space: Space, candidate: Candidate, verdict: Verdict, terms: Terms, tasks: Collection[str]) -> Verdict:
+def conclude(env: AgentEnv, candidate: Candidate, verdict: Verdict, terms: Terms, tasks: Collection[str]) -> Verdict:
     admitting = isinstance(candidate, Lesson) and verdict.promoted
-    drafts = [Draft(candidate, space.embed(candidate.text))] if isinstance(candidate, Lesson) and admitting else []
-    scope, id = space.scope(all_users=True), verdict.id or ""
-    with revising(space, verdict.user, drafts) as revision:
+    drafts = [Draft(candidate, env.embed(candidate.text))] if isinstance(candidate, Lesson) and admitting else []
+    scope, id = env.scope(all_users=True), verdict.id or ""
+    with revising(env, verdict.user, drafts) as revision:
         connection = revision.connection
         trials.lock(connection, scope)
         unerased = {None, *paid_runs.users(connection, scope, id)}
@@ -38,10 +38,10 @@ def conclude(space: Space, candidate: Candidate, verdict: Verdict, terms: Terms,
         if (recorded := trials.get(connection, scope, id)).decision != "unfinished":
             # Another process ran the same trial, and finished first.
             return recorded
-        candidate = stored(connection, space, candidate)
+        candidate = stored(connection, env, candidate)
         if verdict.decision == "crashed":
             trials.count_use(connection, scope, tasks, by=-1)
-        elif stale := staleness(connection, space, candidate):
+        elif stale := staleness(connection, env, candidate):
             verdict = replace(verdict, decision="stale", reason=stale)
         elif isinstance(candidate, Workflow):
             verdict = _for_workflow(revision, candidate, verdict, terms)
@@ -53,7 +53,7 @@ def conclude(space: Space, candidate: Candidate, verdict: Verdict, terms: Terms,
 
 
 def _for_workflow(revision: Revision, workflow: Workflow, verdict: Verdict, terms: Terms) -> Verdict:
-    where = revision.connection, revision.space, workflow
+    where = revision.connection, revision.env, workflow
     if not verdict.promoted:
         return _changed(verdict, amend(*where, {"status": "rejected"}, action="rejected", **_grounds(verdict)))
     if terms.approval:

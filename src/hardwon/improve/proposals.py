@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from hardwon.agent_env import AgentEnv
 from hardwon.records import inputs
 from hardwon.records.cases import Case
 from hardwon.records.episodes import EpisodeRecord, Step
 from hardwon.records.errors import HardwonError
 from hardwon.records.limits import MAX_LESSON, MAX_TEXT
-from hardwon.space import Space
-from hardwon.store import episodes
+from hardwon.store.tables import episodes
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class Scorer(Protocol):
 class Evidence:
     """All that a proposer may know."""
 
-    _space: Space
+    _env: AgentEnv
     """The live agent, to read. Its `model` is None when there is none."""
     results: Sequence[Result]
     """Of the agent as it is, on the proposing cases."""
@@ -89,8 +89,8 @@ class Evidence:
 
     def episodes(self) -> Iterator[EpisodeRecord]:
         """Of every user, newest first, without those whose task is hidden."""
-        scope = self._space.scope(all_users=True)
-        found = self._space.paged(lambda it, after: episodes.page(it, scope, after=after, newest_first=True))
+        scope = self._env.scope(all_users=True)
+        found = self._env.paged(lambda it, after: episodes.page(it, scope, after=after, newest_first=True))
         return (episode for episode in found if not self.is_hidden(episode.task))
 
 

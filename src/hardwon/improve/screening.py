@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.briefings import Prepared, prepare
 from hardwon.evals.cases import case_key
 from hardwon.evals.running import Harness, mean_score
@@ -14,15 +15,14 @@ from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Run
-from hardwon.space import Space
 
 
 class Screening:
     def __init__(
-        self, space: Space, harness: Harness, journal: Journal, cases: Sequence[Case], is_hidden: Callable[[str], bool]
+        self, env: AgentEnv, harness: Harness, journal: Journal, cases: Sequence[Case], is_hidden: Callable[[str], bool]
     ) -> None:
-        self._space, self._harness, self._journal = space, harness, journal
-        prepared = prepare(space, cases, max_tokens=harness.max_tokens)
+        self._env, self._harness, self._journal = env, harness, journal
+        prepared = prepare(env, cases, max_tokens=harness.max_tokens)
         self._prepared = {case_key(it.case): _without_hidden(it, is_hidden) for it in prepared}
 
     def baseline(self) -> list[Result]:
@@ -38,12 +38,12 @@ class Screening:
         if not self._prepared.keys() >= set(keys):
             raise InputError("A proposal can be scored only on the proposing cases: those in `evidence.results`.")
         chosen = [self._prepared[key] for key in keys]
-        served = {id(it.case): it.after for it in arms_of(self._space, unstored(self._space, proposal), chosen)}
+        served = {id(it.case): it.after for it in arms_of(self._env, unstored(self._env, proposal), chosen)}
         return self._results([(it.case, served.get(id(it.case)) or it.briefing()) for it in chosen])
 
     def gain(self, candidate: Candidate) -> tuple[float | None, bool]:
         """Its mean gain, or None if there are no cases; and whether it spoils a protected case on every try."""
-        arms = arms_of(self._space, candidate, list(self._prepared.values()))
+        arms = arms_of(self._env, candidate, list(self._prepared.values()))
         before = self._runs([(it.case, it.before) for it in arms])
         after = self._runs([(it.case, it.after) for it in arms])
         pairs = list(zip(arms, before, after, strict=True))

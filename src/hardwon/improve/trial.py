@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.briefings import prepare
 from hardwon.evals.cases import case_key, digest, input_key, task_key
 from hardwon.evals.running import Harness, mean_score
@@ -20,9 +21,8 @@ from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
 from hardwon.records.trials import Decision, TrialCase, Verdict
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import trials
-from hardwon.store.rows import columns_of
+from hardwon.store.tables import trials
+from hardwon.store.tables.rows import columns_of
 
 ERROR_RATE = 0.05
 
@@ -42,7 +42,7 @@ def shortfall(deciding: int, use: int) -> str | None:
 
 @dataclass(frozen=True, slots=True)
 class Gate:
-    space: Space
+    env: AgentEnv
     harness: Harness
     budget: Budget
     terms: Terms
@@ -55,9 +55,9 @@ class Gate:
         if not isinstance(candidate, Lesson | Workflow):
             raise InputError("The candidate must be a lesson or a workflow version, as `propose` returns them.")
         self.harness.require_judge(cases)
-        with self.space.database.snapshot() as connection:
-            candidate = stored(connection, self.space, candidate)
-            stale = staleness(connection, self.space, candidate)
+        with self.env.database.snapshot() as connection:
+            candidate = stored(connection, self.env, candidate)
+            stale = staleness(connection, self.env, candidate)
         if stale:
             return self._verdict(candidate, "stale", stale)
         arms = self._arms(candidate, cases)
@@ -68,7 +68,7 @@ class Gate:
         verdict = self._begin(candidate, arms, tasks)
         if verdict.id is None:
             return verdict
-        journal = Journal(self.space, verdict.id, self.budget, self.crew, self.erasures)
+        journal = Journal(self.env, verdict.id, self.budget, self.crew, self.erasures)
         journal.enrol([*(it.case for it in arms), *guards])
         try:
             verdict, crash = self._measure(verdict, journal, arms)
@@ -77,9 +77,9 @@ class Gate:
         except BudgetSpentError as error:
             return replace(verdict, decision="unfinished", reason=str(error), **columns_of(journal.spent()))
         except EndedElsewhereError:
-            with self.space.database.snapshot() as connection:
-                return trials.get(connection, self.space.scope(all_users=True), journal.payer)
-        verdict = conclude(self.space, candidate, replace(verdict, **columns_of(journal.spent())), self.terms, tasks)
+            with self.env.database.snapshot() as connection:
+                return trials.get(connection, self.env.scope(all_users=True), journal.payer)
+        verdict = conclude(self.env, candidate, replace(verdict, **columns_of(journal.spent())), self.terms, tasks)
         # A crash's message may hold a user's words, so it is told but not stored.
         return replace(verdict, reason=f"{verdict.reason} {crash}") if crash else verdict
 
@@ -87,15 +87,15 @@ class Gate:
         if isinstance(candidate, Lesson) and candidate.user is not None:
             cases = [replace(case, user=case.user or candidate.user) for case in cases]
         unborn = candidate.name if isinstance(candidate, Workflow) and candidate.parent is None else None
-        prepared = prepare(self.space, cases, max_tokens=self.harness.max_tokens, unborn=unborn)
-        return arms_of(self.space, candidate, prepared)
+        prepared = prepare(self.env, cases, max_tokens=self.harness.max_tokens, unborn=unborn)
+        return arms_of(self.env, candidate, prepared)
 
     def _begin(self, candidate: Candidate, arms: Sequence[Arms], tasks: Collection[str]) -> Verdict:
         """Resume the same trial, or start one. The use is counted now, so abandoning a trial does not take it back."""
-        scope = self.space.scope()
+        scope = self.env.scope()
         key = digest(candidate.id, sorted(case_key(it.case) for it in arms), self.harness.tries)
         runs = 2 * self.harness.tries * len({case_key(it.case) for it in arms})
-        with self.space.database.write() as connection:
+        with self.env.database.write() as connection:
             trials.lock(connection, scope)
             if begun := trials.unfinished(connection, scope, key):
                 return begun
@@ -137,7 +137,7 @@ class Gate:
     def _guard(
         self, verdict: Verdict, journal: Journal, candidate: Candidate, arms: Sequence[Arms], guards: Sequence[Case]
     ) -> Verdict:
-        regressions = regression_cases(self.space, self.space.scope(all_users=True))
+        regressions = regression_cases(self.env, self.env.scope(all_users=True))
         broken = [
             *self._broken(journal, self.harness, [it for it in arms if it.case.protected]),
             *self._broken(journal, self.harness, self._arms(candidate, guards)),

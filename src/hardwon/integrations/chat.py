@@ -16,7 +16,7 @@ from hardwon.records.episodes import BROKE
 from hardwon.records.identity import new_id, now, unknown_user
 from hardwon.records.lessons import Violation
 from hardwon.records.secrets import mask
-from hardwon.store import turns as stored_turns
+from hardwon.store.tables import turns as stored_turns
 
 Message = Mapping[str, Any]
 OnReply = Callable[[Episode, Sequence[Violation]], None]
@@ -106,16 +106,16 @@ def _session_of_stranger(agent: Agent, turns: Sequence[Turn]) -> str:
 
     Two strangers may begin with the same words, so each state of a conversation can be gone on from only once.
     """
-    space, said = agent._space, [text for turn in turns for text in (turn.said, turn.reply or "")][:-1]
+    env, said = agent._env, [text for turn in turns for text in (turn.said, turn.reply or "")][:-1]
     here, before = (_digest(*story) for story in (said, said[:-2]))
-    with space.database.write(durable=False) as connection:
+    with env.database.write(durable=False) as connection:
         session = (
-            stored_turns.take(connection, space.scope(), here if turns[-1].steps else before)
+            stored_turns.take(connection, env.scope(), here if turns[-1].steps else before)
             if len(said) > 1 or turns[-1].steps
             else None
         )
         session = session or new_id("ses")
-        stored_turns.leave(connection, space.scope(unknown_user(session)), here, session)
+        stored_turns.leave(connection, env.scope(unknown_user(session)), here, session)
     return session
 
 
@@ -124,8 +124,8 @@ def _digest(*texts: str) -> str:
 
 
 def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, unfinished: bool) -> Episode | None:
-    with agent._space.database.read() as connection:
-        recent = stored_turns.recent(connection, agent._space.scope(user), _ref(turn), session)
+    with agent._env.database.read() as connection:
+        recent = stored_turns.recent(connection, agent._env.scope(user), _ref(turn), session)
     for episode in recent:
         replied = episode.reply is not None and mask(turn.reply or "").endswith(episode.reply.strip())
         if (episode.ending is None) if unfinished else (replied and bool(episode.reply) == bool(turn.reply)):
@@ -141,12 +141,12 @@ def _hurried(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
         or not (reading := read_message(message := mask(message), reply=reply, now=now())).teaches
     ):
         return None
-    encoder = agent._space.encoder
+    encoder = agent._env.encoder
     if encoder is not None:
         encoder = Remembering(
             encoder, [message, *(it.text for it in reading.rules), *(it.text for it in reading.facts)]
         )
-    return Agent(replace(agent._space, model=None, encoder=encoder))
+    return Agent(replace(agent._env, model=None, encoder=encoder))
 
 
 def _learn(agent: Agent, *, turns: Sequence[Turn], user: str | None, session: str | None) -> None:

@@ -72,10 +72,10 @@ class HardwonStore(BaseStore):
         return self._search(op) if isinstance(op, SearchOp) else self._namespaces(op)
 
     def _put(self, op: PutOp) -> None:
-        space, user, id = self._agent._space, self._user(op.namespace), _id(op.namespace, op.key)
-        everyone = space.scope(all_users=True)
+        env, user, id = self._agent._env, self._user(op.namespace), _id(op.namespace, op.key)
+        everyone = env.scope(all_users=True)
         if op.value is None:
-            memories.delete(space, everyone, [id])
+            memories.delete(env, everyone, [id])
             return
         texts = (
             [text for path in op.index for text in get_text_at_path(op.value, path)] if op.index else _texts(op.value)
@@ -88,7 +88,7 @@ class HardwonStore(BaseStore):
             tags=tags if op.index is False else [*tags, _INDEXED],
             expires_at=None if op.ttl is None else now() + timedelta(minutes=op.ttl),
         )
-        memories.put(space, replace(memory, id=id), everyone)
+        memories.put(env, replace(memory, id=id), everyone)
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         user, tag, end = self._user(op.namespace_prefix), _tag(op.namespace_prefix), op.offset + op.limit

@@ -41,7 +41,7 @@ def write_agents_md(
 def _body(agent: Agent, user: str | None) -> str:
     """Lessons on probation stay out: a file cannot hold them out at random, or take them back."""
     lessons = [lesson for lesson in reversed(agent.lessons.list(user=user)) if lesson.status == "active"]
-    (index := LessonIndex()).put([(lesson, agent._space.embed(lesson.text)) for lesson in lessons])
+    (index := LessonIndex()).put([(lesson, agent._env.embed(lesson.text)) for lesson in lessons])
     losers = Precedence().overruled(lessons, [index])
     lessons = [lesson for lesson in lessons if lesson.id not in losers]
     sections = {

@@ -16,14 +16,15 @@ from traceback import format_exc
 
 from pydantic import TypeAdapter
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.running import Harness
 from hardwon.improve.journal import Budget, EndedElsewhereError, Try, run_of
 from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, patiently, told
 from hardwon.records.errors import ConflictError
 from hardwon.records.evaluations import Run
 from hardwon.records.secrets import mask
-from hardwon.space import Space
-from hardwon.store import erasure, handed_runs, queue, trials
+from hardwon.store.queries import erasure
+from hardwon.store.tables import handed_runs, queue, trials
 
 _log = logging.getLogger("hardwon.jobs")
 _TRY = TypeAdapter(Try)
@@ -45,9 +46,9 @@ class _Standing:
 class Workers:
     """The workers that serve an app, as the crew of one call. What none of them takes is run here."""
 
-    def __init__(self, space: Space, app: str, budget: Budget, erasures: int, *, helping: bool = False) -> None:
+    def __init__(self, env: AgentEnv, app: str, budget: Budget, erasures: int, *, helping: bool = False) -> None:
         """A caller that is `helping` takes its share from the start, as one that fills a worker's place must."""
-        self._space, self._app, self._budget, self._helping = space, app, budget, helping
+        self._env, self._app, self._budget, self._helping = env, app, budget, helping
         self._erasures = erasures
         self._served_at = time.monotonic()
         self._warned = helping
@@ -85,8 +86,8 @@ class Workers:
 
     def _look(self, owner: str, out: Mapping[str, Try]) -> _Standing:
         """Hand over what has not been, and see how it all stands."""
-        scope = self._space.scope()
-        with self._space.database.write() as connection:
+        scope = self._env.scope()
+        with self._env.database.write() as connection:
             if erasure.count(connection, scope) != self._erasures:
                 raise ConflictError(
                     "A user was erased meanwhile, so no more runs were handed to workers. Nothing was promoted. "
@@ -122,26 +123,26 @@ class Workers:
         """The runs that were withdrawn before any worker took them. They leave `untaken`."""
         taken: list[str] = []
         if untaken:
-            with self._space.database.write() as connection:
+            with self._env.database.write() as connection:
                 for key in list(untaken):
                     if len(taken) < most and queue.withdraw(connection, untaken.pop(key)):
-                        handed_runs.delete(connection, self._space.scope(), owner, key)
+                        handed_runs.delete(connection, self._env.scope(), owner, key)
                         taken.append(key)
         return taken
 
 
-def run_handed(space: Space, harness: Harness, owner: str, id: str) -> None:
+def run_handed(env: AgentEnv, harness: Harness, owner: str, id: str) -> None:
     """The worker's side. Safe to repeat: a run that has its result is not run again."""
-    with space.database.write() as connection:
-        started = handed_runs.start(connection, space.scope(), owner, id)
+    with env.database.write() as connection:
+        started = handed_runs.start(connection, env.scope(), owner, id)
     if started is None:
         return
     request, attempt = started
     run = _graded(harness, request) if attempt <= MAX_ATTEMPTS else Run(score=None, error=DIED)
 
     def answer() -> None:
-        with space.database.write() as connection:
-            handed_runs.answer(connection, space.scope(), owner, id, json.dumps(asdict(run)))
+        with env.database.write() as connection:
+            handed_runs.answer(connection, env.scope(), owner, id, json.dumps(asdict(run)))
 
     patiently(answer)
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from traceback import format_exc
 
+from hardwon.agent_env import AgentEnv
 from hardwon.memories import large
 from hardwon.records.errors import HardwonError
 from hardwon.records.identity import Scope, now
 from hardwon.records.jobs import Job, JobKind
 from hardwon.records.secrets import mask
-from hardwon.space import Space
-from hardwon.store import handed_runs, jobs
-from hardwon.store.database import Database
-from hardwon.store.nearest import shelves
+from hardwon.store.engine.database import Database
+from hardwon.store.queries.nearest import shelves
+from hardwon.store.tables import handed_runs, jobs
 
 _log = logging.getLogger("hardwon.jobs")
 _KEPT_FOR = timedelta(days=7)
@@ -25,15 +25,15 @@ _KEPT_FOR = timedelta(days=7)
 class Routine:
     """A job that comes round again. Its records say when it last did, so any number of workers start it once."""
 
-    space: Space
+    env: AgentEnv
     kind: JobKind
     subject: str | None
     every: timedelta
 
     def due(self) -> Job | None:
         """The job that should be under way now: an unfinished one, or a new one if it is time."""
-        scope = self.space.scope()
-        with self.space.database.write() as connection:
+        scope = self.env.scope()
+        with self.env.database.write() as connection:
             last = jobs.latest(connection, scope, self.kind, self.subject)
             if last and last.status in ("waiting", "running"):
                 return last
@@ -58,27 +58,27 @@ def forget_old_work(database: Database) -> None:
         handed_runs.delete_old(connection, now() - _KEPT_FOR)
 
 
-def catch_up_indexes(home: Space) -> None:
+def catch_up_indexes(home: AgentEnv) -> None:
     """Those that have been begun, in every tenant, so that no search has much to add."""
     with home.database.read() as connection:
         begun = [it.scope for it in shelves.listed(connection)]
     _catch_up(home, begun)
 
 
-def build_missing_indexes(home: Space) -> None:
+def build_missing_indexes(home: AgentEnv) -> None:
     """As a move, a restore or an import leaves them. It counts every tenant's memories, so it is done seldom."""
     with home.database.read() as connection:
         missing = [it.scope for it in large.backlog(connection) if not it.ready]
     _catch_up(home, missing)
 
 
-def _catch_up(home: Space, scopes: Iterable[Scope]) -> None:
+def _catch_up(home: AgentEnv, scopes: Iterable[Scope]) -> None:
     for tenant, agent in {(it.tenant, it.agent) for it in scopes}:
         with surviving(f"catch up the index of {agent!r}"):
             large.catch_up(elsewhere(home, tenant, agent))
 
 
-def elsewhere(home: Space, tenant: str, agent: str) -> Space:
+def elsewhere(home: AgentEnv, tenant: str, agent: str) -> AgentEnv:
     """The same database, model and embedder."""
     return replace(home, database=home.database.within(tenant, agent), tenant=tenant, agent=agent)
 

@@ -17,8 +17,8 @@ from hardwon.evals.running import Harness
 from hardwon.jobs.runs import run_handed
 from hardwon.jobs.schedule import elsewhere
 from hardwon.records.errors import StoreError
-from hardwon.store import handed_runs, jobs, queue
-from hardwon.store.postgresql import PostgreSQL
+from hardwon.store.engine.postgresql import PostgreSQL
+from hardwon.store.tables import handed_runs, jobs, queue
 
 if TYPE_CHECKING:
     from hardwon.jobs.worker import Worker
@@ -158,7 +158,7 @@ class _Shift:
             jobs.queue_of(home.scope(), "reading", None),
             *([jobs.queue_of(home.scope(), "feedback", None)] if home.model else []),
             *([jobs.queue_of(home.scope(), "reembedding", home.encoder.name)] if home.encoder else []),
-            *(jobs.queue_of(it.space.scope(), it.kind, it.subject) for it in self._worker.routines),
+            *(jobs.queue_of(it.env.scope(), it.kind, it.subject) for it in self._worker.routines),
         ]
 
     def _connector(self) -> _Connector:

@@ -6,18 +6,19 @@ from dataclasses import dataclass, field
 from traceback import format_exc
 
 from hardwon.admin.reembedding import reembed
+from hardwon.agent_env import AgentEnv
 from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, told
 from hardwon.jobs.unread import read_late
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.jobs import Job
 from hardwon.records.secrets import mask
-from hardwon.space import Space
-from hardwon.store import erasure, jobs
+from hardwon.store.queries import erasure
+from hardwon.store.tables import jobs
 
 _log = logging.getLogger("hardwon.jobs")
 
 Stopping = Callable[[], bool]
-Improver = Callable[[Space, Stopping], Sequence[str]]
+Improver = Callable[[AgentEnv, Stopping], Sequence[str]]
 """Improves one app as its operator set it up, and returns the ids of the cycles."""
 
 
@@ -27,7 +28,7 @@ class StoppedError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Means:
-    """What a job may use beside its space."""
+    """What a job may use beside its environment."""
 
     improvers: Mapping[str, Improver] = field(default_factory=dict)
     """By the app's name. A job's subject only picks among these: nothing is ever loaded by it."""
@@ -36,11 +37,11 @@ class Means:
     """Whether a queue will try again. If not, the first failure parks the job."""
 
 
-def perform(space: Space, id: str, means: Means) -> Job | None:
+def perform(env: AgentEnv, id: str, means: Means) -> Job | None:
     """Make one attempt, unless the job is over. Returns how it stands, or None if it has been erased."""
-    scope = space.scope(all_users=True)
+    scope = env.scope(all_users=True)
     try:
-        with space.database.write() as connection:
+        with env.database.write() as connection:
             job, options = jobs.get(connection, scope, id), jobs.options(connection, scope, id)
             if job.status in ("done", "parked"):
                 return job
@@ -49,8 +50,8 @@ def perform(space: Space, id: str, means: Means) -> Job | None:
                 return jobs.get(connection, scope, id)
             jobs.amend(connection, scope, id, status="running", attempts=job.attempts + 1)
             erasures = erasure.count(connection, scope)
-        outcome = _attempt(space, job, options, means)
-        with space.database.write() as connection:
+        outcome = _attempt(env, job, options, means)
+        with env.database.write() as connection:
             jobs.amend(connection, scope, id, **outcome)
             if erasure.count(connection, scope) != erasures:
                 jobs.forget_errors(connection, scope)
@@ -59,9 +60,9 @@ def perform(space: Space, id: str, means: Means) -> Job | None:
         return None
 
 
-def _attempt(space: Space, job: Job, options: Mapping[str, bool], means: Means) -> dict[str, object]:
+def _attempt(env: AgentEnv, job: Job, options: Mapping[str, bool], means: Means) -> dict[str, object]:
     try:
-        return {"status": "done", "error": None, "made": list(_work(space, job, options, means))}
+        return {"status": "done", "error": None, "made": list(_work(env, job, options, means))}
     except StoppedError:
         return {"status": "waiting", "attempts": job.attempts}
     except Exception as error:  # noqa: BLE001
@@ -71,30 +72,30 @@ def _attempt(space: Space, job: Job, options: Mapping[str, bool], means: Means) 
         return {"status": "waiting" if again else "parked", "error": told(error)}
 
 
-def _work(space: Space, job: Job, options: Mapping[str, bool], means: Means) -> Sequence[str]:
+def _work(env: AgentEnv, job: Job, options: Mapping[str, bool], means: Means) -> Sequence[str]:
     match job.kind:
         case "feedback" | "reading":
-            return read_late(space, job, options)
+            return read_late(env, job, options)
         case "reflection":
             from hardwon.improve.reflection import reflect
 
-            found = reflect(space, tidy=options.get("tidy", True))
+            found = reflect(env, tidy=options.get("tidy", True))
             return [*(it.id for it in found.lessons), *(it.id for it in found.workflows)]
         case "reembedding":
-            return _reembed(space, job, means.stopping)
+            return _reembed(env, job, means.stopping)
         case "improvement":
             if (improve := means.improvers.get(job.subject or "")) is None:
                 raise InputError(f"Only `hardwon worker {job.subject} --improve-every ...` can run this job.")
-            return improve(space, means.stopping)
+            return improve(env, means.stopping)
 
 
-def _reembed(space: Space, job: Job, stopping: Stopping) -> Sequence[str]:
-    if space.encoder is None or space.encoder.name != job.subject:
+def _reembed(env: AgentEnv, job: Job, stopping: Stopping) -> Sequence[str]:
+    if env.encoder is None or env.encoder.name != job.subject:
         raise InputError(f"This job needs the embedder {job.subject}.")
 
     def advance(done: int, total: int) -> None:
         if stopping():
             raise StoppedError
 
-    reembed(space, space.encoder, advance)
+    reembed(env, env.encoder, advance)
     return ()

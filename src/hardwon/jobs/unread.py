@@ -4,39 +4,39 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from hardwon import loop, observing
+from hardwon.agent_env import AgentEnv
 from hardwon.feedback.given import Given
 from hardwon.records.episodes import Feedback
 from hardwon.records.errors import InputError, ModelError, NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.records.jobs import Job
-from hardwon.space import Space
-from hardwon.store import feedback, jobs, messages
+from hardwon.store.tables import feedback, jobs, messages
 
 
-def put_off(space: Space, scope: Scope, id: str, given: Given) -> Job:
+def put_off(env: AgentEnv, scope: Scope, id: str, given: Given) -> Job:
     """Store feedback unread, with the job that will read it."""
-    with space.database.write() as connection:
-        record = loop.keep_unread(connection, space, scope, id, given)
-        scope = space.scope(record.user)
+    with env.database.write() as connection:
+        record = loop.keep_unread(connection, env, scope, id, given)
+        scope = env.scope(record.user)
         job = jobs.latest(connection, scope, "feedback", record.id)
-        return job or jobs.add(connection, scope, "feedback", record.id, {"trusted": space.trusted})
+        return job or jobs.add(connection, scope, "feedback", record.id, {"trusted": env.trusted})
 
 
-def read_late(space: Space, job: Job, options: Mapping[str, bool]) -> list[str]:
+def read_late(env: AgentEnv, job: Job, options: Mapping[str, bool]) -> list[str]:
     """Read what the job names unless that has been done, and return the ids of its lessons."""
-    space, scope, id = replace(space, trusted=options["trusted"]), space.scope(job.user), job.subject or ""
+    env, scope, id = replace(env, trusted=options["trusted"]), env.scope(job.user), job.subject or ""
     try:
-        with space.database.read() as connection:
+        with env.database.read() as connection:
             record = messages.get(connection, scope, id) or feedback.get(connection, scope, id)
         if record.is_unread:
-            if record.error and space.model is None:
+            if record.error and env.model is None:
                 raise InputError("A model failed to read this feedback, so it takes a model to try again. Give one.")
             if isinstance(record, Feedback):
                 flags = {name: options.get(name, False) for name in ("is_correction", "logged")}
                 given = Given(record.message, record.rating, record.edited, record.key, **flags)
-                record = loop.read_feedback(space, scope, record.episode, given, late=record)
+                record = loop.read_feedback(env, scope, record.episode, given, late=record)
             else:
-                record = observing.read_message(space, record, None, late=True)
+                record = observing.read_message(env, record, None, late=True)
     except NotFoundError:
         # It has been erased or pruned.
         return []

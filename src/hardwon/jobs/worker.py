@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from hardwon.agent_env import AgentEnv
 from hardwon.jobs.schedule import Chore, Routine, surviving
 from hardwon.jobs.tasks import Improver, Means, perform
 from hardwon.records.cases import Solve
 from hardwon.records.jobs import Job
-from hardwon.space import Space
-from hardwon.store.queue import DEAD_AFTER
+from hardwon.store.tables.queue import DEAD_AFTER
 
 _log = logging.getLogger("hardwon.jobs")
 _ROUTINES_SECONDS = 30
@@ -21,7 +21,7 @@ _CHORE_GRACE_SECONDS = 2
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Worker:
-    home: Space
+    home: AgentEnv
     """Its database, model and embedder. Jobs use them as their own tenant and agent."""
     apps: Mapping[str, Solve] = field(default_factory=dict)
     improvers: Mapping[str, Improver] = field(default_factory=dict)
@@ -71,8 +71,8 @@ class Worker:
                 # A chore may take long, and is safe to cut off.
                 thread.join(_CHORE_GRACE_SECONDS if thread.daemon else None)
 
-    def perform(self, space: Space, id: str, stopping: Callable[[], bool]) -> Job | None:
-        job = perform(space, id, Means(self.improvers, stopping, retries=space.database.is_postgresql))
+    def perform(self, env: AgentEnv, id: str, stopping: Callable[[], bool]) -> Job | None:
+        job = perform(env, id, Means(self.improvers, stopping, retries=env.database.is_postgresql))
         if job and job.error:
             # The error may quote a user, and erasure does not reach the log.
             _log.warning("The %s job %s has failed, and is %s. `hardwon jobs` says why.", job.kind, id, job.status)
@@ -85,8 +85,8 @@ class Worker:
         self.stop.set()
 
     def _start(self, routine: Routine) -> None:
-        if (job := routine.due()) and not routine.space.database.is_postgresql:
-            self.perform(routine.space, job.id, self.stop.is_set)
+        if (job := routine.due()) and not routine.env.database.is_postgresql:
+            self.perform(routine.env, job.id, self.stop.is_set)
 
     def _repeat(self, chore: Chore) -> None:
         while not self.stop.is_set():

@@ -17,9 +17,9 @@ from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.evaluations import Interval
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import Lesson
-from hardwon.store import changes, credits, lessons
-from hardwon.store.changes import Edit
-from hardwon.store.credits import Bets, Credit
+from hardwon.store.tables import changes, credits, lessons
+from hardwon.store.tables.changes import Edit
+from hardwon.store.tables.credits import Bets, Credit
 
 _PROBATION_CHANCE = 0.5
 _STAKES = (0.05, 0.1, 0.2, 0.35, 0.6)

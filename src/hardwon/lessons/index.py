@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.indexes import Kind, stored_vectors
 from hardwon.lessons.precedence import Precedence
 from hardwon.lessons.relevance import LessonIndex
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE, Check, Lesson
-from hardwon.space import Space
-from hardwon.store import lessons
-from hardwon.store.agents import AgentState
+from hardwon.store.tables import lessons
+from hardwon.store.tables.agents import AgentState
 
 _UNCONFIRMED_BYTES = 6_000
 
@@ -48,16 +48,16 @@ def detached(lesson: Lesson) -> Lesson:
     return replace(lesson, checks=tuple(Check(check.kind, deepcopy(check.args)) for check in lesson.checks))
 
 
-def _catch_up(index: Lessons, space: Space, scope: Scope, seen: int, state: AgentState) -> None:
-    with space.database.read() as connection:
+def _catch_up(index: Lessons, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
+    with env.database.read() as connection:
         changed = lessons.changed_since(connection, scope, seen)
     held = [(lesson, embedding) for lesson, embedding in changed if is_held(lesson)]
     gone = [lesson.id for lesson, _ in changed if not is_held(lesson)]
-    index.update(gone, [lesson for lesson, _ in held], stored_vectors(space, state, held))
+    index.update(gone, [lesson for lesson, _ in held], stored_vectors(env, state, held))
 
 
 def is_held(lesson: Lesson) -> bool:
     return lesson.status in IN_FORCE or (lesson.status == "pending" and lesson.unconfirmed)
 
 
-LESSONS = Kind("lessons", "lessons", lambda space: Lessons(), _catch_up)
+LESSONS = Kind("lessons", "lessons", lambda env: Lessons(), _catch_up)

@@ -1,14 +1,14 @@
 """Regression cases. Each is derived from a checked correction, so it ends when its lesson is undone or erased."""
 
+from hardwon.agent_env import AgentEnv
 from hardwon.records.cases import Case
 from hardwon.records.identity import Scope, now
-from hardwon.space import Space
-from hardwon.store import episodes, lessons
+from hardwon.store.tables import episodes, lessons
 
 
-def regression_cases(space: Space, scope: Scope) -> list[Case]:
+def regression_cases(env: AgentEnv, scope: Scope) -> list[Case]:
     """The task that drew each correction, with the check that its reply must now pass."""
-    with space.database.snapshot() as connection:
+    with env.database.snapshot() as connection:
         corrections = [
             lesson
             for lesson in reversed(lessons.with_status(connection, scope, ["active"]))

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.feedback.reader import read_message
 from hardwon.lessons.revision import edits_of
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import Scope, now
 from hardwon.records.lessons import IN_FORCE, MANY, Change, Lesson
-from hardwon.space import Space
-from hardwon.store import changes, feedback, lessons
+from hardwon.store.tables import changes, feedback, lessons
 
 
-def doubted(space: Space, scope: Scope) -> list[Lesson]:
+def doubted(env: AgentEnv, scope: Scope) -> list[Lesson]:
     """Those in force that an earlier reader drew from messages, and that no such message would make last today."""
-    with space.database.read() as connection:
+    with env.database.read() as connection:
         found = [
             it
             for it in lessons.with_status(connection, scope, IN_FORCE)
@@ -25,9 +25,9 @@ def doubted(space: Space, scope: Scope) -> list[Lesson]:
     return [it for it in found if sources[it.id] and not any(_states(message, it) for message in sources[it.id])]
 
 
-def retire_all(space: Space, scope: Scope, ids: Sequence[str], *, reason: str) -> Change:
+def retire_all(env: AgentEnv, scope: Scope, ids: Sequence[str], *, reason: str) -> Change:
     """As one change, which one undo takes back."""
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         found = lessons.get_many(connection, scope, dict.fromkeys(ids))
         if missing := set(ids) - {it.id for it in found}:
             raise NotFoundError(f"There is no lesson {min(missing)!r} for this agent and user.")

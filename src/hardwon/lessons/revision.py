@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.checks import infer_checks
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
@@ -18,9 +19,8 @@ from hardwon.llm import LanguageModel
 from hardwon.records.identity import Scope, is_unknown, new_id, now
 from hardwon.records.lessons import Action, Change, Lesson, Origin, Relation, Rule, RuleResult, Source, Status
 from hardwon.records.messages import Said, said_later
-from hardwon.space import Space
-from hardwon.store import changes, lessons
-from hardwon.store.changes import Edit
+from hardwon.store.tables import changes, lessons
+from hardwon.store.tables.changes import Edit
 
 Entry = tuple[Lesson, Vectors | None]
 _Related = list[tuple[Lesson, Relation]]
@@ -41,11 +41,11 @@ class Draft:
 
 
 def draft_lessons(
-    space: Space, rules: Sequence[Rule], *, origin: Origin, said: Said, episodes: Sequence[str] = ()
+    env: AgentEnv, rules: Sequence[Rule], *, origin: Origin, said: Said, episodes: Sequence[str] = ()
 ) -> list[Draft]:
     """Do the slow part, before any lock is taken."""
     texts = [rule.text for rule in rules]
-    vectors = [None] * len(rules) if space.encoder is None else list(space.encoder.encode(texts))
+    vectors = [None] * len(rules) if env.encoder is None else list(env.encoder.encode(texts))
     created = now()
     return [
         Draft(
@@ -78,31 +78,31 @@ def draft_lessons(
 
 @contextmanager
 def revising(
-    space: Space, user: str | None, drafts: Sequence[Draft] = (), model: LanguageModel | None = None
+    env: AgentEnv, user: str | None, drafts: Sequence[Draft] = (), model: LanguageModel | None = None
 ) -> Iterator["Revision"]:
     """One transaction on the lessons that a user sees. The drafts are related to those before the lock is taken."""
-    before = _held(space, drafts)
+    before = _held(env, drafts)
     related = {draft.lesson.id: _relate(draft, before.values(), model) for draft in drafts}
-    with space.database.write() as connection:
-        held = _held(space, drafts)
+    with env.database.write() as connection:
+        held = _held(env, drafts)
         if arrived := [entry for id, entry in held.items() if id not in before]:
             for draft in drafts:
                 related[draft.lesson.id] += _relate(draft, arrived, None)
-        yield Revision(space, connection, space.scope(user), {id: it for id, (it, _) in held.items()}, related)
+        yield Revision(env, connection, env.scope(user), {id: it for id, (it, _) in held.items()}, related)
 
 
-def held_lessons(space: Space, user: str | None, vector: Vectors | None) -> dict[str, Entry]:
+def held_lessons(env: AgentEnv, user: str | None, vector: Vectors | None) -> dict[str, Entry]:
     """By id, the lessons in force that a user sees, and their own that are unconfirmed."""
     moment = now()
-    with indexes.current(space, LESSONS, user, space.state(vector)) as found:
+    with indexes.current(env, LESSONS, user, env.state(vector)) as found:
         tables = [*(index.lasting for index in found), *found[-1].unconfirmed.values()]
         entries = [entry for table in tables for entry in table.entries()]
     return {lesson.id: (lesson, known) for lesson, known in entries if lesson.until is None or lesson.until > moment}
 
 
-def _held(space: Space, drafts: Sequence[Draft]) -> dict[str, Entry]:
+def _held(env: AgentEnv, drafts: Sequence[Draft]) -> dict[str, Entry]:
     owners = {draft.lesson.user: draft.vector for draft in drafts}
-    return {id: it for user, vector in owners.items() for id, it in held_lessons(space, user, vector).items()}
+    return {id: it for user, vector in owners.items() for id, it in held_lessons(env, user, vector).items()}
 
 
 def _relate(draft: Draft, held: Collection[Entry], model: LanguageModel | None) -> _Related:
@@ -117,7 +117,7 @@ def _relate(draft: Draft, held: Collection[Entry], model: LanguageModel | None) 
 
 @dataclass(slots=True)
 class Revision:
-    space: Space
+    env: AgentEnv
     connection: Connection
     scope: Scope
     in_force: dict[str, Lesson] = field(default_factory=dict)
@@ -144,7 +144,7 @@ class Revision:
         repeated = next((old for old, relation in related if relation == "repeat" and _stands_for(old, draft)), None)
         if repeated and replacing is None and (status == "active" or repeated.unconfirmed == new.unconfirmed):
             return self._reinforce(repeated, new, related, counts=status == "active")
-        lessons.insert(self.connection, self.scope, new, pack(self.space.encoder, draft.vector))
+        lessons.insert(self.connection, self.scope, new, pack(self.env.encoder, draft.vector))
         if status == "pending" and not new.unconfirmed:
             change = self.change(new, {"status": status}, action="proposed", by=new.origin, reason="")
             return self._result("added", new, change, new.review or "It waits for an operator's approval.")
@@ -155,7 +155,7 @@ class Revision:
         """Leave a copy of an unknown person's rule for an operator. Until then it keeps its session, which hides it."""
         copy = replace(draft.lesson, id=new_id("les"), user=None, unconfirmed=False, drawn_from=draft.lesson.user)
         if not self._waiting_twin(copy):
-            lessons.insert(self.connection, self.scope, copy, pack(self.space.encoder, draft.vector))
+            lessons.insert(self.connection, self.scope, copy, pack(self.env.encoder, draft.vector))
             self.change(copy, {"status": "pending"}, action="proposed", by="user", reason="")
 
     def admit(self, draft: Draft, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None) -> RuleResult:
@@ -196,7 +196,7 @@ class Revision:
         )
 
     def _waiting_twin(self, new: Lesson) -> Lesson | None:
-        waiting = lessons.with_status(self.connection, self.space.scope(new.user), ["pending"])
+        waiting = lessons.with_status(self.connection, self.env.scope(new.user), ["pending"])
         own = (it for it in waiting if (it.user, it.drawn_from) == (new.user, new.drawn_from) and not it.unconfirmed)
         return next((it for it in own if same_words(it.text, new.text)), None)
 

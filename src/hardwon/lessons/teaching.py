@@ -8,6 +8,7 @@ from typing import Any, get_args
 from sqlalchemy import Connection
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.checks import infer_checks, validate_check
 from hardwon.feedback.reader import describe_rule
 from hardwon.lessons import precedence
@@ -19,9 +20,8 @@ from hardwon.records.identity import Scope, is_unknown, now
 from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, RuleResult, Status
 from hardwon.records.limits import MAX_LESSON
 from hardwon.records.messages import Said
-from hardwon.space import Space
-from hardwon.store import changes, lessons, workflows
-from hardwon.store.rows import columns_of
+from hardwon.store.tables import changes, lessons, workflows
+from hardwon.store.tables.rows import columns_of
 from hardwon.workflows.versions import live_version
 
 
@@ -46,31 +46,31 @@ class Terms:
         return {name: value for name, value in given.items() if value is not None}
 
 
-def teach(space: Space, text: str, *, user: str | None, terms: Terms, copy_of: str | None = None) -> Learned:
+def teach(env: AgentEnv, text: str, *, user: str | None, terms: Terms, copy_of: str | None = None) -> Learned:
     """`copy_of` names the lesson that it began as. It is then erased with that lesson's user."""
-    draft = _draft(space, text, origin="operator", user=user, terms=terms)
+    draft = _draft(env, text, origin="operator", user=user, terms=terms)
     if copy_of is not None:
-        everyone = space.scope(all_users=True)
-        original = _own(space, everyone, copy_of, get_args(Status))
+        everyone = env.scope(all_users=True)
+        original = _own(env, everyone, copy_of, get_args(Status))
         draft = replace(draft, lesson=replace(draft.lesson, drawn_from=original.user or original.drawn_from))
-        space = replace(space, database=space.database.provided(lambda it: _require_stored(it, everyone, copy_of)))
-    with revising(space, user, [draft]) as revision:
+        env = replace(env, database=env.database.provided(lambda it: _require_stored(it, everyone, copy_of)))
+    with revising(env, user, [draft]) as revision:
         return _learned(revision.learn(draft))
 
 
 def propose(
-    space: Space, text: str, *, user: str | None, terms: Terms, status: Status, reason: str, episodes: Sequence[str]
+    env: AgentEnv, text: str, *, user: str | None, terms: Terms, status: Status, reason: str, episodes: Sequence[str]
 ) -> Lesson:
     """An inferred lesson, or the one in force that already says the same."""
-    draft = _draft(space, text, origin="inferred", user=user, terms=terms, episodes=episodes)
+    draft = _draft(env, text, origin="inferred", user=user, terms=terms, episodes=episodes)
     source = replace(draft.lesson.source, words=inputs.spoken(reason, "reason", allow_empty=True) or None)
     draft = Draft(replace(draft.lesson, source=source), draft.vector)
-    if earlier := _proposed_before(space, draft):
+    if earlier := _proposed_before(env, draft):
         if earlier.status == "pending" == status:
             return earlier
         if earlier.status == "retired":
             raise ConflictError(f"That says the same as the retired lesson {earlier.id}: {earlier.text}")
-    with revising(space, user, [draft]) as revision:
+    with revising(env, user, [draft]) as revision:
         result = revision.learn(draft, status=status)
     if result.lesson is None:
         raise ConflictError(result.reason)
@@ -78,13 +78,13 @@ def propose(
 
 
 def edit(
-    space: Space, scope: Scope, id: str, text: str | None, terms: Terms, *, without: Sequence[str] = ()
+    env: AgentEnv, scope: Scope, id: str, text: str | None, terms: Terms, *, without: Sequence[str] = ()
 ) -> Learned:
     """Replace a lesson with an operator's version of it. `without` names the limits to lift: context, until."""
-    old = _own(space, scope, id, (*IN_FORCE, "pending"))
+    old = _own(env, scope, id, (*IN_FORCE, "pending"))
     kept = Terms(old.domain, old.standing, old.context, old.until, old.checks if text is None else None)
     terms = Terms(**columns_of(kept) | terms.checked())
-    draft = _draft(space, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
+    draft = _draft(env, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
     changed: dict[str, Any] = dict.fromkeys(without)
     changed["drawn_from"] = old.drawn_from
     changed["source"] = replace(draft.lesson.source, episodes=old.source.episodes)
@@ -92,61 +92,61 @@ def edit(
     if "context" in without and draft.lesson.checks == infer_checks(draft.lesson.text, context=draft.lesson.context):
         changed["checks"] = infer_checks(draft.lesson.text)
     draft = Draft(replace(draft.lesson, **changed), draft.vector)
-    with revising(space, old.user, [draft]) as revision:
+    with revising(env, old.user, [draft]) as revision:
         return _learned(revision.learn(draft, replacing=old))
 
 
 def approve(
-    space: Space, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
+    env: AgentEnv, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
 ) -> Change:
     """Put a pending lesson in force, or clear the flag on one that is in force and under review."""
-    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    lesson = _own(env, scope, id, (*IN_FORCE, "pending"))
     inputs.text(reason, "reason", allow_empty=True)
     if lesson.status != "pending" and not lesson.unconfirmed:
         if lesson.review is None:
             raise ConflictError(f"The lesson {id} is already in force, and is not under review.")
         cleared: dict[str, Any] = {"review": None, "may_conflict_with": []}
-        with revising(space, lesson.user) as revision:
+        with revising(env, lesson.user) as revision:
             return revision.change(lesson, cleared, action="reviewed", by=by, reason=reason)
-    draft = Draft(lesson, space.embed(lesson.text))
-    with revising(space, lesson.user, [draft]) as revision:
+    draft = Draft(lesson, env.embed(lesson.text))
+    with revising(env, lesson.user, [draft]) as revision:
         result = revision.admit(draft, by=by, reason=reason or "It was approved.", evidence=evidence)
     if result.change is None:
         raise ConflictError(result.reason)
     return result.change
 
 
-def confirm(space: Space, scope: Scope, id: str, *, by: Origin) -> Change:
+def confirm(env: AgentEnv, scope: Scope, id: str, *, by: Origin) -> Change:
     """Make an unconfirmed lesson last."""
-    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    lesson = _own(env, scope, id, (*IN_FORCE, "pending"))
     if not lesson.unconfirmed:
         state = "waits for an operator, who can approve it" if lesson.status == "pending" else "already lasts"
         raise ConflictError(f"The lesson {id} {state}.")
     if is_unknown(lesson.user):
         raise ConflictError(f"The lesson {id} comes from someone unknown, so it cannot last for them. Name the user.")
-    return approve(space, scope, id, by=by, reason="It was confirmed.")
+    return approve(env, scope, id, by=by, reason="It was confirmed.")
 
 
 def retire(
-    space: Space, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
+    env: AgentEnv, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
 ) -> Change:
-    lesson = _own(space, scope, id, (*IN_FORCE, "pending"))
+    lesson = _own(env, scope, id, (*IN_FORCE, "pending"))
     inputs.text(reason, "reason", allow_empty=True)
-    with revising(space, lesson.user) as revision:
+    with revising(env, lesson.user) as revision:
         return revision.change(
             lesson, {"status": "retired", "said_at": now()}, action="retired", by=by, reason=reason, evidence=evidence
         )
 
 
-def undo(space: Space, scope: Scope, id: str, *, by: Origin, reason: str) -> Change:
+def undo(env: AgentEnv, scope: Scope, id: str, *, by: Origin, reason: str) -> Change:
     inputs.text(reason, "reason", allow_empty=True)
-    with space.database.read() as connection:
+    with env.database.read() as connection:
         statuses = changes.lesson_statuses_before(connection, scope, inputs.name(id, "id"))
         ids = [it for it, status in statuses.items() if status in IN_FORCE]
         # An agent-wide change may have touched any user's lessons.
         returning = lessons.get_many(connection, replace(scope, all_users=scope.user is None), ids)
-    drafts = [Draft(it, space.embed(it.text)) for it in returning if it.status not in IN_FORCE]
-    with revising(space, scope.user, drafts) as revision:
+    drafts = [Draft(it, env.embed(it.text)) for it in returning if it.status not in IN_FORCE]
+    with revising(env, scope.user, drafts) as revision:
         change = changes.undo(revision.connection, scope, id, by=by, reason=reason)
         for draft in drafts:
             _require_no_successor(revision, draft, leaving=statuses)
@@ -166,29 +166,27 @@ def _require_no_successor(revision: Revision, draft: Draft, *, leaving: Containe
 
 
 def _draft(
-    space: Space, text: str, *, origin: Origin, user: str | None, terms: Terms, episodes: Sequence[str] = ()
+    env: AgentEnv, text: str, *, origin: Origin, user: str | None, terms: Terms, episodes: Sequence[str] = ()
 ) -> Draft:
     text = inputs.spoken(text, "A lesson", limit=MAX_LESSON).strip()
     given = terms.checked()
     rule = replace(describe_rule(text, now=now()), text=text, words=text)
     cited = inputs.names(episodes, "episodes", limit=1_000)
-    (draft,) = draft_lessons(
-        space, [rule], origin=origin, said=Said(inputs.optional_name(user, "user")), episodes=cited
-    )
+    (draft,) = draft_lessons(env, [rule], origin=origin, said=Said(inputs.optional_name(user, "user")), episodes=cited)
     return Draft(replace(draft.lesson, **given), draft.vector, domain_given="domain" in given)
 
 
-def _proposed_before(space: Space, draft: Draft) -> Lesson | None:
-    state = space.state(draft.vector)
-    with space.database.read() as connection:
-        found = lessons.inferred_with_status(connection, space.scope(draft.lesson.user), ("retired", "pending"))
-    vectors = indexes.stored_vectors(space, state, found)
+def _proposed_before(env: AgentEnv, draft: Draft) -> Lesson | None:
+    state = env.state(draft.vector)
+    with env.database.read() as connection:
+        found = lessons.inferred_with_status(connection, env.scope(draft.lesson.user), ("retired", "pending"))
+    vectors = indexes.stored_vectors(env, state, found)
     earlier = [(lesson, vector) for (lesson, _), vector in zip(found, vectors, strict=True)]
     return next((old for old, relation in relate(draft.lesson, draft.vector, earlier) if relation == "repeat"), None)
 
 
-def _own(space: Space, scope: Scope, id: str, statuses: Sequence[Status]) -> Lesson:
-    with space.database.read() as connection:
+def _own(env: AgentEnv, scope: Scope, id: str, statuses: Sequence[Status]) -> Lesson:
+    with env.database.read() as connection:
         lesson = lessons.get(connection, scope, inputs.name(id, "id"))
     scope.require_own(lesson.user, f"The lesson {id}")
     if lesson.status not in statuses:

@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
 from hardwon.english.topics import topics_of
@@ -19,10 +20,9 @@ from hardwon.records.identity import Scope, now
 from hardwon.records.lessons import Change, Relation, StatedFact
 from hardwon.records.memories import FACT, Memory
 from hardwon.records.messages import Said, said_later
-from hardwon.space import Space
-from hardwon.store import agents, changes, memories
-from hardwon.store.agents import AgentState
-from hardwon.store.changes import Edit
+from hardwon.store.tables import agents, changes, memories
+from hardwon.store.tables.agents import AgentState
+from hardwon.store.tables.changes import Edit
 
 Entry = tuple[Memory, Vectors | None]
 _SERVED = 6
@@ -39,16 +39,16 @@ class _Facts(dict[str, Entry]):
         return len(self) * _FACT_BYTES
 
 
-def _catch_up(index: _Facts, space: Space, scope: Scope, seen: int, state: AgentState) -> None:
-    with space.database.read() as connection:
+def _catch_up(index: _Facts, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
+    with env.database.read() as connection:
         ids, changed = memories.facts_since(connection, scope, seen)
     for id in index.keys() - ids:
         del index[id]
-    for (fact, _), vector in zip(changed, indexes.stored_vectors(space, state, changed), strict=True):
+    for (fact, _), vector in zip(changed, indexes.stored_vectors(env, state, changed), strict=True):
         index[fact.id] = (fact, vector)
 
 
-_FACTS = indexes.Kind("facts", "memories", lambda space: _Facts(), _catch_up, shared=False)
+_FACTS = indexes.Kind("facts", "memories", lambda env: _Facts(), _catch_up, shared=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +58,11 @@ class Draft:
     related: Sequence[tuple[Memory, Relation]]
 
 
-def held(space: Space, user: str | None, state: AgentState, *, at: datetime | None) -> list[Entry]:
+def held(env: AgentEnv, user: str | None, state: AgentState, *, at: datetime | None) -> list[Entry]:
     """A person's own facts that had not expired at a moment. For an undated log that is before any that has a date."""
     if not state.memories:
         return []
-    with indexes.current(space, _FACTS, user, state) as (found,):
+    with indexes.current(env, _FACTS, user, state) as (found,):
         entries = list(found.values())
     return [
         (fact, vector)
@@ -71,9 +71,9 @@ def held(space: Space, user: str | None, state: AgentState, *, at: datetime | No
     ]
 
 
-def relevant(space: Space, user: str | None, task: str, vector: Vectors | None, state: AgentState) -> list[Memory]:
+def relevant(env: AgentEnv, user: str | None, task: str, vector: Vectors | None, state: AgentState) -> list[Memory]:
     """The few nearest to the task, newest first. There is no floor: a town bears on a dentist, yet is far from it."""
-    entries = held(space, user, state, at=now())
+    entries = held(env, user, state, at=now())
     if len(entries) > _SERVED:
         topics = topics_of(frozenset(terms(task[:_TASK_START])))
         scores = closeness(task[:_TASK_START], vector, entries)
@@ -84,26 +84,26 @@ def relevant(space: Space, user: str | None, task: str, vector: Vectors | None, 
     return [replace(fact, metadata=dict(fact.metadata)) for fact in newest_first]
 
 
-def draft_facts(space: Space, stated: Sequence[StatedFact], said: Said, model: LanguageModel | None) -> list[Draft]:
+def draft_facts(env: AgentEnv, stated: Sequence[StatedFact], said: Said, model: LanguageModel | None) -> list[Draft]:
     """Do the slow part, before any lock is taken."""
     drafts = []
     for it in stated:
-        vector = space.embed(it.text)
+        vector = env.embed(it.text)
         fact = new_memory(it.text, user=said.user, session=said.session, tags=["fact"], at=said.at, expires_at=it.until)
         fact = replace(fact, metadata={FACT: True, "words": it.words} | ({} if said.at else {"undated": True}))
-        known = held(space, said.user, space.state(vector), at=said.at)
+        known = held(env, said.user, env.state(vector), at=said.at)
         drafts.append(Draft(fact, vector, compare(it.text, vector, known, model)))
     return drafts
 
 
 def remember(
-    connection: Connection, space: Space, draft: Draft, stored: dict[str, Memory]
+    connection: Connection, env: AgentEnv, draft: Draft, stored: dict[str, Memory]
 ) -> tuple[Memory | None, Change | None]:
     """Returns the fact unless it is known or out of date, and the change if it takes the place of another.
 
     `stored` holds the person's facts as of this transaction, and loses those that expire.
     """
-    new, scope = draft.fact, space.scope(draft.fact.user)
+    new, scope = draft.fact, env.scope(draft.fact.user)
     related = [(stored[old.id], relation) for old, relation in draft.related if old.id in stored]
     related += [(old, "repeat") for old in stored.values() if is_living(old) and same_words(old.text, new.text)]
     for old, relation in related:
@@ -121,7 +121,7 @@ def remember(
         for old, relation in related
         if relation in ("repeat", "reversal") and (old.expires_at or not new.expires_at)
     ]
-    embedding = pack(space.encoder, draft.vector)
+    embedding = pack(env.encoder, draft.vector)
     agents.admit_embedder(connection, scope, embedding)
     # Stored as expired and then changed, so that undoing the change takes it out again.
     first = replace(new, expires_at=new.at) if outdated else new

@@ -2,45 +2,45 @@
 
 from collections.abc import Sequence
 
+from hardwon.agent_env import AgentEnv
 from hardwon.indexes import Kind, stored_vectors
 from hardwon.records.errors import StoreError
 from hardwon.records.identity import Scope
 from hardwon.search.cards import RECIPE, make_cards
 from hardwon.search.index import Index
-from hardwon.space import Space
-from hardwon.store import agents, cards, memories, rows
-from hardwon.store.agents import AgentState
-from hardwon.store.cards import Cards, Make
+from hardwon.store.tables import agents, cards, memories, rows
+from hardwon.store.tables.agents import AgentState
+from hardwon.store.tables.cards import Cards, Make
 
 
-def _catch_up(index: Index, space: Space, scope: Scope, seen: int, state: AgentState) -> None:
-    by_meaning = space.encoder is not None
+def _catch_up(index: Index, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
+    by_meaning = env.encoder is not None
     # While no vector is stored there is no embedder to name, and no card will do for a search by meaning.
     make = Make(RECIPE, (state.embedder or "") if by_meaning else None)
-    with space.database.read() as connection:
+    with env.database.read() as connection:
         news = cards.since(connection, scope, seen, make)
     uncarded = []
     if not news.complete or (news.removals and len(index)):
-        with space.database.snapshot() as connection:
+        with env.database.snapshot() as connection:
             index.remove(agents.removed_since(connection, scope, "memories", seen) if len(index) else [])
             news = cards.since(connection, scope, seen, make)
             uncarded = [] if news.complete else memories.without_cards(connection, scope, seen, make)
     index.load(news.cards, with_vectors=by_meaning)
     saving = make.embedder != ""
     for chunk in rows.chunked(uncarded):
-        vectors = stored_vectors(space, state, [(memory, embedding) for memory, embedding, _ in chunk], passages=True)
+        vectors = stored_vectors(env, state, [(memory, embedding) for memory, embedding, _ in chunk], passages=True)
         index.load(made := make_cards([memory for memory, _, _ in chunk], vectors))
-        saving = saving and _save_cards(space, made, [revision for _, _, revision in chunk], make)
+        saving = saving and _save_cards(env, made, [revision for _, _, revision in chunk], make)
 
 
-def _save_cards(space: Space, made: Cards, revisions: Sequence[int], make: Make) -> bool:
+def _save_cards(env: AgentEnv, made: Cards, revisions: Sequence[int], make: Make) -> bool:
     """For the next process. A search does not depend on it: the database may be busy, full or read-only."""
     try:
-        with space.database.write(durable=False, wait=False) as connection:
-            cards.replace(connection, space.scope(), made, revisions, make)
+        with env.database.write(durable=False, wait=False) as connection:
+            cards.replace(connection, env.scope(), made, revisions, make)
     except StoreError:
         return False
     return True
 
 
-MEMORIES = Kind("memories", "memories", lambda space: Index(), _catch_up, lambda index: index.rows > 2 * len(index))
+MEMORIES = Kind("memories", "memories", lambda env: Index(), _catch_up, lambda index: index.rows > 2 * len(index))

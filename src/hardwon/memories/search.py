@@ -5,6 +5,7 @@ from dataclasses import replace
 from heapq import nlargest
 from typing import TypeVar
 
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.memories.large import catalogue
 from hardwon.memories.large.finals import Overtaken, Sources
@@ -14,22 +15,21 @@ from hardwon.records.errors import StoreError
 from hardwon.records.identity import Scope
 from hardwon.records.memories import Hit, Memory
 from hardwon.search.filters import Filter
-from hardwon.space import Space
-from hardwon.store.agents import AgentState
+from hardwon.store.tables.agents import AgentState
 
 T = TypeVar("T")
 _TRIES = 3
 
 
-def search(space: Space, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float) -> list[Hit]:
+def search(env: AgentEnv, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float) -> list[Hit]:
     if not (query := inputs.query(query, allow_empty=True)).strip():
         return []
-    vector = space.embed(query)
-    return best(space, scope.user, query, vector, space.state(vector), keep=keep, limit=limit, min_score=min_score)
+    vector = env.embed(query)
+    return best(env, scope.user, query, vector, env.state(vector), keep=keep, limit=limit, min_score=min_score)
 
 
 def best(
-    space: Space,
+    env: AgentEnv,
     user: str | None,
     query: str,
     vector: Vectors | None,
@@ -39,11 +39,11 @@ def best(
     limit: int,
     min_score: float,
 ) -> list[Hit]:
-    return _ask(space, user, vector, state, lambda it: it.search(query, keep, limit=limit, min_score=min_score))
+    return _ask(env, user, vector, state, lambda it: it.search(query, keep, limit=limit, min_score=min_score))
 
 
 def rank(
-    space: Space, scope: Scope, query: str, any_of: Sequence[Filter], *, limit: int, own_only: bool = False
+    env: AgentEnv, scope: Scope, query: str, any_of: Sequence[Filter], *, limit: int, own_only: bool = False
 ) -> list[tuple[Memory, float]]:
     """Those that pass any of the filters, best first, however little they have to do with the query."""
 
@@ -56,26 +56,26 @@ def rank(
             ranked = {memory.id: (memory, 0.0) for memory in sources.foremost(keep, limit=limit)} | ranked
         return ranked
 
-    vector = space.embed(query := inputs.query(query))
-    ranked = _ask(space, scope.user, vector, space.state(vector), gather)
+    vector = env.embed(query := inputs.query(query))
+    ranked = _ask(env, scope.user, vector, env.state(vector), gather)
     return nlargest(limit, ranked.values(), key=lambda pair: (pair[1], pair[0].importance, pair[0].at, pair[0].id))
 
 
 def _ask(
-    space: Space, user: str | None, vector: Vectors | None, state: AgentState, question: Callable[[Sources], T]
+    env: AgentEnv, user: str | None, vector: Vectors | None, state: AgentState, question: Callable[[Sources], T]
 ) -> T:
     """A shelf is read without a lock, so the question is put again if the shelf or its finalists went meanwhile."""
     owners = [None] if user is None else [None, user]
     for _ in range(_TRIES):
-        shelves = ready_shelves(space, user, vector, state)
+        shelves = ready_shelves(env, user, vector, state)
         try:
-            return question(Sources(space, user, owners, shelves, vector, state))
+            return question(Sources(env, user, owners, shelves, vector, state))
         except Overtaken:
             pass
         except StoreError:
-            catalogue.forget(space)
+            catalogue.forget(env)
             names = {shelf.name for shelf in shelves.values()}
-            if not names or names <= {shelf.name for shelf in ready_shelves(space, user, vector, state).values()}:
+            if not names or names <= {shelf.name for shelf in ready_shelves(env, user, vector, state).values()}:
                 raise
-        state = space.state(vector)
-    return question(Sources(space, user, owners, {}, vector, state))
+        state = env.state(vector)
+    return question(Sources(env, user, owners, {}, vector, state))

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from hardwon import mirrors
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.packing import pack, unpack
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
@@ -15,11 +16,10 @@ from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.memories import FACT, Memory
 from hardwon.search.cards import RECIPE, make_cards
 from hardwon.search.filters import Filter
-from hardwon.space import Space
-from hardwon.store import agents, cards, dakera, memories
-from hardwon.store.cards import Cards, Make
-from hardwon.store.mirrors import Dialect
-from hardwon.store.rows import Embedding
+from hardwon.store.tables import agents, cards, dakera, memories
+from hardwon.store.tables.cards import Cards, Make
+from hardwon.store.tables.mirrors import Dialect
+from hardwon.store.tables.rows import Embedding
 
 
 def new_memory(
@@ -51,16 +51,16 @@ def new_memory(
 
 
 def add(
-    space: Space, new: Sequence[Memory], *, merge: bool = True, given: Sequence[Collection[str]] = ()
+    env: AgentEnv, new: Sequence[Memory], *, merge: bool = True, given: Sequence[Collection[str]] = ()
 ) -> list[Memory]:
     """Store all or none. With `merge`, a stored twin stands in for a memory, and takes the fields `given` for it."""
     if not new:
         return []
-    scope = space.scope()
-    embeddings = embed(space, [memory.text for memory in new])
+    scope = env.scope()
+    embeddings = embed(env, [memory.text for memory in new])
     fingerprints = [memories.fingerprint(memory) for memory in new]
     made = _cards(new, embeddings)
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         revision = agents.tick(connection, scope, "memories")
         agents.admit_embedder(connection, scope, embeddings[0])
         known = memories.twins(connection, scope, new) if merge else {}
@@ -83,48 +83,48 @@ def add(
     return results
 
 
-def put(space: Space, memory: Memory, scope: Scope) -> Memory:
+def put(env: AgentEnv, memory: Memory, scope: Scope) -> Memory:
     """Store a memory under an id of the caller's choosing, in place of any that the scope has there."""
-    (embedding,) = embed(space, [memory.text])
-    with space.database.write() as connection:
+    (embedding,) = embed(env, [memory.text])
+    with env.database.write() as connection:
         agents.admit_embedder(connection, scope, embedding)
         for old in memories.get_many(connection, scope, [memory.id]):
             memory = replace(memory, created_at=old.created_at)
-        delete_in(connection, space, scope, [memory.id])
+        delete_in(connection, env, scope, [memory.id])
         insert_in(connection, scope, [(memory, embedding)], agents.tick(connection, scope, "memories"))
     return memory
 
 
-def put_all(space: Space, user: str | None, new: Sequence[Memory]) -> None:
+def put_all(env: AgentEnv, user: str | None, new: Sequence[Memory]) -> None:
     """Store all or none of one user's memories, each in place of the user's own with its id."""
-    scope, ids = space.scope(user), [memory.id for memory in new]
-    embeddings = embed(space, [memory.text for memory in new])
-    with space.database.write() as connection:
+    scope, ids = env.scope(user), [memory.id for memory in new]
+    embeddings = embed(env, [memory.text for memory in new])
+    with env.database.write() as connection:
         agents.admit_embedder(connection, scope, embeddings[0])
         taken = memories.owners(connection, scope, ids)
         if foreign := [id for id, owner in taken.items() if owner != user]:
             raise ConflictError(f"The id {foreign[0]!r} is taken. Choose another.")
         if taken:
-            delete_in(connection, space, scope, list(taken))
+            delete_in(connection, env, scope, list(taken))
         revision = agents.tick(connection, scope, "memories")
         insert_in(connection, scope, list(zip(new, embeddings, strict=True)), revision)
 
 
-def adopt(arrivals: Sequence[tuple[Space, Sequence[Memory]]]) -> int:
+def adopt(arrivals: Sequence[tuple[AgentEnv, Sequence[Memory]]]) -> int:
     """Store, for several agents at once, the memories whose ids are not yet taken. Returns how many."""
     embedded = []
-    for space, new in arrivals:
-        with space.database.read() as connection:
-            taken = memories.owners(connection, space.scope(), [memory.id for memory in new])
+    for env, new in arrivals:
+        with env.database.read() as connection:
+            taken = memories.owners(connection, env.scope(), [memory.id for memory in new])
         if fresh := [memory for memory in new if memory.id not in taken]:
-            embedded.append((space, list(zip(fresh, embed(space, [it.text for it in fresh]), strict=True))))
+            embedded.append((env, list(zip(fresh, embed(env, [it.text for it in fresh]), strict=True))))
     if not embedded:
         return 0
     added = 0
     first = embedded[0][0]
     with first.database.within(first.tenant).write() as connection:
-        for space, pairs in embedded:
-            scope = space.scope()
+        for env, pairs in embedded:
+            scope = env.scope()
             revision = agents.tick(connection, scope, "memories")
             agents.admit_embedder(connection, scope, pairs[0][1])
             taken = memories.owners(connection, scope, [memory.id for memory, _ in pairs])
@@ -133,13 +133,13 @@ def adopt(arrivals: Sequence[tuple[Space, Sequence[Memory]]]) -> int:
     return added
 
 
-def get(space: Space, scope: Scope, id: str) -> Memory:
-    with space.database.read() as connection:
+def get(env: AgentEnv, scope: Scope, id: str) -> Memory:
+    with env.database.read() as connection:
         return _only(memories.get_many(connection, scope, [inputs.name(id, "id")]), id)
 
 
 def update(
-    space: Space,
+    env: AgentEnv,
     scope: Scope,
     id: str,
     changed: Mapping[str, Any],
@@ -150,45 +150,45 @@ def update(
     """Take new values by the names of `new_memory`'s arguments. `merge` makes new metadata out of the stored."""
     if not changed and merge is None:
         raise InputError("Nothing to update: give a text, metadata, tags, an importance or a time.")
-    scope.require_own(get(space, scope, id).user, f"The memory {id}")
+    scope.require_own(get(env, scope, id).user, f"The memory {id}")
     checked = new_memory(**{"text": "unchanged", **changed})
-    (embedding,) = embed(space, [checked.text]) if "text" in changed else [None]
-    with space.database.write() as connection:
+    (embedding,) = embed(env, [checked.text]) if "text" in changed else [None]
+    with env.database.write() as connection:
         agents.admit_embedder(connection, scope, embedding)
         memory = _only(memories.get_many(connection, scope, [id]), id)
         memory = replace(memory, updated_at=now(), **{name: getattr(checked, name) for name in changed})
         if merge:
             memory = replace(memory, metadata=inputs.metadata(merge(memory.metadata)))
         _rewrite(connection, scope, memory, new_text="text" in changed, embedding=embedding)
-    return mirrors.follow(space, memory, dialect)
+    return mirrors.follow(env, memory, dialect)
 
 
-def delete(space: Space, scope: Scope, ids: Sequence[str]) -> int:
-    with space.database.write() as connection:
-        return delete_in(connection, space, scope, ids)
+def delete(env: AgentEnv, scope: Scope, ids: Sequence[str]) -> int:
+    with env.database.write() as connection:
+        return delete_in(connection, env, scope, ids)
 
 
-def delete_matching(space: Space, scope: Scope, keep: Filter) -> int:
+def delete_matching(env: AgentEnv, scope: Scope, keep: Filter) -> int:
     """The scope's very own, with the expired ones, which no other call reaches."""
-    pages = space.paged(lambda connection, after: memories.page(connection, scope, after=after, expired_too=True))
-    return delete(space, scope, [memory.id for memory in pages if memory.user == scope.user and keep.accepts(memory)])
+    pages = env.paged(lambda connection, after: memories.page(connection, scope, after=after, expired_too=True))
+    return delete(env, scope, [memory.id for memory in pages if memory.user == scope.user and keep.accepts(memory)])
 
 
 def listed(
-    space: Space, scope: Scope, keep: Filter, *, after: str | None = None, newest_first: bool = False
+    env: AgentEnv, scope: Scope, keep: Filter, *, after: str | None = None, newest_first: bool = False
 ) -> Iterator[Memory]:
-    pages = space.paged(
+    pages = env.paged(
         lambda connection, after: memories.page(connection, scope, after=after, newest_first=newest_first), after
     )
     return filter(keep.accepts, pages)
 
 
-def delete_in(connection: Connection, space: Space, scope: Scope, ids: Sequence[str]) -> int:
+def delete_in(connection: Connection, env: AgentEnv, scope: Scope, ids: Sequence[str]) -> int:
     """Inside the caller's write, and with what follows them."""
     deleted = memories.delete(connection, scope, ids)
     if deleted:
         gone = set(ids).difference(memories.owners(connection, scope, ids))
-        mirrors.withdraw(connection, space, gone)
+        mirrors.withdraw(connection, env, gone)
         dakera.delete_votes(connection, scope, gone)
     return deleted
 
@@ -223,10 +223,10 @@ def _make(embedding: Embedding | None) -> Make:
     return Make(RECIPE, None if embedding is None else embedding.embedder)
 
 
-def embed(space: Space, texts: Sequence[str]) -> list[Embedding | None]:
-    if space.encoder is None:
+def embed(env: AgentEnv, texts: Sequence[str]) -> list[Embedding | None]:
+    if env.encoder is None:
         return [None] * len(texts)
-    return [pack(space.encoder, vectors) for vectors in space.encoder.encode_passages(texts)]
+    return [pack(env.encoder, vectors) for vectors in env.encoder.encode_passages(texts)]
 
 
 def _only(found: Sequence[Memory], id: str) -> Memory:

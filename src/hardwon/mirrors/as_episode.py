@@ -6,37 +6,37 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.mirrors.dialects import AsEpisode, result_of
 from hardwon.records.episodes import EpisodeRecord, Outcome, Served
 from hardwon.records.identity import new_id, now
 from hardwon.records.limits import MAX_TEXT
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import episodes, memories, mirrors, workflows
-from hardwon.store.mirrors import Link
+from hardwon.store.tables import episodes, memories, mirrors, workflows
+from hardwon.store.tables.mirrors import Link
 from hardwon.workflows import rollbacks
 
 T = TypeVar("T")
 
 
-def make(connection: Connection, space: Space, meaning: AsEpisode, link: Link) -> None:
-    scope = space.scope(link.user)
+def make(connection: Connection, env: AgentEnv, meaning: AsEpisode, link: Link) -> None:
+    scope = env.scope(link.user)
     siblings = mirrors.labelled(connection, scope, link.kind, meaning.label) if meaning.label else []
     id = _latest(sibling.record for sibling in siblings) or new_id("epi")
     mirrors.insert(connection, scope, replace(link, record=id, label=meaning.label))
-    withdraw(connection, space, link, id)
+    withdraw(connection, env, link, id)
 
 
-def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
+def withdraw(connection: Connection, env: AgentEnv, link: Link, id: str) -> None:
     """Write the episode anew from the memories that are linked to it now, if any are."""
-    scope = space.scope(link.user)
+    scope = env.scope(link.user)
     sources = memories.with_embeddings(
         connection, scope, [it.memory for it in mirrors.to_record(connection, scope, id)]
     )
     old = next(iter(episodes.get_many(connection, scope, [id])), None)
     if old:
         mirrors.delete_episode(connection, scope, id, with_feedback=not sources)
-        rollbacks.weigh(connection, space, replace(old, outcome=None, rating=None), old.value)
+        rollbacks.weigh(connection, env, replace(old, outcome=None, rating=None), old.value)
     if not sources:
         return
     results = [result_of(memory) for memory, _ in sources]
@@ -45,7 +45,7 @@ def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
         "minutes": _latest(result.minutes for result in results),
     }
     satisfaction = figures["satisfaction"]
-    followed = _followed(connection, space, results)
+    followed = _followed(connection, env, results)
     episode = EpisodeRecord(
         id=id,
         task="\n".join(result.text for result in results)[:MAX_TEXT],
@@ -70,12 +70,12 @@ def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
         rating=None if satisfaction is None else (satisfaction - 1) / 4,
     )
     episodes.insert(connection, scope, episode, sources[0][1])
-    rollbacks.weigh(connection, space, episode, None)
+    rollbacks.weigh(connection, env, episode, None)
 
 
-def _followed(connection: Connection, space: Space, results: list[AsEpisode]) -> Workflow | None:
+def _followed(connection: Connection, env: AgentEnv, results: list[AsEpisode]) -> Workflow | None:
     """The version that the client names or, if it names only a workflow, its last one from before the task."""
-    scope = space.scope()
+    scope = env.scope()
     name, label = _latest(it.workflow for it in results), _latest(it.workflow_label for it in results)
     if name is None and label is None:
         return None

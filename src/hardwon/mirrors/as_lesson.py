@@ -4,21 +4,21 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.feedback.reader import describe_rule
 from hardwon.lessons.revision import Draft, Revision, draft_lessons, edits_of
 from hardwon.mirrors.dialects import AsLesson
 from hardwon.records.lessons import IN_FORCE, Lesson
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Said
-from hardwon.space import Space
-from hardwon.store import lessons, mirrors
-from hardwon.store.changes import Edit
-from hardwon.store.mirrors import Link
+from hardwon.store.tables import lessons, mirrors
+from hardwon.store.tables.changes import Edit
+from hardwon.store.tables.mirrors import Link
 
 WITHDRAWN = "The memory that it came from was changed or deleted."
 
 
-def draft(space: Space, memory: Memory, meaning: AsLesson) -> Draft:
+def draft(env: AgentEnv, memory: Memory, meaning: AsLesson) -> Draft:
     rule = describe_rule(meaning.text, now=memory.created_at)
     until = min(filter(None, (rule.until, meaning.until)), default=None)
     rule = replace(
@@ -26,9 +26,9 @@ def draft(space: Space, memory: Memory, meaning: AsLesson) -> Draft:
         text=meaning.text,
         words=meaning.text,
         until=until,
-        demand=rule.demand and (memory.user is not None or not space.trusted),
+        demand=rule.demand and (memory.user is not None or not env.trusted),
     )
-    return draft_lessons(space, [rule], origin=meaning.origin, said=Said(memory.user))[0]
+    return draft_lessons(env, [rule], origin=meaning.origin, said=Said(memory.user))[0]
 
 
 def make(revision: Revision, new: Draft, link: Link) -> None:
@@ -40,32 +40,32 @@ def make(revision: Revision, new: Draft, link: Link) -> None:
     record = result.lesson.id if result.lesson and result.change else None
     if record and result.lesson and result.lesson.until != new.lesson.until:
         # Nor may a memory hold up a lesson that outlasts it.
-        withdraw(revision.connection, revision.space, link, record)
+        withdraw(revision.connection, revision.env, link, record)
         record = None
     mirrors.insert(revision.connection, revision.scope, replace(link, record=record))
 
 
-def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
-    scope = space.scope(link.user)
-    revision = Revision(space, connection, scope)
+def withdraw(connection: Connection, env: AgentEnv, link: Link, id: str) -> None:
+    scope = env.scope(link.user)
+    revision = Revision(env, connection, scope)
     for lesson in lessons.get_many(connection, scope, [id]):
         if lesson.support > 1:
             revision.change(lesson, {"support": lesson.support - 1}, action="weakened", by="user", reason=WITHDRAWN)
         elif lesson.status == "retired" or lesson.origin == "operator":
             continue
-        elif lesson.status in IN_FORCE and lesson.user is None and not space.trusted:
+        elif lesson.status in IN_FORCE and lesson.user is None and not env.trusted:
             # An operator stored or approved it.
             revision.change(lesson, {"review": WITHDRAWN}, action="flagged", by="user", reason=WITHDRAWN)
         else:
-            handed_back = _handing_back(connection, space, lesson)
+            handed_back = _handing_back(connection, env, lesson)
             revision.change(
                 lesson, {"status": "retired"}, action="retired", by="user", reason=WITHDRAWN, also=handed_back
             )
 
 
-def _handing_back(connection: Connection, space: Space, lesson: Lesson) -> list[Edit]:
+def _handing_back(connection: Connection, env: AgentEnv, lesson: Lesson) -> list[Edit]:
     """What the lesson replaced returns, or passes to the lesson that has replaced it in turn."""
-    scope = space.scope(lesson.user)
+    scope = env.scope(lesson.user)
     edits = []
     for old in lessons.get_many(connection, scope, mirrors.lessons_replaced_by(connection, scope, lesson.id)):
         unproven = old.origin == "inferred" and not mirrors.to_record(connection, scope, old.id)

@@ -4,20 +4,20 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.mirrors.as_lesson import WITHDRAWN
 from hardwon.mirrors.dialects import AsWorkflow
 from hardwon.records.identity import new_id, now
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import agents, memories, mirrors, workflows
-from hardwon.store.mirrors import Link
+from hardwon.store.tables import agents, memories, mirrors, workflows
+from hardwon.store.tables.mirrors import Link
 from hardwon.workflows.versions import amend, live_version, make_live
 
 _STORED = "A Papr client stored it."
 
 
-def make(connection: Connection, space: Space, meaning: AsWorkflow, link: Link) -> None:
-    scope = space.scope()
+def make(connection: Connection, env: AgentEnv, meaning: AsWorkflow, link: Link) -> None:
+    scope = env.scope()
     agents.tick(connection, scope, "workflows")
     known = workflows.versions(connection, scope, meaning.name)
     live = live_version(known)
@@ -40,12 +40,12 @@ def make(connection: Connection, space: Space, meaning: AsWorkflow, link: Link) 
         ((_, embedding),) = memories.with_embeddings(connection, scope, [link.memory])
         workflows.insert(connection, scope, version, embedding)
         if version.status == "candidate":
-            make_live(connection, space, version, over=version.parent, action="saved", by="operator", reason=_STORED)
+            make_live(connection, env, version, over=version.parent, action="saved", by="operator", reason=_STORED)
     mirrors.insert(connection, scope, replace(link, record=version.id, label=meaning.label))
 
 
-def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
-    scope = space.scope()
+def withdraw(connection: Connection, env: AgentEnv, link: Link, id: str) -> None:
+    scope = env.scope()
     name = mirrors.workflow_name(connection, scope, id)
     if name is None or mirrors.to_record(connection, scope, id):
         return
@@ -54,13 +54,13 @@ def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
     earlier = [it for it in known if it.status == "replaced"]
     if version.reason != _STORED or version.status == "rejected":
         return
-    if version.status != "pending" and not space.trusted:
+    if version.status != "pending" and not env.trusted:
         # An operator stored or approved it.
-        amend(connection, space, version, {"review": WITHDRAWN}, action="flagged", by="user", reason=WITHDRAWN)
+        amend(connection, env, version, {"review": WITHDRAWN}, action="flagged", by="user", reason=WITHDRAWN)
     elif version.status == "live" and earlier:
         make_live(
             connection,
-            space,
+            env,
             next((it for it in earlier if it.version == version.parent), earlier[-1]),
             over=version.version,
             action="rolled back",
@@ -69,4 +69,4 @@ def withdraw(connection: Connection, space: Space, link: Link, id: str) -> None:
             leaving="rejected",
         )
     else:
-        amend(connection, space, version, {"status": "rejected"}, action="rejected", by="user", reason=WITHDRAWN)
+        amend(connection, env, version, {"status": "rejected"}, action="rejected", by="user", reason=WITHDRAWN)

@@ -6,26 +6,26 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.lessons.revision import revising
 from hardwon.mirrors import as_episode, as_lesson, as_workflow
 from hardwon.mirrors.dialects import AsEpisode, AsLesson, AsWorkflow, Meaning, meanings
 from hardwon.records.memories import Memory
-from hardwon.space import Space
-from hardwon.store import memories, mirrors
-from hardwon.store.mirrors import Dialect, Link
+from hardwon.store.tables import memories, mirrors
+from hardwon.store.tables.mirrors import Dialect, Link
 
 MARK = "hardwon.mirrored"
 
 _WITHDRAW = {"lesson": as_lesson.withdraw, "workflow": as_workflow.withdraw, "episode": as_episode.withdraw}
 
 
-def follow(space: Space, memory: Memory, dialect: Dialect | None = None) -> Memory:
+def follow(env: AgentEnv, memory: Memory, dialect: Dialect | None = None) -> Memory:
     """Call after writing a memory. With no dialect, only one that has mirrors already is looked at.
 
     Each step gives way if the memory has changed again, since that writer follows it too.
     """
-    scope = space.scope(memory.user)
-    with space.database.read() as connection:
+    scope = env.scope(memory.user)
+    with env.database.read() as connection:
         links = mirrors.of_memories(connection, scope, [memory.id])
     dialect = links[0].dialect if links else dialect
     if dialect is None:
@@ -33,12 +33,12 @@ def follow(space: Space, memory: Memory, dialect: Dialect | None = None) -> Memo
     wanted = {_digest(meaning): meaning for meaning in meanings(memory, dialect)}
     if not wanted and not links:
         return memory
-    with space.database.write() as connection:
-        if (stored := _unchanged(connection, space, memory)) is None:
+    with env.database.write() as connection:
+        if (stored := _unchanged(connection, env, memory)) is None:
             return memory
         links = mirrors.of_memories(connection, scope, [memory.id])
-        _withdraw(connection, space, [link for link in links if link.digest not in wanted])
-        memory = _marked(connection, space, stored, wanted.values())
+        _withdraw(connection, env, [link for link in links if link.digest not in wanted])
+        memory = _marked(connection, env, stored, wanted.values())
     kept = {link.digest for link in links}
     for digest in (digest for digest in wanted if digest not in kept):
         link = Link(
@@ -49,51 +49,51 @@ def follow(space: Space, memory: Memory, dialect: Dialect | None = None) -> Memo
             kind=wanted[digest].kind,
             record=None,
             label=None,
-            trusted=space.trusted,
+            trusted=env.trusted,
         )
-        _mirror(space, memory, wanted[digest], link)
+        _mirror(env, memory, wanted[digest], link)
     return memory
 
 
-def withdraw(connection: Connection, space: Space, ids: Iterable[str]) -> None:
+def withdraw(connection: Connection, env: AgentEnv, ids: Iterable[str]) -> None:
     """Call in the transaction that deletes these memories."""
-    _withdraw(connection, space, mirrors.of_memories(connection, space.scope(), ids))
+    _withdraw(connection, env, mirrors.of_memories(connection, env.scope(), ids))
 
 
-def _withdraw(connection: Connection, space: Space, links: list[Link]) -> None:
+def _withdraw(connection: Connection, env: AgentEnv, links: list[Link]) -> None:
     for link in links:
-        mirrors.delete(connection, space.scope(), link)
+        mirrors.delete(connection, env.scope(), link)
         if link.record is not None:
-            _WITHDRAW[link.kind](connection, space, link, link.record)
+            _WITHDRAW[link.kind](connection, env, link, link.record)
 
 
-def _mirror(space: Space, memory: Memory, meaning: Meaning, link: Link) -> None:
-    drafts = [as_lesson.draft(space, memory, meaning)] if isinstance(meaning, AsLesson) else []
-    with revising(space, memory.user, drafts) as revision:
+def _mirror(env: AgentEnv, memory: Memory, meaning: Meaning, link: Link) -> None:
+    drafts = [as_lesson.draft(env, memory, meaning)] if isinstance(meaning, AsLesson) else []
+    with revising(env, memory.user, drafts) as revision:
         connection = revision.connection
-        made = {other.digest for other in mirrors.of_memories(connection, space.scope(), [memory.id])}
-        if link.digest in made or not _unchanged(connection, space, memory):
+        made = {other.digest for other in mirrors.of_memories(connection, env.scope(), [memory.id])}
+        if link.digest in made or not _unchanged(connection, env, memory):
             return
         if isinstance(meaning, AsLesson):
             as_lesson.make(revision, drafts[0], link)
         elif isinstance(meaning, AsWorkflow):
-            as_workflow.make(connection, space, meaning, link)
+            as_workflow.make(connection, env, meaning, link)
         else:
-            as_episode.make(connection, space, meaning, link)
+            as_episode.make(connection, env, meaning, link)
 
 
-def _marked(connection: Connection, space: Space, memory: Memory, wanted: Iterable[Meaning]) -> Memory:
+def _marked(connection: Connection, env: AgentEnv, memory: Memory, wanted: Iterable[Meaning]) -> Memory:
     # An episode with no verdict is never served as an example, so its memory still has to be.
     served = any(not isinstance(meaning, AsEpisode) or meaning.is_judged for meaning in wanted)
     metadata = {key: value for key, value in memory.metadata.items() if key != MARK}
     marked = replace(memory, metadata=metadata | ({MARK: True} if served else {}))
     if marked != memory:
-        memories.update(connection, space.scope(), marked, new_text=False, embedding=None)
+        memories.update(connection, env.scope(), marked, new_text=False, embedding=None)
     return marked
 
 
-def _unchanged(connection: Connection, space: Space, memory: Memory) -> Memory | None:
-    stored = memories.with_embeddings(connection, space.scope(), [memory.id])
+def _unchanged(connection: Connection, env: AgentEnv, memory: Memory) -> Memory | None:
+    stored = memories.with_embeddings(connection, env.scope(), [memory.id])
     return next((found for found, _ in stored if found.updated_at == memory.updated_at), None)
 
 

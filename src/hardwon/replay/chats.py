@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hardwon import drafts, loop, observing
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing.assembly import Request
 from hardwon.embedding.embedder import Vectors
 from hardwon.feedback.given import Given
@@ -17,8 +18,7 @@ from hardwon.replay.logs import ChatPlan, Exchange, played_out
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
 from hardwon.replay.traces import replayed_before, vectors_of
-from hardwon.space import Space
-from hardwon.store import feedback, lessons, memories
+from hardwon.store.tables import feedback, lessons, memories
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,15 +31,15 @@ class _Recorded:
         return cls(episode.id, episode.metadata.get(BROKE, ()))
 
 
-def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay:
+def replay_chats(env: AgentEnv, plan: ChatPlan, progress: Progress) -> ChatReplay:
     exchanges = plan.exchanges
     names = fingerprints(exchange.story for exchange in exchanges)
     unused_keys = iter(fingerprints((it.story, message) for it in exchanges for message in it.feedback))
     keys = [[next(unused_keys) for _ in exchange.feedback] for exchange in exchanges]
-    recorded = {name: _Recorded.of(episode) for name, episode in replayed_before(space, names)}
-    heard = _feedback_by_key(space)
+    recorded = {name: _Recorded.of(episode) for name, episode in replayed_before(env, names)}
+    heard = _feedback_by_key(env)
     new = [exchange for name, exchange in zip(names, exchanges, strict=True) if name not in recorded]
-    vectors = vectors_of(space, [mask(exchange.turn.said) for exchange in new])
+    vectors = vectors_of(env, [mask(exchange.turn.said) for exchange in new])
     sessions: dict[int, str] = {}
     opened: dict[int, Observed] = {}
     progress("Learning", 0, len(exchanges))
@@ -47,50 +47,50 @@ def replay_chats(space: Space, plan: ChatPlan, progress: Progress) -> ChatReplay
         chat = exchange.conversation
         session = sessions.setdefault(id(chat), chat.id or name)
         if exchange.opening:
-            opened[position] = observing.observe_one(space, exchange.opening, Said(chat.user, session, chat.at), name)
+            opened[position] = observing.observe_one(env, exchange.opening, Said(chat.user, session, chat.at), name)
         if name not in recorded:
-            recorded[name] = _Recorded.of(_record(space, exchange, name, session, next(vectors)))
+            recorded[name] = _Recorded.of(_record(env, exchange, name, session, next(vectors)))
         for key, message in zip(keys[position], exchange.feedback, strict=True):
             if key not in heard or heard[key].action == "failed":
                 episode = heard[key].episode if key in heard else recorded[name].id
-                loop.feedback(space, space.scope(chat.user), episode, Given(message, None, None, key, logged=True))
+                loop.feedback(env, env.scope(chat.user), episode, Given(message, None, None, key, logged=True))
         progress("Learning", position + 1, len(exchanges))
 
     # The summary is read from the store, so that a rerun gives the same one.
-    heard = _feedback_by_key(space)
+    heard = _feedback_by_key(env)
     said = [
         (exchange.conversation.line, message)
         for position, exchange in enumerate(exchanges)
         for message in filter(None, [opened.get(position), *(heard[key] for key in keys[position])])
     ]
     replies = [(exchange, recorded[name]) for name, exchange in zip(names, exchanges, strict=True)]
-    return _summary(space, plan, said, replies, len({id(exchange.conversation) for exchange in new}))
+    return _summary(env, plan, said, replies, len({id(exchange.conversation) for exchange in new}))
 
 
-def _record(space: Space, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
+def _record(env: AgentEnv, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
     chat, turn = exchange.conversation, exchange.turn
     metadata = {key: value for key, value in chat.metadata.items() if key != BROKE}
     request = Request(turn.said, chat.user, metadata={**metadata, REPLAYED: name}, session=session)
-    opening = loop.prepare(space, request, ref=chat.id, at=chat.at, vector=vector)
+    opening = loop.prepare(env, request, ref=chat.id, at=chat.at, vector=vector)
     episode = opening.episode
-    if turn.reply and (broken := drafts.violations(drafts.checked_lessons(space, episode, vector), turn.reply)):
+    if turn.reply and (broken := drafts.violations(drafts.checked_lessons(env, episode, vector), turn.reply)):
         # Kept now, since a later check would hold the reply to the lessons that it taught.
         episode = replace(episode, metadata={**episode.metadata, BROKE: sorted({it.lesson.id for it in broken})})
     # The logged agent never read this briefing, so its lessons and workflow earn no credit or blame for the reply.
     served = replace(episode.served, lessons={}, withheld={})
     episode = played_out(replace(episode, served=served, workflow=None, workflow_version=None), exchange)
-    loop.record_all(space, [replace(opening, episode=episode)])
+    loop.record_all(env, [replace(opening, episode=episode)])
     return episode
 
 
-def _feedback_by_key(space: Space) -> dict[str, Feedback]:
-    everyone = space.scope(all_users=True)
-    given = space.paged(lambda connection, after: feedback.page(connection, everyone, after=after))
+def _feedback_by_key(env: AgentEnv) -> dict[str, Feedback]:
+    everyone = env.scope(all_users=True)
+    given = env.paged(lambda connection, after: feedback.page(connection, everyone, after=after))
     return {it.key: it for it in given if it.key}
 
 
 def _summary(
-    space: Space,
+    env: AgentEnv,
     plan: ChatPlan,
     said: Sequence[tuple[int, Feedback | Observed]],
     replies: Sequence[tuple[Exchange, _Recorded]],
@@ -103,7 +103,7 @@ def _summary(
             if rule.lesson and rule.action not in ("ignored", "retired"):
                 lines.setdefault(rule.lesson, []).append(line)
                 repeated |= {rule.lesson} if rule.action == "reinforced" else set()
-    known = _lessons(space, [*lines, *(id for _, episode in replies for id in episode.broke)])
+    known = _lessons(env, [*lines, *(id for _, episode in replies for id in episode.broke)])
     taught = tuple(known[id] for id in lines if id in known)
     again = [RepeatedCorrection(lesson=it, lines=tuple(lines[it.id])) for it in taught if it.id in repeated]
     warnings = list(plan.warnings)
@@ -119,21 +119,21 @@ def _summary(
         successes=sum(succeeded(chat.success, chat.score) is True for chat in plan.conversations),
         lessons=tuple(it for it in taught if not it.unconfirmed and it.status not in ("replaced", "retired")),
         unconfirmed=tuple(it for it in taught if it.unconfirmed and it.status not in ("replaced", "retired")),
-        facts=_facts(space, [id for _, given in said for id in given.facts]),
+        facts=_facts(env, [id for _, given in said for id in given.facts]),
         repeated=tuple(sorted(again, key=lambda it: -len(it.lines))),
         caught=tuple(caught for exchange, episode in replies for caught in _caught(exchange, episode, known)),
         warnings=tuple(warnings),
     )
 
 
-def _lessons(space: Space, ids: Iterable[str]) -> dict[str, Lesson]:
-    with space.database.read() as connection:
-        return {it.id: it for it in lessons.get_many(connection, space.scope(all_users=True), set(ids))}
+def _lessons(env: AgentEnv, ids: Iterable[str]) -> dict[str, Lesson]:
+    with env.database.read() as connection:
+        return {it.id: it for it in lessons.get_many(connection, env.scope(all_users=True), set(ids))}
 
 
-def _facts(space: Space, ids: Iterable[str]) -> tuple[Memory, ...]:
-    with space.database.read() as connection:
-        return tuple(memories.get_many(connection, space.scope(all_users=True), dict.fromkeys(ids)))
+def _facts(env: AgentEnv, ids: Iterable[str]) -> tuple[Memory, ...]:
+    with env.database.read() as connection:
+        return tuple(memories.get_many(connection, env.scope(all_users=True), dict.fromkeys(ids)))
 
 
 def _caught(exchange: Exchange, episode: _Recorded, known: Mapping[str, Lesson]) -> list[CaughtReply]:

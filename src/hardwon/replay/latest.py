@@ -6,13 +6,13 @@ from datetime import datetime
 from typing import NamedTuple
 
 from hardwon import loop
+from hardwon.agent_env import AgentEnv
 from hardwon.records.answers import same_answer
 from hardwon.records.episodes import REPLAYED, EpisodeRecord
 from hardwon.records.identity import now
 from hardwon.records.secrets import mask
 from hardwon.replay.history import PastTask
-from hardwon.space import Space
-from hardwon.store import episodes
+from hardwon.store.tables import episodes
 
 _Task = tuple[str, str | None]
 """A text, and the user whose suggestion alone it trains."""
@@ -27,10 +27,10 @@ class _Answer(NamedTuple):
 
 
 def to_reaffirm(
-    space: Space, rows: Sequence[tuple[str, PastTask]], learned: Mapping[str, str], *, shared: bool
+    env: AgentEnv, rows: Sequence[tuple[str, PastTask]], learned: Mapping[str, str], *, shared: bool
 ) -> list[str]:
     """The stored episodes that must win once these named rows are learned. `learned` has the episodes of known rows."""
-    if not (newest := _newest_answers(space)):
+    if not (newest := _newest_answers(env)):
         return []
     tasks = [(mask(row.task).strip(), None if shared else row.user) for _, row in rows]
     added = {task for task, (name, _) in zip(tasks, rows, strict=True) if name not in learned}
@@ -47,19 +47,19 @@ def to_reaffirm(
     return winners
 
 
-def reaffirm(space: Space, ids: Sequence[str]) -> None:
+def reaffirm(env: AgentEnv, ids: Sequence[str]) -> None:
     for id in ids:
-        loop.amend(space, space.scope(all_users=True), id, _judged_now)
+        loop.amend(env, env.scope(all_users=True), id, _judged_now)
 
 
 def _judged_now(episode: EpisodeRecord) -> EpisodeRecord:
     return replace(episode, outcome=episode.outcome and replace(episode.outcome, at=now()))
 
 
-def _newest_answers(space: Space) -> dict[_Task, _Answer]:
+def _newest_answers(env: AgentEnv) -> dict[_Task, _Answer]:
     newest: dict[_Task, _Answer] = {}
-    everyone = space.scope(all_users=True)
-    for it in space.paged(lambda connection, after: episodes.page(connection, everyone, after=after)):
+    everyone = env.scope(all_users=True)
+    for it in env.paged(lambda connection, after: episodes.page(connection, everyone, after=after)):
         if it.outcome is None or not (text := it.outcome.expected or (it.outcome.success and it.reply)):
             continue
         task, live = (it.task.strip(), None if it.outcome.share else it.user), REPLAYED not in it.metadata

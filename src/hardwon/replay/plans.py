@@ -1,5 +1,6 @@
 """Replay a file in two steps: read and check all of it, and only then learn."""
 
+from hardwon.agent_env import AgentEnv
 from hardwon.files.chats import is_chat_log
 from hardwon.files.sources import open_source
 from hardwon.files.text import FilePath
@@ -9,14 +10,13 @@ from hardwon.replay.history import TablePlan, plan_table
 from hardwon.replay.logs import ChatPlan, plan_chats
 from hardwon.replay.options import Progress, ReplayOptions
 from hardwon.replay.tables import replay_table
-from hardwon.space import Space
 
 
 def replay(
-    space: Space, file: FilePath, options: ReplayOptions | None = None, *, progress: Progress | None = None
+    env: AgentEnv, file: FilePath, options: ReplayOptions | None = None, *, progress: Progress | None = None
 ) -> TableReplay | ChatReplay:
     """Learn from a file. What an earlier replay learned is reported again, but not learned twice."""
-    return run(space, load(file, options or ReplayOptions()), progress=progress)
+    return run(env, load(file, options or ReplayOptions()), progress=progress)
 
 
 def load(file: FilePath, options: ReplayOptions) -> TablePlan | ChatPlan:
@@ -25,6 +25,6 @@ def load(file: FilePath, options: ReplayOptions) -> TablePlan | ChatPlan:
     return plan_table(source, options) if as_table else plan_chats(source, options)
 
 
-def run(space: Space, plan: TablePlan | ChatPlan, *, progress: Progress | None = None) -> TableReplay | ChatReplay:
+def run(env: AgentEnv, plan: TablePlan | ChatPlan, *, progress: Progress | None = None) -> TableReplay | ChatReplay:
     progress = progress or (lambda stage, done, total: None)
-    return replay_table(space, plan, progress) if isinstance(plan, TablePlan) else replay_chats(space, plan, progress)
+    return replay_table(env, plan, progress) if isinstance(plan, TablePlan) else replay_chats(env, plan, progress)

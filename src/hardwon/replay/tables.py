@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hardwon import loop
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing.assembly import Request, compose, gather
 from hardwon.briefing.explain import briefing_again
 from hardwon.embedding.embedder import Vectors
@@ -18,62 +19,61 @@ from hardwon.replay.ordering import fingerprints
 from hardwon.replay.scores import Guess
 from hardwon.replay.traces import replayed_before, vectors_of
 from hardwon.search.cache import IndexCache
-from hardwon.space import Space
-from hardwon.store import episodes
-from hardwon.store.agents import AgentState
-from hardwon.store.rows import chunked
+from hardwon.store.tables import episodes
+from hardwon.store.tables.agents import AgentState
+from hardwon.store.tables.rows import chunked
 from hardwon.suggestion.precedents import learn_ahead
 
 _ROWS_PER_WRITE = 64
 _CACHE_BYTES = 512 * 2**20
 
 
-def replay_table(space: Space, plan: TablePlan, progress: Progress) -> TableReplay:
-    if space.model is None or not plan.options.model_rows:
-        return _replay(space, plan, progress, ())[0]
-    examiner = Examiner(space.model, plan.answers, progress)
+def replay_table(env: AgentEnv, plan: TablePlan, progress: Progress) -> TableReplay:
+    if env.model is None or not plan.options.model_rows:
+        return _replay(env, plan, progress, ())[0]
+    examiner = Examiner(env.model, plan.answers, progress)
     rows = plan.test or plan.tasks
     asked = _spread(len(rows), plan.options.model_rows)
     tasks = [rows[position] for position in asked]
     # This arm goes first, so that a model that cannot be reached stops the replay before anything is written.
     unbriefed = examiner.without_briefing(tasks)
-    result, briefings = _replay(space, plan, progress, asked)
+    result, briefings = _replay(env, plan, progress, asked)
     return replace(result, model=examiner.compare(unbriefed, examiner.with_briefing(tasks, briefings)))
 
 
-def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[int]) -> tuple[TableReplay, list[str]]:
+def _replay(env: AgentEnv, plan: TablePlan, progress: Progress, asked: Sequence[int]) -> tuple[TableReplay, list[str]]:
     """Also returns the briefings at these positions: of the test file if there is one, else of the replay."""
     names = fingerprints((task.task, task.expected, task.user, task.at) for task in plan.tasks)
     # In the order of learning, which on a rerun need not be the order of the file.
-    learned = {name: (episode.id, _guess(episode)) for name, episode in replayed_before(space, names)}
+    learned = {name: (episode.id, _guess(episode)) for name, episode in replayed_before(env, names)}
     already_learned = len(learned)
     spelling = {normal_form(answer): answer for answer in plan.answers}
     spelt = (replace(task, expected=spelling[normal_form(task.expected)]) for task in plan.tasks)
     rows = list(zip(names, spelt, strict=True))
     new = [(name, task) for name, task in rows if name not in learned]
     share: Share | None = "answer" if "user" in plan.columns else None
-    winners = latest.to_reaffirm(space, rows, {name: id for name, (id, _) in learned.items()}, shared=bool(share))
+    winners = latest.to_reaffirm(env, rows, {name: id for name, (id, _) in learned.items()}, shared=bool(share))
     progress("Learning", already_learned, len(names))
     # Rows are indexed before they are written, so no other caller may read these indexes.
-    space = replace(space, cache=IndexCache(_CACHE_BYTES))
-    embedded = zip(new, vectors_of(space, [task.task for _, task in new]), strict=True)
+    env = replace(env, cache=IndexCache(_CACHE_BYTES))
+    embedded = zip(new, vectors_of(env, [task.task for _, task in new]), strict=True)
     for batch in chunked(embedded, _ROWS_PER_WRITE):
-        state, openings = space.state(batch[0][1]), []
+        state, openings = env.state(batch[0][1]), []
         try:
             for (name, task), vector in batch:
-                openings.append(opening := _learn(space, task, vector, {REPLAYED: name}, share, state))
+                openings.append(opening := _learn(env, task, vector, {REPLAYED: name}, share, state))
                 learned[name] = (opening.episode.id, _guess(opening.episode))
                 progress("Learning", len(learned), len(names))
         finally:
             # An interrupted replay keeps every row that it has counted.
             if openings:
-                loop.record_all(space, openings)
-    latest.reaffirm(space, winners)
+                loop.record_all(env, openings)
+    latest.reaffirm(env, winners)
 
     guesses = [guess for _, guess in learned.values()]
-    tested, briefings = _test(space, plan.test, progress, asked)
+    tested, briefings = _test(env, plan.test, progress, asked)
     if not plan.test:
-        briefings = _briefings_then(space, [learned[names[position]][0] for position in asked])
+        briefings = _briefings_then(env, [learned[names[position]][0] for position in asked])
     result = TableReplay(
         rows=len(guesses),
         already_learned=already_learned,
@@ -91,7 +91,7 @@ def _replay(space: Space, plan: TablePlan, progress: Progress, asked: Sequence[i
 
 
 def _learn(
-    space: Space,
+    env: AgentEnv,
     task: PastTask,
     vector: Vectors | None,
     metadata: Mapping[str, str],
@@ -100,12 +100,12 @@ def _learn(
 ) -> loop.Opening:
     """Answer a row and index its outcome. The caller writes it."""
     request = Request(task.task, task.user, metadata=metadata)
-    opening = loop.prepare(space, request, ref=task.ref, at=task.at, vector=vector, state=state)
+    opening = loop.prepare(env, request, ref=task.ref, at=task.at, vector=vector, state=state)
     suggestion = opening.episode.suggestion
     right = suggestion is not None and same_answer(suggestion, task.expected)
     episode = loop.with_reply(opening.episode, suggestion)
     episode = loop.with_outcome(episode, success=right, expected=task.expected, share=share)
-    learn_ahead(space, episode, vector, state)
+    learn_ahead(env, episode, vector, state)
     return replace(opening, episode=episode)
 
 
@@ -115,13 +115,13 @@ def _guess(episode: EpisodeRecord) -> Guess:
 
 
 def _test(
-    space: Space, tasks: Sequence[PastTask], progress: Progress, asked: Sequence[int]
+    env: AgentEnv, tasks: Sequence[PastTask], progress: Progress, asked: Sequence[int]
 ) -> tuple[list[Guess], list[str]]:
     guesses, briefings, wanted = [], [], set(asked)
-    for position, vector in enumerate(vectors_of(space, [task.task for task in tasks])):
+    for position, vector in enumerate(vectors_of(env, [task.task for task in tasks])):
         task = tasks[position]
         request = Request(task.task, task.user)
-        briefing, _ = compose(request, gather(space, request, vector))
+        briefing, _ = compose(request, gather(env, request, vector))
         answer, confidence = (it.answer, it.confidence) if (it := briefing.suggestion) else (None, 0.0)
         guesses.append(Guess(task.task, task.expected, answer, confidence))
         if position in wanted:
@@ -130,11 +130,11 @@ def _test(
     return guesses, briefings
 
 
-def _briefings_then(space: Space, ids: Sequence[str]) -> list[str]:
+def _briefings_then(env: AgentEnv, ids: Sequence[str]) -> list[str]:
     """As they were served. A briefing made now would hold the row's own answer."""
-    with space.database.read() as connection:
-        found = episodes.get_many(connection, space.scope(all_users=True), ids)
-    return [briefing_again(space, space.scope(episode.user), episode).text for episode in found]
+    with env.database.read() as connection:
+        found = episodes.get_many(connection, env.scope(all_users=True), ids)
+    return [briefing_again(env, env.scope(episode.user), episode).text for episode in found]
 
 
 def _spread(total: int, most: int) -> list[int]:

@@ -14,7 +14,7 @@ from hardwon.records.identity import now
 from hardwon.records.lessons import Rule
 from hardwon.records.limits import MAX_LESSON
 from hardwon.records.messages import Said
-from hardwon.store import approvals, sessions
+from hardwon.store.tables import approvals, sessions
 
 _NEEDS_ATTENTION: tuple[ApprovalStatus, ...] = ("pending", "approved", "running", "unknown")
 _PLAINLY_A_RULE = re.compile(r"(?:never|always)\s(?!mind\b)", re.IGNORECASE)
@@ -25,11 +25,11 @@ class Approvals:
 
     def __init__(self, agent: Agent) -> None:
         self._agent = agent
-        self._space = agent._space
+        self._env = agent._env
 
     def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Approval:
-        with self._space.database.read() as connection:
-            return approvals.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+        with self._env.database.read() as connection:
+            return approvals.get(connection, self._env.scope(user, all_users=all_users), inputs.name(id, "id"))
 
     def list(
         self,
@@ -45,8 +45,8 @@ class Approvals:
         """
         if status not in ("open", "paused", "all", *get_args(ApprovalStatus)):
             raise InputError(f"status must be {', '.join(get_args(ApprovalStatus))}, open or all, not {status!r:.60}.")
-        scope = self._space.scope(user, all_users=all_users)
-        with self._space.database.read() as connection:
+        scope = self._env.scope(user, all_users=all_users)
+        with self._env.database.read() as connection:
             if status == "paused":
                 paused = sessions.all_paused(connection, scope)
                 return [it for episode in paused for it in approvals.find(connection, scope, episode=episode)]
@@ -74,11 +74,11 @@ class Approvals:
         reason = inputs.spoken(reason, "reason", limit=MAX_LESSON, allow_empty=True).strip()
         log = {"decided_by": inputs.name(by, "by"), "decided_at": now(), "reason": reason}
         approval = self.get(id, user=user, all_users=all_users)
-        space, scope = self._space, self._space.scope(approval.user)
+        env, scope = self._env, self._env.scope(approval.user)
         learner = None if inputs.flag(for_everyone, "for_everyone") else approval.user
         rules = self._rules(reason, for_everyone) if reason and not approve else ()
-        drafts = draft_lessons(space, rules, origin="operator", said=Said(learner), episodes=[approval.episode])
-        with revising(space, learner, drafts) as revision:
+        drafts = draft_lessons(env, rules, origin="operator", said=Said(learner), episodes=[approval.episode])
+        with revising(env, learner, drafts) as revision:
             status: ApprovalStatus = "approved" if approve else "declined"
             if not approvals.move(revision.connection, scope, id, was="pending", status=status, **log):
                 earlier = approvals.get(revision.connection, scope, id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from hardwon.agent_env import AgentEnv
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.episodes import Step
@@ -16,8 +17,7 @@ from hardwon.runtime.execution import UNKNOWN, Ran, describe, execute, storable
 from hardwon.runtime.progress import Call
 from hardwon.runtime.tools import NOT_RUN, Tool, ToolError, is_held_back
 from hardwon.runtime.tracing import fail, span
-from hardwon.space import Space
-from hardwon.store import approvals
+from hardwon.store.tables import approvals
 
 _GRACE_SECONDS = 60
 """For storing a result after the tool's time is up, before others take its process for dead."""
@@ -25,7 +25,7 @@ _GRACE_SECONDS = 60
 
 @dataclass(frozen=True, slots=True)
 class Calls:
-    space: Space
+    env: AgentEnv
     scope: Scope
     tools: Mapping[str, Tool]
     seconds: float
@@ -70,7 +70,7 @@ class Calls:
     def _claim(self, approval: Approval) -> bool:
         # The guard has as long as the tool.
         deadline = now() + timedelta(seconds=2 * self.seconds + _GRACE_SECONDS)
-        with self.space.database.write() as connection:
+        with self.env.database.write() as connection:
             return approvals.claim(connection, self.scope, approval.id, deadline=deadline)
 
     def _run_approved(self, approval: Approval) -> float | None:
@@ -84,7 +84,7 @@ class Calls:
         else:
             ran = self._guard(tool, approval.id, approval.arguments) or self._run(tool, approval.id, approval.arguments)
         status = "unknown" if ran.unknown else "done" if ran.error is None else "failed"
-        with self.space.database.write() as connection:
+        with self.env.database.write() as connection:
             result = {"status": status, "returned": [ran.result], "error": ran.error}
             approvals.move(connection, self.scope, approval.id, was="running", **result)
         return ran.seconds
@@ -118,7 +118,7 @@ class Calls:
             raise ToolError(f"There is no such tool. The tools are: {', '.join(self.tools)}.") from None
 
     def _approval(self, id: str) -> Approval:
-        with self.space.database.read() as connection:
+        with self.env.database.read() as connection:
             return approvals.get(connection, self.scope, id)
 
 

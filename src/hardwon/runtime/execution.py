@@ -18,7 +18,7 @@ from hardwon.llm.failures import safe_excerpt
 from hardwon.records import inputs
 from hardwon.records.errors import HardwonError, StoreError
 from hardwon.records.inputs import UNSTORABLE
-from hardwon.store.database import committing
+from hardwon.store.engine.database import committing
 
 MAX_RESULT = 20_000
 """Characters of a tool's result that are kept."""

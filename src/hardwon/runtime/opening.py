@@ -19,15 +19,15 @@ def open_episode(
 ) -> tuple[Episode, Learned | None]:
     # Checked first, so that a message which is refused has taught nothing.
     inputs.optional_name(ref, "ref")
-    space, scope = agent._space, agent._space.scope(request.user)
-    if space.encoder is not None:
-        space = replace(space, encoder=Remembering(space.encoder))
+    env, scope = agent._env, agent._env.scope(request.user)
+    if env.encoder is not None:
+        env = replace(env, encoder=Remembering(env.encoder))
     learned: Learned | None
     if previous is None:
-        heard = observe(space, request.task, Said(request.user, request.session))
+        heard = observe(env, request.task, Said(request.user, request.session))
         learned = heard if heard.results or heard.facts else None
     else:
-        learned = loop.feedback(space, scope, previous, given(request.task, None, None, None))
-    opening = loop.prepare(space, request, ref=ref)
-    loop.record_all(space, [opening])
-    return Episode(space, scope, opening.episode, opening.briefing, opening.vector), learned
+        learned = loop.feedback(env, scope, previous, given(request.task, None, None, None))
+    opening = loop.prepare(env, request, ref=ref)
+    loop.record_all(env, [opening])
+    return Episode(env, scope, opening.episode, opening.briefing, opening.vector), learned

@@ -10,6 +10,7 @@ from contextvars import copy_context
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.briefing.assembly import Request
@@ -31,8 +32,7 @@ from hardwon.runtime.progress import Decider, Progress
 from hardwon.runtime.setup import Setup
 from hardwon.runtime.tools import Tool
 from hardwon.runtime.turn import PROGRESS, Turn, cancelled
-from hardwon.space import Space
-from hardwon.store import sessions
+from hardwon.store.tables import sessions
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -121,7 +121,7 @@ class Runtime:
         previous = history[-1].episode if history else None
         episode, learned = open_episode(self.agent, request, ref=ref, previous=previous)
         if (facts := memory.stated_facts(request.task)) or not history:
-            _note(self.agent._space.drawn_from([episode.id]), user, session, facts)
+            _note(self.agent._env.drawn_from([episode.id]), user, session, facts)
         return replace(Turn(self._setup, tools, episode, Progress(), message).run(), learned=learned)
 
     def decide(self, approval: Approval, *, approve: bool, reason: str = "", by: str = "operator") -> Reply:
@@ -131,20 +131,20 @@ class Runtime:
 
     def resume(self, episode: str, *, user: str | None = None) -> Reply:
         """Carry on with a paused message, as far as its decisions allow. Safe to repeat, from any process."""
-        space, found = self.agent._space, self.agent.episodes.get(episode, user=user)
+        env, found = self.agent._env, self.agent.episodes.get(episode, user=user)
         if found.session is None or found.user != user:
             raise InputError(f"The episode {episode} is not a message that this user sent to a runtime.")
-        with space.database.read() as connection:
-            paused = sessions.paused(connection, space.scope(user), episode)
+        with env.database.read() as connection:
+            paused = sessions.paused(connection, env.scope(user), episode)
         if paused is None:
             return Turn(self._setup, {}, found, Progress()).as_it_stands()
         return Turn(self._setup, self._prepare(), found, PROGRESS.validate_python(paused)).resume(paused)
 
     def resume_all(self) -> list[Reply]:
         """Carry on with every user's paused messages, and return the replies of those that have now ended."""
-        space = self.agent._space
-        with space.database.read() as connection:
-            paused = sessions.all_paused(connection, space.scope(all_users=True))
+        env = self.agent._env
+        with env.database.read() as connection:
+            paused = sessions.all_paused(connection, env.scope(all_users=True))
         replies = (self.resume(id, user=self.agent.episodes.get(id, all_users=True).user) for id in paused)
         return [reply for reply in replies if reply.ending != "waiting"]
 
@@ -160,9 +160,9 @@ class Runtime:
 
     def session(self, name: str = "default", *, user: str | None = None) -> Session:
         """Its facts and latest exchanges. One that this user never had is empty."""
-        space = self.agent._space
-        with space.database.read() as connection:
-            return sessions.get(connection, space.scope(user), inputs.name(name, "session")) or Session()
+        env = self.agent._env
+        with env.database.read() as connection:
+            return sessions.get(connection, env.scope(user), inputs.name(name, "session")) or Session()
 
     def solve(self, task: str, briefing: Briefing) -> Attempt:
         """For evaluations and trials: answer with the given briefing, on a throwaway agent."""
@@ -224,16 +224,16 @@ def throwaway_agent(name: str = "default") -> Iterator[Agent]:
 
 def remember(context: Context, name: str, value: str) -> str:
     """Keep a named fact for the rest of this conversation. An empty value forgets it."""
-    _note(context.agent._space, context.user, context.session, {name: value})
+    _note(context.agent._env, context.user, context.session, {name: value})
     return "Noted."
 
 
 _REMEMBER = Tool(remember, rehearse=True)
 
 
-def _note(space: Space, user: str | None, name: str, facts: Mapping[str, str]) -> None:
-    scope = space.scope(user)
-    with space.database.write(durable=False) as connection:
+def _note(env: AgentEnv, user: str | None, name: str, facts: Mapping[str, str]) -> None:
+    scope = env.scope(user)
+    with env.database.write(durable=False) as connection:
         sessions.create(connection, scope, name)
         session = sessions.get(connection, scope, name, lock=True) or Session()
         sessions.save(connection, scope, name, replace(session, facts=memory.with_facts(session.facts, facts)))

@@ -32,7 +32,7 @@ from hardwon.runtime.progress import Call, Move, Progress, Situation, Stop
 from hardwon.runtime.setup import Setup
 from hardwon.runtime.tools import Tool
 from hardwon.runtime.tracing import fail, span
-from hardwon.store import approvals, episodes, sessions
+from hardwon.store.tables import approvals, episodes, sessions
 
 DRAFTS = 3
 EMPTY_ANSWERS = 2
@@ -51,12 +51,12 @@ class Turn:
         self._message = message or episode.task
         assert episode.session is not None
         self._setup, self._tools, self._episode, self._progress = setup, tools, episode, progress
-        self._space, self._session_name = setup.agent._space, episode.session
-        self._scope = self._space.scope(episode.user)
-        self._calls = Calls(self._space, self._scope, tools, setup.bounds.tool_seconds, self._context)
+        self._env, self._session_name = setup.agent._env, episode.session
+        self._scope = self._env.scope(episode.user)
+        self._calls = Calls(self._env, self._scope, tools, setup.bounds.tool_seconds, self._context)
         self._started = time.monotonic()
         self._recorded = len(progress.steps)
-        with self._space.database.read() as connection:
+        with self._env.database.read() as connection:
             self._session = sessions.get(connection, self._scope, self._session_name) or Session()
             self._waiting = approvals.open_in_session(connection, self._scope, self._session_name)
         self._history = memory.recent(
@@ -87,7 +87,7 @@ class Turn:
         held = [call for call in self._progress.moves[-1].calls if call.step is None]
         if not all(self._calls.settle(call) for call in held):
             return self.as_it_stands()
-        with self._space.database.write() as connection:
+        with self._env.database.write() as connection:
             won = sessions.unpause(connection, self._scope, self._episode.id, paused)
             if won:
                 approvals.mask_finished(connection, self._scope, self._episode.id)
@@ -100,7 +100,7 @@ class Turn:
 
     def as_it_stands(self) -> Reply:
         """The reply on record, for a message that still waits or that someone else has carried on."""
-        with self._space.database.read() as connection:
+        with self._env.database.read() as connection:
             record = episodes.get(connection, self._scope, self._episode.id)
             pending = approvals.find(connection, self._scope, statuses=["pending"], episode=record.id)
         ending: Any = record.ending or "waiting"
@@ -138,7 +138,7 @@ class Turn:
             raise Stop("step_limit")
         if progress.tokens >= bounds.tokens:
             raise Stop("token_limit")
-        with self._space.database.write(durable=False) as connection:
+        with self._env.database.write(durable=False) as connection:
             if not sessions.take_step(connection, self._scope, self._session_name, bounds.session_steps):
                 raise Stop("session_limit")
             # A tool may have noted a fact since the last step.
@@ -176,7 +176,7 @@ class Turn:
         return broken
 
     def _episode_lessons(self) -> Sequence[Lesson]:
-        return drafts.checked_lessons(self._space, self._episode._record, self._episode._vector)
+        return drafts.checked_lessons(self._env, self._episode._record, self._episode._vector)
 
     def _reviewed(self, text: str) -> str:
         review = self._setup.review
@@ -225,7 +225,7 @@ class Turn:
         progress, episode, scope = self._progress, self._episode, self._scope
         text = storable(endings.with_consequences(text, ending, self._all_calls()), MAX_TEXT)
         progress.seconds += time.monotonic() - self._started
-        with self._space.database.write(durable=bool(asked)) as connection:
+        with self._env.database.write(durable=bool(asked)) as connection:
             before = episodes.get(connection, scope, episode.id)
             after = loop.with_reply(
                 self._with_steps(before),
@@ -235,7 +235,7 @@ class Turn:
                 cost=progress.cost,
                 seconds=progress.seconds,
             )
-            loop.save(connection, self._space, before, after)
+            loop.save(connection, self._env, before, after)
             session = sessions.get(connection, scope, self._session_name, lock=True) or self._session
             exchange = Exchange(episode.task, mask(text), episode.id)
             session = memory.with_exchange(session, exchange, self._setup.bounds.history_tokens)
@@ -248,10 +248,10 @@ class Turn:
 
     def _record_steps(self) -> None:
         """As they happen, so that a killed process leaves them behind."""
-        with self._space.database.write(durable=False) as connection:
+        with self._env.database.write(durable=False) as connection:
             before = episodes.get(connection, self._scope, self._episode.id)
             spent = replace(self._with_steps(before), tokens=self._progress.tokens, cost=self._progress.cost)
-            loop.save(connection, self._space, before, spent)
+            loop.save(connection, self._env, before, spent)
 
     def _with_steps(self, record: EpisodeRecord) -> EpisodeRecord:
         new, self._recorded = self._progress.steps[self._recorded :], len(self._progress.steps)
@@ -278,7 +278,7 @@ class Turn:
     def _context(self, key: str) -> Context:
         return Context(
             # A tool must not store the words of a user who was erased while the model thought.
-            agent=Agent(self._space.drawn_from([self._episode.id])),
+            agent=Agent(self._env.drawn_from([self._episode.id])),
             user=self._episode.user,
             session=self._session_name,
             episode=self._episode.id,

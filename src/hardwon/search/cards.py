@@ -15,8 +15,8 @@ from hardwon.english import lexicon as english
 from hardwon.records.memories import Memory
 from hardwon.search.postings import has_speaker, pack_terms
 from hardwon.search.vectors import pack_vectors
-from hardwon.store.backend import dump_json
-from hardwon.store.cards import Cards
+from hardwon.store.engine.backend import dump_json
+from hardwon.store.tables.cards import Cards
 
 # Raise this with any change to the bytes of a card, which includes how words.py and postings.py cut a text.
 _FORMAT = 1

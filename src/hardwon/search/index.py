@@ -17,7 +17,7 @@ from hardwon.search.filters import Filter
 from hardwon.search.postings import Postings
 from hardwon.search.vectors import VectorTable
 from hardwon.search.where import MISSING, AllOf, Condition, Not, OneOf
-from hardwon.store.cards import Cards
+from hardwon.store.tables.cards import Cards
 
 T = TypeVar("T")
 NO_ROW = -1

@@ -20,10 +20,10 @@ from hardwon.search.dates import asks_when, within_reach
 from hardwon.search.evidence import Query, terms_asked
 from hardwon.search.filters import Filter
 from hardwon.search.postings import MOST_COUNTED, SAYS_WHEN, number_of, pack_terms, said_by, unpack_terms
-from hardwon.store.nearest.conditions import Condition
-from hardwon.store.nearest.reading import Candidate, Reader
-from hardwon.store.nearest.shelves import MOST_DIMENSIONS
-from hardwon.store.nearest.stocking import STRENGTH_BITS
+from hardwon.store.queries.nearest.conditions import Condition
+from hardwon.store.queries.nearest.reading import Candidate, Reader
+from hardwon.store.queries.nearest.shelves import MOST_DIMENSIONS
+from hardwon.store.queries.nearest.stocking import STRENGTH_BITS
 
 # Chosen on other queries than those that benchmarks/hnsw.py reports.
 _NARROWEST, _WIDEST = 40, 1_000

@@ -11,10 +11,12 @@ from starlette.exceptions import HTTPException
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import HardwonError
-from hardwon.server import dakera, dashboard, graphql, health, mcp, papr, proxy, rest
-from hardwon.server.gate import PUBLIC, Gate, refuse
-from hardwon.server.metrics import Metrics
-from hardwon.server.surfaces import Settings
+from hardwon.server import dashboard, graphql, mcp, proxy, rest
+from hardwon.server.http import health
+from hardwon.server.http.gate import PUBLIC, Gate, refuse
+from hardwon.server.http.metrics import Metrics
+from hardwon.server.http.surfaces import Settings
+from hardwon.server.vendors import dakera, papr
 
 # In the order in which they claim a request. REST claims whatever is left.
 _SURFACES = (graphql.surface, mcp.surface, proxy.surface, dakera.surface, papr.surface, rest.surface)

@@ -9,6 +9,6 @@ def ready_app(name: Ready, agent: Agent) -> App:
     # The model is not a field, since the fields are stored with each approval.
     class OnServer(AppSettings):
         def language_model(self) -> LanguageModel | None:
-            return agent._space.model
+            return agent._env.model
 
     return load_app(name, OnServer())

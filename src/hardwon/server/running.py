@@ -10,10 +10,10 @@ import uvicorn
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import InputError
-from hardwon.server import browsers
 from hardwon.server.app import create_app
-from hardwon.server.failures import log
-from hardwon.server.surfaces import Settings
+from hardwon.server.http import browsers
+from hardwon.server.http.failures import log
+from hardwon.server.http.surfaces import Settings
 
 _GRACE_SECONDS = 60
 
@@ -26,7 +26,7 @@ def run(
     log.setLevel(logging.INFO)
     app = create_app(hardwon, settings)
     # Load the embedder now: a failed download should stop the start, not the first request.
-    hardwon.agent()._space.embed("ready")
+    hardwon.agent()._env.embed("ready")
     # The access log is off, since addresses name users.
     config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_GRACE_SECONDS)
     server = uvicorn.Server(config)

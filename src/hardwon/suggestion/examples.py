@@ -9,7 +9,7 @@ from hardwon.records.answers import same_answer, without_reasoning
 from hardwon.records.briefing import Example, Suggestion
 from hardwon.records.episodes import EpisodeRecord, success_of
 from hardwon.records.secrets import mask
-from hardwon.store.judged import Judged
+from hardwon.store.queries.judged import Judged
 from hardwon.suggestion import Experience, Meanings, recollect
 
 _SIMILAR = 0.35

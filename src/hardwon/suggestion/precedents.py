@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import hashed_words, unpack
 from hardwon.records.briefing import Example, Suggestion
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.errors import StoreError
 from hardwon.records.identity import Scope
-from hardwon.space import Space
-from hardwon.store import agents, forecasts, judged
-from hardwon.store.agents import AgentState
-from hardwon.store.judged import Judged, News
-from hardwon.store.rows import Embedding
+from hardwon.store.queries import judged
+from hardwon.store.queries.judged import Judged, News
+from hardwon.store.tables import agents, forecasts
+from hardwon.store.tables.agents import AgentState
+from hardwon.store.tables.rows import Embedding
 from hardwon.suggestion import Saved
 from hardwon.suggestion.examples import Precedents, recall_precedents
 
@@ -25,9 +26,9 @@ _LARGE = 2_000
 
 
 def recall(
-    space: Space, task: str, user: str | None, vector: Vectors | None, state: AgentState
+    env: AgentEnv, task: str, user: str | None, vector: Vectors | None, state: AgentState
 ) -> tuple[Suggestion | None, list[Example]]:
-    with indexes.current(space, EPISODES, user, state) as scopes:
+    with indexes.current(env, EPISODES, user, state) as scopes:
         found = recall_precedents(scopes, task, hashed_words([task])[0] if vector is None else vector)
         unsaved = [
             (owner, saved)
@@ -36,34 +37,34 @@ def recall(
         ]
     for owner, saved in unsaved:
         # A briefing does not depend on this: the database may be busy, full or read-only.
-        with suppress(StoreError), space.database.write(durable=False, wait=False) as connection:
-            if agents.state(connection, space.scope()).epoch == state.epoch:
-                forecasts.replace(connection, space.scope(owner), *saved)
+        with suppress(StoreError), env.database.write(durable=False, wait=False) as connection:
+            if agents.state(connection, env.scope()).epoch == state.epoch:
+                forecasts.replace(connection, env.scope(owner), *saved)
     return found
 
 
-def learn_ahead(space: Space, episode: EpisodeRecord, vector: Vectors | None, state: AgentState) -> None:
-    """Index a judged episode that is not yet written. Only for a space whose cache no other caller reads."""
+def learn_ahead(env: AgentEnv, episode: EpisodeRecord, vector: Vectors | None, state: AgentState) -> None:
+    """Index a judged episode that is not yet written. Only for an environment whose cache no other caller reads."""
     vectors = hashed_words([episode.task]) if vector is None else vector[None]
-    with indexes.current(space, EPISODES, episode.user, state) as scopes:
+    with indexes.current(env, EPISODES, episode.user, state) as scopes:
         scopes[-1].experience.put([Judged.of(episode, reader=episode.user)], vectors)
         if episode.user is not None and episode.outcome and episode.outcome.share:
             scopes[0].experience.put([Judged.of(episode, reader=None)], vectors)
 
 
-def _catch_up(index: Precedents, space: Space, scope: Scope, seen: int, state: AgentState) -> None:
+def _catch_up(index: Precedents, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
     after: int | None = seen
     was_empty = not index.experience
     while after is not None:
-        with space.database.read() as connection:
+        with env.database.read() as connection:
             news = judged.since(connection, scope, after, with_removals=after == seen and not was_empty)
         if news.removed:
             index.experience.remove(news.removed)
         if news.judged:
-            index.experience.put(news.judged, _vectors(space, state, news))
+            index.experience.put(news.judged, _vectors(env, state, news))
         after = news.resume
     if was_empty and len(index.experience) >= _LARGE:
-        with space.database.read() as connection:
+        with env.database.read() as connection:
             saved = forecasts.get(connection, scope)
         if saved:
             index.experience.restore(Saved(*saved))
@@ -73,8 +74,8 @@ class _Task(NamedTuple):
     text: str
 
 
-def _vectors(space: Space, state: AgentState, news: News) -> Vectors:
-    if space.encoder is None:
+def _vectors(env: AgentEnv, state: AgentState, news: News) -> Vectors:
+    if env.encoder is None:
         return hashed_words([item.task for item in news.judged])
     if state.embedder and set(news.embedders) == {state.embedder}:
         vectors = unpack(Embedding(state.embedder, b"".join(filter(None, news.vectors))))
@@ -85,9 +86,9 @@ def _vectors(space: Space, state: AgentState, news: News) -> Vectors:
         (_Task(item.task), Embedding(embedder, data) if embedder and data else None)
         for item, embedder, data in zip(news.judged, news.embedders, news.vectors, strict=True)
     ]
-    return np.array(indexes.stored_vectors(space, state, found))
+    return np.array(indexes.stored_vectors(env, state, found))
 
 
 EPISODES = indexes.Kind(
-    "episodes", "episodes", lambda space: Precedents(space.encoder.encode if space.encoder else hashed_words), _catch_up
+    "episodes", "episodes", lambda env: Precedents(env.encoder.encode if env.encoder else hashed_words), _catch_up
 )

@@ -1,12 +1,12 @@
 """The in-process index of the live workflows."""
 
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.indexes import Kind, stored_vectors
 from hardwon.records.identity import Scope
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import workflows
-from hardwon.store.agents import AgentState
+from hardwon.store.tables import workflows
+from hardwon.store.tables.agents import AgentState
 
 
 class LiveWorkflows(dict[str, tuple[Workflow, Vectors | None]]):
@@ -17,14 +17,14 @@ class LiveWorkflows(dict[str, tuple[Workflow, Vectors | None]]):
         return sum(len(workflow.text) + 4_000 for workflow, _ in self.values())
 
 
-def _catch_up(index: LiveWorkflows, space: Space, scope: Scope, seen: int, state: AgentState) -> None:
-    with space.database.read() as connection:
+def _catch_up(index: LiveWorkflows, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
+    with env.database.read() as connection:
         changed = workflows.changed_since(connection, scope, seen)
     for workflow, _ in changed:
         index.pop(workflow.id, None)
     live = [(workflow, embedding) for workflow, embedding in changed if workflow.status == "live"]
-    for (workflow, _), vector in zip(live, stored_vectors(space, state, live), strict=True):
+    for (workflow, _), vector in zip(live, stored_vectors(env, state, live), strict=True):
         index[workflow.id] = (workflow, vector)
 
 
-WORKFLOWS = Kind("workflows", "workflows", lambda space: LiveWorkflows(), _catch_up)
+WORKFLOWS = Kind("workflows", "workflows", lambda env: LiveWorkflows(), _catch_up)

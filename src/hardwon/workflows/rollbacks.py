@@ -7,32 +7,32 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.errors import ConflictError
 from hardwon.records.lessons import Change, Origin
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import workflows
-from hardwon.store.workflows import Tally
+from hardwon.store.tables import workflows
+from hardwon.store.tables.workflows import Tally
 from hardwon.workflows.versions import find_version, make_live
 
 _PROOF = math.log(1 / 0.05)
 
 
-def roll_back(space: Space, live: Workflow, *, to: int | None, reason: str) -> Change:
+def roll_back(env: AgentEnv, live: Workflow, *, to: int | None, reason: str) -> Change:
     inputs.text(reason, "reason", allow_empty=True)
     if to is None and live.parent is None:
         raise ConflictError(f"No version of {live.name!r} was live before version {live.version}. Save a new one.")
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         return _put_back(
-            connection, space, live.name, live.version, live.parent if to is None else to, "operator", reason
+            connection, env, live.name, live.version, live.parent if to is None else to, "operator", reason
         )
 
 
-def weigh(connection: Connection, space: Space, episode: EpisodeRecord, earlier: float | None) -> None:
+def weigh(connection: Connection, env: AgentEnv, episode: EpisodeRecord, earlier: float | None) -> None:
     """Count an episode's result for the version that it was served, in place of the `earlier` one."""
-    name, version, scope = episode.workflow, episode.workflow_version, space.scope()
+    name, version, scope = episode.workflow, episode.workflow_version, env.scope()
     if name is None or version is None:
         return
     own = workflows.tally(connection, scope, name, version)
@@ -48,7 +48,7 @@ def weigh(connection: Connection, space: Space, episode: EpisodeRecord, earlier:
             f"Version {version} scored {rates['after']:.0%} over {own.outcomes:,} live episodes, and version "
             f"{parent} scored {rates['before']:.0%} over {theirs.outcomes:,}."
         )
-        _put_back(connection, space, name, version, parent, "inferred", reason, rates)
+        _put_back(connection, env, name, version, parent, "inferred", reason, rates)
         # It is judged once, so an operator's undo sticks.
         own = replace(own, watched=False)
     workflows.save_tally(connection, scope, name, version, own)
@@ -74,7 +74,7 @@ def _log_likelihood(results: Tally) -> float:
 
 def _put_back(
     connection: Connection,
-    space: Space,
+    env: AgentEnv,
     name: str,
     live: int,
     to: int | None,
@@ -82,14 +82,14 @@ def _put_back(
     reason: str,
     evidence: Mapping[str, Any] | None = None,
 ) -> Change:
-    earlier = find_version(workflows.versions(connection, space.scope(), name), to)
+    earlier = find_version(workflows.versions(connection, env.scope(), name), to)
     if earlier.status == "live":
         raise ConflictError(f"Version {to} of {name!r} is already live.")
     if earlier.status in ("candidate", "pending"):
         raise ConflictError(f"Version {to} of {name!r} has never been live. Try it or approve it instead.")
     return make_live(
         connection,
-        space,
+        env,
         earlier,
         over=live,
         action="rolled back",

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
 from hardwon.english.words import terms
@@ -15,10 +16,9 @@ from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Change, Origin
 from hardwon.records.workflows import Workflow, WorkflowStatus
-from hardwon.space import Space
-from hardwon.store import agents, changes, workflows
-from hardwon.store.agents import AgentState
-from hardwon.store.changes import Edit
+from hardwon.store.tables import agents, changes, workflows
+from hardwon.store.tables.agents import AgentState
+from hardwon.store.tables.changes import Edit
 from hardwon.workflows.index import WORKFLOWS
 
 _RELEVANT = 0.3
@@ -26,7 +26,7 @@ _NAMED_IN_TASK = 0.3
 
 
 def write_version(
-    space: Space,
+    env: AgentEnv,
     name: str,
     text: str,
     *,
@@ -40,9 +40,9 @@ def write_version(
     live = status == "live"
     name, text = inputs.name(name, "name"), inputs.text(text, "text")
     inputs.text(reason, "reason", allow_empty=True)
-    scope = space.scope()
-    embedding = pack(space.encoder, space.embed(text))
-    with space.database.write() as connection:
+    scope = env.scope()
+    embedding = pack(env.encoder, env.embed(text))
+    with env.database.write() as connection:
         agents.tick(connection, scope, "workflows")
         known = workflows.versions(connection, scope, name)
         current = live_version(known)
@@ -65,13 +65,13 @@ def write_version(
         workflows.insert(connection, scope, workflow, embedding)
         if not live:
             return workflow
-        make_live(connection, space, workflow, over=workflow.parent, action="saved", by=origin, reason=reason)
+        make_live(connection, env, workflow, over=workflow.parent, action="saved", by=origin, reason=reason)
     return replace(workflow, status="live")
 
 
 def make_live(
     connection: Connection,
-    space: Space,
+    env: AgentEnv,
     workflow: Workflow,
     *,
     over: int | None,
@@ -83,7 +83,7 @@ def make_live(
     watched: bool = False,
 ) -> Change:
     """Put a version in place of version `over`, which must still be live and is given the status `leaving`."""
-    scope = space.scope()
+    scope = env.scope()
     agents.tick(connection, scope, "workflows")
     current = live_version(workflows.versions(connection, scope, workflow.name))
     _require_live(workflow.name, current, over)
@@ -106,7 +106,7 @@ def make_live(
 
 def amend(
     connection: Connection,
-    space: Space,
+    env: AgentEnv,
     workflow: Workflow,
     values: Mapping[str, Any],
     *,
@@ -118,7 +118,7 @@ def amend(
     """Change a version's status or its flag for review, leaving the live one live."""
     return changes.make(
         connection,
-        space.scope(),
+        env.scope(),
         [Edit("workflows", workflow.id, column, getattr(workflow, column), new) for column, new in values.items()],
         action=action,
         subject=workflow.name,
@@ -129,25 +129,25 @@ def amend(
     )
 
 
-def approve(space: Space, workflow: Workflow, reason: str) -> Change:
+def approve(env: AgentEnv, workflow: Workflow, reason: str) -> Change:
     """Make a waiting version live, or clear the flag on the live one."""
     inputs.text(reason, "reason", allow_empty=True)
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         if workflow.status == "live" and workflow.review:
-            return amend(connection, space, workflow, {"review": None}, action="reviewed", by="operator", reason=reason)
+            return amend(connection, env, workflow, {"review": None}, action="reviewed", by="operator", reason=reason)
         _require_waiting(workflow)
         over = workflow.parent
         return make_live(
-            connection, space, workflow, over=over, action="approved", by="operator", reason=reason, watched=True
+            connection, env, workflow, over=over, action="approved", by="operator", reason=reason, watched=True
         )
 
 
-def reject(space: Space, workflow: Workflow, reason: str) -> Change:
+def reject(env: AgentEnv, workflow: Workflow, reason: str) -> Change:
     inputs.text(reason, "reason", allow_empty=True)
     _require_waiting(workflow)
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         rejected = {"status": "rejected"}
-        return amend(connection, space, workflow, rejected, action="rejected", by="operator", reason=reason)
+        return amend(connection, env, workflow, rejected, action="rejected", by="operator", reason=reason)
 
 
 def find_version(versions: Sequence[Workflow], version: int | None) -> Workflow:
@@ -167,12 +167,12 @@ def live_version(versions: Sequence[Workflow]) -> Workflow | None:
 
 
 def recall_workflow(
-    space: Space, task: str, vector: Vectors | None, name: str | None, state: AgentState
+    env: AgentEnv, task: str, vector: Vectors | None, name: str | None, state: AgentState
 ) -> Workflow | None:
     """The live version of the named workflow or, with no name, of the most relevant one, if any is."""
     live: list[tuple[Workflow, Vectors | None]] = []
     if state.workflows:
-        with indexes.current(space, WORKFLOWS, None, state) as (found,):
+        with indexes.current(env, WORKFLOWS, None, state) as (found,):
             live = list(found.values())
     if name is None:
         words = set(terms(task)) if live else set()

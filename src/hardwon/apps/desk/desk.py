@@ -132,7 +132,7 @@ class _DeskRuntime(Runtime):
         elif not (
             episode.result or phrases.is_courtesy(episode.task) or handovers.of_episode(agent, episode.id, user=user)
         ):
-            loop.amend(agent._space, agent._space.scope(user), episode.id, partial(outcomes.resolved, by="desk"))
+            loop.amend(agent._env, agent._env.scope(user), episode.id, partial(outcomes.resolved, by="desk"))
         return reply
 
     def _rate(self, reply: Reply, stars: int) -> None:

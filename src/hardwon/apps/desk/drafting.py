@@ -45,7 +45,7 @@ def draft(counter: Counter, context: Context) -> str | ToolCall:
 
 
 def best_article(counter: Counter, context: Context) -> Hit | None:
-    hits = counter.index.search(context.message, context.agent._space.encoder, limit=1)
+    hits = counter.index.search(context.message, context.agent._env.encoder, limit=1)
     return hits[0] if hits and hits[0].score >= ANSWERS else None
 
 

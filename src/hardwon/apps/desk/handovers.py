@@ -13,7 +13,7 @@ from hardwon.records.desk import Handover, Topic
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import new_id, now
 from hardwon.records.secrets import mask
-from hardwon.store import episodes, handovers
+from hardwon.store.tables import episodes, handovers
 
 _STATUSES = {"open": ("open",), "answered": ("answered", "delivered"), "all": ()}
 
@@ -22,7 +22,7 @@ class Handovers:
     """An agent's hand-overs. Answering is an operator's act."""
 
     def __init__(self, agent: Agent) -> None:
-        self._space = agent._space
+        self._env = agent._env
 
     def list(
         self, *, user: str | None = None, status: Literal["open", "answered", "all"] = "open", all_users: bool = False
@@ -30,12 +30,12 @@ class Handovers:
         """Oldest first."""
         if status not in _STATUSES:
             raise InputError(f"status must be open, answered or all, not {status!r:.60}.")
-        with self._space.database.read() as connection:
-            return handovers.find(connection, self._space.scope(user, all_users=all_users), statuses=_STATUSES[status])
+        with self._env.database.read() as connection:
+            return handovers.find(connection, self._env.scope(user, all_users=all_users), statuses=_STATUSES[status])
 
     def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Handover:
-        with self._space.database.read() as connection:
-            return handovers.get(connection, self._space.scope(user, all_users=all_users), inputs.name(id, "id"))
+        with self._env.database.read() as connection:
+            return handovers.get(connection, self._env.scope(user, all_users=all_users), inputs.name(id, "id"))
 
     def answer(
         self,
@@ -63,8 +63,8 @@ class Handovers:
             item, answer, inputs.flag(share, "share"), inputs.flag(private, "private"), share_as
         )
         closed = {"answer": answer, "answered_by": by, "answered_at": now(), "shared": shared}
-        scope = self._space.scope(item.user)
-        with self._space.database.write() as connection:
+        scope = self._env.scope(item.user)
+        with self._env.database.write() as connection:
             if not handovers.move(
                 connection, scope, id, was="open", status="answered", why_private=why_private, **closed
             ):
@@ -81,15 +81,15 @@ class Handovers:
             )
             if satisfaction is not None:
                 after = outcomes.with_satisfaction(after, satisfaction)
-            loop.save(connection, self._space, before, after)
+            loop.save(connection, self._env, before, after)
             return handovers.get(connection, scope, id)
 
 
 def enqueue(agent: Agent, episode: str, *, user: str | None, name: str, topic: Topic, note: str) -> Handover | None:
     """Return the item if it is new. A message has one open item, which gathers the notes, so this is safe to repeat."""
-    space, scope = agent._space, agent._space.scope(user)
+    env, scope = agent._env, agent._env.scope(user)
     note = mask(note)
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         earlier = handovers.find(connection, scope, episode=episode)
         if any(note in it.notes or (topic == it.topic and topic in RESERVED) for it in earlier):
             return None
@@ -116,18 +116,18 @@ def enqueue(agent: Agent, episode: str, *, user: str | None, name: str, topic: T
 
 
 def of_episode(agent: Agent, episode: str, *, user: str | None) -> list[Handover]:
-    with agent._space.database.read() as connection:
-        return handovers.find(connection, agent._space.scope(user), episode=episode)
+    with agent._env.database.read() as connection:
+        return handovers.find(connection, agent._env.scope(user), episode=episode)
 
 
 def deliver(agent: Agent, *, user: str | None) -> list[Handover]:
     """The answers that this customer has not been given yet. Each is returned once."""
-    space, scope = agent._space, agent._space.scope(user)
-    with space.database.read() as connection:
+    env, scope = agent._env, agent._env.scope(user)
+    with env.database.read() as connection:
         waiting = handovers.find(connection, scope, statuses=["answered"])
     if not waiting:
         return []
-    with space.database.write() as connection:
+    with env.database.write() as connection:
         won = [it for it in waiting if handovers.move(connection, scope, it.id, was="answered", status="delivered")]
     return [replace(it, status="delivered") for it in won]
 

@@ -14,8 +14,8 @@ from hardwon.records.identity import now
 def rate(agent: Agent, episode: str, *, satisfaction: int, user: str | None = None, all_users: bool = False) -> None:
     """Record the customer's satisfaction, from 1 to 5, and keep the rest of the outcome."""
     require_stars(satisfaction)
-    scope = agent._space.scope(user, all_users=all_users)
-    loop.amend(agent._space, scope, inputs.name(episode, "episode"), lambda it: with_satisfaction(it, satisfaction))
+    scope = agent._env.scope(user, all_users=all_users)
+    loop.amend(agent._env, scope, inputs.name(episode, "episode"), lambda it: with_satisfaction(it, satisfaction))
 
 
 def require_stars(satisfaction: object) -> None:

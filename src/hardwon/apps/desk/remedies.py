@@ -8,7 +8,7 @@ from hardwon.apps.desk.money import ZERO, show_money
 from hardwon.apps.desk.shop import Order, order_key
 from hardwon.records.desk import Remedy, RemedyKind
 from hardwon.runtime import ToolError
-from hardwon.store import remedies
+from hardwon.store.tables import remedies
 
 NAMES: dict[RemedyKind, str] = {"refund": "refund", "credit": "store credit", "replacement": "replacement"}
 _NOTHING_HELD = ("refunded", "cancelled", "canceled", "voided", "unpaid", "failed")
@@ -16,8 +16,8 @@ _NOTHING_HELD = ("refunded", "cancelled", "canceled", "voided", "unpaid", "faile
 
 def ledger(agent: Agent, *, order: str | None = None) -> list[Remedy]:
     """Every refund, store credit and replacement that was issued, oldest first."""
-    with agent._space.database.read() as connection:
-        return remedies.find(connection, agent._space.scope(), order and order_key(order))
+    with agent._env.database.read() as connection:
+        return remedies.find(connection, agent._env.scope(), order and order_key(order))
 
 
 def refundable(order: Order, earlier: Sequence[Remedy]) -> Decimal:
@@ -43,8 +43,8 @@ def require_allowed(order: Order, remedy: Remedy, earlier: Sequence[Remedy]) -> 
 
 def issue(agent: Agent, order: Order, remedy: Remedy) -> None:
     """Checked and written in one transaction, since two approved calls can run at the same moment."""
-    scope = agent._space.scope()
-    with agent._space.database.write() as connection:
+    scope = agent._env.scope()
+    with agent._env.database.write() as connection:
         earlier = remedies.find(connection, scope, remedy.order)
         require_allowed(order, remedy, earlier)
         if not remedies.append(connection, scope, remedy, after=len(earlier)):

@@ -60,7 +60,7 @@ class Counter:
 
     def search_articles(self, context: Context, query: str) -> list[dict[str, str]]:
         """Search the shop's help articles. Use it for every question about how the shop works."""
-        hits = self.index.search(query, context.agent._space.encoder)
+        hits = self.index.search(query, context.agent._env.encoder)
         return [{"id": hit.article.id, "title": hit.article.title, "text": hit.excerpt} for hit in hits]
 
     def look_up_order(self, context: Context, order_id: OrderId) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class Rewriter:
         failed = [it for it in evidence.results if it.score < 1]
         if not failed:
             return []
-        live = read_sections(Workflows(evidence._space).get(workflow.NAME).text)
+        live = read_sections(Workflows(evidence._env).get(workflow.NAME).text)
         # A workflow is served to everyone, so no user's words may shape it. Each loss moves on to other failures.
         shareable = [it for it in failed if it.case.user is None]
         start = _SHOWN * len(evidence.rejected) % max(len(shareable), 1)

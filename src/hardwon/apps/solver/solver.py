@@ -77,7 +77,7 @@ class Solver:
     ) -> None:
         if not isinstance(agent, Agent):
             raise InputError(f"A solver needs an agent from Hardwon.agent(name), not {type(agent).__name__}.")
-        writer = required_model(agent._space.model if model is None else model)
+        writer = required_model(agent._env.model if model is None else model)
         most = inputs.count(reply_tokens, "reply_tokens", low=1)
         require_sandbox()
         self.agent = agent
@@ -148,7 +148,7 @@ class Solver:
 
     def capabilities(self, *, user: str | None = None) -> tuple[Capability, ...]:
         """Success rates with their intervals, from graded episodes."""
-        return capability_scores(self.agent._space, user=user)
+        return capability_scores(self.agent._env, user=user)
 
     def _arguments(self, cases: Cases) -> dict[str, Any]:
         loaded = load_cases(cases, scored=False)
@@ -181,7 +181,7 @@ class Solver:
         notes = {"failure": failure and f"A try at “{about}” went wrong: {failure[:220]}"}
         if grading.passed and work.analysis and work.analysis.approach:
             notes["strategy"] = f"“{about}” was solved. The approach: {work.analysis.approach}"
-        Memories(episode._space).add_many(
+        Memories(episode._env).add_many(
             {"text": text, "user": episode.user, "tags": [kind]} for kind, text in notes.items() if text
         )
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from hardwon.agent_env import AgentEnv
 from hardwon.improve.proposals import Proposal, Result
 from hardwon.improve.reflection.privacy import Discretion
 from hardwon.improve.report import kept_report, kept_reports
@@ -14,8 +15,8 @@ from hardwon.records.answers import folded
 from hardwon.records.lessons import IN_FORCE
 from hardwon.records.reports import Report
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
-from hardwon.store import lessons, surveys, workflows
+from hardwon.store.queries import surveys
+from hardwon.store.tables import lessons, workflows
 
 # The harness's own wording, which is no user's.
 _PLAIN_WORDS = "reply contain call called ask person approve approved declined final state missing"
@@ -48,19 +49,19 @@ class Dossier:
 
 
 def gather(
-    space: Space,
+    env: AgentEnv,
     results: Sequence[Result],
     rejected: Sequence[Proposal],
     is_hidden: Callable[[str], bool] | None = None,
 ) -> Dossier:
-    examined = study([*_of_results(space, results), *_with_complaints(space, observe(space, skip=is_hidden))])
+    examined = study([*_of_results(env, results), *_with_complaints(env, observe(env, skip=is_hidden))])
     # The report covers hidden tasks and users' own lessons too, so only ids are taken from it, and no words.
-    report = _last_report(space)
-    with space.database.read() as connection:
-        live = {it.name: it for it in workflows.versions(connection, space.scope()) if it.status == "live"}
-        in_force = [it.text for it in lessons.with_status(connection, space.scope(), IN_FORCE)]
+    report = _last_report(env)
+    with env.database.read() as connection:
+        live = {it.name: it for it in workflows.versions(connection, env.scope()) if it.status == "live"}
+        in_force = [it.text for it in lessons.with_status(connection, env.scope(), IN_FORCE)]
         hurting = [it.effect.lesson for it in (report.lessons if report else ()) if it.effect.finding == "hurts"]
-        harmful = [Proposal(it.text) for it in lessons.get_many(connection, space.scope(), hurting)]
+        harmful = [Proposal(it.text) for it in lessons.get_many(connection, env.scope(), hurting)]
     reported = {id for theme in (report.weak_areas.themes if report else ()) for id in theme.episodes}
     subjects = [
         Subject(group, _usual_workflow(bad, live), any(it.id in reported for it in bad))
@@ -106,24 +107,24 @@ def _groups(examined: Study) -> list[Group]:
     return [*groups, Group(rest, [*rest, *well], examined.of_different_tasks(well, 1))]
 
 
-def _of_results(space: Space, results: Sequence[Result]) -> list[Observation]:
+def _of_results(env: AgentEnv, results: Sequence[Result]) -> list[Observation]:
     observed = list(map(observation_of, results))
-    if space.encoder is None or not results:
+    if env.encoder is None or not results:
         return observed
-    vectors = space.encoder.encode([result.task for result in results])
+    vectors = env.encoder.encode([result.task for result in results])
     # This refuses an embedder other than the one that made the episodes' vectors.
-    space.state(vectors[0])
+    env.state(vectors[0])
     return [replace(it, vector=vector) for it, vector in zip(observed, vectors, strict=True)]
 
 
-def _with_complaints(space: Space, observed: Sequence[Observation]) -> list[Observation]:
-    with space.database.read() as connection:
-        said = surveys.messages_on(connection, space.scope(), [it.id for it in observed if it.id and it.went_badly])
+def _with_complaints(env: AgentEnv, observed: Sequence[Observation]) -> list[Observation]:
+    with env.database.read() as connection:
+        said = surveys.messages_on(connection, env.scope(), [it.id for it in observed if it.id and it.went_badly])
     return [replace(it, complaints=(said[it.id][:LONGEST],)) if it.id in said else it for it in observed]
 
 
-def _last_report(space: Space) -> Report | None:
-    return next((kept_report(space, entry.id) for entry in kept_reports(space)), None)
+def _last_report(env: AgentEnv) -> Report | None:
+    return next((kept_report(env, entry.id) for entry in kept_reports(env)), None)
 
 
 def _usual_workflow(observations: Sequence[Observation], live: Mapping[str, Workflow]) -> Workflow | None:

@@ -47,11 +47,11 @@ for an approval or a check. Put the instruction between ``` marks."""
 
 def propose(evidence: Evidence) -> list[Proposal]:
     """Rewrite the workflow that most failures followed or, if there is none, write a lesson."""
-    if (model := evidence._space.model) is None:
+    if (model := evidence._env.model) is None:
         raise InputError("The GEPA proposer needs a model. Give one with model= or --model.")
     if not (failed := [position for position, result in enumerate(evidence.results) if result.score < 1]):
         return []
-    dossier = gather(evidence._space, evidence.results, evidence.rejected, evidence.is_hidden)
+    dossier = gather(evidence._env, evidence.results, evidence.rejected, evidence.is_hidden)
     search = _Search(evidence, model, dossier, dossier.workflow_of(failed))
     try:
         optimize(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+from hardwon.agent_env import AgentEnv
 from hardwon.improve import pool
 from hardwon.improve.proposals import Evidence, Proposal
 from hardwon.improve.reflection.asking import Adviser
@@ -13,32 +14,31 @@ from hardwon.records.answers import folded
 from hardwon.records.lessons import Lesson
 from hardwon.records.themes import Reflection
 from hardwon.records.workflows import Workflow
-from hardwon.space import Space
 
 _MOST_PROPOSED = 8
 
 
 def propose(evidence: Evidence) -> list[Proposal]:
     """The default proposer: the model's ideas, if there is a model, and then those that need none."""
-    dossier = gather(evidence._space, evidence.results, evidence.rejected, evidence.is_hidden)
-    return _proposals(evidence._space, dossier, evidence.charge)[0]
+    dossier = gather(evidence._env, evidence.results, evidence.rejected, evidence.is_hidden)
+    return _proposals(evidence._env, dossier, evidence.charge)[0]
 
 
-def reflect(space: Space, *, tidy: bool = True) -> Reflection:
+def reflect(env: AgentEnv, *, tidy: bool = True) -> Reflection:
     """Reflect on the latest episodes. Lessons are stored as pending and workflows as candidates, all out of force."""
     tidy = inputs.flag(tidy, "tidy")
     charges: list[tuple[float | None, int | None]] = []
-    dossier = gather(space, (), pool.rejected(space))
-    proposals, notes = _proposals(space, dossier, lambda cost, tokens: charges.append((cost, tokens)))
-    stored = {it.id: it for proposal in proposals if (it := pool.store(space, proposal))}.values()
-    if dossier.subjects and not stored and space.model is None:
+    dossier = gather(env, (), pool.rejected(env))
+    proposals, notes = _proposals(env, dossier, lambda cost, tokens: charges.append((cost, tokens)))
+    stored = {it.id: it for proposal in proposals if (it := pool.store(env, proposal))}.values()
+    if dossier.subjects and not stored and env.model is None:
         notes.append("With no model, proposals need right answers (expected=) or tool steps that recur across tasks.")
     costs = [cost for cost, _ in charges if cost is not None]
     return Reflection(
         findings=dossier.study.findings(),
         lessons=tuple(it for it in stored if isinstance(it, Lesson)),
         workflows=tuple(it for it in stored if isinstance(it, Workflow)),
-        tidied=tuple(tidy_lessons(space)) if tidy else (),
+        tidied=tuple(tidy_lessons(env)) if tidy else (),
         notes=tuple(dict.fromkeys(notes)),
         cost=sum(costs) if costs else None,
         tokens=sum(tokens or 0 for _, tokens in charges),
@@ -46,9 +46,9 @@ def reflect(space: Space, *, tidy: bool = True) -> Reflection:
 
 
 def _proposals(
-    space: Space, dossier: Dossier, charge: Callable[[float | None, int | None], None]
+    env: AgentEnv, dossier: Dossier, charge: Callable[[float | None, int | None], None]
 ) -> tuple[list[Proposal], list[str]]:
-    adviser = Adviser(space.model, dossier, charge) if space.model else None
+    adviser = Adviser(env.model, dossier, charge) if env.model else None
     found = [*(adviser.proposals() if adviser else ()), *propose_from_patterns(dossier)]
     return _new(found, dossier)[:_MOST_PROPOSED], adviser.notes if adviser else []
 

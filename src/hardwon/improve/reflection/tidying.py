@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.english.words import all_terms
 from hardwon.lessons.relating import relate
@@ -14,8 +15,8 @@ from hardwon.lessons.revision import revising
 from hardwon.records.errors import ConflictError
 from hardwon.records.identity import now
 from hardwon.records.lessons import IN_FORCE, Change, Lesson
-from hardwon.space import Space
-from hardwon.store import changes, lessons, surveys
+from hardwon.store.queries import surveys
+from hardwon.store.tables import changes, lessons
 
 _STALE_AFTER = timedelta(days=90)
 _CHANCES_TO_BE_NEEDED = 200
@@ -26,39 +27,39 @@ _FILLERS = frozenset(all_terms(f"{_FRAMING} customer user"))
 _Entry = tuple[Lesson, Vectors | None]
 
 
-def tidy_lessons(space: Space) -> list[Change]:
+def tidy_lessons(env: AgentEnv) -> list[Change]:
     """Each step is a change that can be undone, and one that was undone is not made again."""
-    everyone = space.scope(all_users=True)
-    with space.database.read() as connection:
+    everyone = env.scope(all_users=True)
+    with env.database.read() as connection:
         found = lessons.inferred_with_status(connection, everyone, IN_FORCE)
         spared = {
             it.subject for it in changes.history(connection, everyone) if it.undone_by and "tidied" in it.evidence
         }
     found = [(lesson, embedding) for lesson, embedding in found if lesson.id not in spared]
-    vectors = indexes.stored_vectors(space, space.state(None), found)
+    vectors = indexes.stored_vectors(env, env.state(None), found)
     alike: dict[tuple[object, ...], list[_Entry]] = defaultdict(list)
     made = []
     for (lesson, _), vector in zip(found, vectors, strict=True):
-        if _is_stale(space, lesson):
+        if _is_stale(env, lesson):
             reason = f"No task has called for it in {_STALE_AFTER.days} days."
-            made += _change(space, lesson, {"status": "retired"}, "retired", reason)
+            made += _change(env, lesson, {"status": "retired"}, "retired", reason)
         else:
             alike[lesson.user, lesson.context, lesson.until, lesson.standing].append((lesson, vector))
     for duplicate, kept in (pair for entries in alike.values() for pair in _duplicates(entries)):
         values = {"status": "replaced", "replaced_by": kept.id}
-        made += _change(space, duplicate, values, "merged", f"It says the same as {kept.id}.")
+        made += _change(env, duplicate, values, "merged", f"It says the same as {kept.id}.")
     return made
 
 
-def _is_stale(space: Space, lesson: Lesson) -> bool:
+def _is_stale(env: AgentEnv, lesson: Lesson) -> bool:
     """An agent that was idle gave no lesson a chance, so time alone makes none stale."""
     since = now() - _STALE_AFTER
     if lesson.updated_at > since:
         return False
-    with space.database.read() as connection:
-        if (used := surveys.last_credited(connection, space.scope(), lesson.id)) and used > since:
+    with env.database.read() as connection:
+        if (used := surveys.last_credited(connection, env.scope(), lesson.id)) and used > since:
             return False
-        return surveys.count_judged_since(connection, space.scope(lesson.user), since) >= _CHANCES_TO_BE_NEEDED
+        return surveys.count_judged_since(connection, env.scope(lesson.user), since) >= _CHANCES_TO_BE_NEEDED
 
 
 def _duplicates(entries: Sequence[_Entry]) -> Iterator[tuple[Lesson, Lesson]]:
@@ -86,8 +87,8 @@ def _nearly_the_same(one: _Entry, other: _Entry) -> bool:
     return first == second and one[0].checks == other[0].checks
 
 
-def _change(space: Space, lesson: Lesson, values: Mapping[str, Any], action: str, reason: str) -> list[Change]:
+def _change(env: AgentEnv, lesson: Lesson, values: Mapping[str, Any], action: str, reason: str) -> list[Change]:
     # Someone else may have decided on the lesson meanwhile, and their decision stands.
-    with suppress(ConflictError), revising(space, lesson.user) as revision:
+    with suppress(ConflictError), revising(env, lesson.user) as revision:
         return [revision.change(lesson, values, action=action, by="inferred", reason=reason, evidence={"tidied": True})]
     return []

@@ -6,13 +6,13 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
+from hardwon.agent_env import AgentEnv
 from hardwon.improve.report.capabilities import LEARNING, STANDARD
 from hardwon.improve.themes.findings import name_of
 from hardwon.records import inputs
 from hardwon.records.reports import KeptReport, Report
 from hardwon.records.themes import Excerpt, Findings, Keyword, Theme
-from hardwon.space import Space
-from hardwon.store import reports
+from hardwon.store.tables import reports
 
 ERASED = "(erased)"
 
@@ -20,7 +20,7 @@ Rewrite = Callable[[str, str | None], str]
 """Given a text, and the id of the episode or lesson that it is from."""
 
 
-def keep(space: Space, report: Report) -> None:
+def keep(env: AgentEnv, report: Report) -> None:
     texts: list[tuple[str, str | None]] = []
 
     def numbered(text: str, source: str | None) -> str:
@@ -29,21 +29,21 @@ def keep(space: Space, report: Report) -> None:
 
     body = _adapter().dump_python(_rewritten(report, numbered), mode="json")
     entry = KeptReport(**{name: getattr(report, name) for name in KeptReport.__dataclass_fields__})
-    with space.database.write() as connection:
-        reports.insert(connection, space.scope(), entry, body, texts)
+    with env.database.write() as connection:
+        reports.insert(connection, env.scope(), entry, body, texts)
 
 
-def kept_report(space: Space, id: str, *, user: str | None = None) -> Report:
+def kept_report(env: AgentEnv, id: str, *, user: str | None = None) -> Report:
     """As it was made, but for the words of users who have been erased since."""
-    with space.database.snapshot() as connection:
-        body, texts = reports.get(connection, space.scope(user), inputs.name(id, "id"))
+    with env.database.snapshot() as connection:
+        body, texts = reports.get(connection, env.scope(user), inputs.name(id, "id"))
     return _rewritten(_adapter().validate_python(body), lambda number, _: texts.get(int(number), ERASED))
 
 
-def kept_reports(space: Space, *, user: str | None = None) -> list[KeptReport]:
+def kept_reports(env: AgentEnv, *, user: str | None = None) -> list[KeptReport]:
     """Newest first: those on every user or, with `user`, those on that user."""
-    with space.database.read() as connection:
-        return reports.entries(connection, space.scope(user))
+    with env.database.read() as connection:
+        return reports.entries(connection, env.scope(user))
 
 
 @cache

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.outcomes import satisfaction_of
 from hardwon.improve.report.ledger import Ledger, Positions, recorded
 from hardwon.improve.report.recent import Recent, recent
@@ -14,8 +15,7 @@ from hardwon.improve.themes import Observation
 from hardwon.records.episodes import success_of
 from hardwon.records.errors import NotFoundError
 from hardwon.records.reports import Figure
-from hardwon.space import Space
-from hardwon.store import surveys
+from hardwon.store.queries import surveys
 
 Kind = Literal["success", "satisfaction", "cost", "capability", "skill", "repeated", "theme", "confusion", "step"]
 PAGE = 50
@@ -56,20 +56,20 @@ class Behind:
     """One page, newest first."""
 
 
-def behind(space: Space, user: str | None, pointer: Pointer, page: int = 1) -> Behind:
+def behind(env: AgentEnv, user: str | None, pointer: Pointer, page: int = 1) -> Behind:
     shown = slice((page - 1) * PAGE, page * PAGE)
     if pointer.figure in ("success", "satisfaction"):
-        with all_results(space, user) as results:
+        with all_results(env, user) as results:
             count, figure, ids = _measured(results.ledger(), results.find, pointer, shown)
     elif pointer.figure in ("cost", "capability", "skill"):
-        ledger = recent(space, user, pointer.through).ledger()
+        ledger = recent(env, user, pointer.through).ledger()
         count, figure, ids = _measured(ledger, ledger.ids.index, pointer, shown)
     else:
-        latest = recent(space, user, pointer.through)
+        latest = recent(env, user, pointer.through)
         found = set(_repeating(latest, pointer.name) if pointer.figure == "repeated" else _weak(latest, pointer))
         count, figure, ids = len(found), None, sorted(found, reverse=True)[shown]
-    with space.database.read() as connection:
-        rows = surveys.summaries(connection, space.scope(user), ids)
+    with env.database.read() as connection:
+        rows = surveys.summaries(connection, env.scope(user), ids)
     listed = (Listed(row=row, success=success_of(row), satisfaction=satisfaction_of(row)) for row in rows)
     return Behind(count, figure, tuple(listed))
 

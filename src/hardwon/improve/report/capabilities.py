@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from hardwon.agent_env import AgentEnv
 from hardwon.improve.report.ledger import Ledger, Positions, Tag, read_ledger
 from hardwon.improve.report.periods import runs_of
 from hardwon.records.reports import Capability, Figure
-from hardwon.space import Space
 
 STANDARD = ("problem solving", "code generation", "error handling")
 LEARNING = "learning efficiency"
@@ -16,9 +16,9 @@ _RUNS = 6
 _SHORTEST_RUN = 5
 
 
-def capability_scores(space: Space, *, user: str | None = None) -> tuple[Capability, ...]:
+def capability_scores(env: AgentEnv, *, user: str | None = None) -> tuple[Capability, ...]:
     """The standard capabilities, learning efficiency, and then the others, most used first. Empty with no tags."""
-    return capabilities_of(read_ledger(space, user))
+    return capabilities_of(read_ledger(env, user))
 
 
 def capabilities_of(ledger: Ledger) -> tuple[Capability, ...]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.outcomes import number_in, satisfaction_of
 from hardwon.evals.statistics import wilson
 from hardwon.improve.themes.observations import task_id_of
@@ -19,8 +20,7 @@ from hardwon.records.episodes import success_of
 from hardwon.records.limits import MAX_NAME, MAX_TAGS
 from hardwon.records.reports import Figure, Figures
 from hardwon.records.themes import MAX_CITED
-from hardwon.space import Space
-from hardwon.store import surveys
+from hardwon.store.queries import surveys
 
 Positions = NDArray[np.intp]
 Tag = tuple[Literal["capability", "skill"], str]
@@ -94,9 +94,9 @@ class Ledger:
         return tuple(self.ids[position] for position in known[::-1][:MAX_CITED])
 
 
-def read_ledger(space: Space, user: str | None) -> Ledger:
-    scope = space.scope(user)
-    return ledger_of(space.paged(lambda connection, after: surveys.measures(connection, scope, after)))
+def read_ledger(env: AgentEnv, user: str | None) -> Ledger:
+    scope = env.scope(user)
+    return ledger_of(env.paged(lambda connection, after: surveys.measures(connection, scope, after)))
 
 
 def ledger_of(rows: Iterable[Any]) -> Ledger:

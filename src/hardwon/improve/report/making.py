@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hardwon.agent_env import AgentEnv
 from hardwon.briefing.crowding import crowded_out
 from hardwon.improve.report import archive
 from hardwon.improve.report.capabilities import capabilities_of
@@ -18,44 +19,44 @@ from hardwon.records import inputs
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.reports import LeftOut, LessonEffect, Repetition, Report, VersionFigures
 from hardwon.records.themes import MAX_CITED
-from hardwon.space import Space
-from hardwon.store import lessons, surveys, workflows
+from hardwon.store.queries import surveys
+from hardwon.store.tables import lessons, workflows
 
 _MAX_LISTED = 50
 _FINDINGS = ("hurts", "helps", "not enough evidence")
 
 
-def make_report(space: Space, *, user: str | None = None, keep: bool = True) -> Report:
+def make_report(env: AgentEnv, *, user: str | None = None, keep: bool = True) -> Report:
     """Report on every user's episodes or, with `user`, on that user's alone. It calls no model and no embedder."""
     keep = inputs.flag(keep, "keep")
-    ledger = read_ledger(space, user)
+    ledger = read_ledger(env, user)
     overall = ledger.figures(np.arange(len(ledger.ids)))
     report = Report(
         id=None,
-        agent=space.agent,
+        agent=env.agent,
         user=user,
         at=now(),
         episodes=overall.episodes,
         successes=overall.successes,
         overall=overall,
         periods=periods_of(ledger),
-        versions=_versions(space, ledger),
+        versions=_versions(env, ledger),
         capabilities=capabilities_of(ledger),
-        lessons=_effects(space, user),
-        repeated=_repetitions(space, user),
-        weak_areas=study(observe(space, user)).findings(),
-        left_out=tuple(LeftOut(lesson=it.id, text=it.text) for it in crowded_out(space, user)),
+        lessons=_effects(env, user),
+        repeated=_repetitions(env, user),
+        weak_areas=study(observe(env, user)).findings(),
+        left_out=tuple(LeftOut(lesson=it.id, text=it.text) for it in crowded_out(env, user)),
     )
     # An empty one is not worth keeping, and would leave a trace of a mistyped agent or of an erased user.
     if keep and report.episodes:
         report = replace(report, id=new_id("rep"))
-        archive.keep(space, report)
+        archive.keep(env, report)
     return report
 
 
-def _versions(space: Space, ledger: Ledger) -> tuple[VersionFigures, ...]:
-    with space.database.read() as connection:
-        known = workflows.versions(connection, space.scope())
+def _versions(env: AgentEnv, ledger: Ledger) -> tuple[VersionFigures, ...]:
+    with env.database.read() as connection:
+        known = workflows.versions(connection, env.scope())
     return tuple(
         VersionFigures(workflow=it.name, version=it.version, status=it.status, figures=ledger.figures(served))
         for it in known
@@ -64,29 +65,29 @@ def _versions(space: Space, ledger: Ledger) -> tuple[VersionFigures, ...]:
     )
 
 
-def _effects(space: Space, user: str | None) -> tuple[LessonEffect, ...]:
+def _effects(env: AgentEnv, user: str | None) -> tuple[LessonEffect, ...]:
     """Only inferred lessons are ever withheld, so only theirs can be measured."""
-    with space.database.read() as connection:
-        found = lessons.with_status(connection, _readable(space, user), ("probation", "active", "replaced", "retired"))
+    with env.database.read() as connection:
+        found = lessons.with_status(connection, _readable(env, user), ("probation", "active", "replaced", "retired"))
         measured = [
             LessonEffect(
                 text=lesson.text,
                 status=lesson.status,
                 effect=effect,
-                episodes=surveys.latest_credited(connection, space.scope(user), lesson.id, MAX_CITED),
+                episodes=surveys.latest_credited(connection, env.scope(user), lesson.id, MAX_CITED),
             )
             for lesson in found
             if lesson.origin == "inferred"
-            for effect in [holdouts.effect(connection, space.scope(), lesson.id)]
+            for effect in [holdouts.effect(connection, env.scope(), lesson.id)]
             if effect.served or effect.withheld or lesson.status == "probation"
         ]
     return tuple(sorted(measured, key=lambda it: (_FINDINGS.index(it.effect.finding), -it.effect.served))[:_MAX_LISTED])
 
 
-def _repetitions(space: Space, user: str | None) -> tuple[Repetition, ...]:
-    scope = space.scope(user)
-    given = space.paged(lambda connection, after: surveys.reinforcing(connection, scope, after))
-    return repetitions_of(space, user, by_lesson(given), _MAX_LISTED)
+def _repetitions(env: AgentEnv, user: str | None) -> tuple[Repetition, ...]:
+    scope = env.scope(user)
+    given = env.paged(lambda connection, after: surveys.reinforcing(connection, scope, after))
+    return repetitions_of(env, user, by_lesson(given), _MAX_LISTED)
 
 
 def by_lesson(reinforcing: Iterable[Any]) -> dict[str, list[Any]]:
@@ -99,11 +100,11 @@ def by_lesson(reinforcing: Iterable[Any]) -> dict[str, list[Any]]:
 
 
 def repetitions_of(
-    space: Space, user: str | None, repeats: Mapping[str, Sequence[Any]], limit: int
+    env: AgentEnv, user: str | None, repeats: Mapping[str, Sequence[Any]], limit: int
 ) -> tuple[Repetition, ...]:
     most = sorted(repeats, key=lambda id: (len(repeats[id]), id), reverse=True)[:limit]
-    with space.database.read() as connection:
-        found = lessons.get_many(connection, _readable(space, user), most)
+    with env.database.read() as connection:
+        found = lessons.get_many(connection, _readable(env, user), most)
     return tuple(
         Repetition(
             lesson=lesson.id,
@@ -116,5 +117,5 @@ def repetitions_of(
     )
 
 
-def _readable(space: Space, user: str | None) -> Scope:
-    return space.scope(user, all_users=user is None)
+def _readable(env: AgentEnv, user: str | None) -> Scope:
+    return env.scope(user, all_users=user is None)

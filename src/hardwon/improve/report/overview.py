@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from hardwon.agent_env import AgentEnv
 from hardwon.improve.report.capabilities import LEARNING, capabilities_of, trend_runs
 from hardwon.improve.report.ledger import Ledger, recorded
 from hardwon.improve.report.making import repetitions_of
@@ -12,8 +13,8 @@ from hardwon.improve.report.results import all_results
 from hardwon.improve.report.trends import Curve, Stretch, Trend, curve_of, place_of, trend_of
 from hardwon.records.lessons import Change
 from hardwon.records.reports import Capability, Repetition
-from hardwon.space import Space
-from hardwon.store import lessons, surveys
+from hardwon.store.queries import surveys
+from hardwon.store.tables import lessons
 
 MAX_MARKED = 8
 _MAX_REPEATED = 8
@@ -60,17 +61,17 @@ class Overview:
     """How many episodes drew a correction that had been given before."""
 
 
-def make_overview(space: Space, *, user: str | None = None) -> Overview:
+def make_overview(env: AgentEnv, *, user: str | None = None) -> Overview:
     """On every user's episodes or, with `user`, on that user's alone."""
-    with all_results(space, user) as held:
+    with all_results(env, user) as held:
         results = held.ledger()
         trend, success, satisfaction = (
             trend_of(results),
             curve_of(results, "success"),
             curve_of(results, "satisfaction"),
         )
-        marks = _marks(space, user, results, success)
-    latest = recent(space, user)
+        marks = _marks(env, user, results, success)
+    latest = recent(env, user)
     ledger, repeats = latest.ledger(), latest.repeats()
     return Overview(
         trend=trend,
@@ -80,15 +81,15 @@ def make_overview(space: Space, *, user: str | None = None) -> Overview:
         recent=latest,
         cost=curve_of(ledger, "cost"),
         capabilities=_capabilities(ledger),
-        repeated=repetitions_of(space, user, repeats, _MAX_REPEATED),
+        repeated=repetitions_of(env, user, repeats, _MAX_REPEATED),
         repeaters={lesson: sorted({it.user for it in given} - {None}) for lesson, given in repeats.items()},
         with_repeats=len({it.episode for given in repeats.values() for it in given}),
     )
 
 
-def _marks(space: Space, user: str | None, results: Ledger, curve: Curve) -> tuple[Mark, ...]:
-    scope = space.scope(user)
-    with space.database.snapshot() as connection:
+def _marks(env: AgentEnv, user: str | None, results: Ledger, curve: Curve) -> tuple[Mark, ...]:
+    scope = env.scope(user)
+    with env.database.snapshot() as connection:
         changes = [it for it in surveys.latest_changes(connection, scope, _IN_EFFECT, MAX_MARKED) if not it.is_to_fact]
         places = {it.id: place_of(surveys.time_of_next(connection, scope, it), results.times, curve) for it in changes}
         texts = {it.id: it.text for it in lessons.get_many(connection, scope, {it.subject for it in changes})}

@@ -6,20 +6,20 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from hardwon.agent_env import AgentEnv
 from hardwon.improve.report.ledger import Ledger, ledger_of
 from hardwon.improve.report.making import by_lesson
 from hardwon.improve.themes import Study, study
 from hardwon.improve.themes.observations import observations_of
 from hardwon.records.identity import Scope
-from hardwon.space import Space
-from hardwon.store import surveys
+from hardwon.store.queries import surveys
 
 RECENT = 1_000
 
 
 @dataclass(frozen=True, slots=True)
 class Recent:
-    space: Space
+    env: AgentEnv
     user: str | None
     first: str | None
     last: str | None
@@ -39,12 +39,12 @@ class Recent:
     def _read(self, between: Callable[[Connection, Scope, str, str], list[Any]]) -> list[Any]:
         if self.first is None or self.last is None:
             return []
-        with self.space.database.read() as connection:
-            return between(connection, self.space.scope(self.user), self.first, self.last)
+        with self.env.database.read() as connection:
+            return between(connection, self.env.scope(self.user), self.first, self.last)
 
 
-def recent(space: Space, user: str | None, last: str | None = None) -> Recent:
-    with space.database.read() as connection:
-        found = surveys.latest_ids(connection, space.scope(user), last, RECENT + 1)
+def recent(env: AgentEnv, user: str | None, last: str | None = None) -> Recent:
+    with env.database.read() as connection:
+        found = surveys.latest_ids(connection, env.scope(user), last, RECENT + 1)
     ids = found[:RECENT]
-    return Recent(space, user, ids[-1] if ids else None, ids[0] if ids else None, len(ids), len(found) <= RECENT)
+    return Recent(env, user, ids[-1] if ids else None, ids[0] if ids else None, len(ids), len(found) <= RECENT)

@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from hardwon.agent_env import AgentEnv
 from hardwon.evals.outcomes import satisfaction_of
 from hardwon.improve.report.ledger import Ledger, task_of
 from hardwon.records.episodes import success_of
 from hardwon.search.cache import Entry
-from hardwon.space import Space
-from hardwon.store import agents, surveys
+from hardwon.store.queries import surveys
+from hardwon.store.tables import agents
 
 _BYTES_EACH = 330
 
@@ -94,12 +95,12 @@ class Results:
 
 
 @contextmanager
-def all_results(space: Space, user: str | None) -> Iterator[Results]:
+def all_results(env: AgentEnv, user: str | None) -> Iterator[Results]:
     """Every episode with an outcome or a rating. Only those have a revision, so only they can be caught up with."""
-    scope, key = space.scope(user), (space.tenant, space.agent, user, "results")
-    with space.cache.lock(key):
-        with space.database.snapshot() as connection:
-            state, entry = agents.state(connection, scope), space.cache.take(key)
+    scope, key = env.scope(user), (env.tenant, env.agent, user, "results")
+    with env.cache.lock(key):
+        with env.database.snapshot() as connection:
+            state, entry = agents.state(connection, scope), env.cache.take(key)
             if entry is None or entry.epoch != state.epoch or entry.seen > state.episodes:
                 entry = Entry(Results(), state.epoch)
             if entry.seen < state.episodes:
@@ -107,7 +108,7 @@ def all_results(space: Space, user: str | None) -> Iterator[Results]:
                     entry.index.drop(agents.removed_since(connection, scope, "episodes", entry.seen))
                 entry.index.put(surveys.results_since(connection, scope, entry.seen))
                 entry.seen = state.episodes
-        space.cache.put(key, entry, spare=1)
+        env.cache.put(key, entry, spare=1)
         yield entry.index
 
 

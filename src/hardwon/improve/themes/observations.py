@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import unpack
 from hardwon.evals.outcomes import satisfaction_of
@@ -19,8 +20,8 @@ from hardwon.records.cases import Case
 from hardwon.records.episodes import Step, success_of
 from hardwon.records.secrets import mask
 from hardwon.records.themes import MAX_CITED
-from hardwon.space import Space
-from hardwon.store import rows, surveys
+from hardwon.store.queries import surveys
+from hardwon.store.tables import rows
 
 MAX_OBSERVED = 5_000
 LONGEST = 1_000
@@ -54,10 +55,10 @@ class Observation:
         return self.failed or self.unhappy
 
 
-def observe(space: Space, user: str | None = None, *, skip: Callable[[str], bool] | None = None) -> list[Observation]:
+def observe(env: AgentEnv, user: str | None = None, *, skip: Callable[[str], bool] | None = None) -> list[Observation]:
     """The latest episodes with a result, newest first, without those whose task is to be skipped."""
-    scope = space.scope(user)
-    found = space.paged(lambda connection, after: surveys.judged(connection, scope, after))
+    scope = env.scope(user)
+    found = env.paged(lambda connection, after: surveys.judged(connection, scope, after))
     return observations_of(row for row in found if skip is None or not skip(row.task))
 
 

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
+from hardwon.agent_env import AgentEnv
 from hardwon.search.cards import RECIPE
-from hardwon.space import Space
-from hardwon.store.agents import AgentState
-from hardwon.store.backend import Backend
-from hardwon.store.nearest import shelves
-from hardwon.store.nearest.shelves import Shelf
+from hardwon.store.engine.backend import Backend
+from hardwon.store.queries.nearest import shelves
+from hardwon.store.queries.nearest.shelves import Shelf
+from hardwon.store.tables.agents import AgentState
 
 Shelves = Mapping[tuple[str | None, str], Shelf]
 """By owner and embedder."""
@@ -32,18 +32,18 @@ class _Answer:
 _answers: WeakKeyDictionary[Backend, dict[tuple[str, str], _Answer]] = WeakKeyDictionary()
 
 
-def recent(space: Space, state: AgentState) -> Shelves:
-    answers = _answers.setdefault(space.database.backend, {})
-    answer = answers.get((space.tenant, space.agent))
+def recent(env: AgentEnv, state: AgentState) -> Shelves:
+    answers = _answers.setdefault(env.database.backend, {})
+    answer = answers.get((env.tenant, env.agent))
     if answer is None or answer.epoch < state.epoch or answer.until < time.monotonic():
-        with space.database.read() as connection:
-            listed = shelves.listed(connection, space.scope())
+        with env.database.read() as connection:
+            listed = shelves.listed(connection, env.scope())
         if len(answers) >= _MOST_AGENTS:
             answers.clear()
         usable = {(shelf.user, shelf.embedder): shelf for shelf in listed if shelf.recipe == RECIPE}
-        answer = answers[space.tenant, space.agent] = _Answer(usable, state.epoch, time.monotonic() + _SECONDS)
+        answer = answers[env.tenant, env.agent] = _Answer(usable, state.epoch, time.monotonic() + _SECONDS)
     return answer.shelves
 
 
-def forget(space: Space) -> None:
-    _answers.get(space.database.backend, {}).pop((space.tenant, space.agent), None)
+def forget(env: AgentEnv) -> None:
+    _answers.get(env.database.backend, {}).pop((env.tenant, env.agent), None)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.memories.index import MEMORIES
 from hardwon.memories.large import upkeep
@@ -17,12 +18,11 @@ from hardwon.search.evidence import Corpus, Query, read_query, terms_asked
 from hardwon.search.filters import Filter
 from hardwon.search.index import Index
 from hardwon.search.shortlist import Shortlist, Sieve
-from hardwon.space import Space
-from hardwon.store.agents import AgentState
-from hardwon.store.cards import Cards
-from hardwon.store.nearest import reading
-from hardwon.store.nearest.conditions import Condition
-from hardwon.store.nearest.shelves import Shelf
+from hardwon.store.queries.nearest import reading
+from hardwon.store.queries.nearest.conditions import Condition
+from hardwon.store.queries.nearest.shelves import Shelf
+from hardwon.store.tables.agents import AgentState
+from hardwon.store.tables.cards import Cards
 
 _CONTEXT = 2
 """How many turns on either side add to a memory's score."""
@@ -36,7 +36,7 @@ class Overtaken(Exception):
 class Sources:
     """The scopes of one search. A process holds those with no shelf whole, and of the rest what the shelf lacks."""
 
-    space: Space
+    env: AgentEnv
     user: str | None
     owners: Sequence[str | None]
     shelves: Mapping[str | None, Shelf]
@@ -46,11 +46,11 @@ class Sources:
     @contextmanager
     def held(self) -> Iterator[dict[str | None, Index]]:
         after = {owner: shelf.seen for owner, shelf in self.shelves.items()}
-        with indexes.current(self.space, MEMORIES, self.user, self.state, after) as found:
+        with indexes.current(self.env, MEMORIES, self.user, self.state, after) as found:
             by_owner = dict(zip([None, self.user], found, strict=False))
             for owner, index in by_owner.items():
-                if len(index) >= upkeep.LARGE and owner not in after and self.space.database.is_postgresql:
-                    upkeep.catch_up_soon(self.space, owner, upkeep.embedder_of(self.space, self.vector))
+                if len(index) >= upkeep.LARGE and owner not in after and self.env.database.is_postgresql:
+                    upkeep.catch_up_soon(self.env, owner, upkeep.embedder_of(self.env, self.vector))
             yield {owner: by_owner[owner] for owner in self.owners}
 
     def search(self, query: str, keep: Filter, *, limit: int, min_score: float = 0.0) -> list[Hit]:
@@ -68,7 +68,7 @@ class Sources:
         with self.held() as held:
             found = [memory for index in held.values() for memory in ranking.foremost(index, keep, limit=limit)]
         for shelf in (self.shelves[owner] for owner in self.owners if owner in self.shelves):
-            with self.space.database.read() as connection:
+            with self.env.database.read() as connection:
                 ids = reading.Reader(connection, shelf, None, self.state).foremost(limit, Condition(keep))
                 found += filter(keep.accepts, (it.memory for it in reading.stored(connection, shelf.scope, ids)))
         return found
@@ -83,7 +83,7 @@ class _Finals:
 
     def rank(self, shelved: Sequence[Shelf]) -> list[Hit]:
         sources, text = self._sources, self._text
-        with sources.space.database.read() as connection:
+        with sources.env.database.read() as connection:
             sieves = [Sieve(reading.Reader(connection, it, sources.vector, sources.state), text) for it in shelved]
             with sources.held() as held:
                 here = Corpus.of(list(held.values()))
@@ -129,6 +129,6 @@ class _Finals:
         index.load(cards, with_vectors=sources.vector is not None)
         if uncarded:
             found = [(it.memory, it.embedding) for it in uncarded]
-            vectors = indexes.stored_vectors(sources.space, sources.state, found, passages=True)
+            vectors = indexes.stored_vectors(sources.env, sources.state, found, passages=True)
             index.put([it.memory for it in uncarded], vectors)
         return index

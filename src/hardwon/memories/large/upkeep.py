@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from hardwon import indexes
+from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import label
 from hardwon.memories.large import catalogue
@@ -20,13 +21,12 @@ from hardwon.records.errors import HardwonError, StoreError
 from hardwon.records.identity import Scope
 from hardwon.search.cards import RECIPE
 from hardwon.search.shortlist import strengths
-from hardwon.space import Space
-from hardwon.store import agents
-from hardwon.store.agents import AgentState
-from hardwon.store.backend import Backend
-from hardwon.store.nearest import reading, shelves, stocking
-from hardwon.store.nearest.keeping import keeping
-from hardwon.store.nearest.shelves import Shelf
+from hardwon.store.engine.backend import Backend
+from hardwon.store.queries.nearest import reading, shelves, stocking
+from hardwon.store.queries.nearest.keeping import keeping
+from hardwon.store.queries.nearest.shelves import Shelf
+from hardwon.store.tables import agents
+from hardwon.store.tables.agents import AgentState
 
 LARGE = 50_000
 """From this many memories of its own a scope gets a shelf, and keeps it down to half as many.
@@ -68,48 +68,50 @@ def backlog(connection: Connection) -> list[Backlog]:
     ]
 
 
-def catch_up(space: Space) -> int:
+def catch_up(env: AgentEnv) -> int:
     """Bring every large scope of the agent up to date, and return how many memories that took in or out.
 
     Safe to stop, to repeat and to run in several processes at once. Call it outside any write.
     """
-    if not space.database.is_postgresql:
+    if not env.database.is_postgresql:
         return 0
-    shelves.drop_abandoned(space.database)
-    with space.database.read() as connection:
-        large = shelves.large_scopes(connection, LARGE, space.scope())
-        scopes = {*large, *(shelf.scope for shelf in shelves.listed(connection, space.scope()))}
-    embedder = embedder_of(space, space.embed("What is this embedder's size?")) if scopes else ""
-    return sum(_keep(space, scope, embedder, wait=True) for scope in scopes)
+    shelves.drop_abandoned(env.database)
+    with env.database.read() as connection:
+        large = shelves.large_scopes(connection, LARGE, env.scope())
+        scopes = {*large, *(shelf.scope for shelf in shelves.listed(connection, env.scope()))}
+    embedder = embedder_of(env, env.embed("What is this embedder's size?")) if scopes else ""
+    return sum(_keep(env, scope, embedder, wait=True) for scope in scopes)
 
 
-def ready_shelves(space: Space, user: str | None, vector: Vectors | None, state: AgentState) -> dict[str | None, Shelf]:
+def ready_shelves(
+    env: AgentEnv, user: str | None, vector: Vectors | None, state: AgentState
+) -> dict[str | None, Shelf]:
     """Those that a user's search can use, by owner. Any that is behind starts to catch up."""
-    if not space.database.is_postgresql:
+    if not env.database.is_postgresql:
         return {}
-    embedder, known = embedder_of(space, vector), catalogue.recent(space, state)
+    embedder, known = embedder_of(env, vector), catalogue.recent(env, state)
     found = [known[owner, embedder] for owner in {None, user} if (owner, embedder) in known]
     for shelf in found:
         if not shelf.ready or shelf.is_behind(state):
-            catch_up_soon(space, shelf.user, embedder)
+            catch_up_soon(env, shelf.user, embedder)
     return {shelf.user: shelf for shelf in found if shelf.ready}
 
 
-def catch_up_soon(space: Space, user: str | None, embedder: str) -> None:
+def catch_up_soon(env: AgentEnv, user: str | None, embedder: str) -> None:
     """In a thread, unless this process is at it or has only just been. Closing the database ends the thread."""
-    turns, task = _next_turns.setdefault(space.database.backend, {}), (os.getpid(), space.scope(user))
+    turns, task = _next_turns.setdefault(env.database.backend, {}), (os.getpid(), env.scope(user))
     if time.monotonic() < turns.get(task, 0):
         return
 
     def run() -> None:
         pause = _PAUSE_AFTER_FAILURE
         try:
-            _keep(space, space.scope(user), embedder, wait=False)
+            _keep(env, env.scope(user), embedder, wait=False)
             pause = _PAUSE
         except Exception as error:  # noqa: BLE001
-            if not space.database.is_closed:
+            if not env.database.is_closed:
                 message = "The search index of a large scope of %r is falling behind: %s"
-                _log.warning(message, space.agent, error, exc_info=not isinstance(error, HardwonError))
+                _log.warning(message, env.agent, error, exc_info=not isinstance(error, HardwonError))
         finally:
             turns[task] = time.monotonic() + pause
 
@@ -122,21 +124,21 @@ def catch_up_soon(space: Space, user: str | None, embedder: str) -> None:
         turns[task] = time.monotonic() + _PAUSE
 
 
-def embedder_of(space: Space, vector: Vectors | None) -> str:
-    return "" if space.encoder is None or vector is None else label(space.encoder, vector)
+def embedder_of(env: AgentEnv, vector: Vectors | None) -> str:
+    return "" if env.encoder is None or vector is None else label(env.encoder, vector)
 
 
-def _keep(space: Space, scope: Scope, embedder: str, *, wait: bool) -> int:
-    with keeping(space.database, scope, wait=wait) as connection:
+def _keep(env: AgentEnv, scope: Scope, embedder: str, *, wait: bool) -> int:
+    with keeping(env.database, scope, wait=wait) as connection:
         if connection is None:
             return 0
-        changed = sum(_tend(connection, space, shelf) for shelf in _find_or_create(connection, space, scope, embedder))
-        catalogue.forget(space)
-        shelves.drop_abandoned(space.database)
+        changed = sum(_tend(connection, env, shelf) for shelf in _find_or_create(connection, env, scope, embedder))
+        catalogue.forget(env)
+        shelves.drop_abandoned(env.database)
         return changed
 
 
-def _find_or_create(connection: Connection, space: Space, scope: Scope, embedder: str) -> list[Shelf]:
+def _find_or_create(connection: Connection, env: AgentEnv, scope: Scope, embedder: str) -> list[Shelf]:
     """The embedder's shelf, and any of words alone, which might otherwise keep deleted memories for good.
 
     Shelves that have gone out of use are dropped on the way.
@@ -154,16 +156,16 @@ def _find_or_create(connection: Connection, space: Space, scope: Scope, embedder
             found[shelf.embedder] = shelf
     if embedder not in found:
         # Under the agent's lock, so that a user who has just been erased gets no shelf.
-        with space.database.write() as writing:
+        with env.database.write() as writing:
             if shelves.count_since(writing, scope, -1, at_most=LARGE) >= LARGE:
                 found[embedder] = shelves.create(writing, scope, embedder, RECIPE)
     return list(found.values())
 
 
-def _tend(connection: Connection, space: Space, shelf: Shelf) -> int:
+def _tend(connection: Connection, env: AgentEnv, shelf: Shelf) -> int:
     changed = 0
     try:
-        changed = _stock(connection, space if shelf.embedder else replace(space, encoder=None), shelf)
+        changed = _stock(connection, env if shelf.embedder else replace(env, encoder=None), shelf)
         stocked = _now(connection, shelf)
         if stocked and _is_worn(stocked):
             shelves.drop(connection, stocked)
@@ -176,16 +178,16 @@ def _tend(connection: Connection, space: Space, shelf: Shelf) -> int:
     return changed
 
 
-def _stock(connection: Connection, space: Space, shelf: Shelf) -> int:
+def _stock(connection: Connection, env: AgentEnv, shelf: Shelf) -> int:
     state = agents.state(connection, shelf.scope)
     if not shelf.is_behind(state):
         return 0
     outdated = stocking.outdated(connection, shelf, thorough=shelf.epoch != state.epoch)
     for ids in _batches(outdated, _PASSAGES_AT_ONCE_INTO_A_GRAPH if shelf.ready else _PASSAGES_AT_ONCE):
         # Not on the keeper's connection, so that closing the database ends the work.
-        with space.database.read() as reader:
+        with env.database.read() as reader:
             found = reading.stored(reader, shelf.scope, ids)
-        vectors = indexes.stored_vectors(space, state, [(it.memory, it.embedding) for it in found], passages=True)
+        vectors = indexes.stored_vectors(env, state, [(it.memory, it.embedding) for it in found], passages=True)
         items = [
             stocking.Item(it.memory.id, it.revision, strengths(it.memory.text), passages)
             for it, passages in zip(found, vectors, strict=True)

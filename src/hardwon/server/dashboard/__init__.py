@@ -3,7 +3,6 @@
 from fastapi import APIRouter, Depends
 
 from hardwon.api.hardwon import Hardwon
-from hardwon.server import browsers
 from hardwon.server.dashboard import (
     assets,
     changes,
@@ -19,7 +18,8 @@ from hardwon.server.dashboard import (
 from hardwon.server.dashboard.rendering import error_page
 from hardwon.server.dashboard.signing_in import sign_in_link
 from hardwon.server.dashboard.visits import require_form_token
-from hardwon.server.surfaces import Surface
+from hardwon.server.http import browsers
+from hardwon.server.http.surfaces import Surface
 
 __all__ = ["sign_in_link", "surface"]
 _PAGES = (overview, inbox, episodes, lessons, workflows, changes, playground, users)

@@ -7,7 +7,7 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 
 from hardwon.records.errors import NotFoundError
-from hardwon.server import browsers
+from hardwon.server.http import browsers
 
 router = APIRouter()
 _FOLDER = Path(__file__).with_name("static")

@@ -11,9 +11,9 @@ from hardwon.records.lessons import MANY, Change, Lesson
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
-from hardwon.store import changes, lessons
-from hardwon.store.listings import lessons as listing
-from hardwon.store.listings.stretches import Paging, Stretch
+from hardwon.store.queries.listings import lessons as listing
+from hardwon.store.queries.listings.stretches import Paging, Stretch
+from hardwon.store.tables import changes, lessons
 
 router = APIRouter()
 _COLUMNS = ("time (UTC)", "change", "lesson or workflow", "version", "by", "user", "reason", "undone", "id")
@@ -78,7 +78,7 @@ def undo(visit: AsAgent, id: str) -> Response:
         if visit.access.has("operator"):
             undoing = visit.agent.undo(id, user=visit.acting_for(change.user))
         elif change.by == "user" and change.user is not None:
-            undoing = teaching.undo(visit.agent._space, visit.scope, id, by="user", reason="")
+            undoing = teaching.undo(visit.agent._env, visit.scope, id, by="user", reason="")
         else:
             raise NotAllowedError("That change is not a user's own, so undoing it needs an operator's key.")
         if _subjects(visit, [change]):

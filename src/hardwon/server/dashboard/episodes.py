@@ -14,9 +14,9 @@ from hardwon.records.inputs import names
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
-from hardwon.store import approvals, changes, handovers, lessons
-from hardwon.store.listings import episodes
-from hardwon.store.listings.stretches import Paging, Stretch
+from hardwon.store.queries.listings import episodes
+from hardwon.store.queries.listings.stretches import Paging, Stretch
+from hardwon.store.tables import approvals, changes, handovers, lessons
 
 router = APIRouter()
 _TEXTS = ("q", "workflow", "lesson", "taught", "whose")

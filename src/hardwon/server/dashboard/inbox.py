@@ -15,12 +15,12 @@ from hardwon.server.dashboard.diffs import side_by_side
 from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
-from hardwon.server.limits import long_job
-from hardwon.server.refusals import refusal_of
-from hardwon.store import approvals, episodes, lessons
-from hardwon.store.listings import queues
-from hardwon.store.listings.queues import Queue
-from hardwon.store.listings.stretches import Paging
+from hardwon.server.http.limits import long_job
+from hardwon.server.http.refusals import refusal_of
+from hardwon.store.queries.listings import queues
+from hardwon.store.queries.listings.queues import Queue
+from hardwon.store.queries.listings.stretches import Paging
+from hardwon.store.tables import approvals, episodes, lessons
 
 router = APIRouter()
 _SHOWN = 10
@@ -125,7 +125,7 @@ def record_result(visit: AsOverseer, id: str, happened: bool) -> Response:
     }
 
     def act() -> Response:
-        with visit.agent._space.database.write() as connection:
+        with visit.agent._env.database.write() as connection:
             unknown = approvals.get(connection, visit.scope, inputs.name(id, "id")).status == "unknown"
             # A call whose program died is still stored as running.
             moves = (approvals.move(connection, visit.scope, id, was=it, **result) for it in ("unknown", "running"))

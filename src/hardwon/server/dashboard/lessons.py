@@ -19,9 +19,9 @@ from hardwon.server.dashboard.inbox import inbox
 from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
-from hardwon.store import credits, episodes, lessons
-from hardwon.store.listings import lessons as listing
-from hardwon.store.listings.stretches import Paging, Stretch
+from hardwon.store.queries.listings import lessons as listing
+from hardwon.store.queries.listings.stretches import Paging, Stretch
+from hardwon.store.tables import credits, episodes, lessons
 
 router = APIRouter()
 _COLUMNS = ("lesson", "status", "user", "origin", "standing", "context", "lapses (UTC)", "checks", "source words")
@@ -109,11 +109,11 @@ def teach(visit: AsOperator) -> Response:
         until = _last_day(visit)
         standing = _STANDING.get(visit.typed("served"))
         context = visit.typed("context").strip() or None
-        space, terms = visit.agent._space, teaching.Terms(None, standing, context, until)
+        env, terms = visit.agent._env, teaching.Terms(None, standing, context, until)
         if original := visit.typed("copy_of") or None:
             visit.agent.lessons.get(original, **visit.view)
-        learned = teaching.teach(space, _text(visit), user=user, terms=terms, copy_of=original)
-        return _show(visit, crowding.with_warning(space, learned))
+        learned = teaching.teach(env, _text(visit), user=user, terms=terms, copy_of=original)
+        return _show(visit, crowding.with_warning(env, learned))
 
     return attempt(visit, act, lambda: list_lessons(visit))
 
@@ -130,9 +130,9 @@ def edit(visit: AsOperator, id: str) -> Response:
         words = None if text == old.text else text
         blank = [it for it in ("context", "until") if it in visit.form and not getattr(terms, it)]
         lifted = [it for it in blank if words is None or getattr(old, it)]
-        space = visit.agent._space
-        learned = teaching.edit(space, space.scope(visit.acting_for(old.user)), id, words, terms, without=lifted)
-        return _show(visit, crowding.with_warning(space, learned))
+        env = visit.agent._env
+        learned = teaching.edit(env, env.scope(visit.acting_for(old.user)), id, words, terms, without=lifted)
+        return _show(visit, crowding.with_warning(env, learned))
 
     return attempt(visit, act, lambda: show_lesson(visit, id))
 

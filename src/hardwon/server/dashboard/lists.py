@@ -14,7 +14,7 @@ from fastapi.responses import StreamingResponse
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.server.dashboard.visits import Visit
-from hardwon.store.listings.stretches import Paging, Stretch
+from hardwon.store.queries.listings.stretches import Paging, Stretch
 
 T = TypeVar("T")
 _DEEP_SEARCH = 10_000

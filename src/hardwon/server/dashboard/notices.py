@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Request, Response
 
-from hardwon.server import browsers
 from hardwon.server.dashboard.formats import clipped
 from hardwon.server.dashboard.visits import Visit
-from hardwon.store import episodes, lessons
+from hardwon.server.http import browsers
+from hardwon.store.tables import episodes, lessons
 
 _COOKIE = "hardwon_notice"
 _SECONDS = 60

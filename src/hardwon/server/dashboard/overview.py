@@ -34,7 +34,7 @@ def overview(visit: AsReader) -> Response:
     """Every key lands here, but the figures are for operators, as the report is."""
     if not visit.agents or not visit.access.has("operator"):
         return page(visit, "overview.html", figures=None)
-    figures = make_overview(visit.agent._space, user=visit.user)
+    figures = make_overview(visit.agent._env, user=visit.user)
     link = _linker(visit, figures.recent.last)
     curves = (figures.success, figures.satisfaction, figures.cost)
     charts = {it.measure: chart_of(it, partial(link, it.measure)) for it in curves}
@@ -45,7 +45,7 @@ def overview(visit: AsReader) -> Response:
 @router.get("/overview/weak-areas")
 def weak_areas(visit: AsOperator, through: str | None = None) -> Response:
     """Apart from the rest, which need not wait for it."""
-    latest = recent(visit.agent._space, visit.user, inputs.optional_name(through, "through"))
+    latest = recent(visit.agent._env, visit.user, inputs.optional_name(through, "through"))
     template = "overview_weak_areas.html" if "hx-request" in visit.request.headers else "overview_weak_page.html"
     study = latest.study()
     since = {it.id: later for later, it in enumerate(study.observations)}
@@ -67,7 +67,7 @@ def episodes_behind(
 ) -> Response:
     named = {"first": first, "last": last, "through": inputs.optional_name(through, "through"), "name": name}
     pointer = Pointer(figure=figure, event=event, badly=badly, **named)
-    found = behind(visit.agent._space, visit.user, pointer, number)
+    found = behind(visit.agent._env, visit.user, pointer, number)
 
     def same(**changed: Any) -> str:
         return visit.url("/overview/episodes", **{"figure": figure, "event": event, "badly": badly} | named | changed)

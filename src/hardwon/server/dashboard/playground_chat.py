@@ -17,7 +17,7 @@ from hardwon.runtime import Approvals
 from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
-from hardwon.server.limits import long_job
+from hardwon.server.http.limits import long_job
 from hardwon.server.ready import ready_app
 
 router = APIRouter()
@@ -94,7 +94,7 @@ def _page(visit: Visit, chat: _Chat) -> Response:
         chat=chat,
         episodes=episodes,
         undecided=undecided,
-        has_model=agent._space.model is not None,
+        has_model=agent._env.model is not None,
     )
 
 

@@ -16,6 +16,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 
+from hardwon.agent_env import AgentEnv
 from hardwon.records.episodes import REPLAYED
 from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.identity import new_id
@@ -26,10 +27,9 @@ from hardwon.replay.logs import ChatPlan
 from hardwon.server.dashboard.overview_charts import Chart, Row
 from hardwon.server.dashboard.rendering import attempt, page, templates
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
-from hardwon.server.limits import MAX_JOBS, long_job
-from hardwon.server.refusals import refusal_of
-from hardwon.space import Space
-from hardwon.store import episodes
+from hardwon.server.http.limits import MAX_JOBS, long_job
+from hardwon.server.http.refusals import refusal_of
+from hardwon.store.tables import episodes
 
 router = APIRouter()
 MAX_UPLOAD = 5 * 10**6
@@ -53,8 +53,8 @@ _OPTION = re.compile("|".join(_FIELDS))
 class _Replay:
     """Runs in a thread from the moment it is made."""
 
-    def __init__(self, space: Space, plan: TablePlan | ChatPlan, turn: ExitStack) -> None:
-        self.space, self.done, self.total = space, 0, 0
+    def __init__(self, env: AgentEnv, plan: TablePlan | ChatPlan, turn: ExitStack) -> None:
+        self.env, self.done, self.total = env, 0, 0
         self.abandoned = threading.Event()
         self._tasks = {it.task for it in plan.tasks} if isinstance(plan, TablePlan) else set()
         self._guesses: list[scores.Guess] = []
@@ -65,8 +65,8 @@ class _Replay:
         """Of the rows that have been learned so far."""
         if not self._tasks:
             return ()
-        scope = self.space.scope(all_users=True)
-        for it in self.space.paged(lambda connection, after: episodes.page(connection, scope, after=after), self._seen):
+        scope = self.env.scope(all_users=True)
+        for it in self.env.paged(lambda connection, after: episodes.page(connection, scope, after=after), self._seen):
             self._seen = it.id
             if REPLAYED in it.metadata and it.task in self._tasks and it.outcome:
                 self._guesses.append(scores.Guess(it.task, it.outcome.expected or "", it.suggestion, 0))
@@ -74,7 +74,7 @@ class _Replay:
 
     def _run(self, plan: TablePlan | ChatPlan, turn: ExitStack) -> TableReplay | ChatReplay:
         with turn:
-            return run(self.space, plan, progress=self._advance)
+            return run(self.env, plan, progress=self._advance)
 
     def _advance(self, stage: str, done: int, total: int) -> None:
         self.done, self.total = done, total
@@ -102,14 +102,14 @@ def upload(visit: AsOverseer) -> Response:
 
 def _start(visit: Visit) -> _Replay:
     """The whole file is read and checked before anything is learned."""
-    space = visit.access.agent(visit.typed("into").strip() or visit.agent.name, "operator")._space
+    env = visit.access.agent(visit.typed("into").strip() or visit.agent.name, "operator")._env
     with ExitStack() as turn, TemporaryDirectory() as folder:
         turn.enter_context(long_job())
         try:
             plan = load(_saved(visit.form.get("file"), Path(folder)), _options(visit))
         except InputError as error:
             raise InputError(_in_words(str(error))) from error
-        return _Replay(space, plan, turn.pop_all())
+        return _Replay(env, plan, turn.pop_all())
 
 
 def _saved(file: object, folder: Path) -> Path:

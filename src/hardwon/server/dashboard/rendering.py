@@ -10,13 +10,13 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hardwon.records.errors import ConflictError, InputError, ModelError
-from hardwon.server import browsers
 from hardwon.server.dashboard import notices
 from hardwon.server.dashboard.assets import static
 from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.formats import FILTERS, has_lapsed
 from hardwon.server.dashboard.visits import Visit
-from hardwon.server.refusals import Refusal, refusal_of
+from hardwon.server.http import browsers
+from hardwon.server.http.refusals import Refusal, refusal_of
 
 _HEADINGS = {
     401: "Please sign in",

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Form, Request, Response
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.keys import Key
-from hardwon.server import browsers
-from hardwon.server.access import access_of
 from hardwon.server.dashboard import notices
 from hardwon.server.dashboard.rendering import done, render
-from hardwon.store import keys, sign_ins
+from hardwon.server.http import browsers
+from hardwon.server.http.access import access_of
+from hardwon.store.tables import keys, sign_ins
 
 router = APIRouter()
 SIGN_IN_LASTS = timedelta(days=7)

@@ -8,14 +8,14 @@ from fastapi import APIRouter, Response
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
-from hardwon.server import browsers
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.formats import capped, counted
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsOperator, AsOverseer, AsReader, Visit
-from hardwon.server.privacy import exported, require_may_erase
-from hardwon.store.listings import episodes, lessons, users
-from hardwon.store.listings.stretches import Paging, Stretch
+from hardwon.server.http import browsers
+from hardwon.server.http.privacy import exported, require_may_erase
+from hardwon.store.queries.listings import episodes, lessons, users
+from hardwon.store.queries.listings.stretches import Paging, Stretch
 
 router = APIRouter()
 _SHOWN = 10
@@ -50,7 +50,7 @@ def export_users(visit: AsOverseer) -> Response:
 
 @router.get("/users/one")
 def show_user(visit: AsReader, name: str) -> Response:
-    scope, few = visit.agent._space.scope(_named(visit, name)), Paging(size=_SHOWN)
+    scope, few = visit.agent._env.scope(_named(visit, name)), Paging(size=_SHOWN)
     with visit.reading() as connection:
         held = {agent: users.holdings(connection, Scope(scope.tenant, agent), name) for agent in visit.agents}
         asked, handed_over = users.requests_of(connection, scope)

@@ -16,8 +16,8 @@ from hardwon.api.agent import Agent
 from hardwon.records import inputs
 from hardwon.records.identity import Scope
 from hardwon.records.keys import Role
-from hardwon.server import browsers
-from hardwon.server.access import Access, access_of
+from hardwon.server.http import browsers
+from hardwon.server.http.access import Access, access_of
 
 _LONGEST_VALUE = 2_000
 _PAGING = ("after", "found")
@@ -45,10 +45,10 @@ class Visit:
 
     @property
     def scope(self) -> Scope:
-        return self.agent._space.scope(**self.view)
+        return self.agent._env.scope(**self.view)
 
     def reading(self) -> AbstractContextManager[Connection]:
-        return self.agent._space.database.read()
+        return self.agent._env.database.read()
 
     def acting_for(self, owner: str | None) -> str | None:
         """The user as whom to change a record of this owner's."""

@@ -15,7 +15,7 @@ from hardwon.server.dashboard.diffs import side_by_side
 from hardwon.server.dashboard.inbox import inbox
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsOverseer, AsReader, Visit
-from hardwon.store import episodes, lessons, workflows
+from hardwon.store.tables import episodes, lessons, workflows
 from hardwon.workflows.versions import find_version, live_version
 
 router = APIRouter()

@@ -15,12 +15,12 @@ from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOpe
 from strawberry.types.graphql import OperationType
 
 from hardwon.records import inputs
-from hardwon.server.access import access_of
-from hardwon.server.failures import log_failure
 from hardwon.server.graphql.query import Query
 from hardwon.server.graphql.views import Context
-from hardwon.server.refusals import Refusal, refusal_of
-from hardwon.server.surfaces import Settings, Surface
+from hardwon.server.http.access import access_of
+from hardwon.server.http.failures import log_failure
+from hardwon.server.http.refusals import Refusal, refusal_of
+from hardwon.server.http.surfaces import Settings, Surface
 
 MAX_CHARACTERS = 50_000
 MAX_TOKENS = 1_000

@@ -64,7 +64,7 @@ def episode_stats(view: View, chosen: Chosen, per: Period | None, group_by: Sequ
     rows = matching(view, chosen, *group_by, "user", "cost", "tokens")
     # The ledger of everyone is read only if need be, and only the scope's own rows are ever taken from it.
     owner = view.scope.user if all(row.user == view.scope.user for row in rows) else None
-    ledger = read_ledger(view.agent._space, owner)
+    ledger = read_ledger(view.agent._env, owner)
     places = {id: place for place, id in enumerate(ledger.ids)}
     stats = []
     for bucket, members in _buckets(view, rows, per, group_by):

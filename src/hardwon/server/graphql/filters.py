@@ -18,7 +18,7 @@ from hardwon.records.lessons import Origin, Status
 from hardwon.records.limits import MAX_LESSON
 from hardwon.records.workflows import WorkflowStatus
 from hardwon.search.filters import compile_where
-from hardwon.store.browsing import Kind, Selection
+from hardwon.store.queries.browsing import Kind, Selection
 
 _COLUMNS = {"success": "succeeded", "since": "time", "min_importance": "importance", "min_support": "support"}
 

@@ -16,9 +16,9 @@ from hardwon.records.errors import InputError
 from hardwon.server.graphql.filters import Chosen
 from hardwon.server.graphql.resolvers import resolver
 from hardwon.server.graphql.views import View
-from hardwon.server.limits import MAX_BATCH
-from hardwon.store import browsing
-from hardwon.store.browsing import Order
+from hardwon.server.http.limits import MAX_BATCH
+from hardwon.store.queries import browsing
+from hardwon.store.queries.browsing import Order
 
 T = TypeVar("T")
 _TIMES = ("time", "updated_at")

@@ -151,7 +151,7 @@ class Query:
         if all_users:
             access.require_all_users()
         agent = access.agent(name, "read")
-        view = View(info.context, agent, agent._space.scope(access.user(user), all_users=all_users))
+        view = View(info.context, agent, agent._env.scope(access.user(user), all_users=all_users))
         info.context.views[info.path.key] = view
         return Agent(name=agent.name, view=view)
 

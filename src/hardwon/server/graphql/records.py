@@ -10,7 +10,7 @@ from strawberry.scalars import JSON
 from hardwon.records import episodes, lessons
 from hardwon.server.graphql.resolvers import resolver
 from hardwon.server.graphql.views import view_of
-from hardwon.store import feedback
+from hardwon.store.tables import feedback
 
 
 @strawberry.type

@@ -10,9 +10,9 @@ from sqlalchemy import Connection
 from hardwon.api.agent import Agent
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
-from hardwon.server.access import Access
-from hardwon.store import episodes, lessons, memories, workflows
-from hardwon.store.browsing import Kind
+from hardwon.server.http.access import Access
+from hardwon.store.queries.browsing import Kind
+from hardwon.store.tables import episodes, lessons, memories, workflows
 
 MAX_ROWS = 5_000
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class View:
     scope: Scope
 
     def read(self, query: Callable[[Connection], T]) -> T:
-        with self.agent._space.database.read() as connection:
+        with self.agent._env.database.read() as connection:
             return query(connection)
 
     def records(self, kind: Kind, ids: Iterable[str]) -> Sequence[Any]:

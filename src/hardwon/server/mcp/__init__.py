@@ -13,11 +13,11 @@ from starlette.types import Receive, Scope, Send
 from hardwon.api.agent import Agent
 from hardwon.records import inputs
 from hardwon.records.errors import InputError, NotAllowedError
-from hardwon.server.access import access_of
+from hardwon.server.http.access import access_of
+from hardwon.server.http.refusals import Refusal
+from hardwon.server.http.surfaces import Settings, Surface
 from hardwon.server.mcp.protocol import mcp_server
 from hardwon.server.mcp.tools import Caller
-from hardwon.server.refusals import Refusal
-from hardwon.server.surfaces import Settings, Surface
 
 _PATH = "/mcp"
 _LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
@@ -42,7 +42,7 @@ def surface(settings: Settings) -> Surface:
         access, named = access_of(request), request.query_params
         user = access.user(inputs.optional_name(named.get("user"), "user"))
         # Whatever the key's role, it is a model that relays the words, so a rule for everyone waits for a person.
-        agent = Agent(replace(access.agent(named.get("agent"), "read")._space, trusted=False))
+        agent = Agent(replace(access.agent(named.get("agent"), "read")._env, trusted=False))
         request.state.caller = Caller(agent, user, may_write=access.has("agent"))
         return Managed()
 

@@ -12,9 +12,9 @@ from mcp.server.lowlevel import Server
 from pydantic import BaseModel, ValidationError
 
 from hardwon.records.errors import InputError, NotAllowedError
-from hardwon.server.failures import log, log_failure
+from hardwon.server.http.failures import log, log_failure
+from hardwon.server.http.refusals import refusal_of
 from hardwon.server.mcp.tools import TOOLS, Caller, Tool
-from hardwon.server.refusals import refusal_of
 
 _INSTRUCTIONS = """\
 hardwon keeps what this user has taught you, so that you do not repeat mistakes. Call `briefing` before each task and \

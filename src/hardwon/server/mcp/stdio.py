@@ -15,7 +15,7 @@ from hardwon.server.mcp.tools import Caller
 
 def serve_stdio(agent: Agent, *, user: str | None, review: bool) -> None:
     """Until the input ends. With `review`, agent-wide lessons wait for an operator."""
-    caller = Caller(Agent(replace(agent._space, trusted=not review)), inputs.optional_name(user, "user"))
+    caller = Caller(Agent(replace(agent._env, trusted=not review)), inputs.optional_name(user, "user"))
     server = mcp_server(lambda context: caller)
 
     async def serve() -> None:

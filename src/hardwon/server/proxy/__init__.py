@@ -5,13 +5,13 @@ from contextlib import asynccontextmanager
 
 from fastapi import APIRouter, Request, Response
 
-from hardwon.server.access import access_of
+from hardwon.server.http.access import access_of
+from hardwon.server.http.refusals import Refusal
+from hardwon.server.http.surfaces import Settings, Surface
 from hardwon.server.proxy.learner import Background, Learner
 from hardwon.server.proxy.relay import Relay
 from hardwon.server.proxy.requests import read_chat
 from hardwon.server.proxy.upstream import Upstream, passed_on, read_whole
-from hardwon.server.refusals import Refusal
-from hardwon.server.surfaces import Settings, Surface
 
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 

@@ -9,13 +9,13 @@ from typing import TypeVar
 
 from anyio import move_on_after, to_thread
 
+from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.integrations.chat import ChatTurn
 from hardwon.records.errors import NotFoundError
-from hardwon.server.failures import log, log_failure
+from hardwon.server.http.failures import log, log_failure
 from hardwon.server.proxy.replies import Reply
 from hardwon.server.proxy.requests import Chat
-from hardwon.space import Space
 
 T = TypeVar("T")
 PATIENCE_SECONDS = 10
@@ -77,7 +77,7 @@ class Learner:
     def read_feedback(self) -> None:
         """Start to learn from the user's message, unless that is done or under way."""
         turn = self._turn
-        if turn and turn.unread and (reading := self._background.start(partial(turn.unread, Agent(self._space(turn))))):
+        if turn and turn.unread and (reading := self._background.start(partial(turn.unread, Agent(self._env(turn))))):
             turn.unread, self._reading = None, reading
 
     async def ask_again(self, reply: Reply) -> int:
@@ -117,16 +117,16 @@ class Learner:
 
     def _catch_up(self, turn: ChatTurn) -> None:
         """So that this reply is checked against what the message taught. A model is never waited for."""
-        space = self._space(turn)
+        env = self._env(turn)
         if turn.unread:
-            _logged(partial(turn.unread, Agent(replace(space, model=None))))
+            _logged(partial(turn.unread, Agent(replace(env, model=None))))
             turn.unread = None
-        elif self._reading and space.model is None:
+        elif self._reading and env.model is None:
             self._reading.result()
 
-    def _space(self, turn: ChatTurn) -> Space:
+    def _env(self, turn: ChatTurn) -> AgentEnv:
         """Reading may outlast the request, and so an erasure that came after it."""
-        return self._chat.agent._space.drawn_from([turn.episode.id])
+        return self._chat.agent._env.drawn_from([turn.episode.id])
 
 
 async def _in_thread(work: Callable[[], T]) -> T | None:

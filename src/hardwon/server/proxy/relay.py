@@ -10,12 +10,12 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from hardwon.drafts import is_whole
-from hardwon.server.failures import log_failure
+from hardwon.server.http.failures import log_failure
+from hardwon.server.http.refusals import Refusal
 from hardwon.server.proxy.learner import Learner
 from hardwon.server.proxy.replies import Reply, with_text
 from hardwon.server.proxy.requests import Chat
 from hardwon.server.proxy.upstream import Upstream, passed_on, read_whole, returned_headers
-from hardwon.server.refusals import Refusal
 
 _LINGER_SECONDS = 0.2
 

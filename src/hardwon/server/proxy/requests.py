@@ -9,7 +9,7 @@ from hardwon.api.agent import Agent
 from hardwon.integrations.chat import Message
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
-from hardwon.server.access import Access
+from hardwon.server.http.access import Access
 
 MAX_TRIES = 5
 _OURS = "x-hardwon-"

@@ -7,7 +7,7 @@ import httpx2
 from starlette.responses import Response
 
 from hardwon.records.errors import InputError
-from hardwon.server.refusals import Refusal
+from hardwon.server.http.refusals import Refusal
 
 _TIMEOUT = httpx2.Timeout(600, connect=10)
 # A list of what may go, so that no key or cookie of the client's does, nor its choice of whom to bill.

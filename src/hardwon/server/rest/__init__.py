@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter
 
-from hardwon.server.refusals import Refusal
+from hardwon.server.http.refusals import Refusal
+from hardwon.server.http.surfaces import Settings, Surface
 from hardwon.server.rest import (
     apps,
     database,
@@ -16,7 +17,6 @@ from hardwon.server.rest import (
     replays,
     workflows,
 )
-from hardwon.server.surfaces import Settings, Surface
 
 _MODULES = (memories, episodes, lessons, workflows, evidence, replays, apps, jobs, queues, keys, database)
 

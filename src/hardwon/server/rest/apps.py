@@ -13,7 +13,7 @@ from hardwon.records.evaluations import Evaluation
 from hardwon.records.lessons import Lesson
 from hardwon.records.trials import Improvement, Verdict
 from hardwon.records.workflows import Workflow
-from hardwon.server.limits import MAX_BATCH, long_job
+from hardwon.server.http.limits import MAX_BATCH, long_job
 from hardwon.server.ready import ready_app
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import AsOverseer, Body, Caller, NewCheck

@@ -8,8 +8,8 @@ from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
 from hardwon.records.errors import InputError
-from hardwon.server.limits import long_job
-from hardwon.server.privacy import JSON_LINES, exported, require_may_erase
+from hardwon.server.http.limits import long_job
+from hardwon.server.http.privacy import JSON_LINES, exported, require_may_erase
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import AsAgent, AsOperator, AsOverseer, AsReader, Body
 

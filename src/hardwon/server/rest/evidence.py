@@ -8,7 +8,7 @@ from hardwon.improve.report import as_html, kept_report, kept_reports
 from hardwon.records.reports import KeptReport, Report
 from hardwon.records.themes import Reflection
 from hardwon.records.trials import Cycle, Verdict
-from hardwon.server.limits import long_job
+from hardwon.server.http.limits import long_job
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import After, AllUsers, AsOperator, AsOverseer, Body, Limit, Page, page_in
 
@@ -32,17 +32,17 @@ def make_report(caller: AsOperator, body: NewReport | None = None) -> Report:
 
 @router.get("/reports", response_model=Page[KeptReport])
 def list_reports(caller: AsOperator, after: After = None, limit: Limit = 100) -> dict[str, Any]:
-    return page_in(kept_reports(caller.agent._space, user=caller.user), after, limit, newest_first=True)
+    return page_in(kept_reports(caller.agent._env, user=caller.user), after, limit, newest_first=True)
 
 
 @router.get("/reports/{id}")
 def get_report(caller: AsOperator, id: str) -> Report:
-    return kept_report(caller.agent._space, id, user=caller.user)
+    return kept_report(caller.agent._env, id, user=caller.user)
 
 
 @router.get("/reports/{id}/page", response_class=HTMLResponse)
 def get_report_page(caller: AsOperator, id: str) -> str:
-    return as_html(kept_report(caller.agent._space, id, user=caller.user))
+    return as_html(kept_report(caller.agent._env, id, user=caller.user))
 
 
 @router.post("/reflections")

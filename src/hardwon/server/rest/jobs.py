@@ -3,7 +3,7 @@
 from typing import Any
 
 from hardwon.records.jobs import Job, JobStatus
-from hardwon.server.limits import long_job
+from hardwon.server.http.limits import long_job
 from hardwon.server.rest.episodes import NewFeedback
 from hardwon.server.rest.evidence import NewReflection
 from hardwon.server.rest.routing import routes

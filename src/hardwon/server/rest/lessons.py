@@ -135,9 +135,9 @@ def list_changes(
 @router.post("/changes/{id}/undo")
 def undo(caller: AsAgent, id: str, body: Why | None = None) -> Change:
     """Without an operator's key, only a change that this user's own feedback made."""
-    reason, space = body.reason if body else "", caller.agent._space
+    reason, env = body.reason if body else "", caller.agent._env
     if caller.access.has("operator"):
         return caller.agent.undo(id, user=caller.user, reason=reason)
     if any(it.id == id and (it.by != "user" or it.user is None) for it in caller.agent.changes(user=caller.user)):
         raise NotAllowedError("That change is not a user's own, so undoing it needs an operator's key.")
-    return teaching.undo(space, space.scope(caller.user), id, by="user", reason=reason)
+    return teaching.undo(env, env.scope(caller.user), id, by="user", reason=reason)

@@ -6,7 +6,7 @@ from fastapi import Query
 from pydantic import Field, Json
 
 from hardwon.records.memories import Hit, Memory
-from hardwon.server.limits import MAX_BATCH
+from hardwon.server.http.limits import MAX_BATCH
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsReader, Body, Limit, Moment, Page, page_of
 

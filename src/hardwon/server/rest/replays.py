@@ -8,7 +8,7 @@ from pydantic import Field
 
 from hardwon.records.errors import InputError
 from hardwon.records.replays import ChatReplay, TableReplay
-from hardwon.server.limits import MAX_BATCH, long_job
+from hardwon.server.http.limits import MAX_BATCH, long_job
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import AsOverseer, Body
 

@@ -13,8 +13,8 @@ from hardwon.api.agent import Agent
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.keys import Role
-from hardwon.server.access import Access, access_of
-from hardwon.server.limits import MAX_BATCH
+from hardwon.server.http.access import Access, access_of
+from hardwon.server.http.limits import MAX_BATCH
 
 
 class _Identified(Protocol):

@@ -49,6 +49,6 @@ for table in (jobs, handed_runs, erasures):
 @event.listens_for(jobs, "after_create")
 def _add_queue(table: Table, connection: Connection, **details: Any) -> None:
     if connection.dialect.name == "postgresql":
-        from hardwon.store import queue
+        from hardwon.store.tables import queue
 
         queue.install(connection)

@@ -1,0 +1,1 @@
+"""What every request passes through: keys, limits, errors and the scope of an answer."""

@@ -1,0 +1,131 @@
+"""What every request passes first: its key and the limits. So a route added later is closed by default."""
+
+import json
+import time
+from collections.abc import Sequence
+from http import HTTPStatus
+
+from anyio import to_thread
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hardwon.api.hardwon import Hardwon
+from hardwon.server.http import browsers, idempotency, limits
+from hardwon.server.http.access import Access
+from hardwon.server.http.failures import log_failure
+from hardwon.server.http.metrics import Metrics, route_of
+from hardwon.server.http.refusals import Refusal, refusal_of
+from hardwon.server.http.surfaces import Settings, Surface
+from hardwon.store.tables import keys, sign_ins
+
+PUBLIC = frozenset({"/", "/health", "/health/live", "/health/ready", "/openapi.json"})
+_SMALL_BODY = 2**16
+
+
+def refuse(surfaces: Sequence[Surface], request: Request, error: Exception) -> Response:
+    """In the error shape of the first surface that claims the request."""
+    refusal = refusal_of(error)
+    if refusal.status >= 500 and refusal.status != HTTPStatus.NOT_IMPLEMENTED:
+        log_failure(f"{request.method} {route_of(request.scope)} failed", error)
+    surface = next(surface for surface in surfaces if surface.claims(request))
+    if surface.error_page:
+        return surface.error_page(request, refusal)
+    status, body = surface.error(refusal)
+    return Response(json.dumps(body), status, refusal.headers, "application/json")
+
+
+def _replaying(request: Request, body: bytes) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def receive() -> Message:
+        return unread.pop() if unread else await request.receive()
+
+    return receive
+
+
+class Gate:
+    def __init__(
+        self, app: ASGIApp, hardwon: Hardwon, settings: Settings, surfaces: Sequence[Surface], metrics: Metrics
+    ) -> None:
+        self._app, self._hardwon, self._settings = app, hardwon, settings
+        self._surfaces, self._metrics = surfaces, metrics
+        self._rate = limits.RateLimit(settings.requests_per_second)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return
+        request, started, status = Request(scope, receive), time.perf_counter(), 0
+        if browsers.is_dashboard(request):
+            send = browsers.confined(send)
+
+        async def watch(message: Message) -> None:
+            nonlocal status
+            status = message.get("status", status)
+            await send(message)
+
+        try:
+            await self._pass(request, watch)
+        except ClientDisconnect:
+            return
+        except Exception as error:  # noqa: BLE001  (whatever fails, the caller gets an answer in its own shape)
+            if status:
+                log_failure(f"The answer to {route_of(scope)} broke off", error)
+            else:
+                await refuse(self._surfaces, request, error)(scope, receive, watch)
+        self._metrics.observe(scope, status, time.perf_counter() - started)
+
+    async def _pass(self, request: Request, send: Send) -> None:
+        path = request.scope["path"]
+        if path in PUBLIC and request.method in ("GET", "HEAD"):
+            await self._app(request.scope, request.receive, send)
+            return
+        from_browser = browsers.is_dashboard(request)
+        if from_browser:
+            browsers.require_same_site(request)
+        if browsers.is_open(request.method, path):
+            body = await limits.read_body(request, _SMALL_BODY)
+            await self._app(request.scope, _replaying(request, body), send)
+            return
+        if self._hardwon._database.is_postgresql:
+            access = await to_thread.run_sync(self._authenticate, request)
+        else:
+            # A read of SQLite waits for no writer, and is quicker than the trip to a thread.
+            access = self._authenticate(request)
+        request.state.access = access
+        self._rate.take(access.key.id)
+        body = await limits.read_body(request, self._settings.max_body_bytes)
+        receive = _replaying(request, body)
+        if from_browser:
+            await self._app(request.scope, receive, send)
+            return
+        if len(body) < _SMALL_BODY:
+            limits.refuse_deep_nesting(body)
+        else:
+            await to_thread.run_sync(limits.refuse_deep_nesting, body)
+        if "idempotency-key" in request.headers and request.method != "GET" and path.startswith("/api/"):
+            await idempotency.run_once(self._app, request, body, access, receive, send)
+        else:
+            await self._app(request.scope, receive, send)
+
+    def _authenticate(self, request: Request) -> Access:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        secret = request.headers.get("x-api-key") or (bearer.strip() if scheme.lower() == "bearer" else "")
+        challenge = {"WWW-Authenticate": "Bearer"}
+        request.state.by_cookie = not secret and browsers.is_dashboard(request)
+        if request.state.by_cookie:
+            with self._hardwon._database.read() as connection:
+                key = sign_ins.find_valid(connection, request.cookies.get(browsers.COOKIE, ""), "cookie")
+            if key is None:
+                raise Refusal(401, "MissingKey", "You are not signed in, or no longer.", challenge)
+            return Access(key, self._hardwon._as_tenant(key.tenant))
+        if not secret:
+            message = "Send a key as `Authorization: Bearer KEY`. `hardwon keys create NAME` makes one."
+            raise Refusal(401, "MissingKey", message, challenge)
+        with self._hardwon._database.read() as connection:
+            key = keys.find_valid(connection, secret)
+        if key is None:
+            raise Refusal(401, "InvalidKey", "The key is unknown, or has been revoked.", challenge)
+        return Access(key, self._hardwon._as_tenant(key.tenant))

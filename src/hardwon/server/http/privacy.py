@@ -1,0 +1,33 @@
+"""Erasing and exporting, as REST and the dashboard both offer them."""
+
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+
+from fastapi.responses import StreamingResponse
+
+from hardwon.server.http.access import Access
+
+JSON_LINES = "application/x-ndjson"
+
+
+def require_may_erase(access: Access, agent: str | None = None) -> None:
+    """It takes an operator's key, or a key limited to the user. `Access.user` checks that it is that user."""
+    access.require("agent" if access.key.user else "operator")
+    if agent is None:
+        access.require_all_agents()
+
+
+def exported(access: Access, *, agent: str | None, user: str | None) -> StreamingResponse:
+    """Spooled first, so that a slow reader does not hold a snapshot of the database open. The file has no name."""
+
+    def lines() -> Iterator[str]:
+        with TemporaryFile("w+", encoding="utf-8") as file:
+            access.hardwon.export(file, agent=agent, user=user)
+            file.seek(0)
+            yield ""
+            yield from iter(lambda: file.read(2**16), "")
+
+    body = lines()
+    # An error must come before the status line does.
+    next(body)
+    return StreamingResponse(body, media_type=JSON_LINES)

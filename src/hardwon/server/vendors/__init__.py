@@ -1,0 +1,1 @@
+"""The routes that Dakera's and Papr's clients speak."""

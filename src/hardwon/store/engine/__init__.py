@@ -1,0 +1,1 @@
+"""Connections, transactions and formats: all that differs between SQLite and PostgreSQL."""

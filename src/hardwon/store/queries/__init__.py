@@ -1,0 +1,1 @@
+"""Work across tables: listings, figures, erasure, retention and transfer."""

@@ -1,0 +1,56 @@
+"""Read and write hand-overs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, select
+
+from hardwon.records.desk import Handover
+from hardwon.records.errors import NotFoundError
+from hardwon.records.identity import Scope
+from hardwon.records.secrets import mask_json
+from hardwon.store.schema.desk import handovers
+from hardwon.store.tables import rows
+
+
+def insert(connection: Connection, scope: Scope, handover: Handover) -> None:
+    connection.execute(handovers.insert(), rows.key(scope) | mask_json(rows.columns_of(handover)))
+
+
+def get(connection: Connection, scope: Scope, id: str) -> Handover:
+    row = connection.execute(select(handovers).where(_owned(scope), handovers.c.id == id)).first()
+    if row is None:
+        raise NotFoundError(f"There is no hand-over {id!r} for this agent and user.")
+    return _handover(row)
+
+
+def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Handover]:
+    found = rows.by_ids(connection, select(handovers).where(rows.of_agent(handovers, scope)), ids)
+    return [_handover(row) for row in found if scope.all_users or row.user == scope.user]
+
+
+def find(
+    connection: Connection, scope: Scope, *, statuses: Sequence[str] = (), episode: str | None = None
+) -> list[Handover]:
+    """Oldest first."""
+    query = select(handovers).where(_owned(scope))
+    if statuses:
+        query = query.where(handovers.c.status.in_(statuses))
+    if episode is not None:
+        query = query.where(handovers.c.episode == episode)
+    return sorted(map(_handover, connection.execute(query)), key=lambda it: it.id)
+
+
+def move(connection: Connection, scope: Scope, id: str, *, was: str, **values: Any) -> bool:
+    """Of several simultaneous callers, only one finds the status that it expects."""
+    this = (_owned(scope), handovers.c.id == id, handovers.c.status == was)
+    return connection.execute(handovers.update().where(*this).values(values)).rowcount == 1
+
+
+def _owned(scope: Scope) -> ColumnElement[bool]:
+    here = rows.of_agent(handovers, scope)
+    return here if scope.all_users else and_(here, handovers.c.user == (scope.user or ""))
+
+
+def _handover(row: Row[Any]) -> Handover:
+    return rows.record_of(Handover, row, notes=tuple(row.notes))
