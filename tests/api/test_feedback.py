@@ -256,16 +256,16 @@ def test_a_failing_model_never_costs_the_correction_or_changes_another_lesson(db
         agent = hardwon.agent()
         other = agent.teach("Quote prices in euros").lesson
 
-        rescued, unread = say(agent, "stop using bullet points"), say(agent, "hmm, the usual way", key="k")
+        rescued, unread = say(agent, "stop using bullet points"), say(agent, "wie spät ist es?", key="k")
 
         assert (rescued.action, bool(rescued.error), unread.action) == ("added", True, "failed")
         assert agent.lessons.list(user="una") == [rescued.lesson, other]
         episode = next(agent.episodes.list(user="una", newest_first=True))
-        assert [it.message for it in episode.feedback_given()] == ["hmm, the usual way"]
+        assert [it.message for it in episode.feedback_given()] == ["wie spät ist es?"]
 
     with Hardwon(db) as hardwon:
         episode = hardwon.agent().episodes.get(episode.id, user="una")
-        assert episode.feedback("hmm, the usual way", key="k").action == "ignored"
+        assert episode.feedback("wie spät ist es?", key="k").action == "ignored"
         assert len(episode.feedback_given()) == 1
 
 
@@ -278,7 +278,7 @@ def test_others_can_write_while_a_model_reads_feedback(db):
         return {"kind": "none", "rules": []}
 
     with Hardwon(db, model=ScriptedModel([slow]), timeout=0.2) as hardwon, ThreadPoolExecutor(1) as pool:
-        learning = pool.submit(say, hardwon.agent(), "what is next?")
+        learning = pool.submit(say, hardwon.agent(), "Never use emoji")
         assert asked.wait(30)
         hardwon.agent().memories.add("written meanwhile")
         written.set()

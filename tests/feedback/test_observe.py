@@ -20,7 +20,8 @@ from hardwon.store.tables import feedback
 from hardwon.testing import ScriptedModel
 
 ALWAYS, NEVER = "Always use bullet points", "Never use bullet points"
-FOR_NOW = "For the rest of this chat, don't use bullet points"
+IN_SESSION = "don't use bullet points"
+FOR_NOW = f"For the rest of this chat, {IN_SESSION}"
 LAST_YEAR = datetime.now(UTC) - timedelta(days=365)
 one_database = pytest.mark.only_on("sqlite")
 
@@ -70,9 +71,9 @@ def test_a_rule_for_this_work_holds_and_is_checked_in_its_session_alone(agent):
     (lesson,) = say(agent, FOR_NOW, "s1").lessons
 
     assert (lesson.session, lesson.unconfirmed, 0 <= lesson.confidence < 0.6) == ("s1", True, True)
-    assert (held(agent), held(agent, session="s1"), held(agent, "ivo", session="s1")) == ([], [FOR_NOW], [])
+    assert (held(agent), held(agent, session="s1"), held(agent, "ivo", session="s1")) == ([], [IN_SESSION], [])
     assert (served(agent, "s1"), served(agent, "s2"), served(agent), served(agent, "s1", "ivo")) == (
-        [FOR_NOW],
+        [IN_SESSION],
         [],
         [],
         [],
@@ -87,9 +88,9 @@ def test_it_lasts_once_it_is_said_in_another_session_and_that_can_be_undone(agen
     again = say(agent, FOR_NOW, "s2")
 
     assert (again.kind, again.action, again.lesson.id) == ("correction", "reinforced", first.lesson.id)
-    assert served(agent, "s3") == [FOR_NOW]
+    assert served(agent, "s3") == [IN_SESSION]
     agent.undo(again.change.id, user="una")
-    assert (served(agent, "s3"), served(agent, "s1")) == ([], [FOR_NOW])
+    assert (served(agent, "s3"), served(agent, "s1")) == ([], [IN_SESSION])
 
 
 @pytest.mark.parametrize("session", ["s1", None])
@@ -101,7 +102,7 @@ def test_it_lasts_once_confirmed_and_never_fills_the_inbox(agent, session):
 
     agent.lessons.confirm(lesson.id, user="una")
 
-    assert served(agent, "s2") == [FOR_NOW]
+    assert served(agent, "s2") == [IN_SESSION]
     with pytest.raises(ConflictError, match="already lasts"):
         agent.lessons.confirm(lesson.id, user="una")
 
@@ -110,7 +111,7 @@ def test_a_sessions_rule_sets_a_lasting_one_aside_only_there(agent):
     say(agent, ALWAYS)
     say(agent, FOR_NOW, "s1")
 
-    assert (served(agent, "s1"), served(agent, "s2")) == ([FOR_NOW], [ALWAYS])
+    assert (served(agent, "s1"), served(agent, "s2")) == ([IN_SESSION], [ALWAYS])
 
 
 @one_database
@@ -276,7 +277,7 @@ def test_the_async_handles_observe_and_confirm(db):
             await agent.lessons.confirm(heard.lessons[0].id, user="una")
             return [lesson.text for lesson in await agent.lessons.list(user="una")]
 
-    assert asyncio.run(main()) == [FOR_NOW]
+    assert asyncio.run(main()) == [IN_SESSION]
 
 
 @one_database

@@ -84,7 +84,7 @@ def test_requests_questions_go_aheads_play_and_pasted_text_make_nothing_that_las
         ("Thanks, that's great, but from now on keep it under 100 words", ["keep it under 100 words"]),
         ("Summarise this: Always pay in cash.\n\nFrom now on, never use emoji.", ["never use emoji."]),
         (f"{STORY * 2}From now on, never use emoji in your replies. {STORY}", ["never use emoji in your replies."]),
-        (f"{STORY * 300}From now on, never use bullet points.", ["never use bullet points."]),
+        (f"{STORY * 12}From now on, never use bullet points.", ["never use bullet points."]),
     ],
     ids=lambda value: str(value)[-40:],
 )

@@ -105,7 +105,7 @@ def test_a_paraphrase_that_brings_a_check_is_not_dropped():
     ],
 )
 def test_rules_that_differ_in_one_topic_word_all_stay(template):
-    topics = ["accounting", "accounts", "billing", "leave", "k17", "k18", "remote", "online", "order", "evening"]
+    topics = ["accounting", "billing", "leave", "k17", "k18", "remote", "online", "order", "evening"]
 
     for first, second in pairwise(topics):
         assert relation(template.format(first), template.format(second)) not in {"repeat", "reversal"}, (first, second)

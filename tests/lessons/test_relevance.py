@@ -28,7 +28,8 @@ def lesson(text, **fields):
 def index_of(lessons, encoder=None):
     lessons = [lesson(each) if isinstance(each, str) else each for each in lessons]
     index = LessonIndex()
-    index.put(lessons, list(encoder.encode([each.text for each in lessons])) if encoder else [None] * len(lessons))
+    vectors = encoder.encode([each.text for each in lessons]) if encoder else [None] * len(lessons)
+    index.put(list(zip(lessons, vectors, strict=True)))
     return index
 
 
@@ -111,7 +112,7 @@ def test_a_put_or_a_removal_shows_in_the_next_choice():
     index = index_of([lesson("Use tabs", id="indent"), "Be brief"])
     served([index], "Hello")
 
-    index.put([lesson("Use spaces", id="indent")], [None])
+    index.put([(lesson("Use spaces", id="indent"), None)])
     index.remove(["Be brief", "unknown"])
 
     assert served([index], "Hello") == ["Use spaces"]
@@ -132,20 +133,20 @@ def test_every_relevant_lesson_is_served_or_counted_once_and_the_cap_holds(shape
     assert not any(each.standing for each in chosen.overflow)
 
 
-def test_among_hundreds_of_lessons_a_small_briefing_holds_the_relevant_whole_and_a_repeated_rule_once(tmp_path):
+def test_among_many_lessons_a_small_briefing_holds_the_relevant_whole_and_a_repeated_rule_once(tmp_path):
     with Hardwon(tmp_path / "app.db", embedder=None) as hw:
         agent = hw.agent("support")
-        for topic, number in product(["parcel", "visa", "payroll", "laptop", "parking"], range(40)):
+        for topic, number in product(["parcel", "visa", "payroll", "laptop", "parking"], range(12)):
             agent.teach(f"For {topic} case {number}, ask for form {number + 100}", standing=False)
         rule = "Quote the tracking number of a lost parcel"
         for case, frame in product([str, str.upper, str.lower, str.title], ["{}", "{}!", "Please {}", "{}, please."]):
             agent.teach(case(frame.format(rule)), standing=False)
 
-        briefing = agent.brief("My parcel is lost", max_tokens=400)
+        briefing = agent.brief("My parcel is lost", max_tokens=150)
 
-        assert len(agent.lessons.list()) == 201
+        assert len(agent.lessons.list()) == 61
     texts = [each.text for each in briefing.lessons]
     assert ["tracking number" in text.lower() for text in texts] == [True] + [False] * (len(texts) - 1)
     assert all("parcel" in text.lower() and text in briefing.text for text in texts)
-    assert briefing.tokens <= 400
-    assert len(texts) + briefing.left_out == 41
+    assert briefing.tokens <= 150
+    assert len(texts) + briefing.left_out == 13

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 _LONGEST = 400
+_MOST_BREAKS = 8
 _QUOTATION = re.compile(
     r"\"[^\"]{1,2000}\"|“[^“”]{1,2000}”|«[^«»]{1,2000}»|`[^`\n]{1,300}`"
     r"|(?<!\w)['‘](?:[^'‘’\n]|(?<=\w)['’](?=\w)){1,300}['’](?!\w)"
@@ -20,6 +21,7 @@ _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?]+(?:\s+|$)|[。！？\n]
 _LEAD_IN = re.compile(
     r"(?:(?:[-*•–]|\(?\d{1,3}[.)])\s+"
     r"|(?:and|but|so|also|btw|by the way|because|since|cause|oh|ok(?:ay)?|u+gh+|from now on|going forward)[\s,:]+"
+    r"|(?:just )?(?:for|in|during) (?:the rest of )?(?:this|our) (?:chat|conversation|session)[\s,:]+"
     r"|(?:no+|nope|yes|well|actually|sorry|thanks|in (?:the )?future)[,.:!]+\s*)*",
     re.IGNORECASE,
 )
@@ -36,8 +38,10 @@ class Clause:
 def clauses_of(text: str) -> list[Clause]:
     found: list[Clause] = []
     for start, end in _stretches(without_quotations(text)):
-        breaks = min(text.count("\n", found[-1].end, start), 2) if found else 0
-        found.append(Clause(start, end, "¶ " * breaks + _QUOTATION.sub(_hide_if_long, text[start:end])))
+        breaks = text.count("\n", found[-1].end, start) if found else 0
+        # So many stand for what was blanked out. Unmarked, the words after it would look like the pasted text.
+        before = '"…". ' if breaks > _MOST_BREAKS else "¶ " * min(breaks, 2)
+        found.append(Clause(start, end, before + _QUOTATION.sub(_hide_if_long, text[start:end])))
     return found
 
 

@@ -1,5 +1,6 @@
 """Read a message with the trained reader: its verdict on the reply, and the rules and facts in it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,6 +8,7 @@ from datetime import datetime
 import numpy as np
 
 from hardwon.english.contexts import context_of
+from hardwon.english.duration import FOR_GOOD
 from hardwon.english.ends import end_of
 from hardwon.english.words import terms
 from hardwon.feedback.clauses import clauses_of, sentence_around, standing_alone, without_quotations
@@ -29,6 +31,9 @@ _FIX = 0.4
 _PRAISE = 0.6
 
 _NO_SUBJECT = frozenset(terms("always never stop keep please like way thing time remember anymore future use say ok"))
+_FOR_NOW = re.compile(
+    r"\b(?:this (?:time|once|one)|for now|(?:this|our) (?:chat|conversation|session))\b", re.IGNORECASE
+)
 _CONSEQUENCE = ("so ", "then ")
 
 
@@ -53,9 +58,11 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
         words = own[passage.start : passage.end]
         text, sentence = standing_alone(words), own[slice(*sentence_around(own, passage.start, passage.end))]
         tag = _tag(passage.chances, _LASTING_IN_A_CORRECTION if is_correction else LASTING)
+        if tag == "rule" and _FOR_NOW.search(sentence) and not FOR_GOOD.search(sentence):
+            tag = "maybe"
         if tag == "forget":
             forgets.append(words)
-        elif not set(terms(text)) - _NO_SUBJECT or (reply and echoes(text, reply)):
+        elif all(term in _NO_SUBJECT or term.isdigit() for term in terms(text)) or (reply and echoes(text, reply)):
             # "Never do that again" would tell a later reader nothing.
             continue
         elif tag == "fact":

@@ -97,7 +97,7 @@ def _wording(text: str) -> list[str]:
 
 def _by_details(old: str, new: str, relation: Relation) -> Relation:
     """To call it a repeat would drop a number, a name or a subject that stands where the older text has another."""
-    if relation != "repeat":
+    if relation != "repeat" or same_words(old, new):
         return relation
     if (literals := set(_LITERAL.findall(old))) and set(_LITERAL.findall(new)) - literals:
         return "unsure"

@@ -1,7 +1,7 @@
 """Judge how two rules, or two facts about a person, relate.
 
 The model is a small entailment model (DeBERTa-v3) with an adapter of ours. The graph beside this file, made by
-`training/relations`, holds the adapter and its thresholds, and takes the downloaded weights as inputs.
+`training/relations`, holds the adapter, and takes the downloaded weights as inputs.
 """
 
 import hashlib
@@ -19,6 +19,8 @@ from hardwon.records.lessons import Relation
 Floats = NDArray[np.float32]
 
 BASE = Download("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24")
+# Chances. At these, under 4% of the held-out pairs that must both stay lose one, and those pairs are hard ones.
+_REPEAT, _REVERSAL, _UNSURE = 0.9, 0.8, 0.2
 _START, _SEPARATOR = 1, 2
 _TEXT_TOKENS = 62
 """The graph knows distances of up to 128 tokens, which is two such texts and their three marks."""
@@ -60,9 +62,9 @@ class _Model:
         rows = [[_START, *read[older][0], _SEPARATOR, *read[newer][0], _SEPARATOR] for older, newer in pairs]
         length = max(map(len, rows))
         ids = np.array([row + [0] * (length - len(row)) for row in rows], np.int64)
-        chances, thresholds = self._session.run({"ids": ids, **self._weights})
+        (chances,) = self._session.run({"ids": ids, **self._weights})
         return [
-            _decide(row, thresholds, whole=read[older][1] and read[newer][1])
+            decide(row, whole=read[older][1] and read[newer][1])
             for row, (older, newer) in zip(chances, pairs, strict=True)
         ]
 
@@ -79,17 +81,16 @@ def _load() -> _Model:
     return _Model()
 
 
-def _decide(chances: Floats, thresholds: Floats, *, whole: bool) -> Relation:
+def decide(chances: Floats, *, whole: bool = True) -> Relation:
     repeat, reversal, exception, unrelated, doubtful = chances
-    least_repeat, least_reversal, least_unsure = thresholds
     # Only these two lose a text, so they need the most evidence, and nothing left unread.
-    if repeat >= least_repeat:
+    if repeat >= _REPEAT:
         return "repeat" if whole else "unsure"
-    if reversal >= least_reversal:
+    if reversal >= _REVERSAL:
         return "reversal" if whole else "unsure"
     if exception > max(reversal + doubtful, unrelated, repeat):
         return "exception"
-    return "unsure" if reversal + doubtful >= least_unsure else "unrelated"
+    return "unsure" if reversal + doubtful >= _UNSURE else "unrelated"
 
 
 def _map_weights(path: Path) -> dict[str, Floats]:

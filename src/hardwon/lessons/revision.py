@@ -12,6 +12,7 @@ from hardwon.agent_env import AgentEnv
 from hardwon.checks import infer_checks
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
+from hardwon.english.duration import points_at_work_in_hand
 from hardwon.lessons import precedence
 from hardwon.lessons.index import LESSONS, detached
 from hardwon.lessons.relating import checks_conflict, relate, same_words
@@ -330,8 +331,12 @@ def _is_borne_out(new: Lesson, related: _Related) -> bool:
     own = [(old, how) for old, how in related if old.user == new.user and old.origin == "user"]
     if any(how == "repeat" and (not old.session or old.session != new.session) for old, how in own):
         return True
+    words, reversed_ = (
+        new.source.words or new.text,
+        [old for old, how in own if how == "reversal" and not old.unconfirmed],
+    )
     likely = (new.confidence or 0) >= _LASTING_AS_A_REVERSAL
-    return likely and any(how == "reversal" and not old.unconfirmed for old, how in own)
+    return likely and any(not points_at_work_in_hand(words, beside=old.text) for old in reversed_)
 
 
 def _stands_for(old: Lesson, draft: Draft) -> bool:
