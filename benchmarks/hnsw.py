@@ -23,7 +23,7 @@ from benchmarks.figures import Figure, print_table
 from hardwon import Hardwon, Hit
 from hardwon.memories import large, search
 from hardwon.memories.large import upkeep
-from hardwon.store.queries.nearest.stocking import vector_text
+from hardwon.store.queries.nearest.writing import vector_text
 from hardwon.store.tables.rows import chunked
 from tests import postgres
 
@@ -84,7 +84,7 @@ def measure(url: str, queries: list[str]) -> Iterator[Figure]:
         narrow = {query: {"label": hits[0].metadata["label"]} for query, hits in zip(queries[1:], found, strict=False)}
         filtered = _timed(list(narrow), search=lambda query: memories.search(query, limit=TOP, where=narrow[query]))
         found_narrow = [memories.search(query, limit=TOP, where=where) for query, where in narrow.items()]
-        with patch.object(search, "ready_shelves", return_value={}):
+        with patch.object(search, "ready_db_indexes", return_value={}):
             exact = [memories.search(query, limit=TOP) for query in queries]
             exact_narrow = [memories.search(query, limit=TOP, where=where) for query, where in narrow.items()]
 

@@ -22,8 +22,8 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.figures import Figure, print_table
 from benchmarks.killing import audit
-from benchmarks.killing.crew import Member, Site, crew
 from benchmarks.killing.ledger import Ledger
+from benchmarks.killing.processes import Member, Site, processes
 from tests.postgres import QUICK, Cluster, cluster
 
 _TARGET = "none lost, twice or half done; checks pass"
@@ -54,7 +54,7 @@ class Run:
 
 @contextmanager
 def under_load(db: str, ledger: Path, *, each: int = 2) -> Iterator[Run]:
-    with crew(db, Ledger(ledger), each) as (site, members):
+    with processes(db, Ledger(ledger), each) as (site, members):
         run = Run(site, members)
         run.wait_for_all()
         yield run

@@ -5,13 +5,13 @@ import random
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.killing import crew, load
+from benchmarks.killing import load, processes
 from benchmarks.killing.ledger import Ledger
 from hardwon import Hardwon
 from hardwon.server.app import create_app
 
 with TemporaryDirectory() as folder, Hardwon(":memory:", embedder=None) as hardwon:
-    for work in crew.WORK.values():
+    for work in processes.WORK.values():
         work(hardwon, Ledger(Path(folder, "ledger")), random.Random(0))
     create_app(hardwon)
 load.open_desk.cache_clear()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hardwon import Hardwon
 from hardwon.admin.retention import prune
 from hardwon.improve.report import recent
-from hardwon.improve.report.behind import Pointer, behind
+from hardwon.improve.report.counted import Pointer, behind
 from hardwon.improve.report.overview import make_overview
 from hardwon.improve.report.periods import cut
 from hardwon.records.errors import NotFoundError

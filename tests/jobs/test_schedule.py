@@ -10,7 +10,7 @@ from hardwon.apps.working import Improving, Schedule, worker_for
 from hardwon.memories import large
 from tests.embedders import WordEmbedder
 from tests.jobs.shop import Counted, cases
-from tests.recall.shelving import shelve_from
+from tests.memories.db_indexes import index_from
 from tests.waiting import until
 
 NOTHING = {"agent": None, "improving": None, "reflect_every": None, "keep_days": None}
@@ -106,7 +106,7 @@ def test_a_worker_with_an_embedder_that_cannot_load_takes_no_jobs(db, tmp_path):
 
 @pytest.mark.only_on("postgresql")
 def test_a_worker_builds_the_index_of_any_tenants_large_scope_unasked_and_keeps_it_up(db, monkeypatch):
-    shelve_from(monkeypatch, 10)
+    index_from(monkeypatch, 10)
     with Hardwon(db, embedder=WordEmbedder(size=32)) as hardwon:
         memories = hardwon._as_tenant("other").agent().memories
         chores = {it.what: it.do for it in worker_for(hardwon, {}, Schedule(**NOTHING)).chores}

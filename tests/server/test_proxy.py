@@ -283,7 +283,7 @@ def test_when_learning_fails_the_chat_goes_on_and_the_log_has_no_user_text(http,
 
 
 def test_a_locked_database_does_not_stop_the_chat(http, hw, monkeypatch, caplog):
-    monkeypatch.setattr("hardwon.server.proxy.learner.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("hardwon.server.proxy.learner.TIMEOUT_SECONDS", 0.1)
     with hw._database.write():
         got = http.post(PATH, json=chat("Hello"))
     assert (got.status_code, "x-hardwon-episode" in got.headers) == (200, False)

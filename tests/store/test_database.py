@@ -67,9 +67,9 @@ def test_a_write_that_may_not_wait_gives_up_and_later_ones_wait_again(db):
         with other.write():
             with pytest.raises(StoreError, match="Another writer"):
                 write(wait=False)
-            patient = pool.submit(write)
-            assert wait([patient], timeout=0.1).not_done
-        assert patient.result() == "written"
+            waiting = pool.submit(write)
+            assert wait([waiting], timeout=0.1).not_done
+        assert waiting.result() == "written"
 
 
 @pytest.mark.only_on("sqlite")

@@ -64,7 +64,7 @@ def test_a_child_forked_while_a_thread_is_busy_can_write_and_search(db):
 
 
 def test_a_child_forked_inside_a_transaction_is_refused(hw, monkeypatch):
-    monkeypatch.setattr(forks, "_PATIENCE", 0)
+    monkeypatch.setattr(forks, "_TIMEOUT", 0)
 
     def refused():
         with pytest.raises(StoreError, match="spawn"):

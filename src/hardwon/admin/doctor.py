@@ -24,7 +24,7 @@ from hardwon.store.tables import jobs
 from hardwon.store.tables.agents import AgentState
 
 _Result = tuple[Finding, str]
-_PATIENCE = 10
+_TIMEOUT = 10
 _MOST_SHOWN = 10
 _LONG_WAIT = timedelta(hours=1)
 
@@ -34,13 +34,13 @@ def examine(
 ) -> Iterator[Diagnosis]:
     """A check that fails stops no other, though one that needs the database is skipped without it."""
     with ExitStack() as opened:
-        patient = _Patient(opened, db, tenant, agent)
-        yield _run("database", patient.connect)
-        yield _run("schema", patient.schema)
-        yield _run("integrity", lambda: ("skipped", "Left out by --quick.") if quick else patient.integrity())
-        yield _run("jobs", patient.jobs)
-        yield _run("hnsw", patient.hnsw)
-        yield _run("embedder", lambda: _embedder(embedder, patient.agents))
+        checks = _DatabaseChecks(opened, db, tenant, agent)
+        yield _run("database", checks.connect)
+        yield _run("schema", checks.schema)
+        yield _run("integrity", lambda: ("skipped", "Left out by --quick.") if quick else checks.integrity())
+        yield _run("jobs", checks.jobs)
+        yield _run("hnsw", checks.hnsw)
+        yield _run("embedder", lambda: _embedder(embedder, checks.agents))
         yield _run("reader", _local_models)
         yield _run("model", lambda: _language_model(model, base_url))
         yield _run("sandbox", _sandbox)
@@ -59,7 +59,7 @@ class _Skipped(Exception):
     pass
 
 
-class _Patient:
+class _DatabaseChecks:
     """The checks of the database, each of which builds on the last."""
 
     def __init__(self, opened: ExitStack, db: str, tenant: str, agent: str | None) -> None:
@@ -69,7 +69,7 @@ class _Patient:
         self.agents: dict[str, AgentState] = {}
 
     def connect(self) -> _Result:
-        database = self._opened.enter_context(closing(Unprepared(self._db, timeout=_PATIENCE)))
+        database = self._opened.enter_context(closing(Unprepared(self._db, timeout=_TIMEOUT)))
         database.require_file()
         engine = probes.engine(database)
         self._reached = database

@@ -14,7 +14,7 @@ from hardwon.lessons import holdouts
 from hardwon.lessons.index import LESSONS, detached
 from hardwon.lessons.relevance import choose
 from hardwon.memories import facts, search
-from hardwon.mirrors import MARK
+from hardwon.memories.linked import MARK
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Example, Omission, Suggestion
 from hardwon.records.episodes import Served
@@ -32,7 +32,7 @@ from hardwon.workflows.versions import recall_workflow
 
 _MEMORIES = 5
 _PLAIN_MEMORIES = Filter(where={MARK: {"ne": True}, FACT: {"ne": True}, UNBRIEFED: {"ne": True}})
-"""Facts have a part of their own. A mirrored memory is served as what it means, or waits for an operator."""
+"""Facts have a part of their own. A linked memory is served as what it means, or waits for an operator."""
 _MAX_OMISSIONS_LISTED = 50
 
 

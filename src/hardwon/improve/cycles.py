@@ -58,7 +58,7 @@ class Series:
         self._proposing = [case for case in cases if not is_deciding(case.task)]
         self._hidden = {task_key(case.task) for case in self._deciding}
         self._key = digest(sorted(map(case_key, cases)), gate.harness.tries)
-        self._journal = Journal(gate.env, self._key, gate.budget, gate.crew, gate.erasures, keep_words=True)
+        self._journal = Journal(gate.env, self._key, gate.budget, gate.executor, gate.erasures, keep_words=True)
 
     def run(self, count: int, on_cycle: Callable[[Cycle], None] | None = None) -> Improvement:
         self._journal.enrol([*self._proposing, *self._deciding])

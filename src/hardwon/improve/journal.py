@@ -70,7 +70,7 @@ class EndedElsewhereError(Exception):
     """Another process ran the same trial, and has reached the verdict."""
 
 
-class Crew(Protocol):
+class Executor(Protocol):
     """Makes runs in place of the caller's own threads."""
 
     def each(
@@ -83,10 +83,17 @@ class Journal:
     """The runs of one trial or one series of cycles. A run is known by its case, its briefing and its number."""
 
     def __init__(
-        self, env: AgentEnv, owner: str, budget: Budget, crew: Crew | None, erasures: int, *, keep_words: bool = False
+        self,
+        env: AgentEnv,
+        owner: str,
+        budget: Budget,
+        executor: Executor | None,
+        erasures: int,
+        *,
+        keep_words: bool = False,
     ) -> None:
         """`erasures` is how many the agent had had when the call began."""
-        self._env, self._owner, self._budget, self._crew = env, owner, budget, crew
+        self._env, self._owner, self._budget, self._executor = env, owner, budget, executor
         self._erasures, self._keep_words = erasures, keep_words
         self.payer = owner
         """The trial or cycle that new runs are charged to."""
@@ -115,8 +122,8 @@ class Journal:
                 yield key
 
         finished = (
-            self._crew.each(self._owner, affordable(), due, harness)
-            if self._crew
+            self._executor.each(self._owner, affordable(), due, harness)
+            if self._executor
             else harness.each(affordable(), lambda key: harness.run(due[key].case, due[key].briefing))
         )
         # Left to the garbage collector, its clean-up could run in the middle of some later write, and wait for that.

@@ -11,7 +11,7 @@ from hardwon.evals.cases import case_key, digest, input_key, task_key
 from hardwon.evals.running import Harness, mean_score
 from hardwon.evals.statistics import cases_needed, paired_interval, sign_flip_p
 from hardwon.improve.candidates import Arms, Candidate, arms_of, staleness, stored
-from hardwon.improve.journal import Budget, Crew, EndedElsewhereError, Journal, Try
+from hardwon.improve.journal import Budget, EndedElsewhereError, Executor, Journal, Try
 from hardwon.improve.promotion import Terms, conclude
 from hardwon.improve.proposals import BudgetSpentError
 from hardwon.lessons.regressions import regression_cases
@@ -48,7 +48,7 @@ class Gate:
     terms: Terms
     erasures: int
     """How many the agent had had when the call began."""
-    crew: Crew | None = None
+    executor: Executor | None = None
 
     def trial(self, candidate: Candidate, cases: Sequence[Case], guards: Sequence[Case] = ()) -> Verdict:
         """`cases` decide. `guards` are protected cases that do not; the agent's regression cases join them."""
@@ -68,7 +68,7 @@ class Gate:
         verdict = self._begin(candidate, arms, tasks)
         if verdict.id is None:
             return verdict
-        journal = Journal(self.env, verdict.id, self.budget, self.crew, self.erasures)
+        journal = Journal(self.env, verdict.id, self.budget, self.executor, self.erasures)
         journal.enrol([*(it.case for it in arms), *guards])
         try:
             verdict, crash = self._measure(verdict, journal, arms)

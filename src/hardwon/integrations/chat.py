@@ -9,7 +9,7 @@ from typing import Any
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.drafts import retry_note
-from hardwon.embedding.remembering import Remembering
+from hardwon.embedding.reuse import Remembering
 from hardwon.feedback.reader import read_message
 from hardwon.files.messages import NO_TEXT, Turn, read_turns
 from hardwon.records.episodes import BROKE
@@ -34,7 +34,7 @@ class ChatTurn:
     """What to send to the model."""
     tokens: int | None = None
     unread: Callable[[Agent], None] | None = None
-    """Learns from the user's message, if `open` was in a hurry and left that to its caller."""
+    """Learns from the user's message, if `open` had to be quick and left that to its caller."""
 
     @classmethod
     def open(
@@ -45,12 +45,12 @@ class ChatTurn:
         user: str | None,
         session: str | None = None,
         context: str | None = None,
-        hurry: bool = False,
+        quickly: bool = False,
     ) -> "ChatTurn | None":
         """Learn from the user's latest message and brief it. None when the messages hold no words of a user.
 
         With no user it is someone unknown, whose words stay in their session.
-        In a `hurry`, only a short message that teaches is learned first, and no model is waited for: see `unread`.
+        With `quickly`, only a short message that teaches is learned first, and no model is waited for: see `unread`.
         """
         turns = read_turns([dict(message) for message in messages], "messages")
         if not turns:
@@ -63,7 +63,7 @@ class ChatTurn:
         unread = None
         if episode is None:
             learn = partial(_learn, turns=turns, user=user, session=session)
-            if reader := _hurried(agent, turns) if hurry else agent:
+            if reader := _quick_reader(agent, turns) if quickly else agent:
                 learn(agent := reader)
             else:
                 unread = learn
@@ -133,7 +133,7 @@ def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, un
     return None
 
 
-def _hurried(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
+def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     """If a short message teaches something, a handle that learns it and briefs it quickly, with no language model."""
     message, reply = turns[-1].said, turns[-2].reply if len(turns) > 1 else None
     if (

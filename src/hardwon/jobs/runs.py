@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.running import Harness
 from hardwon.improve.journal import Budget, EndedElsewhereError, Try, run_of
-from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, patiently, told
+from hardwon.jobs.retries import DIED, MAX_ATTEMPTS, through_outage, told
 from hardwon.records.errors import ConflictError
 from hardwon.records.evaluations import Run
 from hardwon.records.secrets import mask
@@ -44,7 +44,7 @@ class _Standing:
 
 
 class Workers:
-    """The workers that serve an app, as the crew of one call. What none of them takes is run here."""
+    """The workers that serve an app, as the executor of one call. What none of them takes is run here."""
 
     def __init__(self, env: AgentEnv, app: str, budget: Budget, erasures: int, *, helping: bool = False) -> None:
         """A caller that is `helping` takes its share from the start, as one that fills a worker's place must."""
@@ -67,7 +67,7 @@ class Workers:
                 out |= {key: due[key] for key in islice(remaining, max(0, ahead - len(untaken)))}
                 if not out or self._budget.stopping():
                     return
-                standing = patiently(partial(self._look, owner, out))
+                standing = through_outage(partial(self._look, owner, out))
                 untaken, results = standing.untaken, standing.results
                 if self._must_run_here(standing) and not failed:
                     mine = self._take_back(owner, untaken, harness.concurrency)
@@ -144,7 +144,7 @@ def run_handed(env: AgentEnv, harness: Harness, owner: str, id: str) -> None:
         with env.database.write() as connection:
             handed_runs.answer(connection, env.scope(), owner, id, json.dumps(asdict(run)))
 
-    patiently(answer)
+    through_outage(answer)
 
 
 def _graded(harness: Harness, request: str) -> Run:

@@ -14,7 +14,7 @@ from hardwon.records.identity import Scope, now
 from hardwon.records.jobs import Job, JobKind
 from hardwon.records.secrets import mask
 from hardwon.store.engine.database import Database
-from hardwon.store.queries.nearest import shelves
+from hardwon.store.queries.nearest import db_indexes
 from hardwon.store.tables import handed_runs, jobs
 
 _log = logging.getLogger("hardwon.jobs")
@@ -61,7 +61,7 @@ def forget_old_work(database: Database) -> None:
 def catch_up_indexes(home: AgentEnv) -> None:
     """Those that have been begun, in every tenant, so that no search has much to add."""
     with home.database.read() as connection:
-        begun = [it.scope for it in shelves.listed(connection)]
+        begun = [it.scope for it in db_indexes.listed(connection)]
     _catch_up(home, begun)
 
 

@@ -7,7 +7,7 @@ from traceback import format_exc
 
 from hardwon.admin.reembedding import reembed
 from hardwon.agent_env import AgentEnv
-from hardwon.jobs.patience import DIED, MAX_ATTEMPTS, told
+from hardwon.jobs.retries import DIED, MAX_ATTEMPTS, told
 from hardwon.jobs.unread import read_late
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.jobs import Job

@@ -19,12 +19,12 @@ from hardwon.records.identity import Scope
 from hardwon.records.lessons import Lesson
 from hardwon.store.tables import changes, credits, lessons
 from hardwon.store.tables.changes import Edit
-from hardwon.store.tables.credits import Bets, Credit
+from hardwon.store.tables.credits import Credit, HoldoutTest
 
 _PROBATION_CHANCE = 0.5
 _STAKES = (0.05, 0.1, 0.2, 0.35, 0.6)
 _PROOF = math.log(100)
-_FRESH = Bets(on_harm=(0.0,) * len(_STAKES), on_help=(0.0,) * len(_STAKES))
+_FRESH = HoldoutTest(on_harm=(0.0,) * len(_STAKES), on_help=(0.0,) * len(_STAKES))
 
 _ENOUGH = 500
 """Outcomes after which probation ends, unless the bets on harm are ahead."""
@@ -43,20 +43,20 @@ def weigh(connection: Connection, scope: Scope, episode: EpisodeRecord, *, corre
     for id, chance in {**episode.served.lessons, **episode.served.withheld}.items():
         if chance == 1:
             continue
-        standing = credits.bets_on(connection, scope, id) or _FRESH
+        standing = credits.holdout_test(connection, scope, id) or _FRESH
         if corrected or episode.value is None:
             # Each bet was sized by the outcomes before it, so a correction plays them all again.
             standing = _after(replace(_FRESH, acted=standing.acted), credits.of_lesson(connection, scope, id))
         else:
             standing = _after(standing, [Credit(episode.id, id in episode.served.lessons, chance, episode.value)])
-        credits.save_bets(connection, scope, id, _act(connection, scope, id, standing))
+        credits.save_holdout_test(connection, scope, id, _act(connection, scope, id, standing))
 
 
 def effect(connection: Connection, scope: Scope, lesson: str) -> Effect:
-    return _effect(connection, scope, lesson, credits.bets_on(connection, scope, lesson))
+    return _effect(connection, scope, lesson, credits.holdout_test(connection, scope, lesson))
 
 
-def _after(standing: Bets, results: Iterable[Credit]) -> Bets:
+def _after(standing: HoldoutTest, results: Iterable[Credit]) -> HoldoutTest:
     for result in (it for it in results if it.probability < 1):
         p, usual = result.probability, (standing.total + 0.5) / (standing.outcomes + 1)
         edge = (result.served - p) * (result.value - usual)
@@ -66,7 +66,9 @@ def _after(standing: Bets, results: Iterable[Credit]) -> Bets:
         finding: Finding = (
             "hurts" if _wealth(on_harm) >= _PROOF else "helps" if _wealth(on_help) >= _PROOF else standing.finding
         )
-        standing = Bets(on_harm, on_help, standing.outcomes + 1, standing.total + result.value, finding, standing.acted)
+        standing = HoldoutTest(
+            on_harm, on_help, standing.outcomes + 1, standing.total + result.value, finding, standing.acted
+        )
     return standing
 
 
@@ -80,7 +82,7 @@ def _wealth(logs: Sequence[float]) -> float:
     return most + math.log(sum(math.exp(held - most) for held in logs) / len(logs))
 
 
-def _act(connection: Connection, scope: Scope, id: str, standing: Bets) -> Bets:
+def _act(connection: Connection, scope: Scope, id: str, standing: HoldoutTest) -> HoldoutTest:
     """A lesson is given each status at most once, so an operator's undo sticks."""
     if (due := _due(standing)) is None or due[0] in standing.acted:
         return standing
@@ -103,7 +105,7 @@ def _act(connection: Connection, scope: Scope, id: str, standing: Bets) -> Bets:
     return replace(standing, acted=[*standing.acted, status])
 
 
-def _due(standing: Bets) -> tuple[str, str, str] | None:
+def _due(standing: HoldoutTest) -> tuple[str, str, str] | None:
     """The status that the evidence calls for, with the action and the reason to log."""
     overruled = "retired" in standing.acted
     if standing.finding == "hurts" and not overruled:
@@ -117,13 +119,13 @@ def _due(standing: Bets) -> tuple[str, str, str] | None:
     return None
 
 
-def _effect(connection: Connection, scope: Scope, lesson: str, standing: Bets | None) -> Effect:
+def _effect(connection: Connection, scope: Scope, lesson: str, standing: HoldoutTest | None) -> Effect:
     results = credits.of_lesson(connection, scope, lesson)
     return effect_in(lesson, results, standing, *credits.folded(connection, scope, lesson))
 
 
 def effect_in(
-    lesson: str, results: Sequence[Credit], standing: Bets | None, pruned: int = 0, pruned_total: float = 0.0
+    lesson: str, results: Sequence[Credit], standing: HoldoutTest | None, pruned: int = 0, pruned_total: float = 0.0
 ) -> Effect:
     """What these results show, with the number and sum of those whose episodes have been pruned."""
     credited = [it.value for it in results if it.served]

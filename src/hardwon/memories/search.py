@@ -8,8 +8,8 @@ from typing import TypeVar
 from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.memories.large import catalogue
-from hardwon.memories.large.finals import Overtaken, Sources
-from hardwon.memories.large.upkeep import ready_shelves
+from hardwon.memories.large.searching import ChangedMeanwhile, Sources
+from hardwon.memories.large.upkeep import ready_db_indexes
 from hardwon.records import inputs
 from hardwon.records.errors import StoreError
 from hardwon.records.identity import Scope
@@ -64,18 +64,20 @@ def rank(
 def _ask(
     env: AgentEnv, user: str | None, vector: Vectors | None, state: AgentState, question: Callable[[Sources], T]
 ) -> T:
-    """A shelf is read without a lock, so the question is put again if the shelf or its finalists went meanwhile."""
+    """A database index is read without a lock, so the question is put again if it or its candidates have gone."""
     owners = [None] if user is None else [None, user]
     for _ in range(_TRIES):
-        shelves = ready_shelves(env, user, vector, state)
+        db_indexes = ready_db_indexes(env, user, vector, state)
         try:
-            return question(Sources(env, user, owners, shelves, vector, state))
-        except Overtaken:
+            return question(Sources(env, user, owners, db_indexes, vector, state))
+        except ChangedMeanwhile:
             pass
         except StoreError:
             catalogue.forget(env)
-            names = {shelf.name for shelf in shelves.values()}
-            if not names or names <= {shelf.name for shelf in ready_shelves(env, user, vector, state).values()}:
+            names = {db_index.name for db_index in db_indexes.values()}
+            if not names or names <= {
+                db_index.name for db_index in ready_db_indexes(env, user, vector, state).values()
+            }:
                 raise
         state = env.state(vector)
     return question(Sources(env, user, owners, {}, vector, state))

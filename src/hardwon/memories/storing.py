@@ -7,19 +7,19 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from hardwon import mirrors
 from hardwon.agent_env import AgentEnv
 from hardwon.embedding.packing import pack, unpack
+from hardwon.memories import linked
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.memories import FACT, Memory
-from hardwon.search.cards import RECIPE, make_cards
 from hardwon.search.filters import Filter
-from hardwon.store.tables import agents, cards, dakera, memories
-from hardwon.store.tables.cards import Cards, Make
-from hardwon.store.tables.mirrors import Dialect
+from hardwon.search.search_rows import RECIPE, make_search_rows
+from hardwon.store.tables import agents, dakera, memories, search_rows
+from hardwon.store.tables.memory_links import Dialect
 from hardwon.store.tables.rows import Embedding
+from hardwon.store.tables.search_rows import Format, SearchRows
 
 
 def new_memory(
@@ -40,7 +40,7 @@ def new_memory(
         user=inputs.optional_name(user, "user"),
         session=inputs.optional_name(session, "session"),
         # Only hardwon may set its marks: a copy of one would change how the memory is served.
-        metadata={key: value for key, value in inputs.metadata(metadata).items() if key not in (mirrors.MARK, FACT)},
+        metadata={key: value for key, value in inputs.metadata(metadata).items() if key not in (linked.MARK, FACT)},
         tags=inputs.names(tags, "tags"),
         importance=0.5 if importance is None else inputs.number(importance, "importance", high=1),
         at=inputs.optional_moment(at, "at") or created,
@@ -59,7 +59,7 @@ def add(
     scope = env.scope()
     embeddings = embed(env, [memory.text for memory in new])
     fingerprints = [memories.fingerprint(memory) for memory in new]
-    made = _cards(new, embeddings)
+    made = _search_rows(new, embeddings)
     with env.database.write() as connection:
         revision = agents.tick(connection, scope, "memories")
         agents.admit_embedder(connection, scope, embeddings[0])
@@ -160,7 +160,7 @@ def update(
         if merge:
             memory = replace(memory, metadata=inputs.metadata(merge(memory.metadata)))
         _rewrite(connection, scope, memory, new_text="text" in changed, embedding=embedding)
-    return mirrors.follow(env, memory, dialect)
+    return linked.follow(env, memory, dialect)
 
 
 def delete(env: AgentEnv, scope: Scope, ids: Sequence[str]) -> int:
@@ -188,7 +188,7 @@ def delete_in(connection: Connection, env: AgentEnv, scope: Scope, ids: Sequence
     deleted = memories.delete(connection, scope, ids)
     if deleted:
         gone = set(ids).difference(memories.owners(connection, scope, ids))
-        mirrors.withdraw(connection, env, gone)
+        linked.withdraw(connection, env, gone)
         dakera.delete_votes(connection, scope, gone)
     return deleted
 
@@ -198,13 +198,13 @@ def insert_in(
     scope: Scope,
     new: Sequence[tuple[Memory, Embedding | None]],
     revision: int,
-    made: Cards | None = None,
+    made: SearchRows | None = None,
 ) -> None:
-    """Inside the caller's write, and with their cards, which a caller may have `made` before taking the lock."""
+    """Inside the caller's write, and with their search rows, which a caller may have `made` before taking the lock."""
     if new:
         memories.insert(connection, scope, new, revision)
-        made = made or _cards([memory for memory, _ in new], [embedding for _, embedding in new])
-        cards.insert(connection, scope, made, [revision] * len(new), _make(new[0][1]))
+        made = made or _search_rows([memory for memory, _ in new], [embedding for _, embedding in new])
+        search_rows.insert(connection, scope, made, [revision] * len(new), _make(new[0][1]))
 
 
 def _rewrite(
@@ -212,15 +212,15 @@ def _rewrite(
 ) -> None:
     revision = memories.update(connection, scope, memory, new_text=new_text, embedding=embedding)
     ((_, embedding),) = memories.with_embeddings(connection, scope, [memory.id])
-    cards.insert(connection, scope, _cards([memory], [embedding]), [revision], _make(embedding))
+    search_rows.insert(connection, scope, _search_rows([memory], [embedding]), [revision], _make(embedding))
 
 
-def _cards(new: Sequence[Memory], embeddings: Sequence[Embedding | None]) -> Cards:
-    return make_cards(new, [None if embedding is None else unpack(embedding) for embedding in embeddings])
+def _search_rows(new: Sequence[Memory], embeddings: Sequence[Embedding | None]) -> SearchRows:
+    return make_search_rows(new, [None if embedding is None else unpack(embedding) for embedding in embeddings])
 
 
-def _make(embedding: Embedding | None) -> Make:
-    return Make(RECIPE, None if embedding is None else embedding.embedder)
+def _make(embedding: Embedding | None) -> Format:
+    return Format(RECIPE, None if embedding is None else embedding.embedder)
 
 
 def embed(env: AgentEnv, texts: Sequence[str]) -> list[Embedding | None]:

@@ -6,7 +6,7 @@ from hardwon import loop
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.briefing.assembly import Request
-from hardwon.embedding.remembering import Remembering
+from hardwon.embedding.reuse import Remembering
 from hardwon.feedback.given import given
 from hardwon.observing import observe
 from hardwon.records import inputs

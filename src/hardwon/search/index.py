@@ -11,13 +11,13 @@ import numpy as np
 
 from hardwon.embedding.embedder import Vectors
 from hardwon.records.memories import Memory
-from hardwon.search.cards import HEAD, Records, make_cards, microseconds, text_hash
 from hardwon.search.columns import Categories, Column, Mask
 from hardwon.search.filters import Filter
 from hardwon.search.postings import Postings
+from hardwon.search.search_rows import HEAD, Records, make_search_rows, microseconds, text_hash
 from hardwon.search.vectors import VectorTable
 from hardwon.search.where import MISSING, AllOf, Condition, Not, OneOf
-from hardwon.store.tables.cards import Cards
+from hardwon.store.tables.search_rows import SearchRows
 
 T = TypeVar("T")
 NO_ROW = -1
@@ -75,20 +75,20 @@ class Index:
     def put(self, memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> None:
         """Insert memories, or replace those with the same id. Each comes with the vectors of its passages, if any."""
         latest = {memory.id: place for place, memory in enumerate(memories)}.values()
-        self.load(make_cards([memories[place] for place in latest], [vectors[place] for place in latest]))
+        self.load(make_search_rows([memories[place] for place in latest], [vectors[place] for place in latest]))
 
-    def load(self, cards: Cards, *, with_vectors: bool = True) -> None:
-        """As `put`, from cards with distinct ids."""
-        if not cards.id:
+    def load(self, search_rows: SearchRows, *, with_vectors: bool = True) -> None:
+        """As `put`, from search rows with distinct ids."""
+        if not search_rows.id:
             return
         self._derived.clear()
         if self._row_of:
-            self.remove(cards.id)
-        rows = range(self.rows, self.rows + len(cards.id))
-        heads = np.frombuffer(packed := b"".join(cards.head), HEAD)
-        self.vectors.extend(cards.codes, heads["passages"] * with_vectors, heads["width"] * with_vectors)
-        self.postings.extend(cards.terms, heads["terms"])
-        self.memories.extend(cards, packed)
+            self.remove(search_rows.id)
+        rows = range(self.rows, self.rows + len(search_rows.id))
+        heads = np.frombuffer(packed := b"".join(search_rows.head), HEAD)
+        self.vectors.extend(search_rows.codes, heads["passages"] * with_vectors, heads["width"] * with_vectors)
+        self.postings.extend(search_rows.terms, heads["terms"])
+        self.memories.extend(search_rows, packed)
         self.at.extend(heads["at"])
         self.importance.extend(heads["importance"])
         self.length.extend(heads["length"])
@@ -97,11 +97,11 @@ class Index:
         self._text_hash.extend(heads["text_hash"])
         self.previous.extend(unlinked := np.full(len(rows), NO_ROW))
         self.next.extend(unlinked)
-        self._row_of.update(zip(cards.id, rows, strict=True))
-        characters = sum(map(len, cards.text)) + sum(map(len, cards.labels))
+        self._row_of.update(zip(search_rows.id, rows, strict=True))
+        characters = sum(map(len, search_rows.text)) + sum(map(len, search_rows.labels))
         self._content_bytes += _BYTES_PER_MEMORY * len(rows) + 2 * characters
-        if any(session is not None for session in set(cards.session)):
-            self._thread(cards.session, zip(heads["at"].tolist(), cards.id, rows, strict=True))
+        if any(session is not None for session in set(search_rows.session)):
+            self._thread(search_rows.session, zip(heads["at"].tolist(), search_rows.id, rows, strict=True))
 
     def remove(self, ids: Iterable[str]) -> None:
         """Unknown ids are ignored."""

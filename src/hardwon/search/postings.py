@@ -21,7 +21,7 @@ SAYS_WHEN = "says when"
 
 _LABEL = re.compile(r"(?:\[[^\]\n]{1,60}\] ?)?([^\s:]{1,30}(?: [^\s:]{1,30}){0,2}): ")
 _TIME_TERMS = frozenset([*terms(TIME_WORDS), *map(str, range(1900, 2100))])
-# An entry is one number: a term's hash, then how often a row holds the term, then the row. A card has the first two.
+# An entry is one number: a term's hash, then how often a row holds the term, then the row. The first two are stored.
 _HASH_BITS, _COUNT_BITS, _ROW_BITS = 36, 3, 24
 MOST_COUNTED, _LAST_ROW = (1 << _COUNT_BITS) - 1, (1 << _ROW_BITS) - 1
 _PACKED_BYTES = 5
@@ -38,7 +38,7 @@ def has_speaker(text: str) -> bool:
 
 
 def number_of(term: str) -> int:
-    """What cards and shelves keep in its place."""
+    """What search rows and database indexes keep in its place."""
     return int.from_bytes(blake2b(term.encode(), digest_size=8).digest()) >> (64 - _HASH_BITS)
 
 

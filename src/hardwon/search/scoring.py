@@ -1,4 +1,4 @@
-"""The arithmetic of a score, on plain arrays. The ranking and a shelf's estimates of it both come from here.
+"""The arithmetic of a score, on plain arrays. The ranking and a database index's estimates of it both come from here.
 
 Evidence and standing are counted in units of cosine, so they do not depend on what else the query finds. The weights
 were fitted on the tuning conversations of benchmarks/locomo.py, and rounded.

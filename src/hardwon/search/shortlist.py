@@ -1,6 +1,6 @@
-"""Choose from a shelf the few memories that could lead a ranking, reading as little of it as possible.
+"""Choose from a database index the few memories that could lead a ranking, reading as little of it as possible.
 
-The passages nearest in meaning set a bar. The exact worth of each memory's words is known from the shelf's entries, so
+The passages nearest in meaning set a bar. The exact worth of each memory's words is known from the index, so
 only those whose words could lift them over the bar are looked up. The estimates leave out a memory's
 neighbours; the ranking then scores the chosen memories themselves.
 """
@@ -21,9 +21,9 @@ from hardwon.search.evidence import Query, terms_asked
 from hardwon.search.filters import Filter
 from hardwon.search.postings import MOST_COUNTED, SAYS_WHEN, number_of, pack_terms, said_by, unpack_terms
 from hardwon.store.queries.nearest.conditions import Condition
+from hardwon.store.queries.nearest.db_indexes import MOST_DIMENSIONS
 from hardwon.store.queries.nearest.reading import Candidate, Reader
-from hardwon.store.queries.nearest.shelves import MOST_DIMENSIONS
-from hardwon.store.queries.nearest.stocking import STRENGTH_BITS
+from hardwon.store.queries.nearest.writing import STRENGTH_BITS
 
 # Chosen on other queries than those that benchmarks/hnsw.py reports.
 _NARROWEST, _WIDEST = 40, 1_000
@@ -39,7 +39,7 @@ _Estimate = tuple[Scores, NDArray[np.float64], Mask, scoring.Times]
 
 
 def strengths(text: str) -> dict[int, int]:
-    """What a shelf keeps of a text's terms."""
+    """What a database index keeps of a text's terms."""
     packed, _, length = pack_terms(text)
     by_count = _grades(length)
     return {number: by_count[count] for number, count in unpack_terms(packed).items()} | {number_of(_whole(text)): 0}
@@ -62,12 +62,12 @@ def _whole(text: str) -> str:
 class Shortlist:
     leaders: Sequence[Candidate]
     """They pass the filter."""
-    yardsticks: Sequence[Candidate]
+    references: Sequence[Candidate]
     """The ranking counts age from one of these, whether it passes or not."""
 
 
-class Sieve:
-    """One query's way through one shelf."""
+class Shortlister:
+    """One query's way through one database index."""
 
     def __init__(self, reader: Reader, text: str) -> None:
         self._reader, self._whole = reader, _whole(text)
@@ -111,7 +111,7 @@ class Sieve:
 
 
 class _Pool:
-    """The candidates so far, and what each slot of the shelf gains from words."""
+    """The candidates so far, and what each slot of the database index gains from words."""
 
     def __init__(self, query: Query, entries: dict[str, NDArray[np.uint32]], whole: str) -> None:
         self.query = query

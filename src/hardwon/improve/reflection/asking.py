@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from hardwon.briefing.wording import inline
 from hardwon.improve.proposals import Proposal
-from hardwon.improve.reflection.dossier import Dossier, Subject
+from hardwon.improve.reflection.material import Material, Subject
 from hardwon.improve.reflection.steps import steps_of, with_step
 from hardwon.improve.themes import Observation
 from hardwon.improve.themes.observations import cited
@@ -70,21 +70,21 @@ class Edit(BaseModel):
 @dataclass(slots=True)
 class Adviser:
     model: LanguageModel
-    dossier: Dossier
+    material: Material
     charge: Callable[[float | None, int | None], None]
     notes: list[str] = field(default_factory=list)
 
     def proposals(self) -> list[Proposal]:
         """Edits to workflows, the fullest first, and then lessons."""
-        edits = list(self._edits([it for it in self.dossier.subjects if it.workflow][:_MOST_EDITS]))
-        subjects = islice(cycle(self.dossier.subjects), _QUESTIONS - len(edits))
+        edits = list(self._edits([it for it in self.material.subjects if it.workflow][:_MOST_EDITS]))
+        subjects = islice(cycle(self.material.subjects), _QUESTIONS - len(edits))
         lessons = [self._lesson(subject, turn) for turn, subject in enumerate(subjects)]
         return [*reversed(edits), *filter(None, lessons)]
 
     def _lesson(self, subject: Subject, turn: int) -> Proposal | None:
         shown = self._shown(subject, turn)
         on_manner = not any(it.failed for it in shown)
-        rejected = [it.text for it in self.dossier.avoided if it.workflow is None]
+        rejected = [it.text for it in self.material.avoided if it.workflow is None]
         question = _FOR_MANNER if on_manner else _FOR_LESSON
         advice = self._ask([*map(self._described, shown), *_warned_off(rejected), question], Advice, turn)
         if advice is None or not self._discreet(advice.instruction):
@@ -107,7 +107,7 @@ class Adviser:
             steps = steps_of(so_far.text)
             listed = [f"{at}. {_line(step)}" for at, step in enumerate(steps[:_MOST_STEPS_SHOWN], 1)]
             tried = [
-                s for it in self.dossier.avoided if it.workflow == name for s in steps_of(it.text) if s not in steps
+                s for it in self.material.avoided if it.workflow == name for s in steps_of(it.text) if s not in steps
             ]
             parts = [
                 "\n".join(["The workflow:", *listed]),
@@ -126,13 +126,13 @@ class Adviser:
 
     def _shown(self, subject: Subject, turn: int) -> list[Observation]:
         """A similar success, and failures: other ones each time that a subject comes up."""
-        study = self.dossier.study
-        start = turn // len(self.dossier.subjects) * _SHOWN
+        study = self.material.study
+        start = turn // len(self.material.subjects) * _SHOWN
         failures = study.of_different_tasks(subject.group.bad, start + _SHOWN)[-_SHOWN:]
         return study.at([*subject.group.contrasts[:1], *failures])
 
     def _described(self, it: Observation) -> str:
-        return described(it, self.dossier.discretion.masked)
+        return described(it, self.material.discretion.masked)
 
     def _ask(self, parts: Sequence[str], output: type[T], turn: int) -> T | None:
         instructions = _FOR_ADVISING if output is Advice else _FOR_EDITING
@@ -151,7 +151,7 @@ class Adviser:
         self.charge(answer.cost, answer.input_tokens + answer.output_tokens)
 
     def _discreet(self, text: str) -> bool:
-        if quotes := self.dossier.discretion.quotes(text):
+        if quotes := self.material.discretion.quotes(text):
             self.notes.append("A proposal was dropped, because it quoted words that a user has not shared.")
         return not quotes
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from hardwon.improve.proposals import BudgetSpentError, Evidence, Proposal, Result
 from hardwon.improve.reflection.asking import described
-from hardwon.improve.reflection.dossier import Dossier, gather, observation_of
+from hardwon.improve.reflection.material import Material, gather, observation_of
 from hardwon.improve.reflection.privacy import Discretion
 from hardwon.improve.reflection.steps import keeps_safeguards
 from hardwon.llm import LanguageModel, UnusableAnswerError
@@ -51,8 +51,8 @@ def propose(evidence: Evidence) -> list[Proposal]:
         raise InputError("The GEPA proposer needs a model. Give one with model= or --model.")
     if not (failed := [position for position, result in enumerate(evidence.results) if result.score < 1]):
         return []
-    dossier = gather(evidence._env, evidence.results, evidence.rejected, evidence.is_hidden)
-    search = _Search(evidence, model, dossier, dossier.workflow_of(failed))
+    material = gather(evidence._env, evidence.results, evidence.rejected, evidence.is_hidden)
+    search = _Search(evidence, model, material, material.workflow_of(failed))
     try:
         optimize(
             {_PART: search.seed},
@@ -78,7 +78,7 @@ class _Search:
 
     evidence: Evidence
     model: LanguageModel
-    dossier: Dossier
+    material: Material
     workflow: Workflow | None
     means: dict[str, float] = field(default_factory=dict)
     """Of the texts that were scored on every case."""
@@ -111,8 +111,8 @@ class _Search:
         self, candidate: dict[str, str], eval_batch: _Batch, components_to_update: list[str]
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         observed = [observation_of(result) for result in eval_batch.trajectories or ()]
-        # These replies are new, and may hold private words that the dossier has not met.
-        discretion = Discretion([*observed, *self.dossier.study.observations], [self.seed])
+        # These replies are new, and may hold private words that the material has not met.
+        discretion = Discretion([*observed, *self.material.study.observations], [self.seed])
         return {_PART: [{"Record": described(it, discretion.masked)} for it in observed]}
 
     def ask(self, prompt: Any) -> str:
@@ -141,8 +141,8 @@ class _Search:
 
     def _proposal(self, text: str, reason: str = "") -> Proposal | None:
         """None for a text that could not be promoted, so that no run is spent on it."""
-        rejected = any(it.text == text for it in self.dossier.avoided)
-        if rejected or self.dossier.discretion.quotes(text) or not keeps_safeguards(self.seed, text):
+        rejected = any(it.text == text for it in self.material.avoided)
+        if rejected or self.material.discretion.quotes(text) or not keeps_safeguards(self.seed, text):
             return None
         with suppress(InputError):
             return Proposal(text, workflow=self.workflow.name if self.workflow else None, reason=reason)

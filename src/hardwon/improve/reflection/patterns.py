@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from hardwon.improve.proposals import Proposal
-from hardwon.improve.reflection.dossier import Dossier
+from hardwon.improve.reflection.material import Material
 from hardwon.improve.reflection.steps import with_step
 from hardwon.improve.themes import Observation
 from hardwon.improve.themes.associations import associations
@@ -50,11 +50,11 @@ _MANNERS = (
 )
 
 
-def propose_from_patterns(dossier: Dossier) -> list[Proposal]:
+def propose_from_patterns(material: Material) -> list[Proposal]:
     """Most promising first. Rules for tasks that follow a workflow are also offered together, as new steps of it."""
-    wants = list(_from_wants(dossier))
+    wants = list(_from_wants(material))
     edits = []
-    for name, workflow in dossier.workflows.items():
+    for name, workflow in material.workflows.items():
         if added := [rule for rule, served in wants if served == name][:_MOST_STEPS_ADDED]:
             edit = Proposal(
                 reduce(with_step, (rule.text for rule in added), workflow.text),
@@ -63,12 +63,12 @@ def propose_from_patterns(dossier: Dossier) -> list[Proposal]:
                 episodes=[id for rule in added for id in rule.episodes],
             )
             edits.append(edit)
-    return [*edits, *(rule for rule, _ in wants), *_from_manners(dossier), *_from_steps(dossier)]
+    return [*edits, *(rule for rule, _ in wants), *_from_manners(material), *_from_steps(material)]
 
 
-def _from_wants(dossier: Dossier) -> Iterator[tuple[Proposal, str | None]]:
+def _from_wants(material: Material) -> Iterator[tuple[Proposal, str | None]]:
     """A rule for each thing that was wanted and not done in several tasks, with the workflow that those followed."""
-    study = dossier.study
+    study = material.study
     wanted: dict[str, list[int]] = defaultdict(list)
     missed: dict[str, list[int]] = defaultdict(list)
     for position, it in enumerate(study.observations):
@@ -78,34 +78,34 @@ def _from_wants(dossier: Dossier) -> Iterator[tuple[Proposal, str | None]]:
                 missed[want].append(position)
     recurring = [want for want in missed if len(missed[want]) > 1 and study.count_tasks(missed[want]) > 1]
     for want in sorted(recurring, key=lambda want: -len(missed[want]))[:_MOST_WANTS]:
-        if dossier.discretion.allows(want.partition('"')[2]) and (
-            rule := _rule(dossier, want, wanted[want], missed[want])
+        if material.discretion.allows(want.partition('"')[2]) and (
+            rule := _rule(material, want, wanted[want], missed[want])
         ):
-            workflow = dossier.workflow_of(missed[want])
+            workflow = material.workflow_of(missed[want])
             yield rule, workflow.name if workflow else None
 
 
-def _rule(dossier: Dossier, want: str, wanted: Sequence[int], missed: Sequence[int]) -> Proposal | None:
+def _rule(material: Material, want: str, wanted: Sequence[int], missed: Sequence[int]) -> Proposal | None:
     """None if no words tell the tasks that want this from those that do not."""
-    study, wanting = dossier.study, set(wanted)
+    study, wanting = material.study, set(wanted)
     # A case says all that it wants. So, in effect, does an episode that went well, unless it did this very thing.
     others = [
         position
         for position, it in enumerate(study.observations)
         if position not in wanting and (it.case or it.expected or not (it.went_badly or _did(it, want)))
     ]
-    signs = study.vocabulary.signs(missed, others, dossier.discretion.allows) if others else []
+    signs = study.vocabulary.signs(missed, others, material.discretion.allows) if others else []
     if others and not signs:
         return None
     # Failures that look the same, but say nothing of what was wanted, show more ways of putting it.
     alike = [at for at in study.vocabulary.mentioning(signs) if _failed_unexplained(study.observations[at])]
     if alike:
-        signs = study.vocabulary.signs([*missed, *alike], others, dossier.discretion.allows)
+        signs = study.vocabulary.signs([*missed, *alike], others, material.discretion.allows)
     failures = study.at(missed)
     mentions = " or ".join(f'"{sign}"' for sign in signs)
     start = f"When a task mentions {mentions}," if others else "Always"
     return Proposal(
-        f"{start} {want}{_instead_of(dossier, want, failures)}.",
+        f"{start} {want}{_instead_of(material, want, failures)}.",
         reason=f"{len(wanted):,} tasks called for this, and the agent missed it in {len(failures):,} of them.",
         episodes=cited(study.at([*missed, *alike])),
         domain="formatting" if want == _ANSWER_ALONE else "general",
@@ -140,16 +140,16 @@ def _wants(it: Observation) -> Iterator[tuple[str, bool]]:
             yield f"avoid calling {tool}", (tool, "called") not in it.events
 
 
-def _instead_of(dossier: Dossier, want: str, failures: Sequence[Observation]) -> str:
+def _instead_of(material: Material, want: str, failures: Sequence[Observation]) -> str:
     """The wrong answer, if it was always the same short one."""
     replies = {" ".join((it.reply or "").split()) for it in failures}
     wrong = replies.pop()
     confused = want.startswith("answer") and not replies and 0 < len(wrong) <= 60
-    return f', not "{wrong}"' if confused and dossier.discretion.allows(wrong) else ""
+    return f', not "{wrong}"' if confused and material.discretion.allows(wrong) else ""
 
 
-def _from_steps(dossier: Dossier) -> Iterator[Proposal]:
-    for step in dossier.study.steps():
+def _from_steps(material: Material) -> Iterator[Proposal]:
+    for step in material.study.steps():
         reason = (
             f"With {step.tool} {step.event}, {step.rate:.0%} of {step.count:,} episodes went badly, "
             f"against {step.rate_of_others:.0%} of the others."
@@ -158,9 +158,9 @@ def _from_steps(dossier: Dossier) -> Iterator[Proposal]:
         yield Proposal(text, reason=reason, episodes=step.episodes, domain="general", standing=True)
 
 
-def _from_manners(dossier: Dossier) -> Iterator[Proposal]:
+def _from_manners(material: Material) -> Iterator[Proposal]:
     """Among replies that did not fail, so that what is measured is the manner and not the matter."""
-    study = dossier.study
+    study = material.study
     positions = [position for position, it in enumerate(study.observations) if it.reply and not it.failed]
     replied = study.at(positions)
     unhappy = np.array([it.unhappy for it in replied], np.bool_)

@@ -1,4 +1,4 @@
-"""Remember for a moment which shelves an agent has, which spares nearly every search a query.
+"""Remember for a moment which database indexes an agent has, which spares nearly every search a query.
 
 An old answer is safe: a process searches by itself whatever was written after the revision that it was told.
 """
@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from hardwon.agent_env import AgentEnv
-from hardwon.search.cards import RECIPE
+from hardwon.search.search_rows import RECIPE
 from hardwon.store.engine.backend import Backend
-from hardwon.store.queries.nearest import shelves
-from hardwon.store.queries.nearest.shelves import Shelf
+from hardwon.store.queries.nearest import db_indexes
+from hardwon.store.queries.nearest.db_indexes import DbIndex
 from hardwon.store.tables.agents import AgentState
 
-Shelves = Mapping[tuple[str | None, str], Shelf]
+DbIndexes = Mapping[tuple[str | None, str], DbIndex]
 """By owner and embedder."""
 
 _SECONDS = 1.0
@@ -24,7 +24,7 @@ _MOST_AGENTS = 1_000
 
 @dataclass(frozen=True, slots=True)
 class _Answer:
-    shelves: Shelves
+    db_indexes: DbIndexes
     epoch: int
     until: float
 
@@ -32,17 +32,17 @@ class _Answer:
 _answers: WeakKeyDictionary[Backend, dict[tuple[str, str], _Answer]] = WeakKeyDictionary()
 
 
-def recent(env: AgentEnv, state: AgentState) -> Shelves:
+def recent(env: AgentEnv, state: AgentState) -> DbIndexes:
     answers = _answers.setdefault(env.database.backend, {})
     answer = answers.get((env.tenant, env.agent))
     if answer is None or answer.epoch < state.epoch or answer.until < time.monotonic():
         with env.database.read() as connection:
-            listed = shelves.listed(connection, env.scope())
+            listed = db_indexes.listed(connection, env.scope())
         if len(answers) >= _MOST_AGENTS:
             answers.clear()
-        usable = {(shelf.user, shelf.embedder): shelf for shelf in listed if shelf.recipe == RECIPE}
+        usable = {(db_index.user, db_index.embedder): db_index for db_index in listed if db_index.recipe == RECIPE}
         answer = answers[env.tenant, env.agent] = _Answer(usable, state.epoch, time.monotonic() + _SECONDS)
-    return answer.shelves
+    return answer.db_indexes
 
 
 def forget(env: AgentEnv) -> None:

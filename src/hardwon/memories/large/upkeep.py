@@ -1,4 +1,4 @@
-"""Build the shelves of large scopes and keep them up to date. No search and no write waits for this."""
+"""Build the database indexes of large scopes and keep them up to date. No search and no write waits for this."""
 
 import logging
 import math
@@ -19,17 +19,17 @@ from hardwon.embedding.packing import label
 from hardwon.memories.large import catalogue
 from hardwon.records.errors import HardwonError, StoreError
 from hardwon.records.identity import Scope
-from hardwon.search.cards import RECIPE
+from hardwon.search.search_rows import RECIPE
 from hardwon.search.shortlist import strengths
 from hardwon.store.engine.backend import Backend
-from hardwon.store.queries.nearest import reading, shelves, stocking
-from hardwon.store.queries.nearest.keeping import keeping
-from hardwon.store.queries.nearest.shelves import Shelf
+from hardwon.store.queries.nearest import db_indexes, reading, writing
+from hardwon.store.queries.nearest.db_indexes import DbIndex
+from hardwon.store.queries.nearest.locking import upkeep_lock
 from hardwon.store.tables import agents
 from hardwon.store.tables.agents import AgentState
 
 LARGE = 50_000
-"""From this many memories of its own a scope gets a shelf, and keeps it down to half as many.
+"""From this many memories of its own a scope gets a database index, and keeps it down to half as many.
 
 Below it a process is exact and quicker. Here it takes half a second to load the scope, and a seventh of its cache.
 """
@@ -57,13 +57,13 @@ def backlog(connection: Connection) -> list[Backlog]:
     if connection.dialect.name != "postgresql":
         return []
     seen: dict[Scope, int] = {}
-    for shelf in shelves.listed(connection):
-        if shelf.ready and shelf.recipe == RECIPE:
-            usable = shelf.embedder == (agents.state(connection, shelf.scope).embedder or shelf.embedder)
-            seen |= {shelf.scope: shelf.seen} if usable else {}
+    for db_index in db_indexes.listed(connection):
+        if db_index.ready and db_index.recipe == RECIPE:
+            usable = db_index.embedder == (agents.state(connection, db_index.scope).embedder or db_index.embedder)
+            seen |= {db_index.scope: db_index.seen} if usable else {}
     return [
-        Backlog(scope, size, shelves.count_since(connection, scope, seen.get(scope, -1)), scope in seen)
-        for scope, size in shelves.large_scopes(connection, LARGE // 2).items()
+        Backlog(scope, size, db_indexes.count_since(connection, scope, seen.get(scope, -1)), scope in seen)
+        for scope, size in db_indexes.large_scopes(connection, LARGE // 2).items()
         if size >= LARGE or scope in seen
     ]
 
@@ -75,26 +75,26 @@ def catch_up(env: AgentEnv) -> int:
     """
     if not env.database.is_postgresql:
         return 0
-    shelves.drop_abandoned(env.database)
+    db_indexes.drop_abandoned(env.database)
     with env.database.read() as connection:
-        large = shelves.large_scopes(connection, LARGE, env.scope())
-        scopes = {*large, *(shelf.scope for shelf in shelves.listed(connection, env.scope()))}
+        large = db_indexes.large_scopes(connection, LARGE, env.scope())
+        scopes = {*large, *(db_index.scope for db_index in db_indexes.listed(connection, env.scope()))}
     embedder = embedder_of(env, env.embed("What is this embedder's size?")) if scopes else ""
-    return sum(_keep(env, scope, embedder, wait=True) for scope in scopes)
+    return sum(_maintain(env, scope, embedder, wait=True) for scope in scopes)
 
 
-def ready_shelves(
+def ready_db_indexes(
     env: AgentEnv, user: str | None, vector: Vectors | None, state: AgentState
-) -> dict[str | None, Shelf]:
+) -> dict[str | None, DbIndex]:
     """Those that a user's search can use, by owner. Any that is behind starts to catch up."""
     if not env.database.is_postgresql:
         return {}
     embedder, known = embedder_of(env, vector), catalogue.recent(env, state)
     found = [known[owner, embedder] for owner in {None, user} if (owner, embedder) in known]
-    for shelf in found:
-        if not shelf.ready or shelf.is_behind(state):
-            catch_up_soon(env, shelf.user, embedder)
-    return {shelf.user: shelf for shelf in found if shelf.ready}
+    for db_index in found:
+        if not db_index.ready or db_index.is_behind(state):
+            catch_up_soon(env, db_index.user, embedder)
+    return {db_index.user: db_index for db_index in found if db_index.ready}
 
 
 def catch_up_soon(env: AgentEnv, user: str | None, embedder: str) -> None:
@@ -106,7 +106,7 @@ def catch_up_soon(env: AgentEnv, user: str | None, embedder: str) -> None:
     def run() -> None:
         pause = _PAUSE_AFTER_FAILURE
         try:
-            _keep(env, env.scope(user), embedder, wait=False)
+            _maintain(env, env.scope(user), embedder, wait=False)
             pause = _PAUSE
         except Exception as error:  # noqa: BLE001
             if not env.database.is_closed:
@@ -118,7 +118,7 @@ def catch_up_soon(env: AgentEnv, user: str | None, embedder: str) -> None:
     # Two searches may both get here. One of their threads then finds the scope kept, and ends.
     turns[task] = math.inf
     try:
-        threading.Thread(target=run, name="hardwon-shelf", daemon=True).start()
+        threading.Thread(target=run, name="hardwon-index", daemon=True).start()
     except RuntimeError:
         # The process has no thread to spare, or is exiting. The search does not need one.
         turns[task] = time.monotonic() + _PAUSE
@@ -128,83 +128,85 @@ def embedder_of(env: AgentEnv, vector: Vectors | None) -> str:
     return "" if env.encoder is None or vector is None else label(env.encoder, vector)
 
 
-def _keep(env: AgentEnv, scope: Scope, embedder: str, *, wait: bool) -> int:
-    with keeping(env.database, scope, wait=wait) as connection:
+def _maintain(env: AgentEnv, scope: Scope, embedder: str, *, wait: bool) -> int:
+    with upkeep_lock(env.database, scope, wait=wait) as connection:
         if connection is None:
             return 0
-        changed = sum(_tend(connection, env, shelf) for shelf in _find_or_create(connection, env, scope, embedder))
+        changed = sum(
+            _update(connection, env, db_index) for db_index in _find_or_create(connection, env, scope, embedder)
+        )
         catalogue.forget(env)
-        shelves.drop_abandoned(env.database)
+        db_indexes.drop_abandoned(env.database)
         return changed
 
 
-def _find_or_create(connection: Connection, env: AgentEnv, scope: Scope, embedder: str) -> list[Shelf]:
-    """The embedder's shelf, and any of words alone, which might otherwise keep deleted memories for good.
+def _find_or_create(connection: Connection, env: AgentEnv, scope: Scope, embedder: str) -> list[DbIndex]:
+    """The embedder's database index, and any of words alone, which might otherwise keep deleted memories for good.
 
-    Shelves that have gone out of use are dropped on the way.
+    Database indexes that have gone out of use are dropped on the way.
     """
     state = agents.state(connection, scope)
     if embedder:
         state.require_embedder(embedder)
     found = {}
-    for shelf in shelves.listed(connection, scope):
-        if shelf.user != scope.user:
+    for db_index in db_indexes.listed(connection, scope):
+        if db_index.user != scope.user:
             continue
-        if shelf.recipe != RECIPE or shelf.embedder not in ("", state.embedder or shelf.embedder):
-            shelves.drop(connection, shelf)
-        elif shelf.embedder in ("", embedder):
-            found[shelf.embedder] = shelf
+        if db_index.recipe != RECIPE or db_index.embedder not in ("", state.embedder or db_index.embedder):
+            db_indexes.drop(connection, db_index)
+        elif db_index.embedder in ("", embedder):
+            found[db_index.embedder] = db_index
     if embedder not in found:
-        # Under the agent's lock, so that a user who has just been erased gets no shelf.
-        with env.database.write() as writing:
-            if shelves.count_since(writing, scope, -1, at_most=LARGE) >= LARGE:
-                found[embedder] = shelves.create(writing, scope, embedder, RECIPE)
+        # Under the agent's lock, so that a user who has just been erased gets no database index.
+        with env.database.write() as locked:
+            if db_indexes.count_since(locked, scope, -1, at_most=LARGE) >= LARGE:
+                found[embedder] = db_indexes.create(locked, scope, embedder, RECIPE)
     return list(found.values())
 
 
-def _tend(connection: Connection, env: AgentEnv, shelf: Shelf) -> int:
+def _update(connection: Connection, env: AgentEnv, db_index: DbIndex) -> int:
     changed = 0
     try:
-        changed = _stock(connection, env if shelf.embedder else replace(env, encoder=None), shelf)
-        stocked = _now(connection, shelf)
-        if stocked and _is_worn(stocked):
-            shelves.drop(connection, stocked)
-        elif stocked and not stocked.ready:
-            shelves.build_indexes(connection, stocked)
+        changed = _fill(connection, env if db_index.embedder else replace(env, encoder=None), db_index)
+        filled = _now(connection, db_index)
+        if filled and _needs_rebuilding(filled):
+            db_indexes.drop(connection, filled)
+        elif filled and not filled.ready:
+            db_indexes.build_indexes(connection, filled)
     except (StoreError, DBAPIError):
         # Its user may have been erased meanwhile.
-        if connection.invalidated or _now(connection, shelf):
+        if connection.invalidated or _now(connection, db_index):
             raise
     return changed
 
 
-def _stock(connection: Connection, env: AgentEnv, shelf: Shelf) -> int:
-    state = agents.state(connection, shelf.scope)
-    if not shelf.is_behind(state):
+def _fill(connection: Connection, env: AgentEnv, db_index: DbIndex) -> int:
+    state = agents.state(connection, db_index.scope)
+    if not db_index.is_behind(state):
         return 0
-    outdated = stocking.outdated(connection, shelf, thorough=shelf.epoch != state.epoch)
-    for ids in _batches(outdated, _PASSAGES_AT_ONCE_INTO_A_GRAPH if shelf.ready else _PASSAGES_AT_ONCE):
-        # Not on the keeper's connection, so that closing the database ends the work.
+    outdated = writing.outdated(connection, db_index, thorough=db_index.epoch != state.epoch)
+    for ids in _batches(outdated, _PASSAGES_AT_ONCE_INTO_A_GRAPH if db_index.ready else _PASSAGES_AT_ONCE):
+        # Not on the connection that holds the upkeep lock, so that closing the database ends the work.
         with env.database.read() as reader:
-            found = reading.stored(reader, shelf.scope, ids)
+            found = reading.stored(reader, db_index.scope, ids)
         vectors = indexes.stored_vectors(env, state, [(it.memory, it.embedding) for it in found], passages=True)
         items = [
-            stocking.Item(it.memory.id, it.revision, strengths(it.memory.text), passages)
+            writing.Item(it.memory.id, it.revision, strengths(it.memory.text), passages)
             for it, passages in zip(found, vectors, strict=True)
         ]
-        if not stocking.restock(connection, shelf, ids, items):
+        if not writing.replace_rows(connection, db_index, ids, items):
             return 0
-    shelves.amend(connection, shelf, seen=state.memories, epoch=state.epoch)
+    db_indexes.amend(connection, db_index, seen=state.memories, epoch=state.epoch)
     return len(outdated)
 
 
-def _is_worn(shelf: Shelf) -> bool:
+def _needs_rebuilding(db_index: DbIndex) -> bool:
     """If its scope is still large, the next search starts a new one."""
-    return shelf.size < LARGE // 2 or shelf.slots > _SLOTS_PER_MEMORY * shelf.size
+    return db_index.size < LARGE // 2 or db_index.slots > _SLOTS_PER_MEMORY * db_index.size
 
 
-def _now(connection: Connection, shelf: Shelf) -> Shelf | None:
-    return next((found for found in shelves.listed(connection, shelf.scope) if found.name == shelf.name), None)
+def _now(connection: Connection, db_index: DbIndex) -> DbIndex | None:
+    return next((found for found in db_indexes.listed(connection, db_index.scope) if found.name == db_index.name), None)
 
 
 def _batches(outdated: Sequence[tuple[str, int]], most: int) -> Iterator[list[str]]:

@@ -79,7 +79,7 @@ def show_lesson(visit: AsReader, id: str) -> Response:
     lesson, scope = visit.agent.lessons.get(id, **visit.view), visit.scope
     related = filter(None, (lesson.replaced_by, lesson.exception_to, *lesson.may_conflict_with))
     with visit.reading() as connection:
-        bets = credits.bets_on(connection, scope, id)
+        test = credits.holdout_test(connection, scope, id)
         first = (
             listing.some_credits(connection, scope, id, _PROBATION, latest=False) if lesson.origin == "inferred" else []
         )
@@ -92,7 +92,7 @@ def show_lesson(visit: AsReader, id: str) -> Response:
         visit,
         "lesson.html",
         lesson=lesson,
-        effect=effect_in(id, first, bets),
+        effect=effect_in(id, first, test),
         recent=len(recent),
         recent_result=fmean(recent) if recent else None,
         sources=sources,

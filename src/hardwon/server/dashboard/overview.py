@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from hardwon.improve.report.behind import PAGE, Kind, Pointer, behind
+from hardwon.improve.report.counted import PAGE, Kind, Pointer, behind
 from hardwon.improve.report.overview import MAX_MARKED, make_overview
 from hardwon.improve.report.recent import recent
 from hardwon.improve.report.trends import FEWEST_TO_COMPARE, Stretch

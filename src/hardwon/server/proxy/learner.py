@@ -18,7 +18,7 @@ from hardwon.server.proxy.replies import Reply
 from hardwon.server.proxy.requests import Chat
 
 T = TypeVar("T")
-PATIENCE_SECONDS = 10
+TIMEOUT_SECONDS = 10
 _THREADS = 8
 _BACKLOG = 64
 
@@ -70,7 +70,7 @@ class Learner:
     async def open(self) -> None:
         chat = self._chat
         scope = {"user": chat.user, "session": chat.session, "context": chat.context}
-        self._turn = await _in_thread(lambda: ChatTurn.open(chat.agent, chat.fields["messages"], hurry=True, **scope))
+        self._turn = await _in_thread(lambda: ChatTurn.open(chat.agent, chat.fields["messages"], quickly=True, **scope))
         if self._turn:
             self.headers["x-hardwon-episode"] = self._turn.episode.id
 
@@ -131,7 +131,7 @@ class Learner:
 
 async def _in_thread(work: Callable[[], T]) -> T | None:
     # Shielded, so that an episode is recorded even after its client has hung up.
-    with move_on_after(PATIENCE_SECONDS, shield=True):
+    with move_on_after(TIMEOUT_SECONDS, shield=True):
         return await to_thread.run_sync(_logged, work, abandon_on_cancel=True)
-    log.error("Learning from a chat took over %g s, and the chat went on without it.", PATIENCE_SECONDS)
+    log.error("Learning from a chat took over %g s, and the chat went on without it.", TIMEOUT_SECONDS)
     return None

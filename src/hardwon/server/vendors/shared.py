@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 from hardwon.records.errors import InputError
 from hardwon.server.http.access import Access, access_of
 from hardwon.server.http.refusals import Refusal
-from hardwon.store.tables.mirrors import Dialect
+from hardwon.store.tables.memory_links import Dialect
 
 _OURS = "hardwon."
 _PROXY = re.compile(r"/v1/(chat|models)(/|$)")

@@ -14,7 +14,7 @@ from sqlalchemy import Engine
 
 from hardwon.records.errors import StoreError
 
-_PATIENCE = 10.0
+_TIMEOUT = 10.0
 # A transaction under way may need another connection to finish, so newcomers are slowed and never stopped.
 _YIELD = 0.2
 
@@ -53,7 +53,7 @@ class _Connections:
     def before_fork(self) -> None:
         self._changed.acquire()
         self._forks += 1
-        if self._changed.wait_for(lambda: not self._in_use, _PATIENCE):
+        if self._changed.wait_for(lambda: not self._in_use, _TIMEOUT):
             for engine in self._engines:
                 engine.dispose()
 

@@ -25,7 +25,7 @@ except ImportError as error:
 SCHEMA = "hardwon"
 _OLDEST_PGVECTOR = (0, 8)
 # Without these, a call waits for minutes on a host that has vanished.
-_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
+_TIMEOUTS = {"connect_timeout": 10, "keepalives_idle": 30, "tcp_user_timeout": 30_000}
 _OWN_THE_SCHEMA = (
     "Connect as the role that made hardwon's tables. If there are none yet, have a superuser run "
     f"`CREATE SCHEMA {SCHEMA} AUTHORIZATION your_role`"
@@ -42,7 +42,7 @@ class PostgreSQL:
     has_lanes = True
 
     def __init__(self, url: str, *, timeout: float) -> None:
-        self.parameters = {"application_name": "hardwon", **_PATIENCE, **_parse(url), "client_encoding": "utf8"}
+        self.parameters = {"application_name": "hardwon", **_TIMEOUTS, **_parse(url), "client_encoding": "utf8"}
         """For `psycopg.connect`. Run `session_settings` on each connection."""
         self.session_settings = (
             f"SELECT set_config('search_path', concat_ws(',', '{SCHEMA}', current_setting('search_path'), "
@@ -116,9 +116,9 @@ class PostgreSQL:
         """Every commit waits for the disk: one that did not would be lost in a mere restart of the server."""
         around = [f"pg_advisory_xact_lock_shared({_lock(lane[:depth])})" for depth in range(len(lane))]
         locks = ", ".join([*around, f"pg_advisory_xact_lock({_lock(lane)})"])
-        patience = "" if wait else "SET LOCAL lock_timeout = 1; "
+        timeout = "" if wait else "SET LOCAL lock_timeout = 1; "
         # At a stricter level, the transaction would see the moment before it waited for its lock.
-        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {patience}SELECT {locks}")
+        connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {timeout}SELECT {locks}")
 
     def scrub(self, connection: Connection) -> None:
         """Dead rows, the write-ahead log and backups are the server's, and its administrator's to clear."""

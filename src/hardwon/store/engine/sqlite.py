@@ -56,7 +56,7 @@ class SQLite:
         """The file is all that the tables need."""
 
     def fit_out(self, connection: Connection, *, former: str | None) -> None:
-        """A process of format 0001 may still have the file open. What it deletes or rewrites must leave no card."""
+        """A process of format 0001 may still have the file open. Its writes must leave no stale search row."""
         if former != "0001":
             return
         same = " AND ".join(f"{key} = old.{key}" for key in ("tenant", "agent", "user", "revision", "id"))

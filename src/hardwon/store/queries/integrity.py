@@ -11,7 +11,7 @@ from hardwon.store.schema.core import agents, episodes, feedback, lessons, memor
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.indexes import memory_cards
 from hardwon.store.schema.runtime import approvals, pauses
-from hardwon.store.schema.vendors import dakera_votes, mirrors
+from hardwon.store.schema.vendors import dakera_votes, memory_links
 
 _INDEXED = (memories, episodes, lessons, workflows)
 # Other references may dangle by design: to what was deleted, erased or pruned since.
@@ -20,7 +20,7 @@ _REFERENCES = (
     (approvals.c.episode, episodes),
     (pauses.c.id, episodes),
     (handovers.c.episode, episodes),
-    (mirrors.c.memory, memories),
+    (memory_links.c.memory, memories),
     (dakera_votes.c.memory, memories),
 )
 _OURS = "FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid WHERE c.relnamespace = to_regnamespace(:schema)"
@@ -89,8 +89,8 @@ def _records(connection: Connection) -> Iterator[str]:
     for column, target in _REFERENCES:
         found = exists().where(_same_agent(target, column.table), target.c.id == column)
         yield from _count(connection, column.table, ~found, f"{column.table.name} refer to missing {target.name}")
-    carded = exists().where(*(memories.c[key.name] == key for key in memory_cards.primary_key))
-    yield from _count(connection, memory_cards, ~carded, "search cards belong to no memory")
+    indexed = exists().where(*(memories.c[key.name] == key for key in memory_cards.primary_key))
+    yield from _count(connection, memory_cards, ~indexed, "search rows belong to no memory")
     other = workflows.alias()
     rival = exists().where(
         _same_agent(other, workflows),

@@ -11,7 +11,7 @@ from hardwon.store.schema.core import episodes, feedback, lessons, memories, rem
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.retention import past_sharers
 from hardwon.store.schema.runtime import approvals, pauses
-from hardwon.store.schema.vendors import mirrors
+from hardwon.store.schema.vendors import memory_links
 from hardwon.store.tables import agents, credits, rows, sessions
 from hardwon.store.tables.agents import Source
 
@@ -33,7 +33,7 @@ class Needs:
             (handovers.c.episode, handovers.c.status != "delivered"),
             (pauses.c.id,),
             # It stands in for a vendor client's memory, and goes when that does.
-            (mirrors.c.record,),
+            (memory_links.c.record,),
         )
         needed = self._cited.intersection(ids)
         for column, *conditions in holding:

@@ -91,7 +91,7 @@ cycles = agent_table(
 # The candidates that a proposer made, which a cycle may therefore try, and discard, without being asked.
 proposals = agent_table("proposals", id_column())
 
-bets = agent_table(
+holdout_tests = agent_table(
     "bets",
     Column("lesson", Text, primary_key=True),
     required("outcomes", Integer),

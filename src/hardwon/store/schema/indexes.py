@@ -19,5 +19,5 @@ memory_cards = agent_table(
     required("codes", LargeBinary),
 )
 memory_cards.info["derived"] = True
-# The rows lie in the order of their key, so a user's cards are side by side in the file.
+# The rows lie in the order of their key, so a user's search rows are side by side in the file.
 memory_cards.dialect_kwargs["sqlite_with_rowid"] = False

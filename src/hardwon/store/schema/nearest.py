@@ -5,7 +5,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Index, Text
 from hardwon.store.schema.columns import agent_table, required, user_column
 from hardwon.store.schema.core import memories
 
-shelves = agent_table(
+db_indexes = agent_table(
     "shelves",
     user_column(primary_key=True),
     Column("embedder", Text, primary_key=True),
@@ -17,7 +17,7 @@ shelves = agent_table(
     required("slots", BigInteger),
     required("ready", Boolean),
 )
-shelves.info["derived"] = True
+db_indexes.info["derived"] = True
 
 _in_session = memories.c.session.is_not(None)
 Index(

@@ -8,7 +8,7 @@ from hardwon.store.schema.columns import Moment, agent_index, agent_table, id_co
 
 _Object = dict[str, Any]
 
-mirrors = agent_table(
+memory_links = agent_table(
     "mirrors",
     Column("memory", Text, primary_key=True),
     Column("digest", Text, primary_key=True),

@@ -12,7 +12,7 @@ from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import MANY, Change, Origin
 from hardwon.store.schema.columns import Moment
 from hardwon.store.schema.core import changes, lessons, memories, workflows
-from hardwon.store.tables import agents, cards, rows
+from hardwon.store.tables import agents, rows, search_rows
 
 _TABLES = {"lessons": lessons, "workflows": workflows, "memories": memories}
 
@@ -129,6 +129,8 @@ def _apply(connection: Connection, scope: Scope, edit: Edit, revision: int) -> N
     if found is None or (bool(found[0]) if isinstance(edit.old, bool) else found[0]) != edit.old:
         raise ConflictError(f"{edit.id} has changed since: see its history, and undo the later change first.")
     if table is memories:
-        cards.delete(connection, scope, connection.execute(select(*memories.c["user", "revision", "id"]).where(*one)))
+        search_rows.delete(
+            connection, scope, connection.execute(select(*memories.c["user", "revision", "id"]).where(*one))
+        )
     values = {edit.column: edit.new, "revision": revision}
     connection.execute(table.update().where(*one), values | ({"updated_at": now()} if "updated_at" in table.c else {}))

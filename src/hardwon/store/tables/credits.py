@@ -13,13 +13,13 @@ from hardwon.records.effects import Finding
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.identity import Scope, now
 from hardwon.store.schema.core import credits
-from hardwon.store.schema.improvement import bets
+from hardwon.store.schema.improvement import holdout_tests
 from hardwon.store.schema.retention import credit_totals
 from hardwon.store.tables import rows
 
-_ONE_LESSON = (rows.of_bound_agent(bets), bets.c.lesson == bindparam("of_lesson"))
-_BETS = select(bets).where(*_ONE_LESSON)
-_UPDATE_BETS = bets.update().where(*_ONE_LESSON)
+_ONE_LESSON = (rows.of_bound_agent(holdout_tests), holdout_tests.c.lesson == bindparam("of_lesson"))
+_TEST = select(holdout_tests).where(*_ONE_LESSON)
+_UPDATE_TEST = holdout_tests.update().where(*_ONE_LESSON)
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ class Credit:
 
 
 @dataclass(frozen=True, slots=True)
-class Bets:
+class HoldoutTest:
     """Where the test of a lesson on probation stands, so that an outcome need not read the earlier ones."""
 
     on_harm: Sequence[float]
@@ -106,14 +106,14 @@ def folded(connection: Connection, scope: Scope, lesson: str) -> tuple[int, floa
     return int(count or 0), total or 0.0
 
 
-def bets_on(connection: Connection, scope: Scope, lesson: str) -> Bets | None:
-    row = connection.execute(_BETS, rows.bound(scope, of_lesson=lesson)).first()
-    return None if row is None else rows.record_of(Bets, row)
+def holdout_test(connection: Connection, scope: Scope, lesson: str) -> HoldoutTest | None:
+    row = connection.execute(_TEST, rows.bound(scope, of_lesson=lesson)).first()
+    return None if row is None else rows.record_of(HoldoutTest, row)
 
 
-def save_bets(connection: Connection, scope: Scope, lesson: str, standing: Bets) -> None:
-    if not connection.execute(_UPDATE_BETS, rows.bound(scope, of_lesson=lesson) | rows.columns_of(standing)).rowcount:
-        connection.execute(bets.insert(), rows.key(scope) | {"lesson": lesson} | rows.columns_of(standing))
+def save_holdout_test(connection: Connection, scope: Scope, lesson: str, standing: HoldoutTest) -> None:
+    if not connection.execute(_UPDATE_TEST, rows.bound(scope, of_lesson=lesson) | rows.columns_of(standing)).rowcount:
+        connection.execute(holdout_tests.insert(), rows.key(scope) | {"lesson": lesson} | rows.columns_of(standing))
 
 
 @cache

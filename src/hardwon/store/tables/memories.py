@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
 from hardwon.records.identity import Scope, now
 from hardwon.records.memories import Memory
 from hardwon.store.schema.core import memories
-from hardwon.store.tables import agents, cards, rows
+from hardwon.store.tables import agents, rows, search_rows
 from hardwon.store.tables.rows import Embedding
 
 _CANONICAL = json.JSONEncoder(sort_keys=True)
@@ -24,7 +24,7 @@ _BY_FINGERPRINT = rows.without_vector(memories).where(
 _FACTS = select(*memories.c["id", "revision"]).where(
     rows.of_bound_agent(memories), memories.c.fingerprint == bindparam("fingerprint")
 )
-_CARD_KEY = memories.c["user", "revision", "id"]
+_SEARCH_ROW_KEY = memories.c["user", "revision", "id"]
 _CHANGED = select(memories).where(
     rows.of_bound_agent(memories), memories.c.user == bindparam("user"), memories.c.revision > bindparam("seen")
 )
@@ -71,13 +71,13 @@ def insert(connection: Connection, scope: Scope, new: Sequence[tuple[Memory, Emb
 
 
 def update(connection: Connection, scope: Scope, memory: Memory, *, new_text: bool, embedding: Embedding | None) -> int:
-    """Return the new revision. The old card is deleted, and the next search makes one if the caller does not."""
+    """Return the new revision. The old search row is deleted, and the next search makes one if the caller does not."""
     revision = agents.tick(connection, scope, "memories")
     values = _columns(memory, revision)
     if new_text:
         values |= rows.embedding_columns(embedding)
     this = (rows.of_agent(memories, scope), memories.c.id == memory.id)
-    cards.delete(connection, scope, connection.execute(select(*_CARD_KEY).where(*this)))
+    search_rows.delete(connection, scope, connection.execute(select(*_SEARCH_ROW_KEY).where(*this)))
     connection.execute(memories.update().where(*this), values)
     return revision
 
@@ -87,8 +87,8 @@ def delete(connection: Connection, scope: Scope, ids: Iterable[str]) -> int:
     deleted = 0
     for chunk in rows.chunked(ids):
         statement = memories.delete().where(rows.visible(memories, scope), memories.c.id.in_(chunk))
-        if gone := connection.execute(statement.returning(*_CARD_KEY)).all():
-            cards.delete(connection, scope, gone)
+        if gone := connection.execute(statement.returning(*_SEARCH_ROW_KEY)).all():
+            search_rows.delete(connection, scope, gone)
             agents.note_removed(connection, scope, "memories", [row.id for row in gone], revision)
             deleted += len(gone)
     return deleted
@@ -125,12 +125,13 @@ def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple
     return sorted(((_memory(row), rows.embedding_of(row)) for row in found), key=lambda pair: pair[0].id)
 
 
-def without_cards(
-    connection: Connection, scope: Scope, seen: int, make: cards.Make
+def without_search_rows(
+    connection: Connection, scope: Scope, seen: int, make: search_rows.Format
 ) -> list[tuple[Memory, Embedding | None, int]]:
-    """Those that `cards.since` leaves out, each with its revision."""
+    """Those that `search_rows.since` leaves out, each with its revision."""
     return [
-        (_memory(row), rows.embedding_of(row), row.revision) for row in cards.lacking(connection, scope, seen, make)
+        (_memory(row), rows.embedding_of(row), row.revision)
+        for row in search_rows.lacking(connection, scope, seen, make)
     ]
 
 

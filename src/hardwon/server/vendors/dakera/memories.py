@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from hardwon import mirrors
+from hardwon.memories import linked
 from hardwon.memories import storing as memories
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
@@ -146,8 +146,8 @@ def _store(place: Place, new: Sequence[Memory]) -> tuple[list[Json], int]:
     memories.put_all(place.env, place.scope.user, new)
     milliseconds = round(1_000 * (time.perf_counter() - started))
     for memory in new:
-        if mirrors.LESSON_TAG in memory.tags:
-            mirrors.follow(place.env, memory, "dakera")
+        if linked.LESSON_TAG in memory.tags:
+            linked.follow(place.env, memory, "dakera")
     sessions.note_activity(place, [memory.session for memory in new])
     return [wire.shown(memory, place.scope.agent) for memory in new], milliseconds
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 
-from hardwon import mirrors
+from hardwon.memories import linked
 from hardwon.memories import storing as memories
 from hardwon.memories.search import rank
 from hardwon.records import inputs
@@ -178,7 +178,7 @@ def _store(account: Account, new: Sequence[Memory]) -> list[Json]:
             for user in sorted(users):
                 papr.enrol(connection, env.scope(), user)
     for memory in new:
-        mirrors.follow(env, memory, "papr")
+        linked.follow(env, memory, "papr")
     return [
         success(data=[{"memoryId": it.id, "objectId": it.id, "createdAt": it.created_at.isoformat()}]) for it in new
     ]

@@ -12,7 +12,7 @@ from hardwon.records.lessons import IN_FORCE, Change, Lesson
 from hardwon.store.queries.listings import stretches
 from hardwon.store.queries.listings.stretches import Paging, Stretch
 from hardwon.store.schema.core import changes, credits, lessons
-from hardwon.store.schema.improvement import bets
+from hardwon.store.schema.improvement import holdout_tests
 from hardwon.store.tables import changes as stored_changes
 from hardwon.store.tables import lessons as stored
 from hardwon.store.tables import rows
@@ -66,7 +66,9 @@ def log(connection: Connection, scope: Scope, paging: Paging, subject: str | Non
 
 def findings(connection: Connection, scope: Scope, ids: Sequence[str]) -> dict[str, Finding]:
     """Of those lessons that have been on probation."""
-    query = select(bets.c.lesson, bets.c.finding).where(rows.of_agent(bets, scope), bets.c.lesson.in_(ids))
+    query = select(holdout_tests.c.lesson, holdout_tests.c.finding).where(
+        rows.of_agent(holdout_tests, scope), holdout_tests.c.lesson.in_(ids)
+    )
     return {row.lesson: row.finding for row in connection.execute(query)}
 
 

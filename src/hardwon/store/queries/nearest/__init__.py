@@ -1,6 +1,6 @@
-"""Shelves: what PostgreSQL keeps to search one large scope, all of it derived from the scope's memories.
+"""Database indexes: what PostgreSQL keeps to search one large scope, all of it derived from the scope's memories.
 
-A shelf has three tables of its own, so its HNSW graph holds no other scope's vectors, and small scopes pay nothing:
+Each has three tables of its own, so its HNSW graph holds no other scope's vectors, and small scopes pay nothing:
 
 - `facts`: a row for each memory, numbered by a slot, with what filters read;
 - `vectors`: a row for each passage;

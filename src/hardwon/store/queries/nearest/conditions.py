@@ -1,4 +1,4 @@
-"""Say in SQL which rows of a shelf's facts, `f`, a filter keeps. The rules are those of recall/where.py."""
+"""Say in SQL which rows of a database index's facts, `f`, a filter keeps. The rules are those of search/where.py."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence

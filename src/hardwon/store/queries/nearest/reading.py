@@ -1,4 +1,4 @@
-"""Ask a shelf for candidates, and read the chosen ones from the memories themselves."""
+"""Ask a database index for candidates, and read the chosen ones from the memories themselves."""
 
 from collections.abc import Iterable
 from datetime import UTC
@@ -12,12 +12,12 @@ from hardwon.records.identity import Scope, now
 from hardwon.records.memories import Memory
 from hardwon.store.engine.direct import fetch
 from hardwon.store.queries.nearest.conditions import Condition
-from hardwon.store.queries.nearest.shelves import Shelf
-from hardwon.store.queries.nearest.stocking import ENTRY, OWN, SCALE, array_text, owner_of, vector_text
+from hardwon.store.queries.nearest.db_indexes import DbIndex
+from hardwon.store.queries.nearest.writing import ENTRY, OWN, SCALE, array_text, owner_of, vector_text
 from hardwon.store.tables import rows
 from hardwon.store.tables.agents import AgentState
-from hardwon.store.tables.cards import Cards
 from hardwon.store.tables.rows import Embedding
+from hardwon.store.tables.search_rows import SearchRows
 
 _SETTINGS = "SET hnsw.iterative_scan = relaxed_order; SET hnsw.ef_search = 40"
 _DISTANCE = "vector <#> %(vector)s::halfvec"
@@ -38,8 +38,8 @@ SELECT near.id, min(near.steps) FROM unnest(%(ids)s::text[]) wanted (id),
         UNION ALL {_SIDE.format(order="ASC", beyond=">")}) near (id, steps)
 GROUP BY near.id
 """
-_CARDS = f"""
-SELECT m.id, {", ".join(f"c.{name}" for name in Cards._fields[2:])} FROM unnest(%(ids)s::text[]) wanted (id),
+_SEARCH_ROWS = f"""
+SELECT m.id, {", ".join(f"c.{name}" for name in SearchRows._fields[2:])} FROM unnest(%(ids)s::text[]) wanted (id),
     LATERAL (SELECT id, revision FROM memories
         WHERE tenant = %(tenant)s AND agent = %(agent)s AND id = wanted.id OFFSET 0) m,
     LATERAL (SELECT * FROM memory_cards WHERE tenant = %(tenant)s AND agent = %(agent)s AND "user" = %(user)s
@@ -71,19 +71,19 @@ class Candidate(NamedTuple):
 
 
 class Reader:
-    """One search's questions to one shelf. No answer holds an expired memory."""
+    """One search's questions to one database index. No answer holds an expired memory."""
 
     def __init__(
-        self, connection: Connection, shelf: Shelf, vector: NDArray[np.float32] | None, state: AgentState
+        self, connection: Connection, db_index: DbIndex, vector: NDArray[np.float32] | None, state: AgentState
     ) -> None:
         """Rows that were deleted are left out. So are those edited by the time of `state`, which the caller holds."""
-        self.shelf, self._connection, self._name = shelf, connection, shelf.name
-        self._values = owner_of(shelf) | {"now": now().replace(tzinfo=None), "revision": state.memories}
-        self._shown = f"{_LIVING} AND {_STANDS}" if shelf.is_behind(state) else _LIVING
+        self.db_index, self._connection, self._name = db_index, connection, db_index.name
+        self._values = owner_of(db_index) | {"now": now().replace(tzinfo=None), "revision": state.memories}
+        self._shown = f"{_LIVING} AND {_STANDS}" if db_index.is_behind(state) else _LIVING
         self._cosine = "0::float8"
         if vector is not None:
             self._values["vector"] = vector_text(vector)
-            self._cosine = f"(SELECT min({_DISTANCE}) FROM {shelf.name}_vectors WHERE slot = f.slot) / -{SCALE**2}"
+            self._cosine = f"(SELECT min({_DISTANCE}) FROM {db_index.name}_vectors WHERE slot = f.slot) / -{SCALE**2}"
         if "hnsw" not in connection.info:
             connection.info["hnsw"] = connection.exec_driver_sql(_SETTINGS).rowcount
 
@@ -130,16 +130,16 @@ class Reader:
         return fetch(self._connection, query, self._values | keep.values | more)
 
 
-def neighbours(connection: Connection, shelf: Shelf, ids: Iterable[str], reach: int) -> dict[str, int]:
+def neighbours(connection: Connection, db_index: DbIndex, ids: Iterable[str], reach: int) -> dict[str, int]:
     """The memories within reach of these in their sessions, and how many turns away each is."""
-    return dict(fetch(connection, _NEIGHBOURS, owner_of(shelf) | {"ids": list(ids), "reach": reach}))
+    return dict(fetch(connection, _NEIGHBOURS, owner_of(db_index) | {"ids": list(ids), "reach": reach}))
 
 
-def cards(connection: Connection, shelf: Shelf, ids: Iterable[str]) -> Cards:
-    """Of those memories that are the scope's very own, and have a card that is made like the shelf."""
-    made = {"recipe": shelf.recipe, "embedder": shelf.embedder}
-    found = fetch(connection, _CARDS, owner_of(shelf) | made | {"ids": list(ids)})
-    return Cards([shelf.user] * len(found), *zip(*found, strict=True))
+def search_rows(connection: Connection, db_index: DbIndex, ids: Iterable[str]) -> SearchRows:
+    """Of those memories that are the scope's very own, and have a search row that is made like the database index."""
+    made = {"recipe": db_index.recipe, "embedder": db_index.embedder}
+    found = fetch(connection, _SEARCH_ROWS, owner_of(db_index) | made | {"ids": list(ids)})
+    return SearchRows([db_index.user] * len(found), *zip(*found, strict=True))
 
 
 def stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Stored]:

@@ -1,4 +1,4 @@
-"""Mirror a memory as a lesson. Each memory counts once in the lesson's support."""
+"""Record a memory as a lesson. Each memory counts once in the lesson's support."""
 
 from dataclasses import replace
 
@@ -7,13 +7,13 @@ from sqlalchemy import Connection
 from hardwon.agent_env import AgentEnv
 from hardwon.feedback.reader import describe_rule
 from hardwon.lessons.revision import Draft, Revision, draft_lessons, edits_of
-from hardwon.mirrors.dialects import AsLesson
+from hardwon.memories.linked.dialects import AsLesson
 from hardwon.records.lessons import IN_FORCE, Lesson
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Said
-from hardwon.store.tables import lessons, mirrors
+from hardwon.store.tables import lessons, memory_links
 from hardwon.store.tables.changes import Edit
-from hardwon.store.tables.mirrors import Link
+from hardwon.store.tables.memory_links import Link
 
 WITHDRAWN = "The memory that it came from was changed or deleted."
 
@@ -42,7 +42,7 @@ def make(revision: Revision, new: Draft, link: Link) -> None:
         # Nor may a memory hold up a lesson that outlasts it.
         withdraw(revision.connection, revision.env, link, record)
         record = None
-    mirrors.insert(revision.connection, revision.scope, replace(link, record=record))
+    memory_links.insert(revision.connection, revision.scope, replace(link, record=record))
 
 
 def withdraw(connection: Connection, env: AgentEnv, link: Link, id: str) -> None:
@@ -67,8 +67,8 @@ def _handing_back(connection: Connection, env: AgentEnv, lesson: Lesson) -> list
     """What the lesson replaced returns, or passes to the lesson that has replaced it in turn."""
     scope = env.scope(lesson.user)
     edits = []
-    for old in lessons.get_many(connection, scope, mirrors.lessons_replaced_by(connection, scope, lesson.id)):
-        unproven = old.origin == "inferred" and not mirrors.to_record(connection, scope, old.id)
+    for old in lessons.get_many(connection, scope, memory_links.lessons_replaced_by(connection, scope, lesson.id)):
+        unproven = old.origin == "inferred" and not memory_links.to_record(connection, scope, old.id)
         status = "replaced" if lesson.replaced_by else "probation" if unproven else "active"
         edits += edits_of(old, {"status": status, "replaced_by": lesson.replaced_by})
     return edits

@@ -1,4 +1,4 @@
-"""Turn memories into cards and back. A card holds a memory, its terms and its vectors, so loading one costs little."""
+"""Turn memories into search rows and back. Each holds a memory, its terms and its vectors, and is quick to load."""
 
 import json
 import struct
@@ -16,13 +16,13 @@ from hardwon.records.memories import Memory
 from hardwon.search.postings import has_speaker, pack_terms
 from hardwon.search.vectors import pack_vectors
 from hardwon.store.engine.backend import dump_json
-from hardwon.store.tables.cards import Cards
+from hardwon.store.tables.search_rows import SearchRows
 
-# Raise this with any change to the bytes of a card, which includes how words.py and postings.py cut a text.
+# Raise this with any change to the bytes of a search row, which includes how words.py and postings.py cut a text.
 _FORMAT = 1
 _WORD_LISTS = (sorted(english.STOP_WORDS), english.IRREGULAR_FORMS, english.TIME_WORDS)
 RECIPE = crc32(repr((_FORMAT, Stemmer.version(), _WORD_LISTS)).encode())
-"""A stored card of any other recipe is made again."""
+"""A stored search row of any other recipe is made again."""
 
 HEAD = np.dtype(
     [
@@ -47,9 +47,9 @@ def text_hash(text: str) -> int:
     return crc32(text.strip().encode(errors="replace"))
 
 
-def make_cards(memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> Cards:
+def make_search_rows(memories: Sequence[Memory], vectors: Sequence[Vectors | None]) -> SearchRows:
     """Each memory comes with the vectors of its passages, if any."""
-    cards = []
+    search_rows = []
     for memory, passages, codes in zip(memories, vectors, pack_vectors(vectors), strict=True):
         terms, distinct, length = pack_terms(memory.text)
         head = _HEAD.pack(
@@ -65,12 +65,12 @@ def make_cards(memories: Sequence[Memory], vectors: Sequence[Vectors | None]) ->
             has_speaker(memory.text),
         )
         labels = dump_json([dict(memory.metadata), memory.tags]) if memory.metadata or memory.tags else _NO_LABELS
-        cards.append((memory.user, memory.id, memory.session, memory.text, labels, head, terms, codes))
-    return Cards(*zip(*cards, strict=True))
+        search_rows.append((memory.user, memory.id, memory.session, memory.text, labels, head, terms, codes))
+    return SearchRows(*zip(*search_rows, strict=True))
 
 
 def fields_of(head: bytes, labels: str) -> dict[str, Any]:
-    """The fields of a memory that a card does not hold as they are."""
+    """The fields of a memory that a search row does not hold as they are."""
     at, expiry, created_at, updated_at, importance = _HEAD.unpack(head)[:5]
     metadata, tags = json.loads(labels)
     return {
@@ -102,12 +102,12 @@ class Records:
         plain = {"id": self.ids[row], "text": self.texts[row], "user": self.users[row], "session": self.sessions[row]}
         return plain | fields_of(bytes(self._heads[row * HEAD.itemsize : (row + 1) * HEAD.itemsize]), self.labels[row])
 
-    def extend(self, cards: Cards, heads: bytes) -> None:
-        self.users += cards.user
-        self.ids += cards.id
-        self.sessions += cards.session
-        self.texts += cards.text
-        self.labels += cards.labels
+    def extend(self, search_rows: SearchRows, heads: bytes) -> None:
+        self.users += search_rows.user
+        self.ids += search_rows.id
+        self.sessions += search_rows.session
+        self.texts += search_rows.text
+        self.labels += search_rows.labels
         self._heads += heads
 
     def forget(self, row: int) -> None:

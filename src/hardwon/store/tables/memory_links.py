@@ -1,4 +1,4 @@
-"""The links from a vendor client's memories to the lessons, workflow versions and episodes that mirror them."""
+"""The links from a vendor client's memories to the lessons, workflow versions and episodes that were made from them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from hardwon.records.identity import Scope
 from hardwon.store.schema.core import episodes, feedback, lessons, workflows
-from hardwon.store.schema.vendors import mirrors
+from hardwon.store.schema.vendors import memory_links
 from hardwon.store.tables import agents, rows
 
 Dialect = Literal["dakera", "papr"]
@@ -30,25 +30,27 @@ class Link:
 
 
 def insert(connection: Connection, scope: Scope, link: Link) -> None:
-    connection.execute(mirrors.insert(), rows.key(scope) | rows.columns_of(link))
+    connection.execute(memory_links.insert(), rows.key(scope) | rows.columns_of(link))
 
 
 def delete(connection: Connection, scope: Scope, link: Link) -> None:
-    one = (mirrors.c.memory == link.memory, mirrors.c.digest == link.digest)
-    connection.execute(mirrors.delete().where(rows.of_agent(mirrors, scope), *one))
+    one = (memory_links.c.memory == link.memory, memory_links.c.digest == link.digest)
+    connection.execute(memory_links.delete().where(rows.of_agent(memory_links, scope), *one))
 
 
 def of_memories(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Link]:
-    return [link for chunk in rows.chunked(ids) for link in _links(connection, scope, mirrors.c.memory.in_(chunk))]
+    return [link for chunk in rows.chunked(ids) for link in _links(connection, scope, memory_links.c.memory.in_(chunk))]
 
 
 def to_record(connection: Connection, scope: Scope, record: str) -> list[Link]:
-    return _links(connection, scope, mirrors.c.record == record)
+    return _links(connection, scope, memory_links.c.record == record)
 
 
 def labelled(connection: Connection, scope: Scope, kind: str, label: str) -> list[Link]:
     """Of exactly this scope's user."""
-    return _links(connection, scope, mirrors.c.label == label, mirrors.c.kind == kind, mirrors.c.user == scope.user)
+    return _links(
+        connection, scope, memory_links.c.label == label, memory_links.c.kind == kind, memory_links.c.user == scope.user
+    )
 
 
 def lessons_replaced_by(connection: Connection, scope: Scope, lesson: str) -> Sequence[str]:
@@ -70,5 +72,5 @@ def delete_episode(connection: Connection, scope: Scope, id: str, *, with_feedba
 
 
 def _links(connection: Connection, scope: Scope, *conditions: ColumnElement[bool]) -> list[Link]:
-    query = select(mirrors).where(rows.of_agent(mirrors, scope), *conditions)
+    query = select(memory_links).where(rows.of_agent(memory_links, scope), *conditions)
     return sorted((rows.record_of(Link, row) for row in connection.execute(query)), key=lambda link: link.memory)

@@ -1,4 +1,4 @@
-"""How long to bear with an absent database, and with work that keeps failing."""
+"""How often to retry: through an outage of the database, and work that keeps failing."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ DIED = f"It was started {MAX_ATTEMPTS} times, and the last time its worker died.
 _OUTAGE_SECONDS = 60
 
 
-def patiently(step: Callable[[], T]) -> T:
+def through_outage(step: Callable[[], T]) -> T:
     """Wait out a restart of the database. The step must be safe to repeat."""
     deadline = time.monotonic() + _OUTAGE_SECONDS
     while True:

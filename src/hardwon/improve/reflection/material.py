@@ -34,7 +34,7 @@ class Subject:
 
 
 @dataclass(frozen=True, slots=True)
-class Dossier:
+class Material:
     study: Study
     subjects: Sequence[Subject]
     discretion: Discretion
@@ -53,7 +53,7 @@ def gather(
     results: Sequence[Result],
     rejected: Sequence[Proposal],
     is_hidden: Callable[[str], bool] | None = None,
-) -> Dossier:
+) -> Material:
     examined = study([*_of_results(env, results), *_with_complaints(env, observe(env, skip=is_hidden))])
     # The report covers hidden tasks and users' own lessons too, so only ids are taken from it, and no words.
     report = _last_report(env)
@@ -70,7 +70,7 @@ def gather(
     ]
     tools = {tool for it in examined.observations for tool, _ in it.events}
     operators_texts = [_PLAIN_WORDS, *in_force, *(it.text for it in live.values()), *tools]
-    return Dossier(
+    return Material(
         study=examined,
         subjects=sorted(subjects, key=lambda it: not it.reported),
         discretion=Discretion(examined.observations, operators_texts),

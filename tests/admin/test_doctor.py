@@ -16,8 +16,8 @@ from hardwon.records.errors import SandboxError
 from hardwon.records.identity import Scope, now
 from hardwon.store.queries import integrity
 from hardwon.store.tables import jobs, queue
+from tests.admin.test_copies import content, files
 from tests.compatibility import stored
-from tests.operations.test_copies import content, files
 from tests.providers import KEY, ProviderServer, Status
 
 on_sqlite, on_postgresql = pytest.mark.only_on("sqlite"), pytest.mark.only_on("postgresql")
@@ -87,7 +87,7 @@ def test_each_kind_of_broken_record_is_found(db, everything):
     records = {
         "UPDATE agents SET lessons = 1": "lessons are ahead of their agent's counter",
         "UPDATE removals SET revision = 999": "removals of memories are ahead",
-        "UPDATE memories SET revision = 0": "search cards belong to no memory",
+        "UPDATE memories SET revision = 0": "search rows belong to no memory",
         "UPDATE workflows SET status = 'live'": "2 workflow versions are live",
         "DELETE FROM episodes WHERE agent = 'desk'": "approvals refer to missing episodes",
         "UPDATE memories SET vector = substr(vector, 2)": "memories have a vector of the wrong size",

@@ -1,4 +1,4 @@
-"""Mirror memories as an episode. Those that name the same task share one, so that it counts once."""
+"""Record memories as an episode. Those that name the same task share one, so that it counts once."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -7,13 +7,13 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
-from hardwon.mirrors.dialects import AsEpisode, result_of
+from hardwon.memories.linked.dialects import AsEpisode, result_of
 from hardwon.records.episodes import EpisodeRecord, Outcome, Served
 from hardwon.records.identity import new_id, now
 from hardwon.records.limits import MAX_TEXT
 from hardwon.records.workflows import Workflow
-from hardwon.store.tables import episodes, memories, mirrors, workflows
-from hardwon.store.tables.mirrors import Link
+from hardwon.store.tables import episodes, memories, memory_links, workflows
+from hardwon.store.tables.memory_links import Link
 from hardwon.workflows import rollbacks
 
 T = TypeVar("T")
@@ -21,9 +21,9 @@ T = TypeVar("T")
 
 def make(connection: Connection, env: AgentEnv, meaning: AsEpisode, link: Link) -> None:
     scope = env.scope(link.user)
-    siblings = mirrors.labelled(connection, scope, link.kind, meaning.label) if meaning.label else []
+    siblings = memory_links.labelled(connection, scope, link.kind, meaning.label) if meaning.label else []
     id = _latest(sibling.record for sibling in siblings) or new_id("epi")
-    mirrors.insert(connection, scope, replace(link, record=id, label=meaning.label))
+    memory_links.insert(connection, scope, replace(link, record=id, label=meaning.label))
     withdraw(connection, env, link, id)
 
 
@@ -31,11 +31,11 @@ def withdraw(connection: Connection, env: AgentEnv, link: Link, id: str) -> None
     """Write the episode anew from the memories that are linked to it now, if any are."""
     scope = env.scope(link.user)
     sources = memories.with_embeddings(
-        connection, scope, [it.memory for it in mirrors.to_record(connection, scope, id)]
+        connection, scope, [it.memory for it in memory_links.to_record(connection, scope, id)]
     )
     old = next(iter(episodes.get_many(connection, scope, [id])), None)
     if old:
-        mirrors.delete_episode(connection, scope, id, with_feedback=not sources)
+        memory_links.delete_episode(connection, scope, id, with_feedback=not sources)
         rollbacks.weigh(connection, env, replace(old, outcome=None, rating=None), old.value)
     if not sources:
         return
@@ -83,7 +83,7 @@ def _followed(connection: Connection, env: AgentEnv, results: list[AsEpisode]) -
     if label is None:
         fitting = [it for it in known if it.status in ("live", "replaced") and it.created_at <= results[0].at]
     else:
-        named = {link.record for link in mirrors.labelled(connection, scope, "workflow", label)}
+        named = {link.record for link in memory_links.labelled(connection, scope, "workflow", label)}
         fitting = [it for it in known if it.id in named]
     return fitting[-1] if len({it.name for it in fitting}) == 1 else None
 

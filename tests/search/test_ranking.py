@@ -9,7 +9,7 @@ from hardwon.embedding.embedder import unit
 from hardwon.records.errors import EmbedderChangedError
 from hardwon.search.index import Index
 from hardwon.search.ranking import RELEVANT, search
-from tests.recall.stores import FACTS, THEN, Store, memory
+from tests.search.stores import FACTS, THEN, Store, memory
 
 QUESTIONS = {
     "where is my car parked": FACTS[0],

@@ -1,16 +1,16 @@
-"""Mirror a memory as a version of a workflow."""
+"""Record a memory as a version of a workflow."""
 
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
-from hardwon.mirrors.as_lesson import WITHDRAWN
-from hardwon.mirrors.dialects import AsWorkflow
+from hardwon.memories.linked.as_lesson import WITHDRAWN
+from hardwon.memories.linked.dialects import AsWorkflow
 from hardwon.records.identity import new_id, now
 from hardwon.records.workflows import Workflow
-from hardwon.store.tables import agents, memories, mirrors, workflows
-from hardwon.store.tables.mirrors import Link
+from hardwon.store.tables import agents, memories, memory_links, workflows
+from hardwon.store.tables.memory_links import Link
 from hardwon.workflows.versions import amend, live_version, make_live
 
 _STORED = "A Papr client stored it."
@@ -25,7 +25,9 @@ def make(connection: Connection, env: AgentEnv, meaning: AsWorkflow, link: Link)
     version = next((it for it in known if it.text == meaning.text and it.status in ("live", "pending")), None)
     if version is None or (version.status == "pending" and link.trusted):
         # Rewording an earlier memory does not put it ahead of a later one.
-        outdated = live and any(other.memory > link.memory for other in mirrors.to_record(connection, scope, live.id))
+        outdated = live and any(
+            other.memory > link.memory for other in memory_links.to_record(connection, scope, live.id)
+        )
         version = Workflow(
             id=new_id("wfl"),
             name=meaning.name,
@@ -41,13 +43,13 @@ def make(connection: Connection, env: AgentEnv, meaning: AsWorkflow, link: Link)
         workflows.insert(connection, scope, version, embedding)
         if version.status == "candidate":
             make_live(connection, env, version, over=version.parent, action="saved", by="operator", reason=_STORED)
-    mirrors.insert(connection, scope, replace(link, record=version.id, label=meaning.label))
+    memory_links.insert(connection, scope, replace(link, record=version.id, label=meaning.label))
 
 
 def withdraw(connection: Connection, env: AgentEnv, link: Link, id: str) -> None:
     scope = env.scope()
-    name = mirrors.workflow_name(connection, scope, id)
-    if name is None or mirrors.to_record(connection, scope, id):
+    name = memory_links.workflow_name(connection, scope, id)
+    if name is None or memory_links.to_record(connection, scope, id):
         return
     known = workflows.versions(connection, scope, name)
     version = next(it for it in known if it.id == id)

@@ -1,4 +1,4 @@
-"""Let one process at a time change a scope's shelves, for as long as its database is open."""
+"""Let one process at a time change a scope's database indexes, for as long as its database is open."""
 
 import os
 import time
@@ -13,16 +13,16 @@ from hardwon.records.identity import Scope
 from hardwon.store.engine.database import Database
 
 _LOCK = "hashtextextended(%(scope)s, 0)"
-_PATIENCE = 5.0
-"""How long closing waits for a keeper who is busy outside the database, as in an embedder."""
+_TIMEOUT = 5.0
+"""How long closing waits for upkeep that is busy outside the database, as in an embedder."""
 
 _at_work: dict[Any, tuple[int, Database]] = {}
-"""By the driver's connection, the process and the database of each keeper."""
+"""By the driver's connection, the process and the database that hold each lock."""
 
 
 @contextmanager
-def keeping(database: Database, scope: Scope, *, wait: bool) -> Iterator[Connection | None]:
-    """The connection of the scope's keeper, or None if that is another process.
+def upkeep_lock(database: Database, scope: Scope, *, wait: bool) -> Iterator[Connection | None]:
+    """A connection that holds the scope's upkeep lock, or None if another process has it.
 
     Unlike one from `Database.read`, it does not hold up a fork, however long it is kept.
     """
@@ -40,7 +40,7 @@ def keeping(database: Database, scope: Scope, *, wait: bool) -> Iterator[Connect
 
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
-    """On a keeper's connection. It takes no lane's lock, so the agent's writers go on."""
+    """On the connection that holds the upkeep lock. It takes no lane's lock, so the agent's writers go on."""
     connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
     try:
         yield
@@ -66,7 +66,7 @@ def _interruptible(database: Database) -> Iterator[Connection]:
                 connection.invalidate()
                 raise
             finally:
-                # Before the pool can hand the connection to another keeper.
+                # Before the pool can hand the connection to other upkeep.
                 del _at_work[driver]
     except DBAPIError as error:
         raise database.backend.failure(error) from error
@@ -74,7 +74,7 @@ def _interruptible(database: Database) -> Iterator[Connection]:
 
 def _interrupt(engine: Engine) -> None:
     """An engine is also disposed of before a fork, which interrupts nobody."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _TIMEOUT
     while time.monotonic() < deadline:
         ours = [
             driver

@@ -1,7 +1,7 @@
 import numpy as np
 
 from hardwon.embedding.embedder import Encoder
-from hardwon.embedding.remembering import Remembering
+from hardwon.embedding.reuse import Remembering
 from tests.embedders import WordEmbedder
 
 

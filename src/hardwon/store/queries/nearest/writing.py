@@ -1,4 +1,4 @@
-"""Bring a shelf's rows in line with its scope's memories."""
+"""Bring a database index's rows in line with its scope's memories."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from hardwon.store.queries.nearest import shelves
-from hardwon.store.queries.nearest.keeping import transaction
-from hardwon.store.queries.nearest.shelves import Shelf
+from hardwon.store.queries.nearest import db_indexes
+from hardwon.store.queries.nearest.db_indexes import DbIndex
+from hardwon.store.queries.nearest.locking import transaction
 
 STRENGTH_BITS = 4
 """An entry is a slot, and below it how much the term says of that memory."""
@@ -61,16 +61,16 @@ class Item:
     passages: NDArray[np.float32] | None
 
 
-def owner_of(shelf: Shelf) -> dict[str, Any]:
-    return {"tenant": shelf.tenant, "agent": shelf.agent, "user": shelf.user or ""}
+def owner_of(db_index: DbIndex) -> dict[str, Any]:
+    return {"tenant": db_index.tenant, "agent": db_index.agent, "user": db_index.user or ""}
 
 
 def vector_text(vector: NDArray[np.float32]) -> str:
     """Dimensions past the cap are folded onto the first ones, with fixed signs. Cosines stay about the same."""
-    if len(vector) > shelves.MOST_DIMENSIONS:
-        vector = np.pad(vector, (0, -len(vector) % shelves.MOST_DIMENSIONS))
+    if len(vector) > db_indexes.MOST_DIMENSIONS:
+        vector = np.pad(vector, (0, -len(vector) % db_indexes.MOST_DIMENSIONS))
         signs = np.random.RandomState(0).choice([-1, 1], len(vector))
-        vector = (vector * signs).reshape(-1, shelves.MOST_DIMENSIONS).sum(axis=0)
+        vector = (vector * signs).reshape(-1, db_indexes.MOST_DIMENSIONS).sum(axis=0)
     return str(np.rint(vector * SCALE).astype(np.int32).tolist())
 
 
@@ -79,46 +79,46 @@ def array_text(items: Iterable[object]) -> str:
     return f"{{{','.join(map(str, items))}}}"
 
 
-def outdated(connection: Connection, shelf: Shelf, *, thorough: bool) -> list[tuple[str, int]]:
-    """The ids to stock again, each with about how many passages it has. `thorough` trusts no counter."""
-    values = owner_of(shelf) | {"seen": -1 if thorough else shelf.seen}
+def outdated(connection: Connection, db_index: DbIndex, *, thorough: bool) -> list[tuple[str, int]]:
+    """The ids to write again, each with about how many passages it has. `thorough` trusts no counter."""
+    values = owner_of(db_index) | {"seen": -1 if thorough else db_index.seen}
     found: dict[str, int] = {}
     for query in (_MISSING if thorough else _REMOVED, _WRITTEN):
-        found.update((id, size) for id, size in connection.exec_driver_sql(query.format(name=shelf.name), values))
+        found.update((id, size) for id, size in connection.exec_driver_sql(query.format(name=db_index.name), values))
     return sorted(found.items())
 
 
-def restock(connection: Connection, shelf: Shelf, ids: Sequence[str], items: Sequence[Item]) -> bool:
-    """Replace what the shelf holds under these ids. False if the shelf has gone."""
+def replace_rows(connection: Connection, db_index: DbIndex, ids: Sequence[str], items: Sequence[Item]) -> bool:
+    """Replace what the database index holds under these ids. False if the database index has gone."""
     with transaction(connection):
-        if (held := shelves.hold(connection, shelf)) is None:
+        if (held := db_indexes.hold(connection, db_index)) is None:
             return False
         removed = _remove(connection, held, ids)
         added = _add(connection, held, dict(enumerate(items, held.slots)))
-        shelves.amend(connection, held, size=held.size - removed + added, slots=held.slots + len(items))
+        db_indexes.amend(connection, held, size=held.size - removed + added, slots=held.slots + len(items))
     return True
 
 
-def _remove(connection: Connection, shelf: Shelf, ids: Sequence[str]) -> int:
-    statement = f"DELETE FROM {shelf.name}_facts WHERE id = ANY(%(ids)s::text[]) RETURNING slot, terms"
+def _remove(connection: Connection, db_index: DbIndex, ids: Sequence[str]) -> int:
+    statement = f"DELETE FROM {db_index.name}_facts WHERE id = ANY(%(ids)s::text[]) RETURNING slot, terms"
     gone = connection.exec_driver_sql(statement, {"ids": list(ids)}).all()
     if not gone:
         return 0
     slots = [row.slot for row in gone]
-    connection.exec_driver_sql(f"DELETE FROM {shelf.name}_vectors WHERE slot = ANY(%(slots)s)", {"slots": slots})
+    connection.exec_driver_sql(f"DELETE FROM {db_index.name}_vectors WHERE slot = ANY(%(slots)s)", {"slots": slots})
     touched = {(term, row.slot // _BLOCK): b"" for row in gone for term in np.frombuffer(row.terms, _TERM).tolist()}
-    is_gone = np.zeros(shelf.slots, np.bool_)
+    is_gone = np.zeros(db_index.slots, np.bool_)
     is_gone[slots] = True
     kept = {}
-    for term, block, packed in connection.exec_driver_sql(_TAKE_WORDS.format(name=shelf.name), _blocks(touched)):
+    for term, block, packed in connection.exec_driver_sql(_TAKE_WORDS.format(name=db_index.name), _blocks(touched)):
         entries = np.frombuffer(packed, ENTRY)
         if rest := entries[~is_gone[entries >> STRENGTH_BITS]].tobytes():
             kept[term, block] = rest
-    connection.exec_driver_sql(_ADD_WORDS.format(name=shelf.name), _blocks(kept))
+    connection.exec_driver_sql(_ADD_WORDS.format(name=db_index.name), _blocks(kept))
     return len(gone)
 
 
-def _add(connection: Connection, shelf: Shelf, items: Mapping[int, Item]) -> int:
+def _add(connection: Connection, db_index: DbIndex, items: Mapping[int, Item]) -> int:
     """A memory that has changed since it was read is left out: its new revision brings it back."""
     facts = {
         "slots": list(items),
@@ -126,7 +126,9 @@ def _add(connection: Connection, shelf: Shelf, items: Mapping[int, Item]) -> int
         "revisions": [item.revision for item in items.values()],
         "terms": [np.fromiter(item.terms, _TERM).tobytes() for item in items.values()],
     }
-    added = connection.exec_driver_sql(_ADD_FACTS.format(name=shelf.name), owner_of(shelf) | facts).scalars().all()
+    added = (
+        connection.exec_driver_sql(_ADD_FACTS.format(name=db_index.name), owner_of(db_index) | facts).scalars().all()
+    )
     words: defaultdict[tuple[int, int], bytearray] = defaultdict(bytearray)
     slots, vectors = [], []
     for slot in added:
@@ -136,9 +138,10 @@ def _add(connection: Connection, shelf: Shelf, items: Mapping[int, Item]) -> int
         for passage in () if item.passages is None else item.passages:
             slots.append(slot)
             vectors.append(vector_text(passage))
-    connection.exec_driver_sql(_ADD_WORDS.format(name=shelf.name), _blocks(words))
+    connection.exec_driver_sql(_ADD_WORDS.format(name=db_index.name), _blocks(words))
     connection.exec_driver_sql(
-        f"INSERT INTO {shelf.name}_vectors SELECT * FROM unnest(%(slots)s::integer[], %(vectors)b::text[]::halfvec[])",
+        f"INSERT INTO {db_index.name}_vectors "
+        "SELECT * FROM unnest(%(slots)s::integer[], %(vectors)b::text[]::halfvec[])",
         {"slots": slots, "vectors": vectors},
     )
     return len(added)

@@ -1,4 +1,4 @@
-"""Cards are only a quicker way to load what the memories' rows say."""
+"""Search rows are only a quicker way to load what the memories' rows say."""
 
 import threading
 from datetime import timedelta
@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from sqlalchemy import event, select
 
 from hardwon import Hardwon, indexes
-from hardwon.search.cards import make_cards
 from hardwon.search.index import Index
 from hardwon.search.ranking import search
+from hardwon.search.search_rows import make_search_rows
 from hardwon.store.schema.indexes import memory_cards
 from tests.embedders import WordEmbedder
-from tests.recall.stores import FACTS, THEN, memory
+from tests.search.stores import FACTS, THEN, memory
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def hw(db):
         yield hardwon
 
 
-def cards_of(hw):
+def search_rows_of(hw):
     with hw._database.read() as connection:
         return connection.execute(select(memory_cards).order_by(memory_cards.c.id)).all()
 
@@ -51,7 +51,7 @@ placing = {"user": st.sampled_from([None, "una", "una", "ivo"]), "session": st.s
 steps = st.one_of(
     st.tuples(st.just("add"), st.lists(st.fixed_dictionaries({"text": texts, **placing, **changes}), max_size=5)),
     st.tuples(st.just("update"), st.fixed_dictionaries({"importance": st.floats(0, 1)}, optional={"text": texts})),
-    st.tuples(st.sampled_from(["delete", "lose its card", "restart"]), st.none()),
+    st.tuples(st.sampled_from(["delete", "lose its search row", "restart"]), st.none()),
 )
 _agents = count()
 
@@ -85,7 +85,7 @@ def test_after_any_history_a_search_gives_what_an_index_built_from_the_rows_give
         }
 
 
-def test_a_first_search_after_ordinary_writes_is_one_read_of_cards(hw, agent):
+def test_a_first_search_after_ordinary_writes_is_one_read_of_search_rows(hw, agent):
     first, second, *_ = agent.memories.add_many({"text": fact} for fact in FACTS)
     agent.memories.update(first.id, importance=1)
     agent.memories.delete(second.id)
@@ -97,14 +97,14 @@ def test_a_first_search_after_ordinary_writes_is_one_read_of_cards(hw, agent):
     assert sum("memory_cards" in statement for statement in statements) == 1
 
 
-def test_no_card_outlives_its_memory_or_its_words(hw, agent):
+def test_no_search_row_outlives_its_memory_or_its_words(hw, agent):
     edited, deleted, _ = agent.memories.add_many({"text": f"quillfrost {n}", "user": "uvw"[n]} for n in range(3))
     agent.memories.update(edited.id, user="u", text="plain")
     agent.memories.delete(deleted.id, user="v")
     hw.erase(user="w")
 
-    (card,) = cards_of(hw)
-    assert (card.text, card.terms) == ("plain", make_cards([memory("plain")], [None]).terms[0])
+    (search_row,) = search_rows_of(hw)
+    assert (search_row.text, search_row.terms) == ("plain", make_search_rows([memory("plain")], [None]).terms[0])
 
 
 @pytest.mark.parametrize(
@@ -117,20 +117,20 @@ def test_no_card_outlives_its_memory_or_its_words(hw, agent):
 )
 def test_cards_that_are_missing_or_of_another_make_are_made_again(hw, agent, spoil):
     agent.memories.add_many({"text": fact} for fact in FACTS)
-    hits, cards = afresh(hw), cards_of(hw)
+    hits, search_rows = afresh(hw), search_rows_of(hw)
     run(hw, spoil)
 
     assert afresh(hw) == hits
-    assert cards_of(hw) == cards
+    assert search_rows_of(hw) == search_rows
 
 
-def test_a_search_that_cannot_save_cards_does_not_wait_for_the_writer(db, hw, agent):
+def test_a_search_that_cannot_save_search_rows_does_not_wait_for_the_writer(db, hw, agent):
     agent.memories.add("Is allergic to peanuts")
     run(hw, memory_cards.delete())
 
     with Hardwon(db, embedder=None) as other, other._database.write():
         assert len(afresh(hw)) == 1
-    assert cards_of(hw) == []
+    assert search_rows_of(hw) == []
 
 
 @pytest.mark.only_on("sqlite")
@@ -140,17 +140,17 @@ def test_a_database_that_refuses_writes_is_still_searched(hw, agent):
     event.listen(hw._database.backend.engine, "checkout", lambda raw, *_: raw.execute("PRAGMA query_only=1"))
 
     assert len(afresh(hw)) == 1
-    assert cards_of(hw) == []
+    assert search_rows_of(hw) == []
 
 
-def test_a_card_is_not_saved_for_a_user_who_was_erased_while_it_was_made(db, hw, agent):
+def test_a_search_row_is_not_saved_for_a_user_who_was_erased_while_it_was_made(db, hw, agent):
     agent.memories.add("Parks on level 3")
     with Hardwon(db, embedder=None) as other:
         other.agent("support").memories.add("quillfrost", user="una")
         agent._env.encoder.embedder.before = lambda texts: "quillfrost" in texts and other.erase(user="una")
         afresh(hw, user="una")
 
-    assert [card.text for card in cards_of(hw)] == ["Parks on level 3"]
+    assert [search_row.text for search_row in search_rows_of(hw)] == ["Parks on level 3"]
 
 
 @pytest.mark.only_on("sqlite")
@@ -178,8 +178,8 @@ def test_loading_one_user_keeps_no_other_waiting(hw, agent):
     assert waited == [True]
 
 
-def test_the_bytes_of_a_card_change_only_with_its_format():
-    """If this fails, raise `_FORMAT` in recall/cards.py, or stores will hold cards that no query matches."""
+def test_the_bytes_of_a_search_row_change_only_with_its_format():
+    """If this fails, raise `_FORMAT` in search/search_rows.py, or stores will hold rows that no query matches."""
     text = "Ada: Yesterday I wasn't running C++ in src/app.py, café Отчёты 游泳 ☕ running"
-    card = make_cards([memory(text, id="a", tags=("x",))], [np.array([[0.6, -0.8]], np.float32)])
-    assert sha256(repr(card).encode()).hexdigest()[:16] == "317028879c219c6b"
+    search_row = make_search_rows([memory(text, id="a", tags=("x",))], [np.array([[0.6, -0.8]], np.float32)])
+    assert sha256(f"Cards{repr(search_row).removeprefix('SearchRows')}".encode()).hexdigest()[:16] == "317028879c219c6b"

@@ -10,7 +10,7 @@ from hardwon.records.lessons import Origin
 from hardwon.records.limits import MAX_LESSON, MAX_NAME
 from hardwon.records.memories import Memory
 from hardwon.records.secrets import mask
-from hardwon.store.tables.mirrors import Dialect
+from hardwon.store.tables.memory_links import Dialect
 
 LESSON_TAG = "type:lesson"
 UNNAMED_WORKFLOW = "workflow"

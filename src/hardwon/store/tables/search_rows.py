@@ -1,4 +1,4 @@
-"""Read and write cards: each is one revision of one memory, in the form that an index loads quickest."""
+"""Read and write search rows: each is one revision of one memory, in the form that an index loads quickest."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bind
 
 from hardwon.records.identity import Scope
 from hardwon.store.schema.core import memories, removals
-from hardwon.store.schema.indexes import memory_cards as cards
+from hardwon.store.schema.indexes import memory_cards as search_rows
 from hardwon.store.tables import rows
 
 
-class Cards(NamedTuple):
-    """Any number of cards, by column. recall/cards.py says what the bytes mean."""
+class SearchRows(NamedTuple):
+    """Any number of search rows, by column. search/search_rows.py says what the bytes mean."""
 
     user: Sequence[str | None] = ()
     id: Sequence[str] = ()
@@ -26,38 +26,40 @@ class Cards(NamedTuple):
     terms: Sequence[bytes] = ()
     codes: Sequence[bytes] = ()
 
-    def only(self, positions: Sequence[int]) -> "Cards":
-        return Cards._make([column[position] for position in positions] for column in self)
+    def only(self, positions: Sequence[int]) -> "SearchRows":
+        return SearchRows._make([column[position] for position in positions] for column in self)
 
 
 @dataclass(frozen=True, slots=True)
-class Make:
-    """How a card was made, or how it must have been for a reader to use it."""
+class Format:
+    """How a search row was made, or how it must have been for a reader to use it."""
 
     recipe: int
     embedder: str | None
-    """None for a card with no vectors, and for a reader who needs none."""
+    """None for a search row with no vectors, and for a reader who needs none."""
 
 
 @dataclass(frozen=True, slots=True)
 class News:
-    cards: Cards
+    search_rows: SearchRows
     complete: bool
-    """False if some memory has no card of the make that was asked for."""
+    """False if some memory has no search row of the make that was asked for."""
     removals: bool
     """Whether any of the agent's memories were deleted."""
 
 
 _KEY = ("user", "revision", "id")
-_INSERT = cards.insert()
-_DELETE = cards.delete().where(rows.of_bound_agent(cards), *(cards.c[name] == bindparam(f"of_{name}") for name in _KEY))
+_INSERT = search_rows.insert()
+_DELETE = search_rows.delete().where(
+    rows.of_bound_agent(search_rows), *(search_rows.c[name] == bindparam(f"of_{name}") for name in _KEY)
+)
 
 
-def insert(connection: Connection, scope: Scope, new: Cards, revisions: Iterable[int], make: Make) -> None:
+def insert(connection: Connection, scope: Scope, new: SearchRows, revisions: Iterable[int], make: Format) -> None:
     shared = rows.key(scope) | {"recipe": make.recipe, "embedder": make.embedder}
-    names = ("revision", *Cards._fields)
+    names = ("revision", *SearchRows._fields)
     for chunk in rows.chunked(zip(revisions, *new, strict=True)):
-        connection.execute(_INSERT, [dict(zip(names, card, strict=True), **shared) for card in chunk])
+        connection.execute(_INSERT, [dict(zip(names, search_row, strict=True), **shared) for search_row in chunk])
 
 
 def delete(connection: Connection, scope: Scope, keys: Iterable[Sequence[Any]]) -> None:
@@ -66,8 +68,8 @@ def delete(connection: Connection, scope: Scope, keys: Iterable[Sequence[Any]]) 
         connection.execute(_DELETE, values)
 
 
-def replace(connection: Connection, scope: Scope, new: Cards, revisions: Sequence[int], make: Make) -> None:
-    """Keep cards that were made outside this transaction, but none of a memory that has changed or gone since."""
+def replace(connection: Connection, scope: Scope, new: SearchRows, revisions: Sequence[int], make: Format) -> None:
+    """Keep search rows that were made outside this transaction, but none of a memory that has changed or gone since."""
     query = select(*memories.c[_KEY]).where(rows.of_agent(memories, scope))
     stored = set(map(tuple, rows.by_ids(connection, query, new.id)))
     keys = {place: key for place, key in enumerate(zip(new.user, revisions, new.id, strict=True)) if key in stored}
@@ -75,22 +77,24 @@ def replace(connection: Connection, scope: Scope, new: Cards, revisions: Sequenc
     insert(connection, scope, new.only(list(keys)), [revisions[place] for place in keys], make)
 
 
-def since(connection: Connection, scope: Scope, seen: int, make: Make) -> News:
-    """The cards of exactly this scope's user after a revision. It is one statement, and so of one moment."""
-    columns: list[list[Any]] = [[] for _ in Cards._fields[1:]]
+def since(connection: Connection, scope: Scope, seen: int, make: Format) -> News:
+    """The search rows of exactly this scope's user after a revision. It is one statement, and so of one moment."""
+    columns: list[list[Any]] = [[] for _ in SearchRows._fields[1:]]
     # A page at a time: a hundred thousand rows held at once would keep the garbage collector busy.
     for page in connection.execute(_news(make.embedder is None), _bound(scope, seen, make)).partitions(rows.PAGE):
         due, last_removal = page[0].due, page[0].removed
         for column, values in zip(columns, islice(zip(*page, strict=True), 2, None), strict=True):
             column.extend(values)
-    read = Cards() if columns[0][0] is None else Cards([scope.user] * len(columns[0]), *columns)
+    read = SearchRows() if columns[0][0] is None else SearchRows([scope.user] * len(columns[0]), *columns)
     return News(read, complete=len(read.id) == due, removals=last_removal is not None and last_removal > seen)
 
 
-def lacking(connection: Connection, scope: Scope, seen: int, make: Make) -> Iterable[Row[Any]]:
-    """The rows of the memories that `since` has no card for."""
-    card = select(cards.c.id).where(_usable(make.embedder is None), *(cards.c[it] == memories.c[it] for it in _KEY))
-    return connection.execute(select(memories).where(_after(memories), ~card.exists()), _bound(scope, seen, make))
+def lacking(connection: Connection, scope: Scope, seen: int, make: Format) -> Iterable[Row[Any]]:
+    """The rows of the memories that `since` has no search row for."""
+    search_row = select(search_rows.c.id).where(
+        _usable(make.embedder is None), *(search_rows.c[it] == memories.c[it] for it in _KEY)
+    )
+    return connection.execute(select(memories).where(_after(memories), ~search_row.exists()), _bound(scope, seen, make))
 
 
 @cache
@@ -99,8 +103,8 @@ def _news(any_embedder: bool) -> Select[Any]:
         rows.of_bound_agent(removals), removals.c.source == "memories"
     )
     summary = select(func.count().label("due"), removed.scalar_subquery().label("removed")).where(_after(memories))
-    joined = (counted := summary.subquery()).outerjoin(cards, _after(cards) & _usable(any_embedder))
-    return select(counted, *cards.c[Cards._fields[1:]]).select_from(joined).execution_options(binary=True)
+    joined = (counted := summary.subquery()).outerjoin(search_rows, _after(search_rows) & _usable(any_embedder))
+    return select(counted, *search_rows.c[SearchRows._fields[1:]]).select_from(joined).execution_options(binary=True)
 
 
 def _after(table: Table) -> ColumnElement[bool]:
@@ -108,9 +112,9 @@ def _after(table: Table) -> ColumnElement[bool]:
 
 
 def _usable(any_embedder: bool) -> ColumnElement[bool]:
-    embedder = true() if any_embedder else cards.c.embedder == bindparam("embedder")
-    return and_(rows.of_bound_agent(cards), cards.c.recipe == bindparam("recipe"), embedder)
+    embedder = true() if any_embedder else search_rows.c.embedder == bindparam("embedder")
+    return and_(rows.of_bound_agent(search_rows), search_rows.c.recipe == bindparam("recipe"), embedder)
 
 
-def _bound(scope: Scope, seen: int, make: Make) -> dict[str, Any]:
+def _bound(scope: Scope, seen: int, make: Format) -> dict[str, Any]:
     return rows.bound(scope, user=scope.user, seen=seen, recipe=make.recipe, embedder=make.embedder)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hardwon.records.errors import InputError
 from hardwon.search.filters import Filter, compile_where
-from tests.recall.stores import THEN, Store, memory
+from tests.search.stores import THEN, Store, memory
 
 
 def matching(where, rows):

@@ -24,7 +24,7 @@ from hardwon.server.app import create_app
 from hardwon.server.http import idempotency
 from hardwon.store.engine.database import Database
 
-_PATIENCE = 120
+_TIMEOUT = 120
 _CALLS, _WRITES, _FINISHED = range(3)
 WORK = {"writer": load.write, "desk": load.refund, "improver": load.promote}
 _ROLES = ("writer", "server", "desk", "improver")
@@ -66,7 +66,7 @@ class Member:
         return int(self._gauges[_FINISHED])
 
     def wait_until(self, happened: Callable[[], object]) -> None:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         while not happened():
             if not self.process.is_alive() or time.monotonic() > deadline:
                 raise RuntimeError(f"The {self.role} has stopped working. Its exit code is {self.process.exitcode}.")
@@ -78,7 +78,7 @@ class Member:
 
 
 @contextmanager
-def crew(db: str, ledger: Ledger, each: int) -> Iterator[tuple[Site, list[Member]]]:
+def processes(db: str, ledger: Ledger, each: int) -> Iterator[tuple[Site, list[Member]]]:
     """So many of each role, and a client for the servers. Whoever is in the list at the end is killed."""
     ledger.path.touch()
     with Hardwon(db, embedder=None) as hardwon:

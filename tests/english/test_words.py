@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon.english.words import terms
-from tests.recall.stores import FACTS, Store
+from tests.search.stores import FACTS, Store
 
 
 @pytest.mark.parametrize(

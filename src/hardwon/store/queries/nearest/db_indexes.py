@@ -1,4 +1,4 @@
-"""Find, create and drop shelves."""
+"""Find, create and drop database indexes."""
 
 import secrets
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from sqlalchemy import Connection, func, select
 
 from hardwon.records.identity import Scope
 from hardwon.store.engine.database import Database
-from hardwon.store.queries.nearest.keeping import transaction
+from hardwon.store.queries.nearest.locking import transaction
 from hardwon.store.schema.core import memories
-from hardwon.store.schema.nearest import shelves
+from hardwon.store.schema.nearest import db_indexes
 from hardwon.store.tables import rows
 from hardwon.store.tables.agents import AgentState
 
@@ -62,7 +62,7 @@ WHERE schemaname = current_schema() AND tablename ~ '^shelf_[0-9a-f]{16}_(facts|
 
 
 @dataclass(frozen=True, slots=True)
-class Shelf:
+class DbIndex:
     tenant: str
     agent: str
     user: str | None
@@ -92,10 +92,10 @@ class Shelf:
         return self.seen < state.memories or self.epoch < state.epoch
 
 
-def listed(connection: Connection, within: Scope | None = None) -> list[Shelf]:
+def listed(connection: Connection, within: Scope | None = None) -> list[DbIndex]:
     """Those of one agent, or all."""
-    query = select(shelves) if within is None else select(shelves).where(rows.of_agent(shelves, within))
-    return [rows.record_of(Shelf, row) for row in connection.execute(query)]
+    query = select(db_indexes) if within is None else select(db_indexes).where(rows.of_agent(db_indexes, within))
+    return [rows.record_of(DbIndex, row) for row in connection.execute(query)]
 
 
 def large_scopes(connection: Connection, least: int, within: Scope | None = None) -> dict[Scope, int]:
@@ -113,40 +113,42 @@ def count_since(connection: Connection, scope: Scope, seen: int, *, at_most: int
     return connection.execute(select(func.count()).select_from(later.subquery())).scalar_one()
 
 
-def create(connection: Connection, scope: Scope, embedder: str, recipe: int) -> Shelf:
+def create(connection: Connection, scope: Scope, embedder: str, recipe: int) -> DbIndex:
     """Call inside a write."""
     connection.exec_driver_sql("SELECT pg_advisory_xact_lock('shelves'::regclass::oid::integer, 0)")
     installed = "SELECT 1 FROM pg_trigger WHERE tgrelid = 'shelves'::regclass AND tgname = 'clear_shelf'"
     if not connection.exec_driver_sql(installed).first():
         connection.exec_driver_sql(_CLEARING)
-    shelf = Shelf(scope.tenant, scope.agent, scope.user, embedder, recipe, f"shelf_{secrets.token_hex(8)}")
-    connection.exec_driver_sql(_TABLES.format(name=shelf.name, dimensions=shelf.dimensions))
-    connection.execute(shelves.insert(), rows.columns_of(shelf))
-    return shelf
+    db_index = DbIndex(scope.tenant, scope.agent, scope.user, embedder, recipe, f"shelf_{secrets.token_hex(8)}")
+    connection.exec_driver_sql(_TABLES.format(name=db_index.name, dimensions=db_index.dimensions))
+    connection.execute(db_indexes.insert(), rows.columns_of(db_index))
+    return db_index
 
 
-def hold(connection: Connection, shelf: Shelf) -> Shelf | None:
-    """The shelf as it is now, locked against erasure until the transaction ends. None if it has gone."""
-    query = select(shelves).where(rows.of_agent(shelves, shelf.scope), shelves.c.name == shelf.name)
+def hold(connection: Connection, db_index: DbIndex) -> DbIndex | None:
+    """The database index as it is now, locked against erasure until the transaction ends. None if it has gone."""
+    query = select(db_indexes).where(rows.of_agent(db_indexes, db_index.scope), db_indexes.c.name == db_index.name)
     row = connection.execute(query.with_for_update()).first()
-    return None if row is None else rows.record_of(Shelf, row)
+    return None if row is None else rows.record_of(DbIndex, row)
 
 
-def amend(connection: Connection, shelf: Shelf, **columns: Any) -> None:
+def amend(connection: Connection, db_index: DbIndex, **columns: Any) -> None:
     connection.execute(
-        shelves.update().where(rows.of_agent(shelves, shelf.scope), shelves.c.name == shelf.name).values(columns)
+        db_indexes.update()
+        .where(rows.of_agent(db_indexes, db_index.scope), db_indexes.c.name == db_index.name)
+        .values(columns)
     )
 
 
-def build_indexes(connection: Connection, shelf: Shelf) -> None:
+def build_indexes(connection: Connection, db_index: DbIndex) -> None:
     """In one go, which is several times faster than row by row, and without locking an erasure out.
 
-    The server goes on with a build whose process has died. On the keeper's connection, it keeps other keepers out.
+    The server goes on with a build whose process has died. The upkeep lock keeps others out meanwhile.
     """
     # It will be closed rather than used again, and its settings go with it.
     connection.detach()
-    passages = connection.exec_driver_sql(f"SELECT count(*) FROM {shelf.name}_vectors").scalar_one()
-    room = min(passages * (2 * shelf.dimensions + _GRAPH_BYTES_PER_VECTOR), _MOST_BUILD_BYTES)
+    passages = connection.exec_driver_sql(f"SELECT count(*) FROM {db_index.name}_vectors").scalar_one()
+    room = min(passages * (2 * db_index.dimensions + _GRAPH_BYTES_PER_VECTOR), _MOST_BUILD_BYTES)
     # Parallel workers would take the cores that searches need, and more shared memory than a container has.
     connection.exec_driver_sql(
         "SET lock_timeout = 0; SET statement_timeout = 0; SET max_parallel_maintenance_workers = 0; "
@@ -154,24 +156,26 @@ def build_indexes(connection: Connection, shelf: Shelf) -> None:
         "FROM pg_settings WHERE name = 'maintenance_work_mem'"
     )
     for index, definition in _INDEXES.items():
-        name = f"{shelf.name}_{index}"
+        name = f"{db_index.name}_{index}"
         valid = f"SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')"
         if not connection.exec_driver_sql(valid).scalar():
             connection.exec_driver_sql(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
-            connection.exec_driver_sql(f"CREATE INDEX CONCURRENTLY {name} ON {shelf.name}_{definition}")
-    connection.exec_driver_sql(f"VACUUM ANALYZE {shelf.name}_facts, {shelf.name}_vectors, {shelf.name}_words")
-    amend(connection, shelf, ready=True)
+            connection.exec_driver_sql(f"CREATE INDEX CONCURRENTLY {name} ON {db_index.name}_{definition}")
+    connection.exec_driver_sql(f"VACUUM ANALYZE {db_index.name}_facts, {db_index.name}_vectors, {db_index.name}_words")
+    amend(connection, db_index, ready=True)
 
 
-def drop(connection: Connection, shelf: Shelf) -> None:
+def drop(connection: Connection, db_index: DbIndex) -> None:
     """The tables are dropped rather than emptied, so that a search under way notices."""
     with transaction(connection):
-        if hold(connection, shelf):
+        if hold(connection, db_index):
             # While this waited for a backup, every search would wait behind it.
             connection.exec_driver_sql("SET LOCAL lock_timeout = '250ms'")
-            connection.exec_driver_sql(f"DROP TABLE {shelf.name}_facts, {shelf.name}_vectors, {shelf.name}_words")
+            connection.exec_driver_sql(
+                f"DROP TABLE {db_index.name}_facts, {db_index.name}_vectors, {db_index.name}_words"
+            )
             connection.execute(
-                shelves.delete().where(rows.of_agent(shelves, shelf.scope), shelves.c.name == shelf.name)
+                db_indexes.delete().where(rows.of_agent(db_indexes, db_index.scope), db_indexes.c.name == db_index.name)
             )
 
 

@@ -1,4 +1,4 @@
-"""Shelves follow writes, erasure, imports and re-embedding, and hold nobody up."""
+"""Database indexes follow writes, erasure, imports and re-embedding, and hold nobody up."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +12,11 @@ from hardwon import Hardwon
 from hardwon.memories import large
 from hardwon.memories.large import upkeep
 from hardwon.records.errors import StoreError
-from hardwon.search.shortlist import Sieve
-from hardwon.store.queries.nearest import reading, shelves
+from hardwon.search.shortlist import Shortlister
+from hardwon.store.queries.nearest import db_indexes, reading
 from tests.embedders import WordEmbedder
-from tests.recall.shelving import assert_agree, catch_up, held, shelf_tables, shelve_from
-from tests.recall.test_pgvector import notes
+from tests.memories.db_indexes import assert_agree, catch_up, db_index_tables, held, index_from
+from tests.memories.test_pgvector import notes
 from tests.waiting import until
 
 pytestmark = pytest.mark.only_on("postgresql")
@@ -24,7 +24,7 @@ pytestmark = pytest.mark.only_on("postgresql")
 
 @pytest.fixture
 def hw(db, monkeypatch):
-    shelve_from(monkeypatch, 50)
+    index_from(monkeypatch, 50)
     with Hardwon(db, embedder=WordEmbedder(size=48), timeout=2) as hardwon:
         hardwon.agent().memories.add_many(notes(120, user="una") + notes(5, user="ivo"))
         yield hardwon
@@ -40,9 +40,9 @@ def backlog(hw):
         return [(it.scope.user, it.memories, it.behind, it.ready) for it in large.backlog(connection)]
 
 
-def join_keepers():
+def join_upkeep():
     for thread in threading.enumerate():
-        if thread.name == "hardwon-shelf":
+        if thread.name == "hardwon-index":
             thread.join()
 
 
@@ -78,60 +78,62 @@ def test_a_write_on_one_server_shows_at_once_on_another(db, hw, memories):
 
 
 def test_finalists_that_are_deleted_during_a_search_are_replaced(memories, monkeypatch):
-    def delete_first(connection, shelf, ids, cards=reading.cards):
-        monkeypatch.setattr(reading, "cards", cards)
+    def delete_first(connection, db_index, ids, search_rows=reading.search_rows):
+        monkeypatch.setattr(reading, "search_rows", search_rows)
         for id in ids:
             memories.delete(id, user="una")
-        return cards(connection, shelf, ids)
+        return search_rows(connection, db_index, ids)
 
     catch_up(memories)
-    monkeypatch.setattr(reading, "cards", delete_first)
+    monkeypatch.setattr(reading, "search_rows", delete_first)
 
     assert len(memories.search("kora", user="una")) == 10
     assert held(memories) == 0
 
 
 def test_a_memory_that_is_edited_during_a_search_is_still_found(memories, monkeypatch):
-    def edit_first(*arguments, shortlist=Sieve.shortlist):
+    def edit_first(*arguments, shortlist=Shortlister.shortlist):
         memories.update(only.id, user="una", importance=0.9)
         return shortlist(*arguments)
 
     catch_up(memories)
     (only,) = memories.search("kora", user="una", where={"n": 7})
     memories.add("Another user's write leaves the shelf behind.", user="ivo")
-    monkeypatch.setattr(Sieve, "shortlist", edit_first)
+    monkeypatch.setattr(Shortlister, "shortlist", edit_first)
 
     assert [(hit.id, hit.importance) for hit in memories.search("kora", user="una", where={"n": 7})] == [(only.id, 0.9)]
 
 
-def test_a_shelf_of_words_alone_is_kept_up_by_a_process_with_an_embedder(db, memories):
+def test_a_database_index_of_words_alone_is_kept_up_by_a_process_with_an_embedder(db, memories):
     with Hardwon(db, embedder=None) as words_only:
         catch_up(words_only.agent().memories)
     catch_up(memories)
     memories.delete_all(user="una", where={"n": {"gte": 100}})
     catch_up(memories)
 
-    rows = sorted((name.rpartition("_")[2], count) for name, count in shelf_tables(db).items() if "words" not in name)
+    rows = sorted(
+        (name.rpartition("_")[2], count) for name, count in db_index_tables(db).items() if "words" not in name
+    )
     assert rows == [("facts", 100), ("facts", 100), ("vectors", 0), ("vectors", 100)]
 
 
-def test_erasure_drops_the_users_shelf_at_once_for_every_server_and_rebuilds_no_other(db, hw, memories):
+def test_erasure_drops_the_users_database_index_at_once_for_every_server_and_rebuilds_no_other(db, hw, memories):
     catch_up(memories)
-    before = shelf_tables(db)
+    before = db_index_tables(db)
     with Hardwon(db, embedder=None) as other:
         other.erase(user="ivo")
-        assert (catch_up(memories), shelf_tables(db)) == (0, before)
-        # Nothing but the shelf then knows of the user.
+        assert (catch_up(memories), db_index_tables(db)) == (0, before)
+        # Nothing but the database index then knows of the user.
         assert len(memories.search("kora", user="una")) == 10
         other.agent().memories.delete_all(user="una")
-        assert (shelf_tables(db), memories.search("kora", user="una")) == (before, [])
+        assert (db_index_tables(db), memories.search("kora", user="una")) == (before, [])
 
         other.erase(user="una")
 
-    assert (len(before), shelf_tables(db), memories.search("kora", user="una")) == (3, {}, [])
+    assert (len(before), db_index_tables(db), memories.search("kora", user="una")) == (3, {}, [])
 
 
-def test_shelves_of_one_name_in_other_tenants_agents_and_users_share_nothing(db, hw, memories):
+def test_database_indexes_of_one_name_in_other_tenants_agents_and_users_share_nothing(db, hw, memories):
     with Hardwon(db, embedder=WordEmbedder(size=48), tenant="other") as other:
         rivals = [(other.agent().memories, "una"), (hw.agent("other").memories, "una"), (memories, "ben")]
         scopes = [(memories, "una", {it.id for it in memories.list(user="una")})]
@@ -145,21 +147,21 @@ def test_shelves_of_one_name_in_other_tenants_agents_and_users_share_nothing(db,
 
         hw.erase(user="una")
         assert [len(it.search("kora", user=user)) for it, user, _ in scopes] == [0, 10, 0, 10]
-        assert len(shelf_tables(db)) == 6
+        assert len(db_index_tables(db)) == 6
 
 
-def test_erasure_empties_a_shelf_that_is_in_use(db, hw, memories):
+def test_erasure_empties_a_database_index_that_is_in_use(db, hw, memories):
     catch_up(memories)
     with psycopg.connect(db) as backup:
-        backup.execute(f"LOCK {', '.join(f'hardwon.{name}' for name in shelf_tables(db))} IN ACCESS SHARE MODE")
+        backup.execute(f"LOCK {', '.join(f'hardwon.{name}' for name in db_index_tables(db))} IN ACCESS SHARE MODE")
         hw.erase(user="una")
-        assert list(shelf_tables(db).values()) == [0, 0, 0]
+        assert list(db_index_tables(db).values()) == [0, 0, 0]
 
     catch_up(memories)
-    assert shelf_tables(db) == {}
+    assert db_index_tables(db) == {}
 
 
-def test_a_search_outlives_the_erasure_of_its_shelf(hw, memories, monkeypatch):
+def test_a_search_outlives_the_erasure_of_its_database_index(hw, memories, monkeypatch):
     def erase_first(*arguments, entries=reading.Reader.entries):
         hw.erase(user="una")
         return entries(*arguments)
@@ -179,18 +181,18 @@ def test_writes_searches_and_erasure_go_on_during_a_build(db, hw, memories):
         added = memories.add("quince jam", user="una")
         assert memories.search("quince", user="una")[0].id == added.id
         hw.erase(user="una")
-        assert (build.done(), sum(shelf_tables(db).values())) == (False, 0)
+        assert (build.done(), sum(db_index_tables(db).values())) == (False, 0)
 
     build.result()
-    assert shelf_tables(db) == {}
+    assert db_index_tables(db) == {}
 
 
-def test_servers_that_start_at_once_build_each_shelf_once(db, hw, memories):
+def test_servers_that_start_at_once_build_each_database_index_once(db, hw, memories):
     hw.agent("other").memories.add_many(notes(60))
     with ThreadPoolExecutor(4) as pool:
         done = pool.map(catch_up, [memories, hw.agent("other").memories] * 2)
 
-    assert (sum(done), len(shelf_tables(db))) == (180, 6)
+    assert (sum(done), len(db_index_tables(db))) == (180, 6)
 
 
 def test_closing_ends_a_build_and_the_next_to_open_the_database_resumes_it(db, monkeypatch, caplog):
@@ -201,7 +203,7 @@ def test_closing_ends_a_build_and_the_next_to_open_the_database_resumes_it(db, m
             hardwon.agent().memories.search("kora")
             until(building)
         assert not building()
-        join_keepers()
+        join_upkeep()
 
     with Hardwon(db, embedder=None) as hardwon:
         assert backlog(hardwon) == [(None, 50, 50, False)]
@@ -211,20 +213,20 @@ def test_closing_ends_a_build_and_the_next_to_open_the_database_resumes_it(db, m
 
 def test_any_failure_of_the_thread_is_logged_and_delays_only_that_store(db, monkeypatch, caplog):
     monkeypatch.setattr(upkeep, "LARGE", 50)
-    with Hardwon(db, embedder=None) as hardwon, patch.object(shelves, "create", side_effect=KeyError("bug")):
+    with Hardwon(db, embedder=None) as hardwon, patch.object(db_indexes, "create", side_effect=KeyError("bug")):
         hardwon.agent().memories.add_many(notes(50))
         for _ in range(2):
             assert hardwon.agent().memories.search("kora")
-            join_keepers()
+            join_upkeep()
     assert [(record.name, record.exc_info[0]) for record in caplog.records] == [("hardwon.search", KeyError)]
 
     with Hardwon(db, embedder=None) as hardwon:
         hardwon.agent().memories.search("kora")
-        join_keepers()
+        join_upkeep()
         assert backlog(hardwon) == [(None, 50, 0, True)]
 
 
-def test_searching_is_enough_to_build_a_shelf_and_to_let_go_of_the_memories(db, monkeypatch):
+def test_searching_is_enough_to_build_a_database_index_and_to_let_go_of_the_memories(db, monkeypatch):
     monkeypatch.setattr(upkeep, "LARGE", 50)
     monkeypatch.setattr(upkeep, "_PAUSE", 0)
     with Hardwon(db, embedder=None) as hardwon:
@@ -233,24 +235,24 @@ def test_searching_is_enough_to_build_a_shelf_and_to_let_go_of_the_memories(db, 
             memories.add_many(notes(count, seed=count))
             memories.search("kora")
             sizes.append(held(memories))
-            join_keepers()
+            join_upkeep()
 
     assert sizes == [49, 50, 0, 3, 0]
 
 
-def test_a_scope_that_has_shrunk_goes_back_into_the_process_once_no_backup_reads_its_shelf(db, memories):
+def test_a_scope_that_has_shrunk_goes_back_into_the_process_once_no_backup_reads_its_database_index(db, memories):
     catch_up(memories)
     memories.delete_all(user="una", where={"n": {"gte": 20}})
     with psycopg.connect(db) as backup:
-        backup.execute(f"LOCK {', '.join(f'hardwon.{name}' for name in shelf_tables(db))} IN ACCESS SHARE MODE")
+        backup.execute(f"LOCK {', '.join(f'hardwon.{name}' for name in db_index_tables(db))} IN ACCESS SHARE MODE")
         with pytest.raises(StoreError, match="lock timeout"):
             catch_up(memories)
     catch_up(memories)
 
-    assert (len(memories.search("kora", user="una")), held(memories), shelf_tables(db)) == (10, 20, {})
+    assert (len(memories.search("kora", user="una")), held(memories), db_index_tables(db)) == (10, 20, {})
 
 
-def test_an_import_is_found_before_and_after_it_is_shelved(hw, memories, tmp_path):
+def test_an_import_is_found_before_and_after_it_is_indexed(hw, memories, tmp_path):
     catch_up(memories)
     with Hardwon(tmp_path / "other.db", embedder=None) as other:
         arrival = other.agent().memories.add("quince jam", user="una")
@@ -262,12 +264,12 @@ def test_an_import_is_found_before_and_after_it_is_shelved(hw, memories, tmp_pat
     assert assert_agree(memories, "quince", user="una", limit=1)[0].id == arrival.id
 
 
-def test_re_embedding_replaces_the_shelf(db, memories):
+def test_re_embedding_replaces_the_database_index(db, memories):
     catch_up(memories)
-    before = shelf_tables(db)
+    before = db_index_tables(db)
     with Hardwon(db, embedder=WordEmbedder("other", size=64)) as hardwon:
         hardwon.reembed()
 
         assert catch_up(hardwon.agent().memories) == 120
         assert_agree(hardwon.agent().memories, "kora mili", user="una")
-    assert (len(after := shelf_tables(db)), after.keys() & before.keys()) == (3, set())
+    assert (len(after := db_index_tables(db)), after.keys() & before.keys()) == (3, set())

@@ -1,4 +1,4 @@
-"""Bring a memory's mirrors in line with what it says now."""
+"""Bring the records linked to a memory in line with what it says now."""
 
 import hashlib
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
 from hardwon.lessons.revision import revising
-from hardwon.mirrors import as_episode, as_lesson, as_workflow
-from hardwon.mirrors.dialects import AsEpisode, AsLesson, AsWorkflow, Meaning, meanings
+from hardwon.memories.linked import as_episode, as_lesson, as_workflow
+from hardwon.memories.linked.dialects import AsEpisode, AsLesson, AsWorkflow, Meaning, meanings
 from hardwon.records.memories import Memory
-from hardwon.store.tables import memories, mirrors
-from hardwon.store.tables.mirrors import Dialect, Link
+from hardwon.store.tables import memories, memory_links
+from hardwon.store.tables.memory_links import Dialect, Link
 
 MARK = "hardwon.mirrored"
 
@@ -20,13 +20,13 @@ _WITHDRAW = {"lesson": as_lesson.withdraw, "workflow": as_workflow.withdraw, "ep
 
 
 def follow(env: AgentEnv, memory: Memory, dialect: Dialect | None = None) -> Memory:
-    """Call after writing a memory. With no dialect, only one that has mirrors already is looked at.
+    """Call after writing a memory. With no dialect, only one that has links already is looked at.
 
     Each step gives way if the memory has changed again, since that writer follows it too.
     """
     scope = env.scope(memory.user)
     with env.database.read() as connection:
-        links = mirrors.of_memories(connection, scope, [memory.id])
+        links = memory_links.of_memories(connection, scope, [memory.id])
     dialect = links[0].dialect if links else dialect
     if dialect is None:
         return memory
@@ -36,7 +36,7 @@ def follow(env: AgentEnv, memory: Memory, dialect: Dialect | None = None) -> Mem
     with env.database.write() as connection:
         if (stored := _unchanged(connection, env, memory)) is None:
             return memory
-        links = mirrors.of_memories(connection, scope, [memory.id])
+        links = memory_links.of_memories(connection, scope, [memory.id])
         _withdraw(connection, env, [link for link in links if link.digest not in wanted])
         memory = _marked(connection, env, stored, wanted.values())
     kept = {link.digest for link in links}
@@ -51,27 +51,27 @@ def follow(env: AgentEnv, memory: Memory, dialect: Dialect | None = None) -> Mem
             label=None,
             trusted=env.trusted,
         )
-        _mirror(env, memory, wanted[digest], link)
+        _link(env, memory, wanted[digest], link)
     return memory
 
 
 def withdraw(connection: Connection, env: AgentEnv, ids: Iterable[str]) -> None:
     """Call in the transaction that deletes these memories."""
-    _withdraw(connection, env, mirrors.of_memories(connection, env.scope(), ids))
+    _withdraw(connection, env, memory_links.of_memories(connection, env.scope(), ids))
 
 
 def _withdraw(connection: Connection, env: AgentEnv, links: list[Link]) -> None:
     for link in links:
-        mirrors.delete(connection, env.scope(), link)
+        memory_links.delete(connection, env.scope(), link)
         if link.record is not None:
             _WITHDRAW[link.kind](connection, env, link, link.record)
 
 
-def _mirror(env: AgentEnv, memory: Memory, meaning: Meaning, link: Link) -> None:
+def _link(env: AgentEnv, memory: Memory, meaning: Meaning, link: Link) -> None:
     drafts = [as_lesson.draft(env, memory, meaning)] if isinstance(meaning, AsLesson) else []
     with revising(env, memory.user, drafts) as revision:
         connection = revision.connection
-        made = {other.digest for other in mirrors.of_memories(connection, env.scope(), [memory.id])}
+        made = {other.digest for other in memory_links.of_memories(connection, env.scope(), [memory.id])}
         if link.digest in made or not _unchanged(connection, env, memory):
             return
         if isinstance(meaning, AsLesson):

@@ -15,7 +15,7 @@ from hardwon.search.filters import Filter
 from hardwon.store.schema.indexes import memory_cards
 from tests.api import test_memories as behaviour
 from tests.embedders import WordEmbedder
-from tests.recall.shelving import assert_agree, catch_up, held, in_process, shelve_from
+from tests.memories.db_indexes import assert_agree, catch_up, held, in_process, index_from
 
 pytestmark = pytest.mark.only_on("postgresql")
 
@@ -61,10 +61,10 @@ def notes(count, seed=0, **fixed):
 
 
 @pytest.fixture(scope="module")
-def stocked(postgresql_server):
+def filled(postgresql_server):
     """A large agent-wide scope, a large user and a small one: by meaning, and by words alone."""
     with ExitStack() as stack:
-        shelve_from(stack.enter_context(pytest.MonkeyPatch.context()), 300)
+        index_from(stack.enter_context(pytest.MonkeyPatch.context()), 300)
         db = stack.enter_context(postgresql_server.scratch())
         both = [stack.enter_context(Hardwon(db, embedder=it)).agent().memories for it in (WordEmbedder(size=48), None)]
         both[0].add_many(notes(900) + notes(400, 1, user="una") + notes(20, 2, user="ivo"))
@@ -96,17 +96,17 @@ queries = st.lists(st.sampled_from(WORDS), min_size=1, max_size=4).map(" ".join)
 
 @settings(max_examples=80)
 @given(where=wheres, more=narrowings)
-def test_a_filter_keeps_in_the_database_what_it_keeps_in_a_process(stocked, where, more):
+def test_a_filter_keeps_in_the_database_what_it_keeps_in_a_process(filled, where, more):
     everything = {"where": {"and": [where, {"n": {"lt": 80}}]}, "limit": 100, **more}
 
-    found = stocked[0].search("kora", **everything)
+    found = filled[0].search("kora", **everything)
 
-    assert {hit.id for hit in found} == {hit.id for hit in in_process(stocked[0], "kora", **everything)}
+    assert {hit.id for hit in found} == {hit.id for hit in in_process(filled[0], "kora", **everything)}
 
 
 @pytest.mark.parametrize("by_meaning", [True, False])
-def test_results_and_scores_agree_with_the_exact_ranking(stocked, by_meaning):
-    memories, same = stocked[not by_meaning], []
+def test_results_and_scores_agree_with_the_exact_ranking(filled, by_meaning):
+    memories, same = filled[not by_meaning], []
 
     @settings(max_examples=25)
     @given(
@@ -133,7 +133,7 @@ def test_results_and_scores_agree_with_the_exact_ranking(stocked, by_meaning):
 
 @pytest.mark.parametrize("embedder", [WordEmbedder(size=48), None])
 def test_no_filter_shortens_a_result_while_another_server_writes(db, monkeypatch, embedder):
-    shelve_from(monkeypatch, 50)
+    index_from(monkeypatch, 50)
     chance = random.Random(0)
     with Hardwon(db, embedder=embedder) as here, Hardwon(db, embedder=embedder) as there:
         memories, theirs = here.agent().memories, there.agent().memories
@@ -156,8 +156,8 @@ def test_no_filter_shortens_a_result_while_another_server_writes(db, monkeypatch
                 assert found == {hit.id: hit.metadata for hit in passing if hit.id in found}
 
 
-def test_a_server_holds_only_the_small_scopes(stocked):
-    memories = stocked[0]
+def test_a_server_holds_only_the_small_scopes(filled):
+    memories = filled[0]
     memories._env.cache.clear()
 
     assert len(memories.search("kora", user="una")) == len(memories.search("kora", user="ivo")) == 10
@@ -165,16 +165,16 @@ def test_a_server_holds_only_the_small_scopes(stocked):
 
 
 @pytest.mark.parametrize("by_meaning", [True, False])
-def test_a_limit_beyond_any_graph_search_is_filled(stocked, by_meaning):
-    assert len(assert_agree(stocked[not by_meaning], " ".join(WORDS[:20]), user="una", limit=5_000)) > 1_000
+def test_a_limit_beyond_any_graph_search_is_filled(filled, by_meaning):
+    assert len(assert_agree(filled[not by_meaning], " ".join(WORDS[:20]), user="una", limit=5_000)) > 1_000
 
 
-def test_a_vendors_ranking_is_filled_with_what_shares_no_word(stocked):
-    env, any_of = stocked[1]._env, [Filter(where={"n": 7}), Filter(tags=["x", "y"], min_importance=0.6)]
+def test_a_vendors_ranking_is_filled_with_what_shares_no_word(filled):
+    env, any_of = filled[1]._env, [Filter(where={"n": 7}), Filter(tags=["x", "y"], min_importance=0.6)]
 
     ranked = search.rank(env, env.scope("una"), "unheard", any_of, limit=5, own_only=True)
 
-    own = [it for it in stocked[1].list(user="una") if it.user and any(keep.accepts(it) for keep in any_of)]
+    own = [it for it in filled[1].list(user="una") if it.user and any(keep.accepts(it) for keep in any_of)]
     assert ranked == [(it, 0) for it in sorted(own, key=lambda it: (it.importance, it.at, it.id), reverse=True)[:5]]
 
 
@@ -183,7 +183,7 @@ def test_a_rare_word_and_the_very_text_are_found_whatever_their_vectors(db, monk
         def embed(self, texts):
             return super().embed([text if text.startswith(tuple(WORDS)) else str(len(text)) for text in texts])
 
-    shelve_from(monkeypatch, 100)
+    index_from(monkeypatch, 100)
     with Hardwon(db, embedder=Blind(size=512)) as hardwon:
         memories = hardwon.agent().memories
         memories.add_many(
@@ -195,8 +195,8 @@ def test_a_rare_word_and_the_very_text_are_found_whatever_their_vectors(db, monk
             assert assert_agree(memories, query, limit=1)[0].text == text
 
 
-def test_a_turn_gains_from_its_neighbours_on_the_shelf_and_off_it(agent, monkeypatch):
-    shelve_from(monkeypatch, 50)
+def test_a_turn_gains_from_its_neighbours_on_the_database_index_and_off_it(agent, monkeypatch):
+    index_from(monkeypatch, 50)
     talk = [f"Ada: the {word} crate arrived" for word in WORDS]
     talk[30:32] = ["Ben: which instrument do you play?", "Ada: mostly the cello, since school"]
     agent.memories.add_many([{"text": text, "session": "s"} for text in [*talk, "Ben: where did you go on holiday?"]])
@@ -209,7 +209,7 @@ def test_a_turn_gains_from_its_neighbours_on_the_shelf_and_off_it(agent, monkeyp
 
 @pytest.mark.parametrize("size", [1, 4_096, 17_000])
 def test_vectors_of_any_size_are_searched(db, monkeypatch, size):
-    shelve_from(monkeypatch, 10)
+    index_from(monkeypatch, 10)
     with Hardwon(db, embedder=WordEmbedder(size=size)) as hardwon:
         memories = hardwon.agent().memories
         memories.add_many(notes(25))
@@ -231,15 +231,15 @@ words_only = behaviour.words_only
 
 
 @pytest.mark.parametrize(("test", "parameters"), list(_behaviour_tests()))
-def test_memories_behave_the_same_on_a_shelf(db, monkeypatch, request, test, parameters):
-    def caught_up(env, *arguments, ready=search.ready_shelves):
+def test_memories_behave_the_same_on_a_database_index(db, monkeypatch, request, test, parameters):
+    def caught_up(env, *arguments, ready=search.ready_db_indexes):
         large.catch_up(env)
-        used.extend(shelves := ready(env, *arguments))
-        return shelves
+        used.extend(db_indexes := ready(env, *arguments))
+        return db_indexes
 
     used = []
-    shelve_from(monkeypatch, 1)
-    monkeypatch.setattr(search, "ready_shelves", caught_up)
+    index_from(monkeypatch, 1)
+    monkeypatch.setattr(search, "ready_db_indexes", caught_up)
 
     wanted = inspect.signature(test).parameters.keys() - parameters.keys()
     test(**parameters, **{name: request.getfixturevalue(name) for name in wanted})

@@ -14,8 +14,8 @@ from hardwon.search.cache import IndexCache
 _caches = WeakKeyDictionary()
 
 
-def shelve_from(monkeypatch, size):
-    """Shelves then change only when a test calls `catch_up`."""
+def index_from(monkeypatch, size):
+    """Database indexes then change only when a test calls `catch_up`."""
     monkeypatch.setattr(upkeep, "LARGE", size)
     monkeypatch.setattr(upkeep, "catch_up_soon", lambda *arguments: None)
 
@@ -27,7 +27,7 @@ def catch_up(memories):
 def in_process(memories, query, **arguments):
     """With a cache of its own, so that the two ways do not evict each other."""
     cache = _caches.setdefault(memories._env.cache, IndexCache(1 << 30))
-    with patch.object(search, "ready_shelves", return_value={}):
+    with patch.object(search, "ready_db_indexes", return_value={}):
         return type(memories)(replace(memories._env, cache=cache)).search(query, **arguments)
 
 
@@ -43,7 +43,7 @@ def held(memories):
     return sum(len(entry.index) for key, entry in memories._env.cache._entries.items() if key[2] == "memories")
 
 
-def shelf_tables(db):
+def db_index_tables(db):
     """The number of rows in each."""
     with psycopg.connect(db) as connection:
         names = connection.execute("SELECT tablename FROM pg_tables WHERE tablename ~ '^shelf_'").fetchall()
