@@ -10,7 +10,7 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 _MARKED = re.compile(r"\[\[([RMFXD][a-z]?) (.*?)\]\](?!\])", re.DOTALL)
-_FILLINGS = 7
+_FILLINGS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ def framed() -> Iterator[Example]:
             phrases.setdefault(name, []).extend(line.split("|"))
             continue
         for _ in range(_FILLINGS):
-            text = re.sub(r"\{(\w+)\}", lambda slot: chance.choice(phrases[slot[1]]), line)
+            text = re.sub(r"\{(\w+)\}", lambda slot: chance.choice(phrases[slot[1]]), line.replace("\\n", "\n"))
             yield marked(text, name, "frames") if name.islower() else marked(f"[[{name} {text}]]", "none", "frames")
 
 

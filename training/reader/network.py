@@ -59,6 +59,16 @@ class Reader(nn.Module):
         whole = (states.view(rows, length, -1) * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         return self.clause(torch.cat([means @ states, states[firsts]], 1)), self.verdict(whole)
 
+    @torch.no_grad()
+    def load(self, path: Path) -> None:
+        with np.load(path) as stored:
+            for it in self._linear.values():
+                for part in ("down", "up"):
+                    getattr(it, part).copy_(torch.tensor(stored[f"{part} {it.name}"]))
+            for name, head in (("clause", self.clause), ("verdict", self.verdict)):
+                head.weight.copy_(torch.tensor(stored[f"head {name}"]).T)
+                head.bias.copy_(torch.tensor(stored[f"head {name} bias"]))
+
     def save(self, path: Path) -> None:
         raw = self._file.read_bytes()
         arrays = {

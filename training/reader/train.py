@@ -46,7 +46,7 @@ class Encoded:
         """The share of its rule that counts as maybe. People type a bare command about code mostly for one task."""
         spans, text = self.example.spans, self.example.text
         is_bare = not variants.says_it_lasts(text) and not re.search(r"\b(?:not|instead)\b", text)
-        return 0.55 if is_bare and any(span.label == "Rc" for span in spans) else 0
+        return 0.45 if is_bare and self.example.source != "frames" and any(span.label == "Rc" for span in spans) else 0
 
     @property
     def size(self) -> int:
@@ -130,7 +130,8 @@ def train(model: Reader, tokens: Tokens, training: Sequence[Example], epochs: in
         for example in training:
             loss = last_loss.pop(example.text, 0.5)
             passed_over = loss < _EASY and chance.random() < (0.5 if example.spans else 0.6)
-            for _ in range(0 if passed_over else 2 if epoch > 1 and loss > _HARD else 1):
+            is_rare = any(span.label in ("D", "X") for span in example.spans) and example.source != "frames"
+            for _ in range(0 if passed_over else 2 if is_rare or loss > _HARD else 1):
                 shown.append(variants.retyped(example, chance))
                 origin[shown[-1].text] = example.text
         steps, total = batches(list(encode(tokens, shown)), chance), 0.0
@@ -178,10 +179,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("messages", type=Path, help="JSON Lines with `source` and `text`: see training/README.md")
     parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--resume", action="store_true", help="go on from the shipped adapter, as after adding messages")
     options = parser.parse_args()
     torch.manual_seed(0)
     found = [*examples.real(options.messages), *examples.written(), *examples.framed()]
     model, tokens = Reader(BASE.file("onnx/model.onnx")), Tokens()
+    if options.resume:
+        model.load(ADAPTER)
     train(model, tokens, [it for it in found if not it.held_out], options.epochs)
     calibrate(model.eval(), list(encode(tokens, [it for it in found if it.held_out])))
     model.save(ADAPTER)

@@ -1,9 +1,8 @@
-"""Write the graph that ships: it holds the adapter and the thresholds, and takes the base's weights as inputs."""
+"""Write the graph that ships: it holds the adapter, and takes the base's weights as inputs."""
 
 import io
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
 from torch import Tensor
@@ -12,26 +11,26 @@ from training.relations.network import Network
 
 
 class _Shipped(torch.nn.Module):
-    def __init__(self, network: Network, thresholds: np.ndarray) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
-        self.network, self.thresholds = network, torch.nn.Buffer(torch.from_numpy(thresholds))
+        self.network = network
         self.base_names, self.learned_names = list(network.base), list(network.learned)
         self.halves = torch.nn.ParameterList(weight.detach().half() for weight in network.learned.values())
 
-    def forward(self, ids: Tensor, *base: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, ids: Tensor, *base: Tensor) -> Tensor:
         self.network.base = dict(zip(self.base_names, base, strict=True))
         self.network.learned = {name: half.float() for name, half in zip(self.learned_names, self.halves, strict=True)}
-        return self.network(ids).softmax(-1), self.thresholds.clone()
+        return self.network(ids).softmax(-1)
 
 
-def export(network: Network, thresholds: np.ndarray, path: Path) -> None:
+def export(network: Network, path: Path) -> None:
     base, learned, written = network.base, network.learned, io.BytesIO()
     torch.onnx.export(
-        _Shipped(network, thresholds).eval(),
+        _Shipped(network).eval(),
         (torch.ones(2, 9, dtype=torch.long), *base.values()),
         written,
         input_names=["ids", *base],
-        output_names=["chances", "thresholds"],
+        output_names=["chances"],
         dynamic_axes={"ids": {0: "pairs", 1: "tokens"}, "chances": {0: "pairs"}},
         # Folding would store the adapter at twice the size.
         do_constant_folding=False,

@@ -3,7 +3,8 @@
 import re
 
 FOR_GOOD = re.compile(
-    r"\b(?:always|from (?:now|here) on|going forward|future|any ?more|(?:every|each) time|whenever|not (?:just|only))\b",
+    r"\b(?:always|from (?:now|here) on|going forward|future|any ?more|(?:every|each) time|whenever"
+    r"|not (?:just|only))\b",
     re.IGNORECASE,
 )
 _IN_HAND = re.compile(r"\b(?:this|that|these|those|it|here|an?|today|tomorrow|for now)\b", re.IGNORECASE)

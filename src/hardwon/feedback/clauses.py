@@ -62,7 +62,9 @@ def sentence_around(text: str, start: int, end: int) -> tuple[int, int]:
 def standing_alone(words: str) -> str:
     """Without what only led up to it, and otherwise as it was written."""
     bare = _LEAD_IN.sub("", words, count=1).rstrip(",;:，-–— ") or words
-    return bare[1:].rstrip(".)") if bare[0] == "(" and bare.count("(") == 1 else bare
+    if bare.count(")") > bare.count("("):
+        return bare.rstrip(".)") or bare
+    return bare[1:].rstrip(".)") or bare if bare[0] == "(" and bare.count("(") == 1 else bare
 
 
 def _stretches(text: str) -> Iterator[tuple[int, int]]:

@@ -17,23 +17,34 @@ from hardwon.feedback.own_words import echoes, own_words
 from hardwon.records.lessons import FeedbackKind, Reading, Rule, StatedFact
 
 # Chances, set on the held-out training messages and the tuning third of the benchmark.
-LASTING = 0.6
+LASTING = 0.65
 """That a rule is meant to last. Less makes it a session's."""
 _LASTING_IN_A_CORRECTION = 0.25
+_LASTING_IF_SAID_SO = 0.15
 _SOMETHING = 0.5
 """That a passage is not just part of a request."""
 _SOMETHING_IN_A_CORRECTION = 0.25
 _PROMISING = 0.1
-_FACT_IN_DOUBT = 0.2
-"""A taste that is not surely a rule is still worth remembering."""
+_FACT = 0.2
+"""A needless fact costs little, since it is no order. A taste that is not surely a rule is kept as one too."""
 _DEMAND = 0.3
-_FIX = 0.4
+_FIX = 0.3
 _PRAISE = 0.6
 
 _NO_SUBJECT = frozenset(terms("always never stop keep please like way thing time remember anymore future use say ok"))
 _FOR_NOW = re.compile(
     r"\b(?:this (?:time|once|one)|for now|(?:this|our) (?:chat|conversation|session))\b", re.IGNORECASE
 )
+_FROM_NOW_ON = re.compile(
+    r"\b(?:from (?:now|here) on|going forward|in (?:the )?future|(?:whenever|every time) (?:i|you))\b", re.I
+)
+# Forgetting takes something away, so the reader's word alone is not enough.
+_FORGET = re.compile(
+    r"\b(?:forget|scratch|scrap|delete|remove|erase|wipe|clear|drop|undo|unlearn|cancel|ignore|disregard|back|no longer"
+    r"|never ?mind|(?:stop|don['’]?t|not) (?:remember|keep|stor|sav)\w*)\b",
+    re.IGNORECASE,
+)
+_LEADS_ON = re.compile(r"(?<!on)(?<!rules)(?<!ward):\Z|\A[¶ ]*(?:and )?(?:if|when|whenever|unless|for|in|during|until)\b.*,\Z", re.IGNORECASE)
 _CONSEQUENCE = ("so ", "then ")
 
 
@@ -57,11 +68,12 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
     for passage in _passages(scored, chances, _SOMETHING_IN_A_CORRECTION if is_correction else _SOMETHING):
         words = own[passage.start : passage.end]
         text, sentence = standing_alone(words), own[slice(*sentence_around(own, passage.start, passage.end))]
-        tag = _tag(passage.chances, _LASTING_IN_A_CORRECTION if is_correction else LASTING)
+        bar = _LASTING_IN_A_CORRECTION if is_correction else LASTING
+        tag = _tag(passage.chances, _LASTING_IF_SAID_SO if _FROM_NOW_ON.search(sentence) else bar)
         if tag == "rule" and _FOR_NOW.search(sentence) and not FOR_GOOD.search(sentence):
             tag = "maybe"
         if tag == "forget":
-            forgets.append(words)
+            forgets += [words] if _FORGET.search(words) else []
         elif all(term in _NO_SUBJECT or term.isdigit() for term in terms(text)) or (reply and echoes(text, reply)):
             # "Never do that again" would tell a later reader nothing.
             continue
@@ -98,14 +110,17 @@ def describe_rule(text: str, *, now: datetime) -> Rule:
 
 def _passages(scored: Scored, chances: Scores, bar: float) -> Iterator[_Passage]:
     """Runs of clauses that belong together, where they are likely to be more than part of a request."""
-    starts = [0, *(np.flatnonzero(scored.joins[1:] < 0) + 1).tolist()]
+    counts = (chances[:, 0] <= 1 - bar) | (chances[:, TAGS.index("fact")] >= _FACT)
+    # What ends in a colon, or is only a condition, would say nothing alone, and what follows it too much.
+    leads = [bool(count and _LEADS_ON.search(it.seen)) for it, count in zip(scored.clauses, counts, strict=True)]
+    starts = [0, *(np.flatnonzero((scored.joins[1:] < 0) & ~(np.array(leads[:-1], bool) & counts[1:])) + 1).tolist()]
     for first, last in zip(starts, [*starts[1:], len(chances)], strict=True):
-        if chances[first:last, 0].min() > 1 - bar:
+        if not counts[first:last].any():
             continue
         clauses = scored.clauses[first:last]
         weights = [clause.end - clause.start for clause in clauses]
         mean = np.average(chances[first:last], axis=0, weights=weights)
-        if mean[0] <= 1 - bar:
+        if mean[0] <= 1 - bar or mean[TAGS.index("fact")] >= _FACT:
             subjects = np.average(scored.subjects[first:last], axis=0, weights=weights)
             yield _Passage(clauses[0].start, clauses[-1].end, dict(zip(TAGS, mean.tolist(), strict=True)), subjects)
 
@@ -117,7 +132,7 @@ def _tag(chances: dict[Tag, float], lasting: float) -> Tag:
         return "forget"
     if chances["rule"] >= max(lasting, chances["fact"]):
         return "rule"
-    return "fact" if chances["fact"] >= max(_FACT_IN_DOUBT, chances["maybe"]) else "maybe"
+    return "fact" if chances["fact"] >= max(_FACT, chances["maybe"]) else "maybe"
 
 
 def _rule(text: str, words: str, passage: _Passage, tag: Tag, until: datetime | None) -> Rule:

@@ -18,8 +18,8 @@ from hardwon.records.lessons import Lesson, Relation
 
 T = TypeVar("T", bound=Worded)
 
-_NEIGHBOURS = 5
-_NEAR = 0.2
+_NEIGHBOURS = 4
+_NEAR = 0.12
 """A cosine. Below it the model is not asked, so a rule on a new subject never loads it."""
 _SAME_DOMAIN = 0.25
 """Added for two standing lessons on one side of a reply, whose opposites often share no word."""
