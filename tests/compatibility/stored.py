@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from hardwon import Attempt, Case, Hardwon, Proposal
 from hardwon.apps.desk import Desk, Handovers, ledger
+from hardwon.integrations.chat import ChatTurn
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.signing_in import sign_in_link
 from hardwon.store.engine import versions
@@ -51,6 +52,13 @@ def fill_loop(agent):
         episode.outcome(expected="billing", metadata={"satisfaction": 2}, share="answer")
     episode.feedback("Never use emoji", key="m1")
     agent.report()
+
+
+def fill_messages(agent):
+    agent.observe("I live in Graz", user="una", key="m1")
+    agent.observe("I live in Linz", user="una")
+    agent.observe("For the rest of this chat, don't use bullet points", user="una", session="s1")
+    ChatTurn.open(agent, [{"role": "user", "content": "Never use emoji"}], user=None)
 
 
 def fill_desk(agent):
@@ -142,6 +150,11 @@ def exercise(hardwon):
     assert [str(it.amount) for it in ledger(desk)] == ["34.00"]
     assert [it.tool for it in Approvals(desk).list(all_users=True)] == ["issue_refund"]
     assert [it.user for it in Handovers(desk).list(all_users=True)] == ["ben"]
+    if "listener" in hardwon.agents():
+        listener = hardwon.agent("listener")
+        listener.undo(listener.changes(user="una")[0].id, user="una")
+        briefing = listener.brief("Find me a dentist", user="una", session="s1")
+        assert [it.text for it in (*briefing.lessons, *briefing.memories)] == ["don't use bullet points", "I live in Graz"]
     assert hardwon.erase(user="una")["episodes"] == 6
 
 
@@ -153,6 +166,7 @@ def main():
     with TemporaryDirectory() as folder:
         with Hardwon(Path(folder, "db"), embedder=WordEmbedder(size=DIMENSIONS)) as hardwon:
             fill_loop(hardwon.agent("support"))
+            fill_messages(hardwon.agent("listener"))
             fill_desk(hardwon.agent("desk"))
             fill_vendors(hardwon)
             fill_operations(hardwon)

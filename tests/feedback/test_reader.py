@@ -125,6 +125,10 @@ def test_what_people_say_of_themselves_is_a_fact_and_no_rule(message, words):
     assert not any("letter" in fact.text for fact in reading.facts)
 
 
+def test_a_sign_off_is_served_on_every_task():
+    assert [rule.standing for rule in read("Always sign off with Sam.").rules] == [True]
+
+
 def test_an_echo_of_the_reply_is_not_the_users_rule():
     rule = "Never use bullet points."
 
@@ -143,8 +147,7 @@ def test_text_from_a_box_for_corrections_is_never_praise():
         ("Always reply in Norwegian", "language", True),
         ("Don't be so cheerful", "tone", True),
         ("Keep every answer under 60 words", "structure", True),
-        ("Always sign off with Sam.", "structure", True),
-        ("Always start class names with 'Base'", "code", False),
+                ("Always start class names with 'Base'", "code", False),
         ("Invoices must show the VAT number", "general", False),
         ("I can't stand aubergines", "general", False),
     ],

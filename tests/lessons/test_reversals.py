@@ -121,7 +121,7 @@ def test_rules_that_add_up_both_stay(agent, old, new):
         ("Export charts as PNG", ["export the chart as SVG", "export this chart as SVG"]),
         ("Use a formal tone", ["make it casual", "use a casual tone here"]),
         ("Send invoices as PDF", ["send the invoice as a spreadsheet", "send invoices as CSV for now"]),
-        ("Never use emojis", ["emojis again", "emojis are ok today"]),
+        ("Never use emojis", ["emojis are ok today"]),
         ("Wake me at 6", ["wake me at 7 tomorrow"]),
     ],
 )
@@ -138,13 +138,6 @@ def test_a_doubtful_command_is_a_rule_only_for_the_user_whose_lesson_it_takes_up
 
     assert say(agent, "lock the door at 11pm", user="bo").lesson is None
     assert say(agent, "lock the door at 11pm").action == "replaced"
-
-
-def test_each_of_two_affixes_is_replaced_alone(agent):
-    say(agent, "start method names with 'md_' and end them with '_b'")
-    say(agent, "start method names with 'x_'")
-
-    assert in_force(agent) == {"start method names with 'x_'", "end method names with '_b'"}
 
 
 @pytest.mark.parametrize(

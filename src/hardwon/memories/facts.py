@@ -25,7 +25,7 @@ from hardwon.store.tables.agents import AgentState
 from hardwon.store.tables.changes import Edit
 
 Entry = tuple[Memory, Vectors | None]
-_SERVED = 6
+_SERVED = 8
 _TOPIC_BONUS = 0.15
 _TASK_START = 2_000
 _FACT_BYTES = 3_000
