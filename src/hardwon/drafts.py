@@ -1,7 +1,6 @@
 """Check a draft against the lessons, and ask for a better one."""
 
 import logging
-import re
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
 
@@ -12,15 +11,11 @@ from hardwon.checks import mend, run_check
 from hardwon.embedding.embedder import Vectors
 from hardwon.lessons.index import detached
 from hardwon.records import inputs
-from hardwon.records.answers import without_reasoning
+from hardwon.records.answers import is_whole
 from hardwon.records.briefing import Drafted
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.lessons import Check, Lesson, Violation
 
-CUT_SHORT = ("length", "content_filter")
-"""The reasons that a provider gives for a reply that it stopped."""
-_DANGLING = re.compile(r"\b(?:the|an|and|or|but|of|because|your)\Z")
-_FENCE = re.compile(r"^ *+```", re.M)
 _log = logging.getLogger("hardwon.drafts")
 
 
@@ -70,12 +65,6 @@ def best_draft(check: Callable[[str], list[Violation]], briefing: str, tries: in
         note = f"{briefing}\n\n{retry_note(broken)}".strip()
     draft, broken = min(reversed(attempts), key=lambda attempt: len(attempt[1]))
     return Drafted(reply=draft, violations=tuple(broken), tries=tried)
-
-
-def is_whole(draft: str) -> bool:
-    """Whether a later draft may replace an earlier one: it says something, and does not plainly break off."""
-    answer = without_reasoning(draft).strip()
-    return bool(answer) and not _DANGLING.search(answer[-9:]) and len(_FENCE.findall(answer)) % 2 == 0
 
 
 def advance(exchange: Generator[str, str, Drafted], draft: str | Exception | None) -> str | Drafted:

@@ -12,15 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon import Check, Hardwon
+from hardwon.api.internal.check_wording import check_in_words
 from hardwon.checks.kinds import BUILT_IN
 from hardwon.evals.cases import read_cases
 from hardwon.records.episodes import BROKE
 from hardwon.records.identity import now
+from hardwon.records.listings import EpisodeFilter
+from hardwon.records.pages import Paging
 from hardwon.runtime import Approvals
-from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.diffs import side_by_side
 from hardwon.store.queries.listings import episodes
-from hardwon.store.queries.listings.stretches import Paging
 from hardwon.store.tables import approvals
 from tests.dashboard.browsing import words
 from tests.dashboard.scenes import MARKUP, Till, everything, hand_over, replied, tried
@@ -120,7 +121,7 @@ def test_paging_meets_every_match_once_however_short_the_search(agent):
         scope, found, after = agent._env.scope(user, all_users=user is None), [], None
         with agent._env.database.read() as connection:
             while after or not found:
-                found.append(episodes.find(connection, scope, episodes.Filter(q=query), Paging(after, size, examine)))
+                found.append(episodes.find(connection, scope, EpisodeFilter(q=query), Paging(after, size, examine)))
                 after = found[-1].next
 
         matches = [it for it in made if scope.sees(it.user) and query in (None, it.task)]

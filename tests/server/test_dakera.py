@@ -13,7 +13,6 @@ from dakera import (
 from dakera.exceptions import AuthorizationError, DakeraError, NotFoundError, ValidationError
 
 from hardwon import Hardwon
-from hardwon.server.vendors.dakera import sessions
 from tests.server.serving import serving
 from tests.server.vendors import dakera, rows_of  # noqa: F401
 
@@ -103,7 +102,7 @@ def test_a_chosen_id_replaces_the_callers_own_memory_and_no_one_elses(dakera):
 def test_an_idle_session_ends_and_stays_ended(dakera, monkeypatch):
     client = dakera()
     idle, lasting = (client.start_session("support", idle_timeout_secs=secs)["id"] for secs in (60, 0))
-    monkeypatch.setattr(sessions, "now", lambda: datetime.now(UTC) + timedelta(days=1))
+    monkeypatch.setattr("hardwon.records.dakera.now", lambda: datetime.now(UTC) + timedelta(days=1))
 
     assert not client.touch_session(idle).is_active
     assert client.get_session(idle)["ended_reason"] == "idle"

@@ -17,6 +17,11 @@ class EpisodeFields:
     _record: EpisodeRecord
 
     @property
+    def record(self) -> EpisodeRecord:
+        """All of it, as one value."""
+        return self._record
+
+    @property
     def id(self) -> str:
         return self._record.id
 

@@ -10,10 +10,10 @@ from hardwon.records import inputs
 from hardwon.records.effects import VersionResults
 from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import Change
-from hardwon.records.workflows import Workflow
+from hardwon.records.workflows import Workflow, find_version
 from hardwon.store.tables import workflows
 from hardwon.workflows.rollbacks import roll_back
-from hardwon.workflows.versions import approve, find_version, reject, write_version
+from hardwon.workflows.versions import approve, reject, write_version
 
 
 class Workflows:

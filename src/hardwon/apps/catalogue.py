@@ -16,6 +16,7 @@ from typing import Any, Literal, get_args
 from urllib.parse import urlsplit
 
 from hardwon.api.agent import Agent
+from hardwon.evals.cases import read_cases
 from hardwon.improve.proposals import Proposer
 from hardwon.llm import LanguageModel
 from hardwon.records.briefing import Briefing
@@ -77,6 +78,9 @@ class App:
         """Give an agent the app's first workflow if it has none, so that there is one to improve."""
         if self.workflow and not self._live_workflow(agent):
             agent.workflows.save(*self.workflow, reason="The app's first workflow.")
+
+    def own_cases(self) -> list[Case]:
+        return read_cases(self.cases) if self.cases else []
 
     def served(self, agent: Agent, cases: Iterable[Case], user: str | None = None) -> list[Case]:
         """The cases ask for the app's own workflow, as its live tasks do. One that names no user is run as `user`."""

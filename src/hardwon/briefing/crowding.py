@@ -6,13 +6,12 @@ from dataclasses import replace
 from hardwon.agent_env import AgentEnv
 from hardwon.briefing import wording
 from hardwon.briefing.budget import Budget
+from hardwon.records.briefing import CROWDED_ADVICE, CROWDED_WARNING
 from hardwon.records.identity import now
 from hardwon.records.lessons import Learned, Lesson
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.store.tables import lessons
 
-WARNING = f" A briefing of {BRIEFING_TOKENS} tokens leaves out "
-ADVICE = "Retire or shorten some, teach some as not standing, or give the briefing more max_tokens."
 _MOST_NAMED = 3
 
 
@@ -41,6 +40,6 @@ def with_warning(env: AgentEnv, learned: Learned) -> Learned:
         return learned
     named = ", ".join(f'"{it.text}" ({it.id})' for it in dropped[:_MOST_NAMED])
     more = f" and {len(dropped) - _MOST_NAMED:,} more" if len(dropped) > _MOST_NAMED else ""
-    reason = f"{learned.reason}{WARNING}{named}{more}. {ADVICE}"
+    reason = f"{learned.reason}{CROWDED_WARNING}{named}{more}. {CROWDED_ADVICE}"
     results = tuple(replace(it, reason=reason) for it in learned.results)
     return replace(learned, reason=reason, results=results, left_out=tuple(it.id for it in dropped))

@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hardwon.cli.output import note, print_table, say, short
+from hardwon.records.charts import Chart, replay_chart
 from hardwon.records.lessons import Lesson
-from hardwon.records.replays import ChatReplay, ModelComparison, Point, TableReplay, Unattended
+from hardwon.records.replays import ChatReplay, ModelComparison, TableReplay, Unattended
 
 _SECONDS_BETWEEN_LINES = 5
 _MISTAKES = 5
@@ -51,7 +52,8 @@ def show_table(replay: TableReplay, name: str) -> None:
     say(f"Replayed {_count(replay.rows, 'row')} of {name}: {columns}.")
     if replay.already_learned:
         say(f"Learned by an earlier run, and scored by what was suggested then: {replay.already_learned:,}.")
-    say(f"\nShare right, each row answered before it was learned:\n{_chart(replay.curve)}\n")
+    chart = _drawn(replay_chart(replay.curve, replay.curve[-1].rows))
+    say(f"\nShare right, each row answered before it was learned:\n{chart}\n")
     first, last = replay.curve[0], replay.curve[-1]
     trend = ""
     if len(replay.curve) > 1:
@@ -89,17 +91,17 @@ def _show_model(model: ModelComparison) -> None:
         say(f"  {_count(model.failures, 'call')} gave no usable answer, and counted as wrong")
 
 
-def _chart(curve: Sequence[Point]) -> str:
+def _drawn(chart: Chart) -> str:
     if not (sys.stdout.encoding or "").lower().startswith("utf"):
-        return "\n".join(f"{it.rows:>9,} rows {it.accuracy:>4.0%} {'#' * round(40 * it.accuracy)}" for it in curve)
+        return "\n".join(f"{rows:>9,} rows {right:>4.0%} {'#' * round(40 * right)}" for rows, right in chart.known)
     import plotext
 
-    rows = curve[-1].rows
+    rows = chart.width
     plotext.terminal.limit(False, False)
     figure = plotext.figure
     figure.clear()
     figure.plot_size(min(max(shutil.get_terminal_size().columns, 40), 80), 16)
-    figure.draw(figure.signal([it.rows for it in curve], [it.accuracy for it in curve]).lines())
+    figure.draw(figure.signal(*map(list, zip(*chart.known, strict=True))).lines())
     ticks = sorted({round(rows * quarter / 4) for quarter in range(5)})
     figure.ruler("x").lim(0, rows).ticks(ticks, [f"{tick:,}" for tick in ticks])
     figure.ruler("y").lim(0, 1).ticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])

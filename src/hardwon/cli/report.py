@@ -28,14 +28,15 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Show how the agent is doing, for all users or for one."""
+    from hardwon.api.internal.reports import Reports
     from hardwon.files.output import replacing
-    from hardwon.improve.report import as_html, kept_report
+    from hardwon.improve.report import as_html
     from hardwon.improve.report.sections import sections_of, summary_of, title_of
 
     if html and html.resolve() == Path(store.db).expanduser().resolve():
         raise InputError(f"{html} is the database. Give --html another file's name.")
     with store.open_agent(if_missing="empty") as agent:
-        made = kept_report(agent._env, id, user=store.user) if id else agent.report(user=store.user, keep=keep)
+        made = Reports(agent, store.user).get(id) if id else agent.report(user=store.user, keep=keep)
     if html:
         with replacing(html) as file:
             file.write(as_html(made))
@@ -52,10 +53,10 @@ def report(
 @with_store
 def reports(store: Store, as_json: Json = False) -> None:
     """List the kept reports, newest first."""
-    from hardwon.improve.report import kept_reports
+    from hardwon.api.internal.reports import Reports
 
     with store.open_agent(if_missing="empty") as agent:
-        kept = kept_reports(agent._env, user=store.user)
+        kept = Reports(agent, store.user).kept()
     if as_json:
         print_json(kept)
     else:

@@ -14,9 +14,8 @@ from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
 from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import Lesson
-from hardwon.records.workflows import Workflow
+from hardwon.records.workflows import Workflow, live_version
 from hardwon.store.tables import lessons, workflows
-from hardwon.workflows.versions import live_version
 
 Candidate = Lesson | Workflow
 

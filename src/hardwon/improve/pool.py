@@ -13,9 +13,9 @@ from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
 from hardwon.records.messages import Said
-from hardwon.records.workflows import Workflow
+from hardwon.records.workflows import Workflow, live_version
 from hardwon.store.tables import cycles, episodes, lessons, workflows
-from hardwon.workflows.versions import amend, live_version, write_version
+from hardwon.workflows.versions import amend, write_version
 
 
 def by_id(env: AgentEnv, ids: Collection[str]) -> dict[str, Candidate]:

@@ -10,9 +10,9 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
-from hardwon.drafts import CUT_SHORT, is_whole
 from hardwon.integrations.chat import ChatTurn, OnReply
 from hardwon.records import inputs
+from hardwon.records.answers import CUT_SHORT, is_whole
 
 __all__ = ["wrap"]
 

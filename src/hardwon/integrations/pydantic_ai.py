@@ -15,8 +15,9 @@ from pydantic_core import to_json, to_jsonable_python
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.api.episodes import Episode
-from hardwon.drafts import CUT_SHORT, is_whole, retry_note
+from hardwon.drafts import retry_note
 from hardwon.integrations.chat import OnReply
+from hardwon.records.answers import CUT_SHORT, is_whole
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
 from hardwon.records.identity import new_id, unknown_user

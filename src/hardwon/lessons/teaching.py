@@ -20,9 +20,9 @@ from hardwon.records.identity import Scope, is_unknown, now
 from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, RuleResult, Status
 from hardwon.records.limits import MAX_LESSON
 from hardwon.records.messages import Said
+from hardwon.records.workflows import live_version
 from hardwon.store.tables import changes, lessons, workflows
 from hardwon.store.tables.rows import columns_of
-from hardwon.workflows.versions import live_version
 
 
 @dataclass(frozen=True, slots=True)

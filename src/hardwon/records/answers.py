@@ -13,6 +13,10 @@ _REASONING = re.compile(
 # NFKC would make 2² into 22.
 _ON_THE_LINE = re.compile("[^²³¹¼-¾\u2070-\u209f\u2150-\u215f]+")
 _CLOSING_MARK = re.compile(r"(?<=[^\s.])[.。]\Z|(?<=[^\W\d_]{2})!\Z")
+CUT_SHORT = ("length", "content_filter")
+"""The reasons that a provider gives for a reply that it stopped."""
+_DANGLING = re.compile(r"\b(?:the|an|and|or|but|of|because|your)\Z")
+_FENCE = re.compile(r"^ *+```", re.M)
 
 
 def without_reasoning(reply: str) -> str:
@@ -33,3 +37,9 @@ def normal_form(answer: str) -> str:
 
 def same_answer(one: str, other: str) -> bool:
     return normal_form(one) == normal_form(other)
+
+
+def is_whole(draft: str) -> bool:
+    """Whether a later draft may replace an earlier one: it says something, and does not plainly break off."""
+    answer = without_reasoning(draft).strip()
+    return bool(answer) and not _DANGLING.search(answer[-9:]) and len(_FENCE.findall(answer)) % 2 == 0

@@ -6,10 +6,14 @@ from datetime import datetime
 from typing import Any, Literal
 
 from hardwon.records.lessons import Lesson, Violation
+from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.records.memories import Memory
 from hardwon.records.workflows import Workflow
 
 Part = Literal["lesson", "workflow", "suggestion", "example", "memory", "fact", "wish"]
+
+CROWDED_WARNING = f" A briefing of {BRIEFING_TOKENS} tokens leaves out "
+CROWDED_ADVICE = "Retire or shorten some, teach some as not standing, or give the briefing more max_tokens."
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -22,3 +22,14 @@ class Key:
     revoked_at: datetime | None = None
     secret: str | None = field(default=None, repr=False)
     """Only in the result of `create`: it is stored hashed."""
+
+
+@dataclass(frozen=True, slots=True)
+class KeptAnswer:
+    """To a request that carried an `Idempotency-Key`."""
+
+    request: str
+    status: int | None
+    """None while the first request runs, or if the server died during it."""
+    body: bytes | None
+    """None after an erasure, or if it held a secret."""

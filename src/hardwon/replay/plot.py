@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from hardwon.records.charts import replay_chart
 from hardwon.records.errors import InputError, MissingExtraError
 from hardwon.records.replays import TableReplay
 
@@ -25,7 +26,7 @@ def save_plot(replay: TableReplay, path: Path) -> None:
 
     figure = Figure(figsize=(8, 4.5), dpi=150, layout="constrained")
     axes = figure.subplots()
-    rows, accuracies = [point.rows for point in replay.curve], [point.accuracy for point in replay.curve]
+    rows, accuracies = zip(*replay_chart(replay.curve, replay.rows).known, strict=True)
     axes.plot(rows, accuracies, "o-", color=_LINE, markersize=4, clip_on=False, label="Rows since the point before")
     if replay.test_accuracy is not None:
         label = f"Test file, after the replay: {replay.test_accuracy:.1%}"

@@ -34,7 +34,7 @@ def accuracy(guesses: Sequence[Guess]) -> float:
 
 
 def curve(guesses: Sequence[Guess]) -> tuple[Point, ...]:
-    """Accuracy over stretches of rows. They start short, where learning is quick, and lengthen to steady the line."""
+    """Accuracy over runs of rows. They start short, where learning is quick, and lengthen to steady the line."""
     total = len(guesses)
     points = min(max(total // _ROWS_PER_POINT, min(total, 4)), _MOST_POINTS)
     ends = {round(total * (step / points) * (0.3 + 0.7 * step / points)) for step in range(points + 1)}

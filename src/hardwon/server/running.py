@@ -9,6 +9,7 @@ from collections.abc import Callable
 import uvicorn
 
 from hardwon.api.hardwon import Hardwon
+from hardwon.api.internal.agents import load_embedder
 from hardwon.records.errors import InputError
 from hardwon.server.app import create_app
 from hardwon.server.http import browsers
@@ -26,7 +27,7 @@ def run(
     log.setLevel(logging.INFO)
     app = create_app(hardwon, settings)
     # Load the embedder now: a failed download should stop the start, not the first request.
-    hardwon.agent()._env.embed("ready")
+    load_embedder(hardwon.agent())
     # The access log is off, since addresses name users.
     config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=_GRACE_SECONDS)
     server = uvicorn.Server(config)

@@ -12,10 +12,10 @@ from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.errors import ConflictError
 from hardwon.records.lessons import Change, Origin
-from hardwon.records.workflows import Workflow
+from hardwon.records.workflows import Workflow, find_version
 from hardwon.store.tables import workflows
 from hardwon.store.tables.workflows import Tally
-from hardwon.workflows.versions import find_version, make_live
+from hardwon.workflows.versions import make_live
 
 _PROOF = math.log(1 / 0.05)
 

@@ -15,7 +15,7 @@ from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Change, Origin
-from hardwon.records.workflows import Workflow, WorkflowStatus
+from hardwon.records.workflows import Workflow, WorkflowStatus, live_version
 from hardwon.store.tables import agents, changes, workflows
 from hardwon.store.tables.agents import AgentState
 from hardwon.store.tables.changes import Edit
@@ -148,22 +148,6 @@ def reject(env: AgentEnv, workflow: Workflow, reason: str) -> Change:
     with env.database.write() as connection:
         rejected = {"status": "rejected"}
         return amend(connection, env, workflow, rejected, action="rejected", by="operator", reason=reason)
-
-
-def find_version(versions: Sequence[Workflow], version: int | None) -> Workflow:
-    """The version of one workflow with this number or, with none, the live one."""
-    if version is None:
-        found, wanted = live_version(versions), "live version"
-    else:
-        wanted = f"version {inputs.count(version, 'version')}"
-        found = next((it for it in versions if it.version == version), None)
-    if found is None:
-        raise NotFoundError(f"The workflow {versions[0].name!r} has no {wanted}. See its versions.")
-    return found
-
-
-def live_version(versions: Sequence[Workflow]) -> Workflow | None:
-    return next((workflow for workflow in versions if workflow.status == "live"), None)
 
 
 def recall_workflow(

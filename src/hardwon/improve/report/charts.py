@@ -3,7 +3,8 @@
 import math
 from xml.etree.ElementTree import Element, SubElement
 
-from hardwon.improve.report.sections import Chart, written
+from hardwon.improve.report.sections import MEASURES, written
+from hardwon.records.charts import Chart
 
 _WIDTH, _HEIGHT = 480, 190
 _LEFT, _RIGHT, _TOP, _BOTTOM = 62, 470, 10, 164
@@ -12,11 +13,11 @@ _MOST_LABELS = 6
 
 def svg_of(chart: Chart) -> Element:
     """A dot for each figure and a bar for its interval. The numbers are in the table beside it."""
-    measure = chart.measure
-    high = measure.high or _round_up(max(max(it.value or 0, *(it.interval or (0,))) for it in chart.figures))
+    measure, labels = MEASURES[chart.measure], [row.label for row in chart.rows]
+    high = measure.high or _round_up(max(max(it.value or 0, *(it.interval or (0,))) for it in chart.rows))
 
-    def x(position: int) -> float:
-        return _LEFT + (_RIGHT - _LEFT) * (position + 0.5) / len(chart.figures)
+    def x(place: float) -> float:
+        return _LEFT + (_RIGHT - _LEFT) * place / chart.width
 
     def y(value: float) -> float:
         return _BOTTOM - (_BOTTOM - _TOP) * (value - measure.low) / (high - measure.low)
@@ -25,21 +26,21 @@ def svg_of(chart: Chart) -> Element:
     for value in (measure.low + (high - measure.low) * quarter / 4 for quarter in range(5)):
         _shape(svg, "line", "grid", x1=_LEFT, x2=_RIGHT, y1=y(value), y2=y(value))
         _shape(svg, "text", "end", x=_LEFT - 6, y=y(value) + 4).text = measure.write(value)
-    last = len(chart.labels) - 1
+    last = len(labels) - 1
     if chart.joined or last >= _MOST_LABELS:
-        _shape(svg, "text", "start", x=_LEFT, y=_HEIGHT - 6).text = chart.labels[0]
-        _shape(svg, "text", "end", x=_RIGHT, y=_HEIGHT - 6).text = chart.labels[last]
+        _shape(svg, "text", "start", x=_LEFT, y=_HEIGHT - 6).text = labels[0]
+        _shape(svg, "text", "end", x=_RIGHT, y=_HEIGHT - 6).text = labels[last]
     else:
-        for position, label in enumerate(chart.labels):
-            _shape(svg, "text", "middle", x=x(position), y=_HEIGHT - 6).text = label
-    known = [(position, it, it.value) for position, it in enumerate(chart.figures) if it.value is not None]
+        for row in chart.rows:
+            _shape(svg, "text", "middle", x=x(row.x), y=_HEIGHT - 6).text = row.label
     if chart.joined:
-        _shape(svg, "polyline", "trend").set("points", " ".join(f"{x(at):.1f},{y(v):.1f}" for at, _, v in known))
-    for position, figure, value in known:
-        low, top = figure.interval or (value, value)
-        _shape(svg, "line", "interval", x1=x(position), x2=x(position), y1=y(low), y2=y(top))
-        dot = _shape(svg, "circle", "dot", cx=x(position), cy=y(value), r=3.5)
-        SubElement(dot, "title").text = f"{chart.labels[position]}: {written(figure, measure)}, n={figure.count:,}"
+        _shape(svg, "polyline", "trend").set("points", " ".join(f"{x(at):.1f},{y(v):.1f}" for at, v in chart.known))
+    for row in chart.rows:
+        if row.value is not None:
+            low, top = row.interval or (row.value, row.value)
+            _shape(svg, "line", "interval", x1=x(row.x), x2=x(row.x), y1=y(low), y2=y(top))
+            dot = _shape(svg, "circle", "dot", cx=x(row.x), cy=y(row.value), r=3.5)
+            SubElement(dot, "title").text = f"{row.label}: {written(row, measure)}, n={row.count:,}"
     return svg
 
 

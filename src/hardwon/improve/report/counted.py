@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -14,30 +14,11 @@ from hardwon.improve.report.results import all_results
 from hardwon.improve.themes import Observation
 from hardwon.records.episodes import success_of
 from hardwon.records.errors import NotFoundError
+from hardwon.records.overview import EPISODES_PER_PAGE, Pointer
 from hardwon.records.reports import Figure
 from hardwon.store.queries import surveys
 
-Kind = Literal["success", "satisfaction", "cost", "capability", "skill", "repeated", "theme", "confusion", "step"]
-PAGE = 50
 _GONE = "Episodes behind this figure have been erased or have changed. Open the overview again for the figure as it is."
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Pointer:
-    """Names a figure in a way that later episodes do not shift."""
-
-    figure: Kind
-    first: str | None = None
-    last: str | None = None
-    """The ends of a stretch."""
-    through: str | None = None
-    """The newest of the recent episodes when the figure was made."""
-    name: str | None = None
-    """A capability, a skill, a lesson's id, a tool, or one episode of a theme or confusion."""
-    event: str | None = None
-    """What happened to the tool."""
-    badly: bool = False
-    """Only those that failed or, in a weak area, went badly."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -57,7 +38,7 @@ class Behind:
 
 
 def behind(env: AgentEnv, user: str | None, pointer: Pointer, page: int = 1) -> Behind:
-    shown = slice((page - 1) * PAGE, page * PAGE)
+    shown = slice((page - 1) * EPISODES_PER_PAGE, page * EPISODES_PER_PAGE)
     if pointer.figure in ("success", "satisfaction"):
         with all_results(env, user) as results:
             count, figure, ids = _measured(results.ledger(), results.find, pointer, shown)

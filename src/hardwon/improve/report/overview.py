@@ -10,13 +10,13 @@ from hardwon.improve.report.ledger import Ledger, recorded
 from hardwon.improve.report.making import repetitions_of
 from hardwon.improve.report.recent import Recent, recent
 from hardwon.improve.report.results import all_results
-from hardwon.improve.report.trends import Curve, Stretch, Trend, curve_of, place_of, trend_of
+from hardwon.improve.report.trends import Trend, curve_of, place_of, trend_of
 from hardwon.records.lessons import Change
+from hardwon.records.overview import MAX_MARKED, Curve, Span
 from hardwon.records.reports import Capability, Repetition
 from hardwon.store.queries import surveys
 from hardwon.store.tables import lessons
 
-MAX_MARKED = 8
 _MAX_REPEATED = 8
 _MAX_CAPABILITIES = 12
 _IN_EFFECT = ("added", "replaced", "retired", "saved", "approved", "promoted", "rolled back", "undone")
@@ -41,7 +41,7 @@ class Mark:
 @dataclass(frozen=True, slots=True)
 class CapabilityTrend:
     capability: Capability
-    runs: tuple[Stretch, ...]
+    runs: tuple[Span, ...]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -105,7 +105,7 @@ def _capabilities(ledger: Ledger) -> tuple[CapabilityTrend, ...]:
         CapabilityTrend(
             it,
             tuple(
-                Stretch("", figure, ledger.ids[run[0]], ledger.ids[run[-1]])
+                Span("", figure, ledger.ids[run[0]], ledger.ids[run[-1]])
                 for figure, run in zip(it.trend, runs, strict=True)
             ),
         )

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from hardwon.briefing.crowding import ADVICE
 from hardwon.improve.report.capabilities import LEARNING
+from hardwon.records.briefing import CROWDED_ADVICE
+from hardwon.records.charts import Chart, Row, figures_chart
 from hardwon.records.reports import Capability, Figure, Figures, Report
 from hardwon.records.themes import Excerpt, Findings, RiskyStep, Theme
 
@@ -39,15 +40,6 @@ _POINTS = Measure("Gain", lambda gain: f"{100 * gain:+.0f}")
 
 
 @dataclass(frozen=True, slots=True)
-class Chart:
-    title: str
-    measure: Measure
-    labels: Sequence[str]
-    figures: Sequence[Figure]
-    joined: bool = True
-
-
-@dataclass(frozen=True, slots=True)
 class Section:
     title: str
     note: str = ""
@@ -74,7 +66,7 @@ def summary_of(report: Report) -> str:
 
 def sections_of(report: Report) -> Iterator[Section]:
     if report.left_out:
-        note = f"A briefing of the default size has no room for these standing rules. {ADVICE}"
+        note = f"A briefing of the default size has no room for these standing rules. {CROWDED_ADVICE}"
         yield Section("Rules that are left out", note, ["id", "rule"], [[it.lesson, it.text] for it in report.left_out])
     if not report.episodes:
         return
@@ -121,7 +113,7 @@ def findings_sections(findings: Findings) -> Iterator[Section]:
         yield Section("Tool steps that go with failure", note, headings, [_step(it) for it in findings.steps])
 
 
-def written(figure: Figure, measure: Measure) -> str:
+def written(figure: Figure | Row, measure: Measure) -> str:
     if figure.value is None:
         return "-"
     reach = f" [{' to '.join(map(measure.write, figure.interval))}]" if figure.interval else ""
@@ -146,10 +138,10 @@ def _compared(
         for label, it in {**parts, **({"all": total} if total else {})}.items()
     ]
     charts = [
-        Chart(measure.title, measure, list(parts), figures, joined=total is not None)
+        figures_chart(name, figures, measure.title, joined=total is not None)
         for name, measure in measures.items()
-        for figures in [[getattr(it, name) for it in parts.values()]]
-        if sum(figure.count > 0 for figure in figures) > 1
+        for figures in [{label: getattr(it, name) for label, it in parts.items()}]
+        if sum(figure.count > 0 for figure in figures.values()) > 1
     ]
     return Section(title, note, [heading, "episodes", *(it.title.lower() for it in measures.values())], rows, charts)
 
@@ -167,7 +159,7 @@ def _capabilities(capabilities: Sequence[Capability]) -> Section:
         for it in capabilities
     ]
     charts = [
-        Chart(it.name.capitalize(), SUCCESS, [f"run {run + 1}" for run in range(len(it.trend))], it.trend)
+        figures_chart("success", {f"run {run}": figure for run, figure in enumerate(it.trend, 1)}, it.name.capitalize())
         for it in capabilities
         if it.kind == "capability" and it.name != LEARNING and len(it.trend) > 1
     ]

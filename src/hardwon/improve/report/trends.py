@@ -11,55 +11,35 @@ import numpy as np
 from hardwon.improve.report.capabilities import difference
 from hardwon.improve.report.ledger import Ledger, Positions, recorded
 from hardwon.improve.report.periods import cut
-from hardwon.records.reports import Figure
+from hardwon.records.overview import FEWEST_TO_COMPARE, Curve, Span
 
-FEWEST_TO_COMPARE = 20
 _LATELY = 5
 """Lately is the latest fifth of the results."""
 _MOST_LATELY = 500
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
-    """A figure over consecutive episodes, with the ids of the first and the last that it counts."""
-
-    label: str
-    figure: Figure
-    first: str | None
-    last: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Curve:
-    measure: str
-    overall: Stretch
-    periods: tuple[Stretch, ...]
-    ends: tuple[int, ...]
-    """How many episodes there had been by the end of each period."""
-
-
-@dataclass(frozen=True, slots=True)
 class Trend:
     finding: Literal["better", "worse", "worse lately", "unclear"]
     measure: str
-    earlier: Stretch
-    later: Stretch
+    earlier: Span
+    later: Span
 
 
 def curve_of(ledger: Ledger, measure: str) -> Curve:
     parts = cut(ledger.times)
     return Curve(
         measure,
-        stretch_of(ledger, measure, np.arange(len(ledger.ids))),
-        tuple(stretch_of(ledger, measure, part, label) for label, part in parts.items()),
+        span_of(ledger, measure, np.arange(len(ledger.ids))),
+        tuple(span_of(ledger, measure, part, label) for label, part in parts.items()),
         tuple(int(part[-1]) + 1 for part in parts.values()),
     )
 
 
-def stretch_of(ledger: Ledger, measure: str, positions: Positions, label: str = "") -> Stretch:
+def span_of(ledger: Ledger, measure: str, positions: Positions, label: str = "") -> Span:
     known = recorded(getattr(ledger, measure), positions)
     first, last = (ledger.ids[known[0]], ledger.ids[known[-1]]) if len(known) else (None, None)
-    return Stretch(label, ledger.figure(measure, known), first, last)
+    return Span(label, ledger.figure(measure, known), first, last)
 
 
 def trend_of(ledger: Ledger) -> Trend | None:
@@ -86,6 +66,6 @@ def place_of(time: datetime | None, times: Sequence[datetime], curve: Curve) -> 
 
 
 def _compare(ledger: Ledger, measure: str, before: Positions, after: Positions) -> Trend:
-    earlier, later = stretch_of(ledger, measure, before), stretch_of(ledger, measure, after)
+    earlier, later = span_of(ledger, measure, before), span_of(ledger, measure, after)
     low, high = difference(earlier.figure, later.figure).interval or (0, 0)
     return Trend("better" if low > 0 else "worse" if high < 0 else "unclear", measure, earlier, later)

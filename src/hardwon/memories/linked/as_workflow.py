@@ -8,10 +8,10 @@ from hardwon.agent_env import AgentEnv
 from hardwon.memories.linked.as_lesson import WITHDRAWN
 from hardwon.memories.linked.dialects import AsWorkflow
 from hardwon.records.identity import new_id, now
-from hardwon.records.workflows import Workflow
+from hardwon.records.workflows import Workflow, live_version
 from hardwon.store.tables import agents, memories, memory_links, workflows
 from hardwon.store.tables.memory_links import Link
-from hardwon.workflows.versions import amend, live_version, make_live
+from hardwon.workflows.versions import amend, make_live
 
 _STORED = "A Papr client stored it."
 

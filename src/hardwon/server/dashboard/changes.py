@@ -4,35 +4,29 @@ from collections.abc import Iterator
 
 from fastapi import APIRouter, Response
 
-from hardwon.lessons import teaching
 from hardwon.records import inputs
-from hardwon.records.errors import NotAllowedError, NotFoundError
+from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import MANY, Change, Lesson
+from hardwon.records.pages import Page, Paging, SearchPage
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
-from hardwon.store.queries.listings import lessons as listing
-from hardwon.store.queries.listings.stretches import Paging, Stretch
-from hardwon.store.tables import changes, lessons
 
 router = APIRouter()
 _COLUMNS = ("time (UTC)", "change", "lesson or workflow", "version", "by", "user", "reason", "undone", "id")
 
 
-def _read(visit: Visit, paging: Paging) -> Stretch[Change]:
-    with visit.reading() as connection:
-        return visit.access.shown(listing.log(connection, visit.scope, paging, visit.asked("subject")))
+def _read(visit: Visit, paging: Paging) -> Page[Change]:
+    return visit.access.shown(visit.listings.find_changes(paging, visit.asked("subject")))
 
 
 def _subjects(visit: Visit, some: list[Change]) -> dict[str, Lesson]:
-    with visit.reading() as connection:
-        return {it.id: it for it in lessons.get_many(connection, visit.scope, {it.subject for it in some})}
+    return {it.id: it for it in visit.listings.lessons_named({it.subject for it in some})}
 
 
 def _get(visit: Visit, id: str) -> Change:
-    with visit.reading() as connection:
-        for change in changes.get_many(connection, visit.scope, [inputs.name(id, "id")]):
-            return change
+    for change in visit.listings.changes_named([inputs.name(id, "id")]):
+        return change
     raise NotFoundError("There is no such change for this agent and user.")
 
 
@@ -65,22 +59,16 @@ def export_changes(visit: AsReader) -> Response:
 
 @router.get("/changes/{id}")
 def show_change(visit: AsReader, id: str) -> Response:
-    found = Stretch([_get(visit, id)])
+    found = SearchPage([_get(visit, id)], None)
     return page(visit, "changes.html", found=found, lessons=_subjects(visit, found.items), one=True)
 
 
 @router.post("/changes/{id}/undo")
 def undo(visit: AsAgent, id: str) -> Response:
-    """Without an operator's key, only a change that this user's own feedback made."""
     change = _get(visit, id)
 
     def act() -> Response:
-        if visit.access.has("operator"):
-            undoing = visit.agent.undo(id, user=visit.acting_for(change.user))
-        elif change.by == "user" and change.user is not None:
-            undoing = teaching.undo(visit.agent._env, visit.scope, id, by="user", reason="")
-        else:
-            raise NotAllowedError("That change is not a user's own, so undoing it needs an operator's key.")
+        undoing = visit.access.undo(visit.agent, id, user=visit.acting_for(change.user))
         if _subjects(visit, [change]):
             url = visit.url(f"/lessons/{change.subject}")
         elif change.is_to_fact or change.subject == MANY:

@@ -11,12 +11,11 @@ from hardwon.records.cases import Case
 from hardwon.records.episodes import BROKE, EpisodeRecord
 from hardwon.records.errors import InputError
 from hardwon.records.inputs import names
+from hardwon.records.listings import EpisodeFilter, Result
+from hardwon.records.pages import Page, Paging
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
-from hardwon.store.queries.listings import episodes
-from hardwon.store.queries.listings.stretches import Paging, Stretch
-from hardwon.store.tables import approvals, changes, handovers, lessons
 
 router = APIRouter()
 _TEXTS = ("q", "workflow", "lesson", "taught", "whose")
@@ -25,13 +24,13 @@ _MOST_IDS = 200
 _EACH_SIDE = 3
 
 
-def _filter(visit: Visit) -> episodes.Filter:
+def _filter(visit: Visit) -> EpisodeFilter:
     given: dict[str, Any] = {name: visit.asked(name) for name in _TEXTS}
     given |= {name: visit.asked(name) is not None for name in ("corrected", "rated")}
-    return episodes.Filter(
+    return EpisodeFilter(
         since=lists.moment(visit.asked("since")),
         until=lists.moment(visit.asked("until"), end_of_day=True),
-        outcome=lists.choice(visit, "outcome", get_args(episodes.Result)),
+        outcome=lists.choice(visit, "outcome", get_args(Result)),
         version=lists.whole_number(visit.asked("version"), "version"),
         id=names(visit.request.query_params.getlist("id"), "id", limit=_MOST_IDS),
         **given,
@@ -41,11 +40,10 @@ def _filter(visit: Visit) -> episodes.Filter:
 @router.get("/episodes")
 def list_episodes(visit: AsReader) -> Response:
     wanted = _filter(visit)
-    with visit.reading() as connection:
-        found = episodes.find(connection, visit.scope, wanted, lists.paging(visit))
-        corrected = episodes.corrected(connection, visit.scope, [it.id for it in found.items])
-        named = lessons.get_many(connection, visit.scope, filter(None, (wanted.lesson, wanted.taught)))
-    texts, filtered = {it.id: it.text for it in named}, wanted != episodes.Filter()
+    found = visit.listings.find_episodes(wanted, lists.paging(visit))
+    corrected = visit.listings.corrected([it.id for it in found.items])
+    named = visit.listings.lessons_named(filter(None, (wanted.lesson, wanted.taught)))
+    texts, filtered = {it.id: it.text for it in named}, wanted != EpisodeFilter()
     return page(visit, "episodes.html", found=found, corrected=corrected, wanted=wanted, filtered=filtered, texts=texts)
 
 
@@ -53,9 +51,8 @@ def list_episodes(visit: AsReader) -> Response:
 def export_episodes(visit: AsReader) -> Response:
     wanted = _filter(visit)
 
-    def read(paging: Paging) -> Stretch[EpisodeRecord]:
-        with visit.reading() as connection:
-            return episodes.find(connection, visit.scope, wanted, paging)
+    def read(paging: Paging) -> Page[EpisodeRecord]:
+        return visit.listings.find_episodes(wanted, paging)
 
     def row(it: EpisodeRecord) -> tuple[object, ...]:
         expected, stars = (it.outcome.expected, it.outcome.metadata.get("satisfaction")) if it.outcome else (None, None)
@@ -70,18 +67,17 @@ def export_episodes(visit: AsReader) -> Response:
 @router.get("/episodes/{id}")
 def show_episode(visit: AsReader, id: str) -> Response:
     episode = visit.agent.episodes.get(id, **visit.view)
-    why, record, feedback, scope = episode.why(), episode._record, episode.feedback_given(), visit.scope
+    why, record, feedback = episode.why(), episode.record, episode.feedback_given()
     rules = [rule for given in feedback for rule in given.rules]
     mentioned = [rule.lesson for rule in rules if rule.lesson] + [it.id for it in why.left_out if it.part == "lesson"]
     # A caller may have put anything under this key.
     claimed = record.metadata.get(BROKE)
     broken = [it for it in claimed if isinstance(it, str)] if isinstance(claimed, list) else []
-    with visit.reading() as connection:
-        others = episodes.around(connection, scope, record, _EACH_SIDE)
-        named = lessons.get_many(connection, scope, mentioned + broken)
-        made = changes.get_many(connection, scope, [rule.change for rule in rules if rule.change])
-        calls = approvals.find(connection, scope, episode=id)
-        passed_on = handovers.find(connection, scope, episode=id) if visit.access.sees_all_users else []
+    others = visit.listings.episodes_around(record, _EACH_SIDE)
+    named = visit.listings.lessons_named(mentioned + broken)
+    made = visit.listings.changes_named([rule.change for rule in rules if rule.change])
+    calls = visit.listings.find_approvals(episode=id)
+    passed_on = visit.listings.find_handovers(episode=id) if visit.access.sees_all_users else []
     return page(
         visit,
         "episode.html",
@@ -125,7 +121,7 @@ def give_right_answer(visit: AsAgent, id: str) -> Response:
     def act() -> Response:
         if not (expected := visit.typed("expected").strip()):
             raise InputError("Type the right answer.")
-        earlier = episode._record.outcome
+        earlier = episode.result
         # What is typed here may be personal, so it is not shared with other users even if the last answer was.
         episode.outcome(expected=expected, metadata=earlier.metadata if earlier else None)
         return done(
@@ -137,7 +133,7 @@ def give_right_answer(visit: AsAgent, id: str) -> Response:
 
 @router.post("/episodes/{id}/case")
 def download_case(visit: AsReader, id: str) -> Response:
-    episode = visit.agent.episodes.get(id, **visit.view)._record
+    episode = visit.agent.episodes.get(id, **visit.view).record
 
     def lines(field: str) -> list[str]:
         return [line.strip() for line in visit.typed(field).splitlines() if line.strip()]

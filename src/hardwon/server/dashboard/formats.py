@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from hardwon.records.identity import now
 from hardwon.records.lessons import IN_FORCE, Lesson
-from hardwon.store.queries.listings.stretches import COUNTED_UP_TO
+from hardwon.records.listings import COUNTED_UP_TO
 
 NOTHING = "–"
 _UNSEEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]")

@@ -5,10 +5,12 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.internal.unknown_results import UnknownResults
 from hardwon.apps.desk import Handovers
-from hardwon.records import inputs
 from hardwon.records.approvals import Approval
-from hardwon.records.errors import ConflictError, HardwonError, InputError
+from hardwon.records.errors import HardwonError, InputError
+from hardwon.records.listings import Queue
+from hardwon.records.pages import Paging
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard import lists, playground_chat
 from hardwon.server.dashboard.diffs import side_by_side
@@ -17,10 +19,6 @@ from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.http.limits import long_job
 from hardwon.server.http.refusals import refusal_of
-from hardwon.store.queries.listings import queues
-from hardwon.store.queries.listings.queues import Queue
-from hardwon.store.queries.listings.stretches import Paging
-from hardwon.store.tables import approvals, episodes, lessons
 
 router = APIRouter()
 _SHOWN = 10
@@ -33,8 +31,7 @@ def _queues(visit: Visit) -> list[Queue]:
 
 def waiting(visit: Visit) -> dict[str, int]:
     """How many things of each kind need a decision."""
-    with visit.reading() as connection:
-        counts = queues.counts(connection, visit.scope, [it for it in _queues(visit) if it != "unfinished"])
+    counts = visit.listings.count_waiting([it for it in _queues(visit) if it != "unfinished"])
     return {str(queue): count for queue, count in counts.items()} | {"versions": len(visit.agent.workflows.pending())}
 
 
@@ -52,14 +49,13 @@ def count(visit: AsReader) -> Response:
 
 @router.get("/inbox")
 def inbox(visit: AsReader) -> Response:
-    only, scope = lists.choice(visit, "only", _queues(visit)), visit.scope
+    only = lists.choice(visit, "only", _queues(visit))
     shown, paging = [only] if only else _queues(visit), Paging(visit.asked("after") if only else None, _SHOWN)
-    with visit.reading() as connection:
-        found = {queue: queues.waiting(connection, scope, queue, paging) for queue in shown}
-        counts = queues.counts(connection, scope, shown)
-        items: dict[str, list[Any]] = {queue: found[queue].items if queue in found else [] for queue in get_args(Queue)}
-        asking = episodes.get_many(connection, scope, [it.episode for it in items["approvals"]])
-        rivals = lessons.get_many(connection, scope, {id for it in items["reviews"] for id in it.may_conflict_with})
+    found = {queue: visit.listings.waiting(queue, paging) for queue in shown}
+    counts = visit.listings.count_waiting(shown)
+    items: dict[str, list[Any]] = {queue: found[queue].items if queue in found else [] for queue in get_args(Queue)}
+    asking = visit.listings.episodes_named([it.episode for it in items["approvals"]])
+    rivals = visit.listings.lessons_named({id for it in items["reviews"] for id in it.may_conflict_with})
     polled = "hx-request" in visit.request.headers
     versions = [] if only else visit.agent.workflows.pending()
     live = {it.name: it.text for it in visit.agent.workflows.list()} if versions else {}
@@ -116,21 +112,8 @@ def decline(visit: AsOverseer, id: str) -> Response:
 
 @router.post("/approvals/{id}/result")
 def record_result(visit: AsOverseer, id: str, happened: bool) -> Response:
-    """Of a call whose result is unknown. A message that is still paused takes this as the tool's result."""
-    found = f"A person has checked that this was {'done' if happened else 'not done'}."
-    result = {
-        "status": "done" if happened else "failed",
-        "returned": [found] * happened,
-        "error": None if happened else found,
-    }
-
     def act() -> Response:
-        with visit.agent._env.database.write() as connection:
-            unknown = approvals.get(connection, visit.scope, inputs.name(id, "id")).status == "unknown"
-            # A call whose program died is still stored as running.
-            moves = (approvals.move(connection, visit.scope, id, was=it, **result) for it in ("unknown", "running"))
-            if not (unknown and any(moves)):
-                raise ConflictError("The result of that action is already known, or it has yet to end.")
+        UnknownResults(visit.agent, **visit.view).record(id, happened=happened)
         return done(visit.request, visit.url("/inbox"), f"Recorded as {'done' if happened else 'not done'}.")
 
     return attempt(visit, act, lambda: inbox(visit))

@@ -7,33 +7,28 @@ from typing import get_args
 
 from fastapi import APIRouter, Response
 
-from hardwon.briefing import crowding
-from hardwon.lessons import teaching
-from hardwon.lessons.holdouts import effect_in
+from hardwon.api.internal.check_wording import check_in_words
+from hardwon.api.internal.lesson_forms import LessonForms
+from hardwon.records.briefing import CROWDED_ADVICE, CROWDED_WARNING
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Change, Learned, Lesson, Origin, Status
+from hardwon.records.listings import LessonFilter
+from hardwon.records.pages import Page, Paging
 from hardwon.server.dashboard import lists
-from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.inbox import inbox
 from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
-from hardwon.store.queries.listings import lessons as listing
-from hardwon.store.queries.listings.stretches import Paging, Stretch
-from hardwon.store.tables import credits, episodes, lessons
 
 router = APIRouter()
 _COLUMNS = ("lesson", "status", "user", "origin", "standing", "context", "lapses (UTC)", "checks", "source words")
-_PROBATION = 2_500
-"""A lesson's first results hold the whole of its probation, which ends by 2,000."""
-_RECENT = 200
 _SOURCES = 5
 _STANDING = {"standing": True, "topical": False}
 
 
-def _filter(visit: Visit) -> listing.Filter:
-    return listing.Filter(
+def _filter(visit: Visit) -> LessonFilter:
+    return LessonFilter(
         q=visit.asked("q"),
         status=lists.choice(visit, "status", (*get_args(Status), "all")),
         origin=lists.choice(visit, "origin", get_args(Origin)),
@@ -45,14 +40,11 @@ def _filter(visit: Visit) -> listing.Filter:
 @router.get("/lessons")
 def list_lessons(visit: AsReader) -> Response:
     wanted = _filter(visit)
-    with visit.reading() as connection:
-        found = listing.find(connection, visit.scope, wanted, lists.paging(visit, at_first=100))
-        findings = listing.findings(connection, visit.scope, [it.id for it in found.items])
-        # A user's lesson can be the draft of one for everyone.
-        draft = "".join(
-            it.text for it in lessons.get_many(connection, visit.scope, filter(None, [visit.asked("teach")]))
-        )
-    filtered = wanted != listing.Filter()
+    found = visit.listings.find_lessons(wanted, lists.paging(visit, at_first=100))
+    findings = visit.listings.findings([it.id for it in found.items])
+    # A user's lesson can be the draft of one for everyone.
+    draft = "".join(it.text for it in visit.listings.lessons_named(filter(None, [visit.asked("teach")])))
+    filtered = wanted != LessonFilter()
     return page(visit, "lessons.html", found=found, findings=findings, wanted=wanted, filtered=filtered, draft=draft)
 
 
@@ -60,9 +52,8 @@ def list_lessons(visit: AsReader) -> Response:
 def export_lessons(visit: AsReader) -> Response:
     wanted = _filter(visit)
 
-    def read(paging: Paging) -> Stretch[Lesson]:
-        with visit.reading() as connection:
-            return visit.access.shown(listing.find(connection, visit.scope, wanted, paging))
+    def read(paging: Paging) -> Page[Lesson]:
+        return visit.access.shown(visit.listings.find_lessons(wanted, paging))
 
     def row(it: Lesson) -> tuple[object, ...]:
         checks = ". ".join(map(check_in_words, it.checks))
@@ -76,23 +67,18 @@ def export_lessons(visit: AsReader) -> Response:
 
 @router.get("/lessons/{id}")
 def show_lesson(visit: AsReader, id: str) -> Response:
-    lesson, scope = visit.agent.lessons.get(id, **visit.view), visit.scope
+    lesson = visit.agent.lessons.get(id, **visit.view)
     related = filter(None, (lesson.replaced_by, lesson.exception_to, *lesson.may_conflict_with))
-    with visit.reading() as connection:
-        test = credits.holdout_test(connection, scope, id)
-        first = (
-            listing.some_credits(connection, scope, id, _PROBATION, latest=False) if lesson.origin == "inferred" else []
-        )
-        recent = [it.value for it in listing.some_credits(connection, scope, id, _RECENT, latest=True) if it.served]
-        sources = episodes.get_many(connection, scope, visit.access.shown(lesson).source.episodes[:_SOURCES])
-        others = lessons.get_many(connection, scope, related)
-        history = listing.log(connection, scope, Paging(size=10), id)
+    recent = visit.listings.recent_results(lesson)
+    sources = visit.listings.episodes_named(visit.access.shown(lesson).source.episodes[:_SOURCES])
+    others = visit.listings.lessons_named(related)
+    history = visit.listings.find_changes(Paging(size=10), id)
     tried = visit.agent.trials.list(**visit.view) if visit.access.sees_all_users else []
     return page(
         visit,
         "lesson.html",
         lesson=lesson,
-        effect=effect_in(id, first, test),
+        effect=visit.listings.effect(lesson),
         recent=len(recent),
         recent_result=fmean(recent) if recent else None,
         sources=sources,
@@ -109,11 +95,12 @@ def teach(visit: AsOperator) -> Response:
         until = _last_day(visit)
         standing = _STANDING.get(visit.typed("served"))
         context = visit.typed("context").strip() or None
-        env, terms = visit.agent._env, teaching.Terms(None, standing, context, until)
         if original := visit.typed("copy_of") or None:
             visit.agent.lessons.get(original, **visit.view)
-        learned = teaching.teach(env, _text(visit), user=user, terms=terms, copy_of=original)
-        return _show(visit, crowding.with_warning(env, learned))
+        forms = LessonForms(visit.agent, user)
+        return _show(
+            visit, forms.teach(_text(visit), standing=standing, context=context, until=until, copy_of=original)
+        )
 
     return attempt(visit, act, lambda: list_lessons(visit))
 
@@ -125,14 +112,13 @@ def edit(visit: AsOperator, id: str) -> Response:
     def act() -> Response:
         text, context = _text(visit), visit.typed("context").strip() or None
         until = _last_day(visit, old.until)
-        terms = teaching.Terms(None, _STANDING.get(visit.typed("served"), old.standing), context, until)
+        standing = _STANDING.get(visit.typed("served"), old.standing)
         # The same words keep the checks that they had. New words may set a limit that the lesson did not have.
         words = None if text == old.text else text
-        blank = [it for it in ("context", "until") if it in visit.form and not getattr(terms, it)]
+        blank = [it for it, value in (("context", context), ("until", until)) if it in visit.form and not value]
         lifted = [it for it in blank if words is None or getattr(old, it)]
-        env = visit.agent._env
-        learned = teaching.edit(env, env.scope(visit.acting_for(old.user)), id, words, terms, without=lifted)
-        return _show(visit, crowding.with_warning(env, learned))
+        forms = LessonForms(visit.agent, visit.acting_for(old.user))
+        return _show(visit, forms.edit(id, words, standing=standing, context=context, until=until, without=lifted))
 
     return attempt(visit, act, lambda: show_lesson(visit, id))
 
@@ -178,11 +164,11 @@ def _show(visit: Visit, learned: Learned) -> Response:
     if lesson is None:
         raise InputError(learned.reason)
     # After its colon, a reason quotes the lesson that this one replaces, narrows or may conflict with.
-    said, colon, _ = learned.reason.partition(crowding.WARNING)[0].partition(": ")
+    said, colon, _ = learned.reason.partition(CROWDED_WARNING)[0].partition(": ")
     others = (*(change.evidence.get("replaced", ()) if change else ()), lesson.exception_to, *lesson.may_conflict_with)
     notice = f"Saved. {said}{colon}{quote(next(filter(None, others), lesson.id)) if colon else ''}"
     if learned.left_out:
         count, oldest = len(learned.left_out), quote(learned.left_out[0])
-        notice += f" Briefings have no room for {count:,} of your rules, such as {oldest}. {crowding.ADVICE}"
+        notice += f" Briefings have no room for {count:,} of your rules, such as {oldest}. {CROWDED_ADVICE}"
     url = visit.url(f"/lessons/{lesson.id}", user=lesson.user if visit.user and lesson.user else visit.user)
     return done(visit.request, url, notice, undo=change.id if change else None)

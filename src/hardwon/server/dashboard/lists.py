@@ -13,8 +13,8 @@ from fastapi.responses import StreamingResponse
 
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
+from hardwon.records.pages import Page, Paging
 from hardwon.server.dashboard.visits import Visit
-from hardwon.store.queries.listings.stretches import Paging, Stretch
 
 T = TypeVar("T")
 _DEEP_SEARCH = 10_000
@@ -61,7 +61,7 @@ def attachment(name: str) -> dict[str, str]:
 def csv_file(
     name: str,
     columns: Sequence[str],
-    read: Callable[[Paging], Stretch[T]],
+    read: Callable[[Paging], Page[T]],
     rows: Callable[[list[T]], Iterable[Sequence[object]]],
 ) -> Response:
     """The whole list. No connection is held while the browser takes its time."""

@@ -11,7 +11,6 @@ from fastapi import Request, Response
 from hardwon.server.dashboard.formats import clipped
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.http import browsers
-from hardwon.store.tables import episodes, lessons
 
 _COOKIE = "hardwon_notice"
 _SECONDS = 60
@@ -38,9 +37,8 @@ def with_quotes(visit: Visit) -> dict[str, str]:
     notice = left(visit.request)
     if not (ids := _QUOTE.findall(notice.get("text", ""))):
         return notice
-    with visit.reading() as connection:
-        said = {it.id: it.text for it in lessons.get_many(connection, visit.scope, ids)}
-        said |= {it.id: it.reply or "" for it in episodes.get_many(connection, visit.scope, ids)}
+    said = {it.id: it.text for it in visit.listings.lessons_named(ids)}
+    said |= {it.id: it.reply or "" for it in visit.listings.episodes_named(ids)}
     return notice | {"text": _QUOTE.sub(lambda it: f"“{clipped(said.get(it[1]) or '…', 300)}”", notice["text"])}
 
 

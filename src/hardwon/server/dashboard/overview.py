@@ -6,15 +6,13 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from hardwon.improve.report.counted import PAGE, Kind, Pointer, behind
-from hardwon.improve.report.overview import MAX_MARKED, make_overview
-from hardwon.improve.report.recent import recent
-from hardwon.improve.report.trends import FEWEST_TO_COMPARE, Stretch
+from hardwon.api.internal.reports import Reports
 from hardwon.records import inputs
+from hardwon.records.overview import EPISODES_PER_PAGE, FEWEST_TO_COMPARE, MAX_MARKED, FigureKind, Pointer, Span
 from hardwon.records.themes import MAX_CITED
 from hardwon.server.dashboard import inbox
+from hardwon.server.dashboard.charts import curve_table
 from hardwon.server.dashboard.formats import capped
-from hardwon.server.dashboard.overview_charts import chart_of
 from hardwon.server.dashboard.rendering import page
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
 
@@ -34,10 +32,10 @@ def overview(visit: AsReader) -> Response:
     """Every key lands here, but the figures are for operators, as the report is."""
     if not visit.agents or not visit.access.has("operator"):
         return page(visit, "overview.html", figures=None)
-    figures = make_overview(visit.agent._env, user=visit.user)
+    figures = Reports(visit.agent, visit.user).overview()
     link = _linker(visit, figures.recent.last)
     curves = (figures.success, figures.satisfaction, figures.cost)
-    charts = {it.measure: chart_of(it, partial(link, it.measure)) for it in curves}
+    charts = {it.measure: curve_table(it, partial(link, it.measure)) for it in curves}
     limits = {"fewest": FEWEST_TO_COMPARE, "most_marked": MAX_MARKED, "most_cited": MAX_CITED}
     return page(visit, "overview.html", figures=figures, charts=charts, link=link, waiting=_waiting(visit), **limits)
 
@@ -45,7 +43,7 @@ def overview(visit: AsReader) -> Response:
 @router.get("/overview/weak-areas")
 def weak_areas(visit: AsOperator, through: str | None = None) -> Response:
     """Apart from the rest, which need not wait for it."""
-    latest = recent(visit.agent._env, visit.user, inputs.optional_name(through, "through"))
+    latest = Reports(visit.agent, visit.user).recent(inputs.optional_name(through, "through"))
     template = "overview_weak_areas.html" if "hx-request" in visit.request.headers else "overview_weak_page.html"
     study = latest.study()
     since = {it.id: later for later, it in enumerate(study.observations)}
@@ -56,7 +54,7 @@ def weak_areas(visit: AsOperator, through: str | None = None) -> Response:
 @router.get("/overview/episodes")
 def episodes_behind(
     visit: AsOperator,
-    figure: Kind = "success",
+    figure: FigureKind = "success",
     first: str | None = None,
     last: str | None = None,
     through: str | None = None,
@@ -67,12 +65,12 @@ def episodes_behind(
 ) -> Response:
     named = {"first": first, "last": last, "through": inputs.optional_name(through, "through"), "name": name}
     pointer = Pointer(figure=figure, event=event, badly=badly, **named)
-    found = behind(visit.agent._env, visit.user, pointer, number)
+    found = Reports(visit.agent, visit.user).episodes_behind(pointer, number)
 
     def same(**changed: Any) -> str:
         return visit.url("/overview/episodes", **{"figure": figure, "event": event, "badly": badly} | named | changed)
 
-    pages = -(-found.count // PAGE)
+    pages = -(-found.count // EPISODES_PER_PAGE)
     return page(visit, "overview_episodes.html", pointer=pointer, found=found, number=number, pages=pages, same=same)
 
 
@@ -82,8 +80,8 @@ def _waiting(visit: Visit) -> list[str]:
 
 
 def _linker(visit: Visit, through: str | None) -> Callable[..., str]:
-    def link(figure: str, stretch: Stretch | None = None, **more: Any) -> str:
-        ends = {"first": stretch.first, "last": stretch.last} if stretch else {}
+    def link(figure: str, span: Span | None = None, **more: Any) -> str:
+        ends = {"first": span.first, "last": span.last} if span else {}
         recent = None if figure in ("success", "satisfaction") else through
         return visit.url("/overview/episodes", figure=figure, through=recent, **ends, **more)
 

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from hardwon.api.agent import Agent
+from hardwon.api.internal.agents import model_of
 from hardwon.apps.catalogue import READY, Ready
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
@@ -94,7 +95,7 @@ def _page(visit: Visit, chat: _Chat) -> Response:
         chat=chat,
         episodes=episodes,
         undecided=undecided,
-        has_model=agent._env.model is not None,
+        has_model=model_of(agent) is not None,
     )
 
 

@@ -6,7 +6,6 @@ import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,20 +15,14 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from starlette.datastructures import UploadFile
 
-from hardwon.agent_env import AgentEnv
-from hardwon.records.episodes import REPLAYED
+from hardwon.api.internal.replays import PlannedReplay
 from hardwon.records.errors import HardwonError, InputError
-from hardwon.records.identity import new_id
-from hardwon.records.replays import ChatReplay, Point, TableReplay
-from hardwon.replay import ReplayOptions, load, run, scores
-from hardwon.replay.history import TablePlan
-from hardwon.replay.logs import ChatPlan
-from hardwon.server.dashboard.overview_charts import Chart, Row
+from hardwon.records.replays import ChatReplay, TableReplay
+from hardwon.server.dashboard.charts import replay_table
 from hardwon.server.dashboard.rendering import attempt, page, templates
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.http.limits import MAX_JOBS, long_job
 from hardwon.server.http.refusals import refusal_of
-from hardwon.store.tables import episodes
 
 router = APIRouter()
 MAX_UPLOAD = 5 * 10**6
@@ -53,28 +46,14 @@ _OPTION = re.compile("|".join(_FIELDS))
 class _Replay:
     """Runs in a thread from the moment it is made."""
 
-    def __init__(self, env: AgentEnv, plan: TablePlan | ChatPlan, turn: ExitStack) -> None:
-        self.env, self.done, self.total = env, 0, 0
+    def __init__(self, planned: PlannedReplay, turn: ExitStack) -> None:
+        self.agent, self.curve, self.done, self.total = planned.agent, planned.curve, 0, 0
         self.abandoned = threading.Event()
-        self._tasks = {it.task for it in plan.tasks} if isinstance(plan, TablePlan) else set()
-        self._guesses: list[scores.Guess] = []
-        self._seen = new_id("epi")
-        self.result: Future[TableReplay | ChatReplay] = _THREADS.submit(self._run, plan, turn)
+        self.result: Future[TableReplay | ChatReplay] = _THREADS.submit(self._run, planned, turn)
 
-    def curve(self) -> tuple[Point, ...]:
-        """Of the rows that have been learned so far."""
-        if not self._tasks:
-            return ()
-        scope = self.env.scope(all_users=True)
-        for it in self.env.paged(lambda connection, after: episodes.page(connection, scope, after=after), self._seen):
-            self._seen = it.id
-            if REPLAYED in it.metadata and it.task in self._tasks and it.outcome:
-                self._guesses.append(scores.Guess(it.task, it.outcome.expected or "", it.suggestion, 0))
-        return scores.curve(self._guesses) if self._guesses else ()
-
-    def _run(self, plan: TablePlan | ChatPlan, turn: ExitStack) -> TableReplay | ChatReplay:
+    def _run(self, planned: PlannedReplay, turn: ExitStack) -> TableReplay | ChatReplay:
         with turn:
-            return run(self.env, plan, progress=self._advance)
+            return planned.run(self._advance)
 
     def _advance(self, stage: str, done: int, total: int) -> None:
         self.done, self.total = done, total
@@ -102,14 +81,14 @@ def upload(visit: AsOverseer) -> Response:
 
 def _start(visit: Visit) -> _Replay:
     """The whole file is read and checked before anything is learned."""
-    env = visit.access.agent(visit.typed("into").strip() or visit.agent.name, "operator")._env
+    agent = visit.access.agent(visit.typed("into").strip() or visit.agent.name, "operator")
     with ExitStack() as turn, TemporaryDirectory() as folder:
         turn.enter_context(long_job())
         try:
-            plan = load(_saved(visit.form.get("file"), Path(folder)), _options(visit))
+            planned = PlannedReplay(agent, _saved(visit.form.get("file"), Path(folder)), **_options(visit))
         except InputError as error:
             raise InputError(_in_words(str(error))) from error
-        return _Replay(env, plan, turn.pop_all())
+        return _Replay(planned, turn.pop_all())
 
 
 def _saved(file: object, folder: Path) -> Path:
@@ -122,19 +101,17 @@ def _saved(file: object, folder: Path) -> Path:
     return path
 
 
-def _options(visit: Visit) -> ReplayOptions:
-    columns: dict[str, Any] = {
-        it: visit.typed(it).strip() or None for it in ("task", "expected", "time", "user_column")
-    }
+def _options(visit: Visit) -> dict[str, Any]:
+    columns = {it: visit.typed(it).strip() or None for it in ("task", "expected", "time", "user_column")}
     day_first = {"day": True, "month": False}.get(visit.typed("dates"))
-    return ReplayOptions(**columns, user=visit.user, day_first=day_first, shuffle=1 if visit.typed("shuffle") else None)
+    return {**columns, "user": visit.user, "day_first": day_first, "shuffle": 1 if visit.typed("shuffle") else None}
 
 
 async def _parts(visit: Visit, replay: _Replay) -> AsyncIterator[str]:
     template = templates.get_template("playground_result.html")
     try:
         while not replay.result.done():
-            chart = _chart(await to_thread.run_sync(replay.curve), replay.total)
+            chart = replay_table(await to_thread.run_sync(replay.curve), replay.total)
             yield template.render(visit=visit, result=None, replay=replay, chart=chart) + END_OF_PART
             await asyncio.sleep(_SECONDS_BETWEEN_PARTS)
         yield template.render(visit=visit, **_finished(replay)) + END_OF_PART
@@ -146,16 +123,8 @@ async def _parts(visit: Visit, replay: _Replay) -> AsyncIterator[str]:
 
 def _finished(replay: _Replay) -> dict[str, Any]:
     result = replay.result.result()
-    chart = _chart(result.curve, result.rows) if isinstance(result, TableReplay) else None
+    chart = replay_table(result.curve, result.rows) if isinstance(result, TableReplay) else None
     return {"replay": replay, "result": result, "chart": chart, "warnings": [_in_words(it) for it in result.warnings]}
-
-
-def _chart(curve: tuple[Point, ...], total: int) -> Chart:
-    rows = tuple(
-        Row(label=f"{start + 1:,}–{end:,}", tick=f"{end:,}", x=end, value=point.accuracy, count=end - start)
-        for (start, end), point in zip(pairwise([0, *(it.rows for it in curve)]), curve, strict=True)
-    )
-    return Chart("success", "Rows, in order", rows, total)
 
 
 def _in_words(message: str) -> str:

@@ -9,10 +9,10 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hardwon.api.internal.check_wording import check_in_words
 from hardwon.records.errors import ConflictError, InputError, ModelError
 from hardwon.server.dashboard import notices
 from hardwon.server.dashboard.assets import static
-from hardwon.server.dashboard.checks import check_in_words
 from hardwon.server.dashboard.formats import FILTERS, has_lapsed
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.http import browsers

@@ -5,25 +5,24 @@ from dataclasses import astuple
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.internal.listings import Listings
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
-from hardwon.records.identity import Scope
+from hardwon.records.listings import EpisodeFilter, Holdings, LessonFilter
+from hardwon.records.pages import Page, Paging
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.formats import capped, counted
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsOperator, AsOverseer, AsReader, Visit
 from hardwon.server.http import browsers
-from hardwon.server.http.privacy import exported, require_may_erase
-from hardwon.store.queries.listings import episodes, lessons, users
-from hardwon.store.queries.listings.stretches import Paging, Stretch
+from hardwon.server.http.exports import exported
 
 router = APIRouter()
 _SHOWN = 10
 
 
-def _read(visit: Visit, paging: Paging) -> Stretch[users.Holdings]:
-    with visit.reading() as connection:
-        return users.find(connection, visit.scope, visit.asked("q") or "", paging)
+def _read(visit: Visit, paging: Paging) -> Page[Holdings]:
+    return visit.listings.find_users(visit.asked("q") or "", paging)
 
 
 def _named(visit: Visit, name: str) -> str:
@@ -41,7 +40,7 @@ def list_users(visit: AsReader) -> Response:
 
 @router.get("/users.csv")
 def export_users(visit: AsOverseer) -> Response:
-    def rows(some: list[users.Holdings]) -> Iterator[tuple[object, ...]]:
+    def rows(some: list[Holdings]) -> Iterator[tuple[object, ...]]:
         return ((user, *map(capped, counts), last) for user, *counts, last in map(astuple, some))
 
     columns = ("user", "episodes", "lessons", "memories", "last episode (UTC)")
@@ -50,17 +49,16 @@ def export_users(visit: AsOverseer) -> Response:
 
 @router.get("/users/one")
 def show_user(visit: AsReader, name: str) -> Response:
-    scope, few = visit.agent._env.scope(_named(visit, name)), Paging(size=_SHOWN)
-    with visit.reading() as connection:
-        held = {agent: users.holdings(connection, Scope(scope.tenant, agent), name) for agent in visit.agents}
-        asked, handed_over = users.requests_of(connection, scope)
-        found = {
-            "episodes": episodes.find(connection, scope, episodes.Filter(whose=name), few),
-            "lessons": lessons.find(connection, scope, lessons.Filter(whose=name, status="all"), few),
-            "memories": users.memories_of(connection, scope, Paging(visit.asked("after"), _SHOWN)),
-            # Over REST only an export holds these.
-            "facts": users.facts_of(connection, scope, _SHOWN) if visit.access.has("operator") else [],
-        }
+    theirs, few = Listings(visit.agent, _named(visit, name)), Paging(size=_SHOWN)
+    held = {agent: Listings(visit.access.agent(agent, "read")).holdings(name) for agent in visit.agents}
+    asked, handed_over = theirs.count_requests()
+    found = {
+        "episodes": theirs.find_episodes(EpisodeFilter(whose=name), few),
+        "lessons": theirs.find_lessons(LessonFilter(whose=name, status="all"), few),
+        "memories": theirs.own_memories(Paging(visit.asked("after"), _SHOWN)),
+        # Over REST only an export holds these.
+        "facts": theirs.own_facts(_SHOWN) if visit.access.has("operator") else [],
+    }
     held = {agent: it for agent, it in held.items() if it.episodes or it.lessons or it.memories}
     handed_over *= visit.access.sees_all_users
     return page(visit, "user.html", name=name, held=held, approvals=asked, handovers=handed_over, **found)
@@ -78,7 +76,7 @@ def export_user(visit: AsOperator, name: str) -> Response:
 @router.post("/users/erase")
 def erase(visit: AsAgent, name: str) -> Response:
     access, user = visit.access, _named(visit, name)
-    require_may_erase(access)
+    access.require_may_erase()
 
     def act() -> Response:
         if visit.typed("confirm").split() != user.split():

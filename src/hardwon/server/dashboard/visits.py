@@ -2,22 +2,21 @@
 
 import hmac
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
 from fastapi import Depends, Request
-from sqlalchemy import Connection
 from starlette.datastructures import FormData
 
 from hardwon.api.agent import Agent
+from hardwon.api.internal.access import Access
+from hardwon.api.internal.listings import Listings
 from hardwon.records import inputs
-from hardwon.records.identity import Scope
 from hardwon.records.keys import Role
 from hardwon.server.http import browsers
-from hardwon.server.http.access import Access, access_of
+from hardwon.server.http.access import access_of
 
 _LONGEST_VALUE = 2_000
 _PAGING = ("after", "found")
@@ -44,11 +43,8 @@ class Visit:
         return {"user": self.user, "all_users": self.all_users}
 
     @property
-    def scope(self) -> Scope:
-        return self.agent._env.scope(**self.view)
-
-    def reading(self) -> AbstractContextManager[Connection]:
-        return self.agent._env.database.read()
+    def listings(self) -> Listings:
+        return Listings(self.agent, **self.view)
 
     def acting_for(self, owner: str | None) -> str | None:
         """The user as whom to change a record of this owner's."""

@@ -1,53 +1,28 @@
 """Workflows with their versions and trials; saving, approving, rejecting and rolling back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from fastapi import APIRouter, Response
 
-from hardwon.evals.statistics import wilson
 from hardwon.records.errors import InputError
-from hardwon.records.evaluations import Interval
 from hardwon.records.lessons import Change
-from hardwon.records.workflows import Workflow
+from hardwon.records.workflows import Workflow, find_version, live_version
 from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.diffs import side_by_side
 from hardwon.server.dashboard.inbox import inbox
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsOverseer, AsReader, Visit
-from hardwon.store.tables import episodes, lessons, workflows
-from hardwon.workflows.versions import find_version, live_version
 
 router = APIRouter()
-
-
-@dataclass(frozen=True, slots=True)
-class Results:
-    """Of the live episodes of one version whose result is known."""
-
-    count: int
-    mean: float
-    interval: Interval
-
-
-def _results(visit: Visit, versions: list[Workflow]) -> dict[str, Results]:
-    with visit.reading() as connection:
-        tallies = {it.id: workflows.tally(connection, visit.scope, it.name, it.version) for it in versions}
-    return {
-        id: Results(it.outcomes, it.total / it.outcomes, wilson(min(max(it.total, 0), it.outcomes), it.outcomes))
-        for id, it in tallies.items()
-        if it.outcomes > 0
-    }
 
 
 @router.get("/workflows")
 def list_workflows(visit: AsReader) -> Response:
     named: dict[str, list[Workflow]] = {}
-    with visit.reading() as connection:
-        for version in workflows.versions(connection, visit.scope):
-            named.setdefault(version.name, []).append(version)
+    for version in visit.listings.workflow_versions():
+        named.setdefault(version.name, []).append(version)
     shown = [live_version(versions) or versions[-1] for versions in named.values()]
-    return page(visit, "workflows.html", shown=shown, named=named, results=_results(visit, shown))
+    return page(visit, "workflows.html", shown=shown, named=named, results=visit.listings.version_results(shown))
 
 
 @router.get("/workflows/versions")
@@ -66,7 +41,7 @@ def show_workflow(visit: AsReader, name: str) -> Response:
         shown=shown,
         base=base,
         lines=side_by_side(base.text, shown.text) if base else [],
-        results=_results(visit, versions),
+        results=visit.listings.version_results(versions),
         trials=[it for it in tried if it.subject == name and it.version],
     )
 
@@ -74,11 +49,10 @@ def show_workflow(visit: AsReader, name: str) -> Response:
 @router.get("/trials/{id}")
 def show_trial(visit: AsOverseer, id: str) -> Response:
     trial = visit.agent.trials.get(id, **visit.view)
-    with visit.reading() as connection:
-        # A case may be named by the id of the lesson that it guards, or of the episode that it was made from.
-        labels = [it.label for it in trial.cases]
-        named = lessons.get_many(connection, visit.scope, [trial.subject, *labels])
-        sources = episodes.get_many(connection, visit.scope, labels)
+    # A case may be named by the id of the lesson that it guards, or of the episode that it was made from.
+    labels = [it.label for it in trial.cases]
+    named = visit.listings.lessons_named([trial.subject, *labels])
+    sources = visit.listings.episodes_named(labels)
     cases = sorted(trial.cases, key=lambda it: (not it.broken, it.after >= it.before, it.after == it.before))
     return page(
         visit,
@@ -103,11 +77,8 @@ def save(visit: AsAgent) -> Response:
             raise InputError("A workflow needs a name and its steps.")
         if not editing and any(it.name == name for it in visit.agent.workflows.list()):
             raise InputError("There is already a workflow of that name. Choose another, or open that one to edit it.")
-        if visit.access.sees_all_users:
-            parent = lists.whole_number(visit.typed("parent"), "parent")
-            saved = visit.agent.workflows.save(name, text, reason=reason, parent=parent)
-        else:
-            saved = visit.agent.workflows.propose(name, text, reason=reason, pending=True)
+        parent = lists.whole_number(visit.typed("parent"), "parent")
+        saved = visit.access.save_workflow(visit.agent, name, text, reason=reason, parent=parent)
         state = "is live" if saved.status == "live" else "waits for an operator"
         return done(
             visit.request,

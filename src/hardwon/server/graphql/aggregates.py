@@ -6,14 +6,11 @@ from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import Any
 
-import numpy as np
 import strawberry
-from sqlalchemy import Row
 from strawberry.scalars import JSON
 from strawberry.utils.str_converters import to_camel_case
 
-from hardwon.server.graphql.filters import Chosen
-from hardwon.server.graphql.pages import matching
+from hardwon.records.listings import Selection
 from hardwon.server.graphql.views import View
 
 
@@ -52,23 +49,15 @@ class EpisodeStats(Count):
     total_tokens: float = strawberry.field(description="A Float, since it can pass the limit of an Int.")
 
 
-def counts(view: View, chosen: Chosen, per: Period | None, group_by: Sequence[str]) -> list[Count]:
-    rows = matching(view, chosen, *group_by)
+def counts(view: View, selection: Selection, per: Period | None, group_by: Sequence[str]) -> list[Count]:
+    rows = view.browser.rows(selection, *group_by)
     return [bucket for bucket, _ in _buckets(view, rows, per, group_by)]
 
 
-def episode_stats(view: View, chosen: Chosen, per: Period | None, group_by: Sequence[str]) -> list[EpisodeStats]:
-    # The report's statistics load scipy, which a server should not wait for at its start.
-    from hardwon.improve.report.ledger import read_ledger
-
-    rows = matching(view, chosen, *group_by, "user", "cost", "tokens")
-    # The ledger of everyone is read only if need be, and only the scope's own rows are ever taken from it.
-    owner = view.scope.user if all(row.user == view.scope.user for row in rows) else None
-    ledger = read_ledger(view.agent._env, owner)
-    places = {id: place for place, id in enumerate(ledger.ids)}
+def episode_stats(view: View, selection: Selection, per: Period | None, group_by: Sequence[str]) -> list[EpisodeStats]:
+    buckets = _buckets(view, view.browser.rows(selection, *group_by, "user", "cost", "tokens"), per, group_by)
     stats = []
-    for bucket, members in _buckets(view, rows, per, group_by):
-        figures = ledger.figures(np.array([places[row.id] for row in members if row.id in places], np.intp))
+    for (bucket, members), figures in zip(buckets, view.browser.figures([rows for _, rows in buckets]), strict=True):
         means = {
             name: getattr(figures, name)
             for name in ("successes", "success", "satisfaction", "seconds", "minutes", "cost")
@@ -79,10 +68,10 @@ def episode_stats(view: View, chosen: Chosen, per: Period | None, group_by: Sequ
 
 
 def _buckets(
-    view: View, rows: Sequence[Row[Any]], per: Period | None, group_by: Sequence[str]
-) -> list[tuple[Count, list[Row[Any]]]]:
+    view: View, rows: Sequence[Any], per: Period | None, group_by: Sequence[str]
+) -> list[tuple[Count, list[Any]]]:
     """Take rows in order of time. With no period and no group there is one bucket, even for no rows."""
-    members: dict[tuple[Any, ...], list[Row[Any]]] = defaultdict(list, {} if per or group_by else {(None,): []})
+    members: dict[tuple[Any, ...], list[Any]] = defaultdict(list, {} if per or group_by else {(None,): []})
     for row in rows:
         members[per and _start(row.position, per), *(getattr(row, column) for column in group_by)].append(row)
     view.context.spend(len(members))

@@ -1,37 +1,21 @@
 """The arguments that choose, order and group records."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
 from typing import Any, ClassVar, get_args
 
 import strawberry
-from sqlalchemy import Row
 from strawberry.scalars import JSON
 from strawberry.utils.str_converters import to_camel_case
 
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
-from hardwon.records.identity import Scope
 from hardwon.records.lessons import Origin, Status
 from hardwon.records.limits import MAX_LESSON
+from hardwon.records.listings import Kind, Selection
 from hardwon.records.workflows import WorkflowStatus
-from hardwon.search.filters import compile_where
-from hardwon.store.queries.browsing import Kind, Selection
 
 _COLUMNS = {"success": "succeeded", "since": "time", "min_importance": "importance", "min_support": "support"}
-
-
-@dataclass(frozen=True, slots=True)
-class Chosen:
-    """What the database selects, and the tests on JSON columns that are left for each row."""
-
-    selection: Selection
-    tests: dict[str, Callable[[Any], bool]]
-
-    def keeps(self, row: Row[Any]) -> bool:
-        return all(test(getattr(row, column)) for column, test in self.tests.items())
 
 
 @strawberry.input
@@ -44,20 +28,12 @@ class Filter:
     until: datetime | None = None
     contains: str | None = strawberry.field(default=None, description="A part of the text, or of an episode's task.")
 
-    def chosen(self, scope: Scope) -> Chosen:
+    def selection(self) -> Selection:
         given = {name: self._checked(name, value) for name, value in vars(self).items() if value is not None}
-        tests: dict[str, Callable[[Any], bool]] = {}
-        if where := given.pop("where", None):
-            tests["metadata"] = compile_where(where)
-        if tags := given.pop("tags", None):
-            tests["tags"] = set(tags).issubset
-        until, contains = given.pop("until", None), given.pop("contains", None)
+        others = {name: given.pop(name) for name in ("until", "contains", "where", "tags") if name in given}
         at_least = {_COLUMNS[name]: given.pop(name) for name in list(given) if name.startswith(("since", "min_"))}
         one_of = {_COLUMNS.get(name, name): it if isinstance(it, tuple) else (it,) for name, it in given.items()}
-        selection = Selection(
-            kind=self.kind, scope=scope, one_of=one_of, at_least=at_least, until=until, contains=contains
-        )
-        return Chosen(selection, tests)
+        return Selection(kind=self.kind, one_of=one_of, at_least=at_least, **others)
 
     def _checked(self, name: str, value: object) -> Any:
         field = f"filter.{to_camel_case(name)}"

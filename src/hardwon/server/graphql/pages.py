@@ -1,24 +1,20 @@
 """Pages in any order. A cursor holds a position, so it outlives the record that it was taken from."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from contextlib import closing
 from datetime import datetime
-from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import strawberry
 from pydantic import FiniteFloat, TypeAdapter
 from pydantic_core import to_json
-from sqlalchemy import Connection, Row
 
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
-from hardwon.server.graphql.filters import Chosen
+from hardwon.records.listings import Order, Selection
+from hardwon.records.pages import page_of
 from hardwon.server.graphql.resolvers import resolver
 from hardwon.server.graphql.views import View
 from hardwon.server.http.limits import MAX_BATCH
-from hardwon.store.queries import browsing
-from hardwon.store.queries.browsing import Order
 
 T = TypeVar("T")
 _TIMES = ("time", "updated_at")
@@ -29,36 +25,22 @@ class Page(Generic[T]):
     items: list[T]
     next: str | None = strawberry.field(description="Pass it as `after` for the following page; null on the last.")
     view: strawberry.Private[View]
-    chosen: strawberry.Private[Chosen]
+    selection: strawberry.Private[Selection]
 
     @resolver(description="How many match the filter, on all pages.")
     def total(self) -> int:
-        if self.chosen.tests:
-            return len(matching(self.view, self.chosen))
-        return self.view.read(lambda connection: browsing.count(connection, self.chosen.selection))
+        return self.view.browser.count(self.selection)
 
 
-def page(view: View, chosen: Chosen, column: str, *, descending: bool, first: int, after: str | None) -> Page[Any]:
+def page(
+    view: View, selection: Selection, column: str, *, descending: bool, first: int, after: str | None
+) -> Page[Any]:
     require_size(first, "first")
     order = Order(column, descending, None if after is None else _position(after, column))
-    rows = matching(view, chosen, order=order, limit=first + 1)
-    last = rows[first - 1] if len(rows) > first else None
-    return Page(
-        items=list(view.records(chosen.selection.kind, (row.id for row in rows[:first]))),
-        next=None if last is None else urlsafe_b64encode(to_json([column, last.position, last.id])).decode(),
-        view=view,
-        chosen=chosen,
-    )
-
-
-def matching(
-    view: View, chosen: Chosen, *columns: str, order: Order | None = None, limit: int | None = None
-) -> list[Row[Any]]:
-    def read(connection: Connection) -> list[Row[Any]]:
-        with closing(browsing.scan(connection, chosen.selection, [*columns, *chosen.tests], order or Order())) as rows:
-            return list(islice(filter(chosen.keeps, rows), limit))
-
-    return view.read(read)
+    rows = view.browser.rows(selection, order=order, limit=first + 1)
+    found = page_of(rows, first, lambda row: urlsafe_b64encode(to_json([column, row.position, row.id])).decode())
+    items = list(view.records(selection.kind, (row.id for row in found.items)))
+    return Page(items=items, next=found.next, view=view, selection=selection)
 
 
 def require_size(size: int, field: str) -> None:

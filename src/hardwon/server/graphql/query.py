@@ -8,6 +8,7 @@ import strawberry
 from strawberry import ID, Info
 from strawberry.scalars import JSON
 
+from hardwon.api.internal.browsing import Browser
 from hardwon.server.graphql import filters
 from hardwon.server.graphql.aggregates import Count, EpisodeStats, Period, counts, episode_stats
 from hardwon.server.graphql.pages import Page, page, require_size
@@ -29,7 +30,7 @@ class Agent:
 
     @resolver(graphql_type=Episode)
     def episode(self, id: ID) -> Any:
-        return self.view.agent.episodes.get(id, **self._scope())._record
+        return self.view.agent.episodes.get(id, **self._scope()).record
 
     @resolver(graphql_type=Lesson)
     def lesson(self, id: ID) -> Any:
@@ -43,7 +44,7 @@ class Agent:
     def search(self, query: str, limit: int = 10, where: JSON | None = None, tags: list[str] | None = None) -> Any:
         require_size(limit, "limit")
         filtered: dict[str, Any] = {"where": where, "tags": tags or ()}
-        hits = self.view.agent.memories.search(query, user=self.view.scope.user, limit=limit, **filtered)
+        hits = self.view.agent.memories.search(query, user=self.view.browser.scope.user, limit=limit, **filtered)
         self.view.context.spend(len(hits))
         return hits
 
@@ -56,8 +57,8 @@ class Agent:
         first: int = _PAGE,
         after: str | None = None,
     ) -> Page[Memory]:
-        chosen = (filter or filters.MemoryFilter()).chosen(self.view.scope)
-        return page(self.view, chosen, order_by.value, descending=descending, first=first, after=after)
+        selection = (filter or filters.MemoryFilter()).selection()
+        return page(self.view, selection, order_by.value, descending=descending, first=first, after=after)
 
     @strawberry.field
     def episodes(
@@ -68,8 +69,8 @@ class Agent:
         first: int = _PAGE,
         after: str | None = None,
     ) -> Page[Episode]:
-        chosen = (filter or filters.EpisodeFilter()).chosen(self.view.scope)
-        return page(self.view, chosen, order_by.value, descending=descending, first=first, after=after)
+        selection = (filter or filters.EpisodeFilter()).selection()
+        return page(self.view, selection, order_by.value, descending=descending, first=first, after=after)
 
     @resolver(description="Of every status, unless the filter names some.")
     def lessons(
@@ -80,8 +81,8 @@ class Agent:
         first: int = _PAGE,
         after: str | None = None,
     ) -> Page[Lesson]:
-        chosen = (filter or filters.LessonFilter()).chosen(self.view.scope)
-        return page(self.view, chosen, order_by.value, descending=descending, first=first, after=after)
+        selection = (filter or filters.LessonFilter()).selection()
+        return page(self.view, selection, order_by.value, descending=descending, first=first, after=after)
 
     @resolver(description="Every version, unless the filter names a status.")
     def workflows(
@@ -92,8 +93,8 @@ class Agent:
         first: int = _PAGE,
         after: str | None = None,
     ) -> Page[Workflow]:
-        chosen = (filter or filters.WorkflowFilter()).chosen(self.view.scope)
-        return page(self.view, chosen, order_by.value, descending=descending, first=first, after=after)
+        selection = (filter or filters.WorkflowFilter()).selection()
+        return page(self.view, selection, order_by.value, descending=descending, first=first, after=after)
 
     @strawberry.field
     def episode_stats(
@@ -102,9 +103,7 @@ class Agent:
         per: Period | None = None,
         group_by: list[filters.EpisodeGroup] | None = None,
     ) -> list[EpisodeStats]:
-        return episode_stats(
-            self.view, (filter or filters.EpisodeFilter()).chosen(self.view.scope), per, _columns(group_by)
-        )
+        return episode_stats(self.view, (filter or filters.EpisodeFilter()).selection(), per, _columns(group_by))
 
     @strawberry.field
     def memory_counts(
@@ -113,7 +112,7 @@ class Agent:
         per: Period | None = None,
         group_by: list[filters.MemoryGroup] | None = None,
     ) -> list[Count]:
-        return counts(self.view, (filter or filters.MemoryFilter()).chosen(self.view.scope), per, _columns(group_by))
+        return counts(self.view, (filter or filters.MemoryFilter()).selection(), per, _columns(group_by))
 
     @strawberry.field
     def lesson_counts(
@@ -122,7 +121,7 @@ class Agent:
         per: Period | None = None,
         group_by: list[filters.LessonGroup] | None = None,
     ) -> list[Count]:
-        return counts(self.view, (filter or filters.LessonFilter()).chosen(self.view.scope), per, _columns(group_by))
+        return counts(self.view, (filter or filters.LessonFilter()).selection(), per, _columns(group_by))
 
     @strawberry.field
     def workflow_counts(
@@ -131,10 +130,10 @@ class Agent:
         per: Period | None = None,
         group_by: list[filters.WorkflowGroup] | None = None,
     ) -> list[Count]:
-        return counts(self.view, (filter or filters.WorkflowFilter()).chosen(self.view.scope), per, _columns(group_by))
+        return counts(self.view, (filter or filters.WorkflowFilter()).selection(), per, _columns(group_by))
 
     def _scope(self) -> dict[str, Any]:
-        return {"user": self.view.scope.user, "all_users": self.view.scope.all_users}
+        return {"user": self.view.browser.scope.user, "all_users": self.view.browser.scope.all_users}
 
 
 @strawberry.type
@@ -151,7 +150,7 @@ class Query:
         if all_users:
             access.require_all_users()
         agent = access.agent(name, "read")
-        view = View(info.context, agent, agent._env.scope(access.user(user), all_users=all_users))
+        view = View(info.context, agent, Browser(agent, access.user(user), all_users=all_users))
         info.context.views[info.path.key] = view
         return Agent(name=agent.name, view=view)
 

@@ -10,7 +10,6 @@ from strawberry.scalars import JSON
 from hardwon.records import episodes, lessons
 from hardwon.server.graphql.resolvers import resolver
 from hardwon.server.graphql.views import view_of
-from hardwon.store.tables import feedback
 
 
 @strawberry.type
@@ -103,7 +102,7 @@ class Episode:
     @staticmethod
     def feedback(root: strawberry.Parent[episodes.EpisodeRecord], info: Info) -> Any:
         view = view_of(info)
-        given = view.read(lambda connection: feedback.of_episode(connection, view.scope, root.id))
+        given = view.browser.feedback_on(root.id)
         view.context.spend(len(given))
         return given
 

@@ -11,13 +11,13 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hardwon.api.hardwon import Hardwon
+from hardwon.api.internal.access import Access
+from hardwon.api.internal.sign_ins import SignIns
 from hardwon.server.http import browsers, idempotency, limits
-from hardwon.server.http.access import Access
 from hardwon.server.http.failures import log_failure
 from hardwon.server.http.metrics import Metrics, route_of
 from hardwon.server.http.refusals import Refusal, refusal_of
 from hardwon.server.http.surfaces import Settings, Surface
-from hardwon.store.tables import keys, sign_ins
 
 PUBLIC = frozenset({"/", "/health", "/health/live", "/health/ready", "/openapi.json"})
 _SMALL_BODY = 2**16
@@ -48,7 +48,7 @@ class Gate:
     def __init__(
         self, app: ASGIApp, hardwon: Hardwon, settings: Settings, surfaces: Sequence[Surface], metrics: Metrics
     ) -> None:
-        self._app, self._hardwon, self._settings = app, hardwon, settings
+        self._app, self._sign_ins, self._settings = app, SignIns(hardwon), settings
         self._surfaces, self._metrics = surfaces, metrics
         self._rate = limits.RateLimit(settings.requests_per_second)
 
@@ -89,10 +89,9 @@ class Gate:
             body = await limits.read_body(request, _SMALL_BODY)
             await self._app(request.scope, _replaying(request, body), send)
             return
-        if self._hardwon._database.is_postgresql:
+        if self._sign_ins.may_block:
             access = await to_thread.run_sync(self._authenticate, request)
         else:
-            # A read of SQLite waits for no writer, and is quicker than the trip to a thread.
             access = self._authenticate(request)
         request.state.access = access
         self._rate.take(access.key.id)
@@ -116,16 +115,12 @@ class Gate:
         challenge = {"WWW-Authenticate": "Bearer"}
         request.state.by_cookie = not secret and browsers.is_dashboard(request)
         if request.state.by_cookie:
-            with self._hardwon._database.read() as connection:
-                key = sign_ins.find_valid(connection, request.cookies.get(browsers.COOKIE, ""), "cookie")
-            if key is None:
-                raise Refusal(401, "MissingKey", "You are not signed in, or no longer.", challenge)
-            return Access(key, self._hardwon._as_tenant(key.tenant))
+            if access := self._sign_ins.by_cookie(request.cookies.get(browsers.COOKIE, "")):
+                return access
+            raise Refusal(401, "MissingKey", "You are not signed in, or no longer.", challenge)
         if not secret:
             message = "Send a key as `Authorization: Bearer KEY`. `hardwon keys create NAME` makes one."
             raise Refusal(401, "MissingKey", message, challenge)
-        with self._hardwon._database.read() as connection:
-            key = keys.find_valid(connection, secret)
-        if key is None:
-            raise Refusal(401, "InvalidKey", "The key is unknown, or has been revoked.", challenge)
-        return Access(key, self._hardwon._as_tenant(key.tenant))
+        if access := self._sign_ins.by_key(secret):
+            return access
+        raise Refusal(401, "InvalidKey", "The key is unknown, or has been revoked.", challenge)

@@ -1,11 +1,6 @@
-"""Answer a repeated `Idempotency-Key` with the first answer, instead of acting again.
-
-Neither the claim nor the answer waits for the disk. The request's own write does, and takes the claim with it; if a
-power cut loses the answer, a repeat is told that the result is unknown.
-"""
+"""Answer a repeated `Idempotency-Key` with the first answer, instead of acting again."""
 
 import hashlib
-import threading
 
 import anyio
 from anyio import to_thread
@@ -13,13 +8,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Send
 
+from hardwon.api.internal.access import Access
+from hardwon.api.internal.idempotency import Claim, watching_commits
 from hardwon.records import inputs
 from hardwon.records.errors import StoreError
-from hardwon.server.http.access import Access
+from hardwon.records.keys import KeptAnswer
 from hardwon.server.http.failures import log_failure
 from hardwon.server.http.refusals import Refusal
-from hardwon.store.engine.database import Database, committing
-from hardwon.store.tables import answers
 
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, *[1.0] * 9)
 """How a repeat waits for a first request that is still running."""
@@ -27,17 +22,11 @@ _FAILED, _STORE_FAILED = 500, 503
 
 
 async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, receive: Receive, send: Send) -> None:
-    tenant = access.key.tenant
     id = _digest(access.key.id.encode(), inputs.name(request.headers["idempotency-key"], "Idempotency-Key").encode())
-    database = access.hardwon._database.within(tenant, id)
+    claim = Claim(access.hardwon, id)
     asked = _digest(request.method.encode(), request.scope["raw_path"], request.scope["query_string"], body)
-
-    def claim() -> answers.Answer | None:
-        with database.write(durable=False) as connection:
-            return answers.claim(connection, tenant, id, asked)
-
     pauses = iter(_PAUSES)
-    while earlier := await to_thread.run_sync(claim):
+    while earlier := await to_thread.run_sync(claim.take, asked):
         if earlier.status is not None or earlier.request != asked or not (pause := next(pauses, None)):
             await _replay(earlier, asked)(request.scope, receive, send)
             return
@@ -47,37 +36,34 @@ async def run_once(app: ASGIApp, request: Request, body: bytes, access: Access, 
     async def hold(message: Message) -> None:
         sent.append(message)
 
-    watching = committing.set(may_have_written := threading.Event())
     try:
-        await app(request.scope, receive, hold)
+        with watching_commits() as may_have_written:
+            await app(request.scope, receive, hold)
     except Exception:
         # The write may have happened, and must not happen twice.
-        await to_thread.run_sync(_settle, database, tenant, id, _FAILED, None)
+        await to_thread.run_sync(_settle, claim, _FAILED, None)
         raise
-    finally:
-        committing.reset(watching)
     # The database may have gone away during a commit, or just after one.
     status = _FAILED if sent[0]["status"] == _STORE_FAILED and may_have_written.is_set() else sent[0]["status"]
     secret = (b"cache-control", b"no-store") in sent[0]["headers"]
     answer = None if secret else b"".join(message.get("body", b"") for message in sent[1:])
-    await to_thread.run_sync(_settle, database, tenant, id, status, answer)
+    await to_thread.run_sync(_settle, claim, status, answer)
     for message in sent:
         await send(message)
 
 
-def _settle(database: Database, tenant: str, id: str, status: int, answer: bytes | None) -> None:
+def _settle(claim: Claim, status: int, answer: bytes | None) -> None:
     try:
-        with database.write(durable=False) as connection:
-            if status < 400 or status == _FAILED:
-                answers.settle(connection, tenant, id, status, answer)
-            else:
-                answers.release(connection, tenant, id)
+        if status < 400 or status == _FAILED:
+            claim.settle(status, answer)
+        else:
+            claim.release()
     except StoreError as error:
         # The caller is still owed the answer. The claim stays, so a repeat is told that the result is unknown.
         log_failure("The answer to an Idempotency-Key was not kept", error)
 
 
-def _replay(earlier: answers.Answer, asked: str) -> Response:
+def _replay(earlier: KeptAnswer, asked: str) -> Response:
     if earlier.request != asked:
         raise Refusal(422, "InputError", "Idempotency-Key: it was already used for a different request.")
     if earlier.status is None:

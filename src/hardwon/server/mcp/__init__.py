@@ -1,7 +1,6 @@
 """MCP over HTTP. There are no sessions: each call's scope and role come from its own key and address."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -10,7 +9,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.types import INTERNAL_ERROR, INVALID_REQUEST
 from starlette.types import Receive, Scope, Send
 
-from hardwon.api.agent import Agent
+from hardwon.api.internal.agents import untrusted
 from hardwon.records import inputs
 from hardwon.records.errors import InputError, NotAllowedError
 from hardwon.server.http.access import access_of
@@ -42,7 +41,7 @@ def surface(settings: Settings) -> Surface:
         access, named = access_of(request), request.query_params
         user = access.user(inputs.optional_name(named.get("user"), "user"))
         # Whatever the key's role, it is a model that relays the words, so a rule for everyone waits for a person.
-        agent = Agent(replace(access.agent(named.get("agent"), "read")._env, trusted=False))
+        agent = untrusted(access.agent(named.get("agent"), "read"))
         request.state.caller = Caller(agent, user, may_write=access.has("agent"))
         return Managed()
 

@@ -2,12 +2,12 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import replace
 
 import anyio
 from mcp.server.stdio import stdio_server
 
 from hardwon.api.agent import Agent
+from hardwon.api.internal.agents import untrusted
 from hardwon.records import inputs
 from hardwon.server.mcp.protocol import mcp_server
 from hardwon.server.mcp.tools import Caller
@@ -15,7 +15,7 @@ from hardwon.server.mcp.tools import Caller
 
 def serve_stdio(agent: Agent, *, user: str | None, review: bool) -> None:
     """Until the input ends. With `review`, agent-wide lessons wait for an operator."""
-    caller = Caller(Agent(replace(agent._env, trusted=not review)), inputs.optional_name(user, "user"))
+    caller = Caller(untrusted(agent) if review else agent, inputs.optional_name(user, "user"))
     server = mcp_server(lambda context: caller)
 
     async def serve() -> None:

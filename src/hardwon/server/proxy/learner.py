@@ -3,14 +3,13 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from anyio import move_on_after, to_thread
 
-from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
+from hardwon.api.internal.agents import drawn_from, model_of, without_model
 from hardwon.integrations.chat import ChatTurn
 from hardwon.records.errors import NotFoundError
 from hardwon.server.http.failures import log, log_failure
@@ -77,7 +76,7 @@ class Learner:
     def read_feedback(self) -> None:
         """Start to learn from the user's message, unless that is done or under way."""
         turn = self._turn
-        if turn and turn.unread and (reading := self._background.start(partial(turn.unread, Agent(self._env(turn))))):
+        if turn and turn.unread and (reading := self._background.start(partial(turn.unread, self._reader(turn)))):
             turn.unread, self._reading = None, reading
 
     async def ask_again(self, reply: Reply) -> int:
@@ -117,16 +116,16 @@ class Learner:
 
     def _catch_up(self, turn: ChatTurn) -> None:
         """So that this reply is checked against what the message taught. A model is never waited for."""
-        env = self._env(turn)
+        reader = self._reader(turn)
         if turn.unread:
-            _logged(partial(turn.unread, Agent(replace(env, model=None))))
+            _logged(partial(turn.unread, without_model(reader)))
             turn.unread = None
-        elif self._reading and env.model is None:
+        elif self._reading and model_of(reader) is None:
             self._reading.result()
 
-    def _env(self, turn: ChatTurn) -> AgentEnv:
+    def _reader(self, turn: ChatTurn) -> Agent:
         """Reading may outlast the request, and so an erasure that came after it."""
-        return self._chat.agent._env.drawn_from([turn.episode.id])
+        return drawn_from(self._chat.agent, turn.episode.id)
 
 
 async def _in_thread(work: Callable[[], T]) -> T | None:

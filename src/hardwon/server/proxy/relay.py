@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from hardwon.drafts import is_whole
+from hardwon.records.answers import is_whole
 from hardwon.server.http.failures import log_failure
 from hardwon.server.http.refusals import Refusal
 from hardwon.server.proxy.learner import Learner

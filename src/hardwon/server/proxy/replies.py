@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
-from hardwon.drafts import CUT_SHORT
+from hardwon.records.answers import CUT_SHORT
 
 _DONE = b"[DONE]"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from hardwon.api.agent import Agent
+from hardwon.api.internal.access import Access
 from hardwon.integrations.chat import Message
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
-from hardwon.server.http.access import Access
 
 MAX_TRIES = 5
 _OURS = "x-hardwon-"

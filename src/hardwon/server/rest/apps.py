@@ -6,7 +6,6 @@ from pydantic import Field
 
 from hardwon.api.agent import Agent
 from hardwon.apps.catalogue import Ready
-from hardwon.evals.cases import read_cases
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
@@ -89,9 +88,7 @@ class _Job:
     def arguments(self, body: NewEvaluation, *without: str) -> dict[str, Any]:
         if body.cases is not None:
             cases = [Case(**case.model_dump()) for case in body.cases]
-        elif self.app.cases:
-            cases = read_cases(self.app.cases)
-        else:
+        elif not (cases := self.app.own_cases()):
             raise InputError("cases: this app has none of its own.")
         given = {name: value for name, value in body.given().items() if name not in without}
         if given.pop("workers", False):

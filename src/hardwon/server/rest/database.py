@@ -8,8 +8,8 @@ from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
 from hardwon.records.errors import InputError
+from hardwon.server.http.exports import JSON_LINES, exported
 from hardwon.server.http.limits import long_job
-from hardwon.server.http.privacy import JSON_LINES, exported, require_may_erase
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import AsAgent, AsOperator, AsOverseer, AsReader, Body
 
@@ -35,7 +35,7 @@ def erase(caller: AsAgent, request: Request) -> dict[str, int]:
     """Erase `user` from `agent`, or else from every agent. It needs an operator's key, or one limited to that user."""
     # A key's own agent must not narrow an erasure that was meant for all of them.
     agent = request.query_params.get("agent")
-    require_may_erase(caller.access, agent)
+    caller.access.require_may_erase(agent)
     if caller.user is None:
         raise InputError("user: name the user to erase.")
     return caller.access.hardwon.erase(user=caller.user, agent=agent)

@@ -7,8 +7,9 @@ from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import Begun, EpisodeRecord, Feedback, Share
 from hardwon.records.lessons import Learned, Violation
 from hardwon.records.limits import BRIEFING_TOKENS
+from hardwon.records.pages import Page
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsReader, Body, Caller, Limit, Moment, Page, page_of
+from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsReader, Body, Caller, Limit, Moment, first_page
 
 router = routes("episodes")
 
@@ -90,10 +91,10 @@ def observe(caller: AsAgent, body: NewMessage) -> Learned:
 @router.post("/episodes")
 def begin(caller: AsAgent, body: NewEpisode) -> Begun:
     episode = caller.agent.begin(user=caller.user, **body.given())
-    return Begun(episode._record, episode.briefing)
+    return Begun(episode.record, episode.briefing)
 
 
-@router.get("/episodes", response_model=Page[EpisodeRecord])
+@router.get("/episodes")
 def list_episodes(
     caller: AsReader,
     ref: str | None = None,
@@ -102,15 +103,15 @@ def list_episodes(
     all_users: AllUsers = False,
     after: After = None,
     limit: Limit = 100,
-) -> dict[str, Any]:
+) -> Page[EpisodeRecord]:
     view = caller.view(all_users)
     found = caller.agent.episodes.list(ref=ref, session=session, newest_first=newest_first, after=after, **view)
-    return page_of((episode._record for episode in found), limit)
+    return first_page((episode.record for episode in found), limit)
 
 
 @router.get("/episodes/{id}")
 def get_episode(caller: AsReader, id: str, all_users: AllUsers = False) -> EpisodeRecord:
-    return _episode(caller, id, all_users)._record
+    return _episode(caller, id, all_users).record
 
 
 @router.get("/episodes/{id}/briefing")
@@ -138,14 +139,14 @@ def finish_with_draft(caller: AsAgent, id: str, body: Draft, all_users: AllUsers
 def add_step(caller: AsAgent, id: str, body: NewStep, all_users: AllUsers = False) -> EpisodeRecord:
     episode = _episode(caller, id, all_users)
     episode.step(**body.given())
-    return episode._record
+    return episode.record
 
 
 @router.post("/episodes/{id}/finish")
 def finish(caller: AsAgent, id: str, body: Reply, all_users: AllUsers = False) -> EpisodeRecord:
     episode = _episode(caller, id, all_users)
     episode.finish(**body.given())
-    return episode._record
+    return episode.record
 
 
 @router.post("/episodes/{id}/outcome")
@@ -153,7 +154,7 @@ def set_outcome(caller: AsAgent, id: str, body: NewOutcome, all_users: AllUsers 
     episode = _episode(caller, id, all_users)
     # One user's own key must not choose what everyone is told.
     episode.outcome(**body.given(share=None if caller.access.key.user else body.share))
-    return episode._record
+    return episode.record
 
 
 @router.post("/episodes/{id}/feedback")

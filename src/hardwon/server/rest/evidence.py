@@ -1,16 +1,15 @@
 """Routes for reports, reflection and the record of trials."""
 
-from typing import Any
-
 from fastapi.responses import HTMLResponse
 
-from hardwon.improve.report import as_html, kept_report, kept_reports
+from hardwon.api.internal.reports import Reports
+from hardwon.records.pages import Page
 from hardwon.records.reports import KeptReport, Report
 from hardwon.records.themes import Reflection
 from hardwon.records.trials import Cycle, Verdict
 from hardwon.server.http.limits import long_job
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import After, AllUsers, AsOperator, AsOverseer, Body, Limit, Page, page_in
+from hardwon.server.rest.shared import After, AllUsers, AsOperator, AsOverseer, Body, Limit, page_in
 
 router = routes("evidence")
 
@@ -30,19 +29,19 @@ def make_report(caller: AsOperator, body: NewReport | None = None) -> Report:
         return caller.agent.report(user=caller.user, **body.given() if body else {})
 
 
-@router.get("/reports", response_model=Page[KeptReport])
-def list_reports(caller: AsOperator, after: After = None, limit: Limit = 100) -> dict[str, Any]:
-    return page_in(kept_reports(caller.agent._env, user=caller.user), after, limit, newest_first=True)
+@router.get("/reports")
+def list_reports(caller: AsOperator, after: After = None, limit: Limit = 100) -> Page[KeptReport]:
+    return page_in(Reports(caller.agent, caller.user).kept(), after, limit, newest_first=True)
 
 
 @router.get("/reports/{id}")
 def get_report(caller: AsOperator, id: str) -> Report:
-    return kept_report(caller.agent._env, id, user=caller.user)
+    return Reports(caller.agent, caller.user).get(id)
 
 
 @router.get("/reports/{id}/page", response_class=HTMLResponse)
 def get_report_page(caller: AsOperator, id: str) -> str:
-    return as_html(kept_report(caller.agent._env, id, user=caller.user))
+    return Reports(caller.agent, caller.user).as_html(id)
 
 
 @router.post("/reflections")
@@ -53,10 +52,10 @@ def reflect(caller: AsOverseer, body: NewReflection | None = None) -> Reflection
         return caller.agent.reflect(**body.given() if body else {})
 
 
-@router.get("/trials", response_model=Page[Verdict])
+@router.get("/trials")
 def list_trials(
     caller: AsOverseer, all_users: AllUsers = False, after: After = None, limit: Limit = 100
-) -> dict[str, Any]:
+) -> Page[Verdict]:
     """Oldest first, without their cases."""
     return page_in(caller.agent.trials.list(**caller.view(all_users)), after, limit)
 
@@ -66,7 +65,7 @@ def get_trial(caller: AsOverseer, id: str, all_users: AllUsers = False) -> Verdi
     return caller.agent.trials.get(id, **caller.view(all_users))
 
 
-@router.get("/cycles", response_model=Page[Cycle])
-def list_cycles(caller: AsOverseer, after: After = None, limit: Limit = 100) -> dict[str, Any]:
+@router.get("/cycles")
+def list_cycles(caller: AsOverseer, after: After = None, limit: Limit = 100) -> Page[Cycle]:
     """Every cycle of improvement, oldest first."""
     return page_in(caller.agent.trials.cycles(), after, limit)

@@ -1,13 +1,12 @@
 """Routes for background jobs. On SQLite a job is done before its request is answered."""
 
-from typing import Any
-
 from hardwon.records.jobs import Job, JobStatus
+from hardwon.records.pages import Page
 from hardwon.server.http.limits import long_job
 from hardwon.server.rest.episodes import NewFeedback
 from hardwon.server.rest.evidence import NewReflection
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsOverseer, Limit, Page, page_of
+from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsOverseer, Limit, first_page
 
 router = routes("jobs", "/jobs")
 
@@ -37,15 +36,15 @@ def queue_reembedding(caller: AsOverseer) -> Job:
         return caller.agent.jobs.reembed()
 
 
-@router.get("", response_model=Page[Job])
+@router.get("")
 def list_jobs(
     caller: AsOverseer,
     status: JobStatus | None = None,
     all_users: AllUsers = False,
     after: After = None,
     limit: Limit = 100,
-) -> dict[str, Any]:
-    return page_of(caller.agent.jobs.list(status=status, after=after, **caller.view(all_users)), limit)
+) -> Page[Job]:
+    return first_page(caller.agent.jobs.list(status=status, after=after, **caller.view(all_users)), limit)
 
 
 @router.get("/{id}")

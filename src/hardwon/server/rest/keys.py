@@ -1,13 +1,12 @@
 """Routes for keys. A key makes, sees and revokes only keys that reach no further than itself."""
 
-from typing import Any
-
 from fastapi import Response
 
 from hardwon.records.errors import NotFoundError
 from hardwon.records.keys import Key, Role
+from hardwon.records.pages import Page
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import After, AsOperator, Body, Caller, Limit, Page, page_in
+from hardwon.server.rest.shared import After, AsOperator, Body, Caller, Limit, page_in
 
 router = routes("keys", "/keys")
 
@@ -29,8 +28,8 @@ def create_key(caller: AsOperator, body: NewKey, response: Response) -> Key:
     return caller.access.hardwon.keys.create(body.name, role=body.role, agent=caller.only_agent, user=caller.user)
 
 
-@router.get("", response_model=Page[Key])
-def list_keys(caller: AsOperator, after: After = None, limit: Limit = 100) -> dict[str, Any]:
+@router.get("")
+def list_keys(caller: AsOperator, after: After = None, limit: Limit = 100) -> Page[Key]:
     return page_in(_within_reach(caller), after, limit)
 
 

@@ -4,11 +4,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from hardwon.lessons import teaching
 from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
-from hardwon.records.errors import NotAllowedError
 from hardwon.records.lessons import Change, Check, Learned, Lesson, Status
+from hardwon.records.pages import Page
+from hardwon.server.http.limits import long_job
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import (
     After,
@@ -20,7 +20,6 @@ from hardwon.server.rest.shared import (
     Limit,
     Moment,
     NewCheck,
-    Page,
     Why,
     page_in,
 )
@@ -55,6 +54,10 @@ class ProposedLesson(_Terms):
     pending: bool = False
 
 
+class RetiredLessons(Why):
+    ids: list[str]
+
+
 @router.post("/lessons")
 def teach(caller: AsOperator, body: NewLesson) -> Learned:
     return caller.agent.teach(user=caller.user, **body.given())
@@ -67,7 +70,7 @@ def propose_lesson(caller: AsAgent, body: ProposedLesson) -> Lesson:
     return caller.agent.lessons.propose(user=caller.user, **body.given(pending=pending))
 
 
-@router.get("/lessons", response_model=Page[Lesson])
+@router.get("/lessons")
 def list_lessons(
     caller: AsReader,
     status: Status | Literal["all"] | None = None,
@@ -76,7 +79,7 @@ def list_lessons(
     all_users: AllUsers = False,
     after: After = None,
     limit: Limit = 100,
-) -> dict[str, Any]:
+) -> Page[Lesson]:
     """The lasting ones in force and those of `session`, or all those with a status; newest first."""
     found = caller.agent.lessons.list(status=status, domain=domain, session=session, **caller.view(all_users))
     return page_in(found, after, limit, newest_first=True)
@@ -85,6 +88,19 @@ def list_lessons(
 @router.get("/lessons/cases")
 def list_regression_cases(caller: AsReader, all_users: AllUsers = False) -> list[Case]:
     return caller.agent.lessons.cases(**caller.view(all_users))
+
+
+@router.get("/lessons/doubted")
+def list_doubted_lessons(caller: AsOperator, all_users: AllUsers = False) -> list[Lesson]:
+    """Read again the messages behind the lessons of an earlier reader, and give those that would not last today."""
+    with long_job():
+        return caller.agent.lessons.doubted(**caller.view(all_users))
+
+
+@router.post("/lessons/retire")
+def retire_lessons(caller: AsOperator, body: RetiredLessons, all_users: AllUsers = False) -> Change:
+    """As one change, which one undo takes back."""
+    return caller.agent.lessons.retire_many(**body.given(), **caller.view(all_users))
 
 
 @router.get("/lessons/{id}")
@@ -125,19 +141,14 @@ def retire_lesson(caller: AsOperator, id: str, body: Why | None = None) -> Chang
     return caller.agent.lessons.retire(id, user=caller.user, reason=body.reason if body else "")
 
 
-@router.get("/changes", response_model=Page[Change])
+@router.get("/changes")
 def list_changes(
     caller: AsReader, all_users: AllUsers = False, after: After = None, limit: Limit = 100
-) -> dict[str, Any]:
+) -> Page[Change]:
     return page_in(caller.agent.changes(**caller.view(all_users)), after, limit)
 
 
 @router.post("/changes/{id}/undo")
 def undo(caller: AsAgent, id: str, body: Why | None = None) -> Change:
     """Without an operator's key, only a change that this user's own feedback made."""
-    reason, env = body.reason if body else "", caller.agent._env
-    if caller.access.has("operator"):
-        return caller.agent.undo(id, user=caller.user, reason=reason)
-    if any(it.id == id and (it.by != "user" or it.user is None) for it in caller.agent.changes(user=caller.user)):
-        raise NotAllowedError("That change is not a user's own, so undoing it needs an operator's key.")
-    return teaching.undo(env, env.scope(caller.user), id, by="user", reason=reason)
+    return caller.access.undo(caller.agent, id, user=caller.user, reason=body.reason if body else "")

@@ -6,9 +6,10 @@ from fastapi import Query
 from pydantic import Field, Json
 
 from hardwon.records.memories import Hit, Memory
+from hardwon.records.pages import Page
 from hardwon.server.http.limits import MAX_BATCH
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsReader, Body, Limit, Moment, Page, page_of
+from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsReader, Body, Limit, Moment, first_page
 
 router = routes("memories", "/memories")
 
@@ -82,7 +83,7 @@ def delete_memories(caller: AsAgent, body: MemoryFilter) -> Deleted:
     return Deleted(deleted=caller.agent.memories.delete_all(user=caller.user, **body.given()))
 
 
-@router.get("", response_model=Page[Memory])
+@router.get("")
 def list_memories(
     caller: AsReader,
     where: Annotated[Json[Any], Query(description="A filter, as JSON.")] = None,
@@ -94,7 +95,7 @@ def list_memories(
     all_users: AllUsers = False,
     after: After = None,
     limit: Limit = 100,
-) -> dict[str, Any]:
+) -> Page[Memory]:
     found = caller.agent.memories.list(
         where=where,
         session=session,
@@ -105,7 +106,7 @@ def list_memories(
         after=after,
         **caller.view(all_users),
     )
-    return page_of(found, limit)
+    return first_page(found, limit)
 
 
 @router.get("/{id}")

@@ -1,14 +1,15 @@
 """Routes for what waits for a person: approvals, and the desk's hand-overs."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
 from hardwon.apps.desk import Handovers, ledger, rate
 from hardwon.records.approvals import Approval, ApprovalStatus
 from hardwon.records.desk import Handover, Remedy
+from hardwon.records.pages import Page
 from hardwon.runtime import Approvals
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsOverseer, AsReader, Body, Limit, Page, page_in
+from hardwon.server.rest.shared import After, AllUsers, AsAgent, AsOverseer, AsReader, Body, Limit, page_in
 
 router = routes("queues")
 
@@ -36,14 +37,14 @@ def _without_app(approval: Approval) -> Approval:
     return replace(approval, app=None)
 
 
-@router.get("/approvals", response_model=Page[Approval])
+@router.get("/approvals")
 def list_approvals(
     caller: AsReader,
     status: ApprovalStatus | Literal["open", "paused", "all"] = "pending",
     all_users: AllUsers = False,
     after: After = None,
     limit: Limit = 100,
-) -> dict[str, Any]:
+) -> Page[Approval]:
     found = Approvals(caller.agent).list(status=status, **caller.view(all_users))
     return page_in(map(_without_app, found), after, limit)
 
@@ -60,14 +61,14 @@ def decide_approval(caller: AsOverseer, id: str, body: Decision, all_users: AllU
     return _without_app(decided)
 
 
-@router.get("/handovers", response_model=Page[Handover])
+@router.get("/handovers")
 def list_handovers(
     caller: AsOverseer,
     status: Literal["open", "answered", "all"] = "open",
     all_users: AllUsers = False,
     after: After = None,
     limit: Limit = 100,
-) -> dict[str, Any]:
+) -> Page[Handover]:
     return page_in(Handovers(caller.agent).list(status=status, **caller.view(all_users)), after, limit)
 
 

@@ -3,17 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
-from typing import Annotated, Any, Generic, Protocol, TypeVar
+from typing import Annotated, Any, Protocol, TypeVar
 
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from hardwon.api.agent import Agent
+from hardwon.api.internal.access import Access
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.keys import Role
-from hardwon.server.http.access import Access, access_of
+from hardwon.records.pages import Page, page_of
+from hardwon.server.http.access import access_of
 from hardwon.server.http.limits import MAX_BATCH
 
 
@@ -22,7 +23,6 @@ class _Identified(Protocol):
     def id(self) -> str | None: ...
 
 
-T = TypeVar("T")
 R = TypeVar("R", bound=_Identified)
 
 
@@ -98,20 +98,13 @@ After = Annotated[str | None, Query(description="The `next` of the page before."
 Limit = Annotated[int, Query(ge=1, le=MAX_BATCH)]
 
 
-class Page(BaseModel, Generic[T]):
-    items: list[T]
-    next: str | None
-    """Pass it as `after` for the following page; null on the last."""
-
-
-def page_in(records: Iterable[R], after: str | None, limit: int, *, newest_first: bool = False) -> dict[str, Any]:
+def page_in(records: Iterable[R], after: str | None, limit: int, *, newest_first: bool = False) -> Page[R]:
     """Take all the records."""
     by_id = {it.id: it for it in records if it.id}
     later = (id for id in by_id if after is None or (id < after if newest_first else id > after))
-    return page_of((by_id[id] for id in sorted(later, reverse=newest_first)), limit)
+    return first_page((by_id[id] for id in sorted(later, reverse=newest_first)), limit)
 
 
-def page_of(records: Iterable[R], limit: int) -> dict[str, Any]:
+def first_page(records: Iterable[R], limit: int) -> Page[R]:
     """Take records that already start after the cursor."""
-    items = list(islice(records, limit + 1))
-    return {"items": items[:limit], "next": items[limit - 1].id if len(items) > limit else None}
+    return page_of(records, limit, lambda it: it.id)

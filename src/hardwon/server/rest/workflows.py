@@ -68,9 +68,7 @@ def get_workflow_results(caller: AsReader, name: str) -> list[VersionResults]:
 @router.post("")
 def save_workflow(caller: AsAgent, body: NewWorkflow) -> Workflow:
     """The new version goes live or, without an operator's key, is pending."""
-    if caller.access.sees_all_users:
-        return caller.agent.workflows.save(**body.given())
-    return caller.agent.workflows.propose(body.name, body.text, reason=body.reason, pending=True)
+    return caller.access.save_workflow(caller.agent, body.name, body.text, reason=body.reason, parent=body.parent)
 
 
 @router.post("/proposals")

@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, Request
 from pydantic import BaseModel, ConfigDict, model_validator
 from starlette.requests import HTTPConnection
 
+from hardwon.api.internal.access import Access
 from hardwon.records.errors import InputError
-from hardwon.server.http.access import Access, access_of
+from hardwon.server.http.access import access_of
 from hardwon.server.http.refusals import Refusal
-from hardwon.store.tables.memory_links import Dialect
 
 _OURS = "hardwon."
 _PROXY = re.compile(r"/v1/(chat|models)(/|$)")
@@ -21,7 +21,7 @@ _DAKERA = re.compile(
 _PAPR = re.compile(r"/v1/(user|feedback|graphql|memory(?!/search$))(/|$)")
 
 
-def dialect_of(request: HTTPConnection) -> Dialect | None:
+def dialect_of(request: HTTPConnection) -> Literal["dakera", "papr"] | None:
     """By the path where only one of them has it, and otherwise by the header that carries the key."""
     path = request.scope["path"]
     if not path.startswith("/v1/") or _PROXY.match(path):

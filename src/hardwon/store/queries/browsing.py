@@ -1,17 +1,15 @@
 """Filter, order and count memories, episodes, lessons and workflow versions."""
 
-from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from typing import Any, Literal
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, and_, case, func, or_, select
 
 from hardwon.records.identity import Scope, now
+from hardwon.records.listings import Kind, Order, Selection
 from hardwon.store.schema.core import episodes, lessons, memories, workflows
 from hardwon.store.tables import rows
 
-Kind = Literal["memories", "episodes", "lessons", "workflows"]
 _TABLES: dict[Kind, Table] = {"memories": memories, "episodes": episodes, "lessons": lessons, "workflows": workflows}
 _UNRECORDED = -1
 """Sorts below every number that can be recorded."""
@@ -32,33 +30,15 @@ _DERIVED: dict[tuple[Kind, str], ColumnElement[Any]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Selection:
-    """Some of a scope's records. Columns go by their names, or by those of the derived ones above."""
-
-    kind: Kind
-    scope: Scope
-    one_of: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    at_least: Mapping[str, Any] = field(default_factory=dict)
-    until: datetime | None = None
-    contains: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Order:
-    column: str = "time"
-    descending: bool = False
-    after: tuple[Any, str] | None = None
-    """The `position` and id of the last row of the page before."""
-
-
-def scan(connection: Connection, selection: Selection, columns: Sequence[str], order: Order) -> Generator[Row[Any]]:
+def scan(
+    connection: Connection, scope: Scope, selection: Selection, columns: Sequence[str], order: Order
+) -> Generator[Row[Any]]:
     """Each row's id, its `position` in the order, and the columns. Close the iterator before the connection."""
     id, position = _column(selection.kind, "id"), _column(selection.kind, order.column)
     if position.nullable:
         position = func.coalesce(position, _UNRECORDED)
     wanted = (_column(selection.kind, name).label(name) for name in dict.fromkeys(columns))
-    query = select(id, position.label("position"), *wanted).where(*_conditions(selection))
+    query = select(id, position.label("position"), *wanted).where(*_conditions(scope, selection))
     if order.after:
         value, last = order.after
         beyond = (position < value, id < last) if order.descending else (position > value, id > last)
@@ -67,8 +47,8 @@ def scan(connection: Connection, selection: Selection, columns: Sequence[str], o
         yield from found
 
 
-def count(connection: Connection, selection: Selection) -> int:
-    query = select(func.count()).select_from(_TABLES[selection.kind]).where(*_conditions(selection))
+def count(connection: Connection, scope: Scope, selection: Selection) -> int:
+    query = select(func.count()).select_from(_TABLES[selection.kind]).where(*_conditions(scope, selection))
     return connection.execute(query).scalar_one()
 
 
@@ -76,14 +56,14 @@ def _column(kind: Kind, name: str) -> ColumnElement[Any]:
     return _DERIVED[kind, name] if (kind, name) in _DERIVED else _TABLES[kind].c[name]
 
 
-def _conditions(selection: Selection) -> Iterator[ColumnElement[bool]]:
+def _conditions(scope: Scope, selection: Selection) -> Iterator[ColumnElement[bool]]:
     kind, table = selection.kind, _TABLES[selection.kind]
-    yield (rows.of_agent if kind == "workflows" else rows.visible)(table, selection.scope)
+    yield (rows.of_agent if kind == "workflows" else rows.visible)(table, scope)
     if kind == "memories":
         yield or_(memories.c.expires_at.is_(None), memories.c.expires_at > now())
-    if kind == "lessons" and selection.scope.user is not None:
+    if kind == "lessons" and scope.user is not None:
         # What was said in a session with no user is no other user's to read.
-        yield or_(lessons.c.user == selection.scope.user, lessons.c.session.is_(None))
+        yield or_(lessons.c.user == scope.user, lessons.c.session.is_(None))
     yield from (_column(kind, name).in_(values) for name, values in selection.one_of.items())
     yield from (_column(kind, name) >= least for name, least in selection.at_least.items())
     if selection.until is not None:

@@ -1,11 +1,11 @@
 """The answers to requests that carried an idempotency key, kept for a day."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 
 from sqlalchemy import Connection, LargeBinary, bindparam, case, select
 
 from hardwon.records.identity import now
+from hardwon.records.keys import KeptAnswer
 from hardwon.store.schema.server import answers
 from hardwon.store.tables import rows
 
@@ -20,23 +20,14 @@ _SETTLE = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    request: str
-    status: int | None
-    """None while the first request runs, or if the server died during it."""
-    body: bytes | None
-    """None after an erasure, or if it held a secret."""
-
-
-def claim(connection: Connection, tenant: str, id: str, request: str) -> Answer | None:
+def claim(connection: Connection, tenant: str, id: str, request: str) -> KeptAnswer | None:
     """None if this caller is the first, and must now `settle` or `release` it."""
     connection.execute(_EXPIRE, {"before": now() - _KEPT})
     claimed = {"tenant": tenant, "id": id, "request": request, "body": b"", "at": now()}
     if rows.insert_if_absent(connection, answers, claimed):
         return None
     row = connection.execute(select(answers).where(*_ONE), {"in_tenant": tenant, "claimed": id}).one()
-    return rows.record_of(Answer, row)
+    return rows.record_of(KeptAnswer, row)
 
 
 def settle(connection: Connection, tenant: str, id: str, status: int, body: bytes | None) -> None:

@@ -1,43 +1,17 @@
 """Dakera's votes and sessions, and the listings and counts of memories that its routes need."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, func, or_, select
 
+from hardwon.records.dakera import Session, Vote
 from hardwon.records.identity import Scope, now
 from hardwon.store.schema.core import agents, memories
 from hardwon.store.schema.vendors import dakera_sessions as sessions
 from hardwon.store.schema.vendors import dakera_votes as votes
 from hardwon.store.tables import rows
 from hardwon.store.tables.agents import register
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Vote:
-    id: str
-    user: str | None
-    memory: str
-    signal: str
-    old_importance: float
-    new_importance: float
-    at: datetime
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Session:
-    agent: str
-    id: str
-    user: str | None
-    metadata: dict[str, Any]
-    summary: str | None = None
-    idle_timeout: int | None
-    """In seconds. Zero is never, and None the default."""
-    started_at: datetime
-    touched_at: datetime
-    ended_at: datetime | None = None
 
 
 def insert_vote(connection: Connection, scope: Scope, vote: Vote) -> None:

@@ -1,13 +1,14 @@
 """Papr's users, the searches that may get feedback, and that feedback."""
 
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Table, func, select
 
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.papr import Feedback, Search, User
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import lessons
 from hardwon.store.schema.server import keys
@@ -15,34 +16,6 @@ from hardwon.store.schema.vendors import papr_feedback, papr_searches, papr_user
 from hardwon.store.tables import agents, memories, rows
 
 SEARCHES_KEPT = timedelta(days=30)
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class User:
-    id: str
-    user: str
-    """Papr's external id."""
-    email: str | None
-    metadata: dict[str, Any]
-    created_at: datetime
-    updated_at: datetime
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Search:
-    id: str
-    user: str | None
-    query: str
-    at: datetime
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Feedback:
-    id: str
-    user: str | None
-    search: str
-    details: dict[str, Any]
-    at: datetime
 
 
 def find_users(

@@ -1,19 +1,15 @@
 """Votes on memories, and their importance."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Literal
 
 from fastapi import APIRouter
 
-from hardwon.memories import storing as memories
+from hardwon.api.internal.dakera import Place
 from hardwon.records import inputs
-from hardwon.records.identity import new_id, now
 from hardwon.server.vendors.dakera import wire
 from hardwon.server.vendors.dakera.wire import AgentId, Importance, Json, Missing, OfAgent
 from hardwon.server.vendors.shared import Reading, Writing
-from hardwon.store.tables import dakera
-from hardwon.store.tables import memories as stored
 
 router = APIRouter()
 Signal = Literal["upvote", "positive", "downvote", "negative", "flag"]
@@ -44,26 +40,10 @@ class NewImportanceOf(NewImportance):
 
 @router.post("/memories/{id}/feedback")
 def dakera_vote(access: Writing, id: str, body: Vote) -> Json:
-    place = wire.place(access, body.agent_id)
-    ids = place.stored_ids([inputs.name(id, "memory_id")])
-    with place.env.database.write() as connection:
-        memory = next(iter(stored.get_many(connection, place.scope, ids)), None)
-        if memory is None:
-            raise Missing("memory", id)
-        place.scope.require_own(memory.user, f"The memory {id}")
-        voted = replace(memory, importance=_EFFECTS[body.signal](memory.importance))
-        stored.update(connection, place.scope, voted, new_text=False, embedding=None)
-        vote = dakera.Vote(
-            id=new_id("vot"),
-            user=memory.user,
-            memory=memory.id,
-            signal=body.signal,
-            old_importance=memory.importance,
-            new_importance=voted.importance,
-            at=now(),
-        )
-        dakera.insert_vote(connection, place.scope, vote)
-    return {"memory_id": id, "new_importance": voted.importance, "signal": body.signal}
+    vote = Place(access, body.agent_id).vote(inputs.name(id, "memory_id"), body.signal, _EFFECTS[body.signal])
+    if vote is None:
+        raise Missing("memory", id)
+    return {"memory_id": id, "new_importance": vote.new_importance, "signal": body.signal}
 
 
 @router.post("/memory/feedback")
@@ -73,10 +53,7 @@ def dakera_vote_on(access: Writing, body: VoteOn) -> Json:
 
 @router.get("/memories/{id}/feedback")
 def dakera_votes(access: Reading, id: str, agent_id: AgentId | None = None) -> Json:
-    place = wire.place_of_memory(access, agent_id, id)
-    memory = memories.get(place.env, place.scope, place.stored_id(id))
-    with place.env.database.read() as connection:
-        votes = dakera.latest_votes(connection, place.scope, memory.id, _HISTORY)
+    votes = wire.place_of_memory(access, agent_id, id).latest_votes(id, _HISTORY)
     entries = [
         {
             "signal": vote.signal,
@@ -91,9 +68,8 @@ def dakera_votes(access: Reading, id: str, agent_id: AgentId | None = None) -> J
 
 @router.get("/agents/{agent_id}/feedback/summary")
 def dakera_vote_summary(access: Reading, agent_id: AgentId) -> Json:
-    place = wire.place(access, agent_id)
-    with place.env.database.snapshot() as connection:
-        counts, (_, mean) = dakera.count_votes(connection, place.scope), dakera.count_memories(connection, place.scope)
+    place = Place(access, agent_id)
+    counts, (_, mean) = place.count_votes(), place.count_memories()
     return {
         "agent_id": agent_id,
         "upvotes": sum(counts.get(signal, 0) for signal in _UP),
@@ -106,16 +82,13 @@ def dakera_vote_summary(access: Reading, agent_id: AgentId) -> Json:
 
 @router.get("/feedback/health")
 def dakera_feedback_health(access: Reading, agent_id: AgentId) -> Json:
-    place = wire.place(access, agent_id)
-    with place.env.database.read() as connection:
-        count, mean = dakera.count_memories(connection, place.scope)
+    count, mean = Place(access, agent_id).count_memories()
     return {"agent_id": agent_id, "health_score": mean, "memory_count": count, "avg_importance": mean}
 
 
 @router.patch("/memories/{id}/importance")
 def dakera_importance(access: Writing, id: str, body: NewImportance) -> Json:
-    place = wire.place(access, body.agent_id)
-    memory = memories.update(place.env, place.scope, place.stored_id(id), {"importance": body.importance})
+    memory = Place(access, body.agent_id).set_importance(id, body.importance)
     return wire.shown(memory, body.agent_id)
 
 

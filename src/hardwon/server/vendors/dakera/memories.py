@@ -9,18 +9,16 @@ from typing import Annotated, Any
 from fastapi import APIRouter
 from pydantic import Field
 
-from hardwon.memories import linked
-from hardwon.memories import storing as memories
+from hardwon.api.internal.dakera import Place
+from hardwon.api.internal.dakera_sessions import Sessions
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
 from hardwon.records.memories import Memory
 from hardwon.server.http.limits import MAX_BATCH
 from hardwon.server.vendors.dakera import sessions, wire
-from hardwon.server.vendors.dakera.wire import AgentId, Importance, Json, Limit, MemoryType, OfAgent, Offset, Place
+from hardwon.server.vendors.dakera.wire import AgentId, Importance, Json, Limit, MemoryType, OfAgent, Offset
 from hardwon.server.vendors.shared import Body, Reading, Writing, ours, require_size, require_theirs, theirs
-from hardwon.store.tables import dakera
-from hardwon.store.tables.memories import get_many
 
 router = APIRouter()
 _LONGEST_SECONDS = 10**11
@@ -36,11 +34,10 @@ class Item(Body):
     ttl_seconds: Annotated[int, Field(ge=0, le=_LONGEST_SECONDS)] | None = None
     expires_at: Annotated[int, Field(ge=0, le=_LONGEST_SECONDS)] | None = None
 
-    def memory(self, user: str | None) -> Memory:
+    def memory(self, place: Place) -> Memory:
         expiry = None if self.ttl_seconds is None else now() + timedelta(seconds=self.ttl_seconds)
-        return memories.new_memory(
+        return place.new_memory(
             _content(self.content),
-            user=user,
             session=inputs.optional_name(self.session_id, "session_id"),
             metadata=require_theirs(self.metadata) | {wire.TYPE_KEY: self.memory_type},
             tags=self.tags,
@@ -79,15 +76,15 @@ class Forget(OfAgent):
 
 @router.post("/memory/store")
 def dakera_store(access: Writing, body: Store) -> Json:
-    place = wire.place(access, body.agent_id)
-    (stored,), milliseconds = _store(place, [body.memory(place.scope.user)])
+    place = Place(access, body.agent_id)
+    (stored,), milliseconds = _store(place, [body.memory(place)])
     return {"memory": stored, "embedding_time_ms": milliseconds}
 
 
 @router.post("/memories/store/batch")
 def dakera_store_batch(access: Writing, body: StoreBatch) -> Json:
-    place = wire.place(access, body.agent_id)
-    new = [item.memory(place.scope.user) for item in body.memories]
+    place = Place(access, body.agent_id)
+    new = [item.memory(place) for item in body.memories]
     chosen = {at: inputs.name(item.id, "id") for at, item in enumerate(body.memories) if item.id is not None}
     for at, id in zip(chosen, place.stored_ids(list(chosen.values())), strict=True):
         new[at] = replace(new[at], id=inputs.name(id, "id"))
@@ -98,7 +95,7 @@ def dakera_store_batch(access: Writing, body: StoreBatch) -> Json:
 @router.get("/memory/get/{id}")
 def dakera_get(access: Reading, id: str, agent_id: AgentId | None = None) -> Json:
     place = wire.place_of_memory(access, agent_id, id)
-    return wire.shown(memories.get(place.env, place.scope, place.stored_id(id)), place.scope.agent)
+    return wire.shown(place.get(id), place.scope.agent)
 
 
 @router.put("/memory/update/{id}")
@@ -107,55 +104,37 @@ def dakera_update(access: Writing, id: str, body: Update, agent_id: AgentId | No
     text = None if body.content is None else _content(body.content)
     given = {"text": text, "importance": body.importance, "tags": body.tags}
     changed = {name: value for name, value in given.items() if value is not None}
-    memory = memories.update(place.env, place.scope, place.stored_id(id), changed, merge=body.merge, dialect="dakera")
-    sessions.note_activity(place, [memory.session])
-    return wire.shown(memory, place.scope.agent)
+    return wire.shown(place.update(id, changed, body.merge), place.scope.agent)
 
 
 @router.post("/memory/forget")
 def dakera_forget(access: Writing, body: Forget) -> Json:
-    place = wire.place(access, body.agent_id)
-    ids = place.stored_ids(inputs.names(body.memory_ids, "memory_ids", limit=MAX_BATCH))
-    with place.env.database.read() as connection:
-        found = get_many(connection, place.scope, ids)
-    return forget(place, found)
+    place = Place(access, body.agent_id)
+    return {"deleted_count": place.forget(place.get_many(inputs.names(body.memory_ids, "memory_ids", limit=MAX_BATCH)))}
 
 
 @router.get("/agents/{agent_id}/memories")
 def dakera_agent_memories(access: Reading, agent_id: AgentId, limit: Limit = 50, offset: Offset = 0) -> list[Json]:
-    return _newest(wire.place(access, agent_id), None, limit, offset)
+    return _newest(Place(access, agent_id), None, limit, offset)
 
 
 @router.get("/sessions/{id}/memories")
 def dakera_session_memories(access: Reading, id: str, limit: Limit = 50, offset: Offset = 0) -> Json:
-    with access.hardwon._database.read() as connection:
-        session = sessions.find(connection, access, id)
-    return {"memories": _newest(wire.place(access, session.agent), id, limit, offset)}
-
-
-def forget(place: Place, found: Sequence[Memory]) -> Json:
-    """A user's key sees the agent-wide memories too, and leaves them alone."""
-    ids = [memory.id for memory in found if memory.user == place.scope.user]
-    return {"deleted_count": memories.delete(place.env, place.scope, ids) if ids else 0}
+    session = sessions.required(Sessions(access).get(id), id)
+    return {"memories": _newest(Place(access, session.agent), id, limit, offset)}
 
 
 def _store(place: Place, new: Sequence[Memory]) -> tuple[list[Json], int]:
     started = time.perf_counter()
     if len({memory.id for memory in new}) < len(new):
         raise InputError("memories: two of them have the same id.")
-    memories.put_all(place.env, place.scope.user, new)
+    place.store(new)
     milliseconds = round(1_000 * (time.perf_counter() - started))
-    for memory in new:
-        if linked.LESSON_TAG in memory.tags:
-            linked.follow(place.env, memory, "dakera")
-    sessions.note_activity(place, [memory.session for memory in new])
     return [wire.shown(memory, place.scope.agent) for memory in new], milliseconds
 
 
 def _newest(place: Place, session: str | None, limit: int, offset: int) -> list[Json]:
-    with place.env.database.snapshot() as connection:
-        ids = dakera.newest_memories(connection, place.scope, session=session, limit=limit, offset=offset)
-        return [wire.shown(memory, place.scope.agent) for memory in get_many(connection, place.scope, ids)]
+    return [wire.shown(memory, place.scope.agent) for memory in place.newest(session, limit, offset)]
 
 
 def _content(content: str) -> str:

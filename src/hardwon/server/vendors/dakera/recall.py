@@ -10,18 +10,15 @@ from starlette.requests import HTTPConnection
 from starlette.routing import Match
 from starlette.types import Scope
 
-from hardwon.memories import search
-from hardwon.memories import storing as memories
+from hardwon.api.internal.access import Access
+from hardwon.api.internal.dakera import Place
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_TAGS
 from hardwon.records.memories import Memory
-from hardwon.search.filters import Filter
-from hardwon.server.http.access import Access
 from hardwon.server.http.limits import MAX_BATCH
-from hardwon.server.vendors.dakera import sessions, wire
-from hardwon.server.vendors.dakera.memories import forget
-from hardwon.server.vendors.dakera.wire import Importance, Json, MemoryType, OfAgent, Place
+from hardwon.server.vendors.dakera import wire
+from hardwon.server.vendors.dakera.wire import Importance, Json, MemoryType, OfAgent
 from hardwon.server.vendors.shared import Body, Reading, Writing, dialect_of
 
 
@@ -41,13 +38,13 @@ class _Narrowing(Body):
     memory_type: MemoryType | None = None
     session_id: str | None = None
 
-    def filter(self, **more: Any) -> Filter:
+    def filters(self) -> dict[str, Any]:
         where: dict[str, Any] = {wire.TYPE_KEY: self.memory_type} if self.memory_type else {}
         if self.memory_type == "episodic":
             # A memory that was written some other way has no type, and counts as episodic.
             where = {"not": {wire.TYPE_KEY: {"in": [name for name in get_args(MemoryType) if name != "episodic"]}}}
         session = inputs.optional_name(self.session_id, "session_id")
-        return Filter(where=where, session=session, min_importance=self.min_importance, **more)
+        return {"where": where, "session": session, "min_importance": self.min_importance}
 
 
 class Question(_Narrowing, OfAgent):
@@ -88,7 +85,7 @@ def dakera_search(access: Reading, body: Question) -> Json:
 
 @router.post("/memories/recall/batch")
 def dakera_recall_batch(access: Reading, body: Batch) -> Json:
-    total, found = _matching(wire.place(access, body.agent_id), body.filter)
+    total, found = _matching(Place(access, body.agent_id), body.filter)
     found.sort(key=lambda memory: (memory.created_at, memory.id), reverse=True)
     return {
         "memories": [wire.shown(memory, body.agent_id) for memory in found[: body.limit]],
@@ -100,37 +97,28 @@ def dakera_recall_batch(access: Reading, body: Batch) -> Json:
 
 @router.delete("/memories/forget/batch")
 def dakera_forget_batch(access: Writing, body: Batch) -> Json:
-    place = wire.place(access, body.agent_id)
+    place = Place(access, body.agent_id)
     if not body.filter.model_dump(exclude_defaults=True):
         raise InputError("filter: it is empty, and would forget everything. Give at least one condition.")
     if place.scope.user is None and not (body.filter.tags or body.filter.session_id):
         # Bounds on time or importance alone can take in everything.
         access.require_all_users()
-    return forget(place, _matching(place, body.filter)[1])
+    return {"deleted_count": place.forget(_matching(place, body.filter)[1])}
 
 
 def _answer(access: Access, asked: Question, *, default_top_k: int) -> Json:
-    place = wire.place(access, asked.agent_id)
+    place = Place(access, asked.agent_id)
     since, until = _moment(asked.since, "since"), _moment(asked.until, "until")
     # Times are told in whole seconds, so the bound takes in all of its second.
     until = until and until.replace(microsecond=999_999)
-    tag_choices = [[tag] for tag in asked.tags] or [[]]
-    any_of = [asked.filter(tags=tags, since=since, until=until) for tags in tag_choices]
     limit = default_top_k if asked.top_k is None else asked.top_k
-    ranked = search.rank(place.env, place.scope, asked.query, any_of, limit=limit)
-    if access.has("agent"):
-        sessions.note_activity(place, [asked.session_id])
+    ranked = place.rank(asked.query, asked.tags, limit, since=since, until=until, **asked.filters())
+    place.note_activity([asked.session_id])
     return {"memories": [{"memory": wire.shown(memory, asked.agent_id), "score": score} for memory, score in ranked]}
 
 
 def _matching(place: Place, wanted: BatchFilter) -> tuple[int, list[Memory]]:
-    """How many memories there are, and those that match."""
-    keep, total, found = wanted.filter(tags=wanted.tags), 0, []
-    for memory in memories.listed(place.env, place.scope, Filter()):
-        total += 1
-        if keep.accepts(memory) and wanted.accepts(memory):
-            found.append(memory)
-    return total, found
+    return place.matching(wanted.accepts, tags=wanted.tags, **wanted.filters())
 
 
 def _moment(text: str | None, field: str) -> datetime | None:

@@ -1,26 +1,20 @@
 """Feedback on a search. A search that gets a verdict or words becomes an episode, and learns from them."""
 
-from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 
-from hardwon import loop
-from hardwon.agent_env import AgentEnv
-from hardwon.embedding.packing import pack
-from hardwon.feedback.given import Given
+from hardwon.api.internal.access import Access
+from hardwon.api.internal.papr.searches import Searches
 from hardwon.records import inputs
-from hardwon.records.episodes import EpisodeRecord, Served
 from hardwon.records.errors import InputError, NotAllowedError, NotFoundError
-from hardwon.records.identity import new_id, now
 from hardwon.records.secrets import mask_json
 from hardwon.server.http.limits import MAX_BATCH
 from hardwon.server.http.refusals import refusal_of
-from hardwon.server.vendors.papr.wire import Account, ForUser, Json, PaprBody, item_of, success
+from hardwon.server.vendors.papr.wire import ForUser, Json, PaprBody, item_of, named_user, success
 from hardwon.server.vendors.shared import Body, Reading, Writing
-from hardwon.store.tables import episodes, papr
 
 router = APIRouter()
 _VERDICTS = {"thumbs_up": 1.0, "thumbs_down": 0.0, "correction": 0.0, "report": 0.0}
@@ -66,15 +60,15 @@ class SubmitBatch(PaprBody):
 
 @router.post("/feedback")
 def papr_submit_feedback(access: Writing, body: Submit) -> Json:
-    return success(feedback_id=_submit(Account.of(access), body), message="The feedback was recorded.")
+    return success(feedback_id=_submit(access, body), message="The feedback was recorded.")
 
 
 @router.post("/feedback/batch")
 def papr_submit_feedback_batch(access: Writing, body: SubmitBatch) -> Json:
-    account, ids, errors = Account.of(access), [], []
+    ids, errors = [], []
     for index, item in enumerate(body.feedback_items):
         try:
-            ids.append(_submit(account, item_of(Submit, item)))
+            ids.append(_submit(access, item_of(Submit, item)))
         except (InputError, NotAllowedError, NotFoundError, RequestValidationError) as error:
             errors.append({"index": index, "error": refusal_of(error).message})
     return success(
@@ -88,51 +82,13 @@ def papr_submit_feedback_batch(access: Writing, body: SubmitBatch) -> Json:
 
 @router.get("/feedback/{id}")
 def papr_get_feedback(access: Reading, id: str) -> Json:
-    account = Account.of(access)
-    with account.env.database.read() as connection:
-        found = papr.get_feedback(connection, account.reach, inputs.name(id, "id"))
-    if found is None:
-        raise NotFoundError(f"There is no feedback {id!r}.")
+    found = Searches(access).feedback(id)
     details = found.details | {"search_id": found.search, "createdAt": found.at.isoformat()}
     return success(feedback_id=id, message="The feedback was found.", details=details)
 
 
-def _submit(account: Account, sent: Submit) -> str:
-    env, named = account.env, account.named(sent)
+def _submit(access: Access, sent: Submit) -> str:
+    named = named_user(access, sent)
     details = mask_json(inputs.metadata(sent.data.model_dump(by_alias=True, exclude_none=True), "feedbackData"))
     words = inputs.spoken(sent.data.text or "", "feedbackText", allow_empty=True).strip() or None
-    with env.database.write() as connection:
-        search = papr.get_search(connection, account.reach, inputs.name(sent.search_id, "search_id"))
-        if search is None or (named and search.user not in (None, named)):
-            raise NotFoundError(f"There is no search {sent.search_id!r}. Searches are kept for 30 days.")
-        # What a user says about an agent-wide search is still that user's.
-        search = replace(search, user=named or search.user)
-        given = papr.Feedback(id=new_id("fbk"), user=search.user, search=search.id, details=details, at=now())
-        papr.insert_feedback(connection, env.scope(), given)
-    if words is not None or sent.data.verdict is not None:
-        said = Given(words, sent.data.verdict, None, None)
-        loop.feedback(env, env.scope(search.user), _episode_of(env, search), said)
-    return given.id
-
-
-def _episode_of(env: AgentEnv, search: papr.Search) -> str:
-    """One for a search and a user, however much feedback follows."""
-    scope, embedding = env.scope(search.user), pack(env.encoder, env.embed(search.query))
-    with env.database.write() as connection:
-        for episode in episodes.page(connection, scope, after=None, ref=search.id):
-            if episode.user == search.user:
-                return episode.id
-        episode = EpisodeRecord(
-            id=new_id("epi"),
-            task=search.query,
-            user=search.user,
-            session=None,
-            ref=search.id,
-            context=None,
-            metadata={"source": "papr"},
-            at=search.at,
-            created_at=now(),
-            served=Served(),
-        )
-        episodes.insert(connection, scope, episode, embedding)
-    return episode.id
+    return Searches(access).give_feedback(sent.search_id, named, details, words, sent.data.verdict)

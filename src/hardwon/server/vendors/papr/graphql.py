@@ -8,14 +8,16 @@ from fastapi import APIRouter, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict, Field
 
-from hardwon.memories import storing as memories
+from hardwon.api.internal.access import Access
+from hardwon.api.internal.papr.matching import Matching
+from hardwon.api.internal.papr.memories import PaprMemories
 from hardwon.records.errors import InputError
 from hardwon.records.memories import Memory
-from hardwon.search.filters import Filter
+from hardwon.records.papr import USER_FIELDS
 from hardwon.server.http.refusals import refusal_of
-from hardwon.server.vendors.papr.metadata import Matching, flattened
+from hardwon.server.vendors.papr.metadata import flattened
 from hardwon.server.vendors.papr.queries import Selected, read_query
-from hardwon.server.vendors.papr.wire import USER_FIELDS, Account, Json, item_of
+from hardwon.server.vendors.papr.wire import Json, item_of
 from hardwon.server.vendors.shared import Body, Reading, theirs
 
 router = APIRouter()
@@ -53,22 +55,20 @@ class _Arguments(_Closed):
 def papr_graphql(access: Reading, body: Query) -> Response:
     answer: Json
     try:
-        answer = {"data": _run(Account.of(access), read_query(body.query, body.variables, body.operation_name))}
+        answer = {"data": _run(access, read_query(body.query, body.variables, body.operation_name))}
     except (InputError, RequestValidationError) as error:
         answer = {"errors": [{"message": refusal_of(error).message}]}
     return Response(json.dumps(answer), media_type="application/json")
 
 
-def _run(account: Account, roots: Sequence[Selected]) -> Json:
+def _run(access: Access, roots: Sequence[Selected]) -> Json:
     for root in roots:
         if root.path != ("memories",):
             raise InputError(f"There is no field {'.'.join(root.path)!r} at the root. The only one is 'memories'.")
         if not root.inner:
             raise InputError("memories needs a selection of fields, such as { id content }.")
         _refuse_arguments(root.inner)
-    scope = account.env.scope(account.access.user(None))
-    own = [memory for memory in memories.listed(account.env, scope, Filter()) if memory.user == scope.user]
-    own.sort(key=lambda memory: memory.created_at)
+    own = sorted(PaprMemories(access).owned_by(None), key=lambda memory: memory.created_at)
     data: dict[str, list[Json]] = {root.key: [] for root in roots}
     size = 0
     for root in roots:

@@ -1,14 +1,11 @@
-"""Papr's metadata: one flat map, of which some keys are fixed, and the filter that a search makes of it."""
+"""Papr's metadata: one flat map, of which some keys are fixed."""
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from hardwon.records import inputs
-from hardwon.records.errors import InputError
-from hardwon.search.filters import Filter
-from hardwon.search.where import MAX_CONDITIONS, MISSING, AllOf, Passes, typed
-from hardwon.server.vendors.papr.wire import USER_FIELDS, refuse_narrowing
+from hardwon.records.papr import USER_FIELDS
+from hardwon.server.vendors.papr.wire import refuse_narrowing
 from hardwon.server.vendors.shared import require_theirs
 
 _CUSTOM = ("customMetadata", "custom_metadata")
@@ -37,25 +34,3 @@ def flattened(sent: Mapping[str, Any] | None) -> dict[str, Any]:
 
 def custom(flat: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flat.items() if key not in _FIXED}
-
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Matching(Filter):
-    """Every key must match: by equality or, if either side is a list, by one shared element."""
-
-    metadata: Mapping[str, Any]
-
-    def __post_init__(self) -> None:
-        if len(self.metadata) > MAX_CONDITIONS:
-            raise InputError(f"metadata: a filter may have {MAX_CONDITIONS} keys at most.")
-        tests = [Passes(key, _sharing(value)) for key, value in self.metadata.items() if key not in USER_FIELDS]
-        object.__setattr__(self, "condition", AllOf(tuple(tests)))
-
-
-def _sharing(wanted: Any) -> Callable[[Any], bool]:
-    elements = _elements(wanted)
-    return lambda value: value is not MISSING and not elements.isdisjoint(_elements(value))
-
-
-def _elements(value: Any) -> set[Hashable]:
-    return set(map(typed, value if isinstance(value, list | tuple) else [value]))

@@ -1,9 +1,8 @@
 """List episodes, latest first, by what happened in them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection, Row, Select, and_, literal, select, tuple_
 
@@ -11,13 +10,14 @@ from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, success_of
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
-from hardwon.store.queries.listings import stretches
-from hardwon.store.queries.listings.stretches import Condition, Paging, Sieve, Stretch
+from hardwon.records.listings import EpisodeFilter, Result
+from hardwon.records.pages import Paging, SearchPage
+from hardwon.store.queries.listings import scanning
+from hardwon.store.queries.listings.scanning import Condition, IdFilter
 from hardwon.store.schema.core import episodes, feedback
 from hardwon.store.tables import episodes as stored
 from hardwon.store.tables import lessons, rows
 
-Result = Literal["success", "failure", "judged", "unjudged"]
 _RESULTS: dict[Result, list[bool | None]] = {
     "success": [True],
     "failure": [False],
@@ -29,39 +29,18 @@ _Test = tuple[Callable[[Row[Any]], object], list[str]]
 """A test of a row, and the columns that it reads."""
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Filter:
-    """An episode must pass every part that is given."""
-
-    q: str | None = None
-    """Words in the task."""
-    since: datetime | None = None
-    until: datetime | None = None
-    outcome: Result | None = None
-    corrected: bool = False
-    rated: bool = False
-    workflow: str | None = None
-    version: int | None = None
-    lesson: str | None = None
-    """It was served or withheld."""
-    taught: str | None = None
-    """The episode's feedback made or repeated this lesson."""
-    id: tuple[str, ...] = ()
-    whose: str | None = None
-
-
-def find(connection: Connection, scope: Scope, wanted: Filter, paging: Paging) -> Stretch[EpisodeRecord]:
-    sieves: list[Sieve] = []
+def find(connection: Connection, scope: Scope, wanted: EpisodeFilter, paging: Paging) -> SearchPage[EpisodeRecord]:
+    filters: list[IdFilter] = []
     if tests := list(_tests(scope, wanted)):
         columns = episodes.c[tuple({name for _, names in tests for name in names})]
-        sieves.append(
-            stretches.sieve_of(connection, episodes, scope, lambda row: all(it(row) for it, _ in tests), *columns)
+        filters.append(
+            scanning.id_filter(connection, episodes, scope, lambda row: all(it(row) for it, _ in tests), *columns)
         )
-    sieves += [_by_feedback(connection, scope, test) for test in _feedback_tests(wanted)]
-    after, size = _position(paging.after), stretches.wanted(sieves, paging)
+    filters += [_by_feedback(connection, scope, test) for test in _feedback_tests(wanted)]
+    after, size = _position(paging.after), scanning.wanted(filters, paging)
     found = sorted(_candidates(connection, scope, wanted, after, size), reverse=True)[:size]
-    kept = stretches.sift([(id, f"{at.isoformat()}~{id}") for at, id in found], sieves, paging)
-    return stretches.filled(kept, lambda ids: stored.get_many(connection, scope, ids))
+    kept = scanning.filtered([(id, f"{at.isoformat()}~{id}") for at, id in found], filters, paging)
+    return scanning.filled(kept, lambda ids: stored.get_many(connection, scope, ids))
 
 
 def corrected(connection: Connection, scope: Scope, ids: list[str]) -> set[str]:
@@ -76,12 +55,12 @@ def around(connection: Connection, scope: Scope, episode: EpisodeRecord, each_si
     # Many users may share a session's name, and one user may have many sessions, so look along both.
     sources = [and_(here, episodes.c.session == episode.session), and_(here, episodes.c.user == episode.user)]
     same = (episode.user, episode.session)
-    sieve = stretches.sieve_of(
+    keep = scanning.id_filter(
         connection, episodes, scope, lambda it: (it.user, it.session) == same, *episodes.c["user", "session"]
     )
     paging, ids = Paging(episode.id, each_side, _NEARBY), list[str]()
     for back in (True, False):
-        sides = (stretches.by_id(connection, episodes, [it], paging, [sieve], newest_first=back) for it in sources)
+        sides = (scanning.by_id(connection, episodes, [it], paging, [keep], newest_first=back) for it in sources)
         ids += sorted({id for side in sides for id in side.items}, reverse=back)[:each_side]
     return stored.get_many(connection, scope, sorted(ids))
 
@@ -97,7 +76,7 @@ def _position(cursor: str | None) -> tuple[datetime, str] | None:
 
 
 def _candidates(
-    connection: Connection, scope: Scope, wanted: Filter, after: tuple[datetime, str] | None, size: int
+    connection: Connection, scope: Scope, wanted: EpisodeFilter, after: tuple[datetime, str] | None, size: int
 ) -> Iterator[tuple[datetime, str]]:
     query: Select[Any] = select(episodes.c.at, episodes.c.id).where(rows.of_agent(episodes, scope))
     if wanted.id:
@@ -119,17 +98,17 @@ def _candidates(
         yield from ((row.at, row.id) for row in connection.execute(latest))
 
 
-def _sources(connection: Connection, scope: Scope, wanted: Filter) -> list[Condition]:
+def _sources(connection: Connection, scope: Scope, wanted: EpisodeFilter) -> list[Condition]:
     """The narrowest index that holds every match."""
     named = lessons.get_many(connection, scope, filter(None, (wanted.lesson, wanted.taught)))
     if user := wanted.whose or next((it.user for it in named if it.user), None):
         return [episodes.c.user == user] if scope.sees(user) else []
     if scope.all_users and wanted.workflow and wanted.version:
         return [and_(episodes.c.workflow == wanted.workflow, episodes.c.workflow_version == wanted.version)]
-    return stretches.owners(episodes, scope)
+    return scanning.owners(episodes, scope)
 
 
-def _tests(scope: Scope, wanted: Filter) -> Iterator[_Test]:
+def _tests(scope: Scope, wanted: EpisodeFilter) -> Iterator[_Test]:
     if wanted.id:
         yield lambda row: scope.sees(row.user) and wanted.whose in (None, row.user), ["user"]
         yield lambda row: (wanted.since or row.at) <= row.at <= (wanted.until or row.at), ["at"]
@@ -138,7 +117,7 @@ def _tests(scope: Scope, wanted: Filter) -> Iterator[_Test]:
     if wanted.version is not None:
         yield lambda row: row.workflow_version == wanted.version, ["workflow_version"]
     if words := wanted.q:
-        yield lambda row: stretches.holds_words(row.task, words), ["task"]
+        yield lambda row: scanning.holds_words(row.task, words), ["task"]
     if outcome := wanted.outcome:
         yield lambda row: success_of(row) in _RESULTS[outcome], ["success", "score", "rating"]
     if wanted.rated:
@@ -154,13 +133,13 @@ def _is_correction(row: Row[Any]) -> bool:
     return row.kind in ("correction", "fix")
 
 
-def _feedback_tests(wanted: Filter) -> Iterator[Callable[[Row[Any]], bool]]:
+def _feedback_tests(wanted: EpisodeFilter) -> Iterator[Callable[[Row[Any]], bool]]:
     if wanted.corrected:
         yield _is_correction
     if wanted.taught:
         yield lambda row: any(rule["lesson"] == wanted.taught for rule in row.rules)
 
 
-def _by_feedback(connection: Connection, scope: Scope, passes: Callable[[Row[Any]], bool]) -> Sieve:
+def _by_feedback(connection: Connection, scope: Scope, passes: Callable[[Row[Any]], bool]) -> IdFilter:
     query = select(*feedback.c["episode", "kind", "rules"]).where(rows.of_agent(feedback, scope))
     return lambda ids: [it.episode for it in connection.execute(query.where(feedback.c.episode.in_(ids))) if passes(it)]

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import add
-from typing import Any, Literal
+from typing import Any
 
 from sqlalchemy import Connection, Table, and_, select
 
 from hardwon.records.identity import Scope, now
 from hardwon.records.lessons import IN_FORCE
-from hardwon.store.queries.listings import stretches
-from hardwon.store.queries.listings.stretches import Condition, Paging, Stretch
+from hardwon.records.listings import COUNTED_UP_TO, Queue
+from hardwon.records.pages import Paging, SearchPage
+from hardwon.store.queries.listings import scanning
+from hardwon.store.queries.listings.scanning import Condition
 from hardwon.store.schema.core import lessons
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.runtime import approvals
@@ -19,24 +21,21 @@ from hardwon.store.tables import handovers as stored_handovers
 from hardwon.store.tables import lessons as stored_lessons
 from hardwon.store.tables import rows
 
-Queue = Literal["approvals", "unknown", "handovers", "candidates", "reviews", "unfinished"]
-"""Unknown and unfinished are approved calls. Candidates are pending lessons, and reviews are flagged ones in force."""
 
-
-def waiting(connection: Connection, scope: Scope, queue: Queue, paging: Paging) -> Stretch[Any]:
+def waiting(connection: Connection, scope: Scope, queue: Queue, paging: Paging) -> SearchPage[Any]:
     table, sources = _sources(scope, queue)
-    found = stretches.by_id(connection, table, sources, paging, newest_first=False)
-    return stretches.filled(found, _reader(connection, scope, table))
+    found = scanning.by_id(connection, table, sources, paging, newest_first=False)
+    return scanning.filled(found, _reader(connection, scope, table))
 
 
 def counts(connection: Connection, scope: Scope, queues: Sequence[Queue]) -> dict[Queue, int]:
     parts = [(queue, *_sources(scope, queue)) for queue in queues]
     counted = [
-        reduce(add, (stretches.count_up_to(select(table.c.id).where(it).order_by(table.c.id)) for it in sources))
+        reduce(add, (scanning.count_up_to(select(table.c.id).where(it).order_by(table.c.id)) for it in sources))
         for _, table, sources in parts
     ]
     return {
-        queue: min(count, stretches.COUNTED_UP_TO)
+        queue: min(count, COUNTED_UP_TO)
         for queue, count in zip(queues, connection.execute(select(*counted)).one(), strict=True)
     }
 
@@ -62,7 +61,7 @@ def _sources(scope: Scope, queue: Queue) -> tuple[Table, list[Condition]]:
     states = (
         flagged if queue == "reviews" else [and_(lessons.c.status == "pending", lessons.c.unconfirmed.is_not(True))]
     )
-    return lessons, [and_(owner, state) for owner in stretches.owners(lessons, scope) for state in states]
+    return lessons, [and_(owner, state) for owner in scanning.owners(lessons, scope) for state in states]
 
 
 def _reader(connection: Connection, scope: Scope, table: Table) -> Callable[[list[str]], list[Any]]:

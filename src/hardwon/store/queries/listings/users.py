@@ -1,16 +1,15 @@
 """List an agent's users, and what is held about one. There is no table of users: each is known by their records."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import Connection, Select, Table, and_, bindparam, literal, select
 
 from hardwon.records.identity import Scope
+from hardwon.records.listings import Holdings
 from hardwon.records.memories import Memory
-from hardwon.store.queries.listings import stretches
-from hardwon.store.queries.listings.stretches import Paging, Stretch
+from hardwon.records.pages import Paging, SearchPage
+from hardwon.store.queries.listings import scanning
 from hardwon.store.schema.core import episodes, lessons, memories
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.runtime import approvals, sessions
@@ -18,17 +17,6 @@ from hardwon.store.tables import memories as stored_memories
 from hardwon.store.tables import rows
 
 _KINDS = (episodes, lessons, memories)
-
-
-@dataclass(frozen=True, slots=True)
-class Holdings:
-    """Each count stops at `stretches.COUNTED_UP_TO`. A lesson's earlier versions do not count."""
-
-    user: str
-    episodes: int
-    lessons: int
-    memories: int
-    last_episode: datetime | None
 
 
 def _theirs(table: Table) -> Select[Any]:
@@ -47,22 +35,22 @@ def _names_in(table: Table) -> Select[Any]:
 
 _NAMES = [_names_in(table) for table in _KINDS]
 _HOLDINGS = select(
-    stretches.count_up_to(_theirs(episodes).order_by(episodes.c.id)),
-    stretches.count_up_to(_theirs(lessons).where(lessons.c.status != "replaced").order_by(lessons.c.id)),
-    stretches.count_up_to(_theirs(memories).order_by(memories.c.id)),
+    scanning.count_up_to(_theirs(episodes).order_by(episodes.c.id)),
+    scanning.count_up_to(_theirs(lessons).where(lessons.c.status != "replaced").order_by(lessons.c.id)),
+    scanning.count_up_to(_theirs(memories).order_by(memories.c.id)),
     _theirs(episodes).with_only_columns(episodes.c.at).order_by(episodes.c.at.desc()).limit(1).scalar_subquery(),
 )
 
 
-def find(connection: Connection, scope: Scope, start: str, paging: Paging) -> Stretch[Holdings]:
+def find(connection: Connection, scope: Scope, start: str, paging: Paging) -> SearchPage[Holdings]:
     """Those whose names start so, in the order of their names."""
     # Of two lower bounds, an index seeks to only one. So both are made the higher.
     after = paging.after or ""
     bounds = {"start": max(start, after), "after": after if after >= start else start[:-1]}
     values = rows.bound(scope, count=paging.size + 1, **bounds)
     found = sorted({name for query in _NAMES for name in connection.scalars(query, values) if name.startswith(start)})
-    names = stretches.sift([(name, name) for name in found], (), paging)
-    return stretches.filled(names, lambda some: [holdings(connection, scope, name) for name in some])
+    names = scanning.filtered([(name, name) for name in found], (), paging)
+    return scanning.filled(names, lambda some: [holdings(connection, scope, name) for name in some])
 
 
 def holdings(connection: Connection, scope: Scope, user: str) -> Holdings:
@@ -70,11 +58,11 @@ def holdings(connection: Connection, scope: Scope, user: str) -> Holdings:
     return Holdings(user, *found)
 
 
-def memories_of(connection: Connection, scope: Scope, paging: Paging) -> Stretch[Memory]:
+def memories_of(connection: Connection, scope: Scope, paging: Paging) -> SearchPage[Memory]:
     """The user's very own, newest first."""
     source = and_(rows.of_agent(memories, scope), memories.c.user == scope.user)
-    found = stretches.by_id(connection, memories, [source], paging)
-    return stretches.filled(found, lambda ids: stored_memories.get_many(connection, scope, ids))
+    found = scanning.by_id(connection, memories, [source], paging)
+    return scanning.filled(found, lambda ids: stored_memories.get_many(connection, scope, ids))
 
 
 def facts_of(connection: Connection, scope: Scope, sessions_read: int) -> list[tuple[str, str]]:
@@ -88,6 +76,6 @@ def requests_of(connection: Connection, scope: Scope) -> tuple[int, int]:
     """How many approvals and hand-overs are the user's."""
     every_status = handovers.c.status.in_(("open", "answered", "delivered"))
     queries = (_theirs(approvals), _theirs(handovers).where(every_status))
-    counted = select(*(stretches.count_up_to(query) for query in queries))
+    counted = select(*(scanning.count_up_to(query) for query in queries))
     found = connection.execute(counted, rows.bound(scope, user=scope.user)).one()
     return found[0], found[1]

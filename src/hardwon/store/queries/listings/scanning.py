@@ -1,62 +1,44 @@
-"""Take candidates off an index, in its order, and sift them by their ids.
+"""Take candidates off an index, in its order, and filter them by their ids.
 
 No statement both orders and filters, so no planner can choose to walk a table in search of a rare match. A search
 that has examined its share of rows stops, and says where to go on.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, select
 
 from hardwon.records.identity import Scope
+from hardwon.records.listings import COUNTED_UP_TO
+from hardwon.records.pages import Paging, SearchPage, page_of
 from hardwon.store.tables import rows
 
 T = TypeVar("T")
-COUNTED_UP_TO = 100
 Condition = ColumnElement[bool]
-Sieve = Callable[[list[str]], Collection[str]]
+IdFilter = Callable[[list[str]], Collection[str]]
 """Of some ids, those that pass."""
 
 
-@dataclass(frozen=True, slots=True)
-class Paging:
-    after: str | None = None
-    """The `next` of the stretch before."""
-    size: int = 30
-    examine: int = 1_000
-
-
-@dataclass(frozen=True, slots=True)
-class Stretch(Generic[T]):
-    items: list[T]
-    next: str | None = None
-    """None at the end of the list."""
-    cut_short: bool = False
-    """The search stopped before the stretch was full."""
-
-
-def sift(candidates: Sequence[tuple[str, str]], sieves: Sequence[Sieve], paging: Paging) -> Stretch[str]:
+def filtered(candidates: Sequence[tuple[str, str]], filters: Sequence[IdFilter], paging: Paging) -> SearchPage[str]:
     """Each candidate is an id and its cursor. One more than `paging.examine` shows that the list goes on."""
     cursors, passed = dict(candidates[: paging.examine]), list[str]()
     ids, start = list(cursors), 0
     while start < len(ids) and len(passed) <= paging.size:
         chunk = ids[start : (start := start + min(rows.PAGE, 2 * start + paging.size + 1))]
-        for sieve in sieves:
-            kept = set(sieve(chunk)) if chunk else ()
+        for keep in filters:
+            kept = set(keep(chunk)) if chunk else ()
             chunk = [id for id in chunk if id in kept]
         passed += chunk
-    if len(passed) > paging.size:
-        return Stretch(passed[: paging.size], cursors[passed[paging.size - 1]])
-    if len(candidates) > paging.examine:
-        return Stretch(passed, cursors[ids[-1]], cut_short=len(passed) < paging.size)
-    return Stretch(passed)
+    found = page_of(passed, paging.size, cursors.get)
+    if found.next is None and len(candidates) > paging.examine:
+        return SearchPage(passed, cursors[ids[-1]], cut_short=len(passed) < paging.size)
+    return SearchPage(found.items, found.next)
 
 
-def wanted(sieves: Sequence[Sieve], paging: Paging) -> int:
-    """How many candidates `sift` needs."""
-    return (paging.examine if sieves else paging.size) + 1
+def wanted(filters: Sequence[IdFilter], paging: Paging) -> int:
+    """How many candidates `filtered` needs."""
+    return (paging.examine if filters else paging.size) + 1
 
 
 def by_id(
@@ -64,22 +46,22 @@ def by_id(
     table: Table,
     sources: Sequence[Condition],
     paging: Paging,
-    sieves: Sequence[Sieve] = (),
+    filters: Sequence[IdFilter] = (),
     *,
     newest_first: bool = True,
-) -> Stretch[str]:
+) -> SearchPage[str]:
     """Each source must pin the start of an index that ends with the id."""
-    size = wanted(sieves, paging)
+    size = wanted(filters, paging)
     pages = (
         rows.page(select(table.c.id).where(it), after=paging.after, newest_first=newest_first, size=size)
         for it in sources
     )
     ids = sorted({id for page in pages for id in connection.scalars(page)}, reverse=newest_first)
-    return sift([(id, id) for id in ids[:size]], sieves, paging)
+    return filtered([(id, id) for id in ids[:size]], filters, paging)
 
 
-def filled(found: Stretch[str], read: Callable[[list[str]], list[T]]) -> Stretch[T]:
-    return Stretch(read(found.items), found.next, found.cut_short)
+def filled(found: SearchPage[str], read: Callable[[list[str]], list[T]]) -> SearchPage[T]:
+    return SearchPage(read(found.items), found.next, found.cut_short)
 
 
 def owners(table: Table, scope: Scope) -> list[Condition]:
@@ -88,9 +70,9 @@ def owners(table: Table, scope: Scope) -> list[Condition]:
     return [here] if scope.all_users else [and_(here, table.c.user == it) for it in {None, scope.user}]
 
 
-def sieve_of(
+def id_filter(
     connection: Connection, table: Table, scope: Scope, passes: Callable[[Row[Any]], object], *columns: Any
-) -> Sieve:
+) -> IdFilter:
     """Tests run here, on a few columns, so that the database has nothing to go by but the ids."""
     query = select(table.c.id, *columns).where(rows.of_agent(table, scope))
     return lambda ids: [row.id for row in rows.by_ids(connection, query, ids) if passes(row)]

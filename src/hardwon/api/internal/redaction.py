@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import Begun
 from hardwon.records.lessons import Change, Lesson, RuleResult, Source, Violation
+from hardwon.records.pages import Page
 from hardwon.records.workflows import Workflow
-from hardwon.store.queries.listings.stretches import Stretch
 
 T = TypeVar("T")
-_HOLDERS = (Begun, Briefing, Drafted, Explanation, RuleResult, Stretch, Violation)
+_HOLDERS = (Begun, Briefing, Drafted, Explanation, RuleResult, Page, Violation)
 
 
 def redacted(answer: T) -> T:

@@ -1,20 +1,13 @@
-"""Erasing and exporting, as REST and the dashboard both offer them."""
+"""An export, as REST and the dashboard both send it."""
 
 from collections.abc import Iterator
 from tempfile import TemporaryFile
 
 from fastapi.responses import StreamingResponse
 
-from hardwon.server.http.access import Access
+from hardwon.api.internal.access import Access
 
 JSON_LINES = "application/x-ndjson"
-
-
-def require_may_erase(access: Access, agent: str | None = None) -> None:
-    """It takes an operator's key, or a key limited to the user. `Access.user` checks that it is that user."""
-    access.require("agent" if access.key.user else "operator")
-    if agent is None:
-        access.require_all_agents()
 
 
 def exported(access: Access, *, agent: str | None, user: str | None) -> StreamingResponse:

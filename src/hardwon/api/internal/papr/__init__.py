@@ -1,0 +1,1 @@
+"""The records of Papr's clients. In Papr nothing is shared between users."""

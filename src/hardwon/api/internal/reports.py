@@ -1,0 +1,32 @@
+"""The kept reports and the overview's figures, on one user or, with none, on all."""
+
+from hardwon.api.agent import Agent
+from hardwon.improve.report import as_html, kept_report, kept_reports
+from hardwon.improve.report.counted import Behind, behind
+from hardwon.improve.report.overview import Overview, make_overview
+from hardwon.improve.report.recent import Recent, recent
+from hardwon.records.overview import Pointer
+from hardwon.records.reports import KeptReport, Report
+
+
+class Reports:
+    def __init__(self, agent: Agent, user: str | None) -> None:
+        self._env, self._user = agent._env, user
+
+    def kept(self) -> list[KeptReport]:
+        return kept_reports(self._env, user=self._user)
+
+    def get(self, id: str) -> Report:
+        return kept_report(self._env, id, user=self._user)
+
+    def as_html(self, id: str) -> str:
+        return as_html(self.get(id))
+
+    def overview(self) -> Overview:
+        return make_overview(self._env, user=self._user)
+
+    def recent(self, through: str | None) -> Recent:
+        return recent(self._env, self._user, through)
+
+    def episodes_behind(self, pointer: Pointer, page: int) -> Behind:
+        return behind(self._env, self._user, pointer, page)
