@@ -8,6 +8,7 @@ from hardwon.records.cases import Attempt, CallPattern, Case
 from hardwon.records.episodes import Feedback, Outcome, Step
 from hardwon.records.errors import (
     ConflictError,
+    DatabaseOnlyError,
     EmbedderChangedError,
     EmbedderError,
     HardwonError,
@@ -49,6 +50,7 @@ __all__ = [
     "Change",
     "Check",
     "ConflictError",
+    "DatabaseOnlyError",
     "Drafted",
     "Embedder",
     "EmbedderChangedError",

@@ -1,10 +1,12 @@
 import asyncio
+import inspect
 from datetime import UTC, datetime
 
 import pytest
 
-from hardwon import AsyncHardwon, Hardwon, HardwonError, InputError, NotAllowedError, NotFoundError
+from hardwon import AsyncHardwon, DatabaseOnlyError, Hardwon, InputError, NotAllowedError, NotFoundError
 from hardwon.records.lessons import Check
+from hardwon.runtime import Approvals
 from tests.server.serving import serving
 
 
@@ -113,8 +115,88 @@ def test_the_client_can_be_awaited(server):
             await agent.memories.add("Parks on level 3", user="una")
             episode = await agent.begin("Where do I park?", user="una")
             await episode.finish("Level 3")
-            with pytest.raises(HardwonError, match="REST"):
-                await agent.workflows.list()
+            assert await agent.workflows.list() == []
+            with pytest.raises(DatabaseOnlyError, match="prune"):
+                await hardwon.prune()
             return [it.text async for it in agent.memories.list(user="una")], episode.reply
 
     assert asyncio.run(use()) == (["Parks on level 3"], "Level 3")
+
+
+def test_no_call_of_a_client_is_left_to_the_local_code(server, remote):
+    hardwon = Hardwon(server.url, api_key=server.key())
+    parts = [part for name, part in vars(remote).items() if not name.startswith("_") and name != "name"]
+    inherited = {
+        f"{type(handle).__name__}.{name}"
+        for handle in (hardwon, hardwon.keys, remote, remote.begin("Hello"), *parts)
+        for name, _ in inspect.getmembers(type(handle), inspect.isfunction)
+        if not name.startswith("_") and name not in vars(type(handle))
+    }
+    hardwon.close()
+
+    # These only call others.
+    assert inherited == {"RemoteEpisode.draft", "RemoteJobs.get", "RemoteKeys.revoke"}
+
+
+def test_what_needs_the_database_says_so(remote, tmp_path):
+    (file := tmp_path / "a.csv").write_text("task,expected\na,b\n")
+    for call in (
+        lambda: remote.evaluate([], solve=print),
+        lambda: remote.replay(file, progress=print),
+        lambda: Approvals(remote).list(),
+    ):
+        with pytest.raises(DatabaseOnlyError, match="needs the database itself"):
+            call()
+
+
+def test_lessons_and_their_changes_are_the_same_over_http(remote, agent):
+    taught = remote.teach("Be kind", user="una").lesson
+    edited = remote.lessons.edit(taught.id, user="una", text="Be very kind").lesson
+    proposed = remote.lessons.propose("Quote prices in euros", pending=True)
+    remote.lessons.approve(proposed.id, reason="Right")
+    both = remote.lessons.retire_many([edited.id, proposed.id], all_users=True)
+    assert remote.lessons.list(all_users=True) == []
+    remote.undo(both.id)
+    remote.lessons.retire(proposed.id)
+
+    assert [it.id for it in remote.lessons.list(user="una")] == [edited.id]
+    assert remote.changes(all_users=True) == agent.changes(all_users=True)
+    for name in ("get", "history", "effect"):
+        assert getattr(remote.lessons, name)(proposed.id) == getattr(agent.lessons, name)(proposed.id)
+    assert remote.lessons.cases(all_users=True) == agent.lessons.cases(all_users=True)
+    assert remote.lessons.doubted(all_users=True) == []
+
+
+def test_workflows_are_the_same_over_http(remote, agent):
+    remote.workflows.save("re/funds", "1. Look")
+    second, third = (remote.workflows.propose("re/funds", text, pending=True) for text in ("1. Ask", "1. Pay"))
+    assert remote.workflows.pending() == [second, third]
+    remote.workflows.reject("re/funds", version=3)
+    remote.workflows.approve("re/funds", version=2)
+
+    for name in ("get", "versions", "diff", "results"):
+        assert getattr(remote.workflows, name)("re/funds") == getattr(agent.workflows, name)("re/funds")
+    remote.workflows.rollback("re/funds")
+    assert [it.version for it in remote.workflows.list()] == [1]
+
+
+@pytest.mark.only_on("sqlite")
+def test_history_is_replayed_and_reported_over_http(remote, agent, tmp_path):
+    (file := tmp_path / "März 1.csv").write_text("task,expected\n" + "".join(f"card {n},cards\n" for n in range(6)))
+
+    assert remote.replay(file, test=file).rows == 6
+    assert remote.report(keep=False).overall == agent.report(keep=False).overall
+    assert remote.reflect().lessons == ()
+    job = remote.jobs.reflect()
+    assert remote.jobs.get(job.id, wait=1) == job == next(remote.jobs.list())
+    assert remote.trials.list() == remote.trials.cycles() == []
+
+
+def test_a_tenant_is_exported_imported_and_given_keys_over_http(server, remote, tmp_path):
+    remote.memories.add("Parks on level 3", user="una")
+    with Hardwon(server.url, api_key=server.key()) as hardwon:
+        assert hardwon.export(tmp_path / "a") == server.hardwon.export(tmp_path / "b")
+        assert hardwon.erase(user="una")["memories"] == hardwon.import_(tmp_path / "a")["memories"] == 1
+        made = hardwon.keys.create("una's", role="agent", user="una")
+        hardwon.keys.revoke("una's")
+        assert [it.user for it in hardwon.keys.list() if it.revoked_at] == [made.user] == ["una"]

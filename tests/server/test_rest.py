@@ -24,7 +24,7 @@ def hw(db):
 
 ROUTES = {
     "Hardwon": "agents=list_agents erase export import_=import_records reembed",
-    "Agent": "begin brief teach replay undo changes=list_changes evaluate trial=run_trial improve reflect "
+    "Agent": "begin brief observe teach replay undo changes=list_changes evaluate trial=run_trial improve reflect "
     "report=make_report",
     "Memories": "add=add_memory add_many=add_memories search=search_memories get=get_memory update=update_memory "
     "delete=delete_memory delete_all=delete_memories list=list_memories",
@@ -32,6 +32,7 @@ ROUTES = {
     "Episode": "check step=add_step finish outcome=set_outcome feedback=give_feedback feedback_given=list_feedback why "
     "draft=finish_with_draft",
     "Lessons": "get=get_lesson propose=propose_lesson edit=edit_lesson approve=approve_lesson retire=retire_lesson "
+    "confirm=confirm_lesson doubted=list_doubted_lessons retire_many=retire_lessons "
     "history=get_lesson_history effect=get_lesson_effect cases=list_regression_cases list=list_lessons",
     "Workflows": "save=save_workflow propose=propose_workflow get=get_workflow versions=list_workflow_versions "
     "diff=get_workflow_diff results=get_workflow_results approve=approve_workflow reject=reject_workflow "

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hardwon.api.agent import Agent
 from hardwon.api.awaiting import Twin, awaitable, converted, listing
-from hardwon.api.episode_handle import EpisodeFields
+from hardwon.api.episode_fields import EpisodeFields
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.hardwon import Hardwon
 from hardwon.api.jobs import Jobs

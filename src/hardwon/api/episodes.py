@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from hardwon import drafts, loop
 from hardwon.agent_env import AgentEnv
-from hardwon.api.episode_handle import EpisodeHandle
+from hardwon.api.episode_fields import EpisodeFields
 from hardwon.briefing import explain
 from hardwon.embedding.embedder import Vectors
 from hardwon.feedback.given import given
@@ -18,7 +18,7 @@ from hardwon.store.tables import episodes
 from hardwon.store.tables import feedback as stored_feedback
 
 
-class Episode(EpisodeHandle):
+class Episode(EpisodeFields):
     """One task, from its briefing to its outcome."""
 
     def __init__(
@@ -45,6 +45,21 @@ class Episode(EpisodeHandle):
     def check(self, draft: str) -> list[Violation]:
         """What a draft breaks; empty when it obeys."""
         return drafts.violations(drafts.checked_lessons(self._env, self._record, self._vector), draft)
+
+    def draft(self, write: Callable[[str], str], *, tries: int = 3) -> Drafted:
+        """Draft, check and ask again, then finish with the best draft and report what it still breaks.
+
+        `write` is given the text for the system prompt: the briefing and, after a failed draft, what was broken.
+        """
+        exchange = self._redraft(tries)
+        step = drafts.advance(exchange, None)
+        while isinstance(step, str):
+            try:
+                draft: str | Exception = inputs.text(write(step), "The writer's draft", allow_empty=True)
+            except Exception as error:  # noqa: BLE001  (raised again, unless an earlier draft can stand)
+                draft = error
+            step = drafts.advance(exchange, draft)
+        return step
 
     def step(
         self,
@@ -128,6 +143,7 @@ class Episode(EpisodeHandle):
         return explain.explain(self._env, self._scope, self._record)
 
     def _redraft(self, tries: int) -> Generator[str, str, Drafted]:
+        """As `drafts.redraft`, finishing the episode at the end."""
         lessons = drafts.checked_lessons(self._env, self._record, self._vector)
         drafted = yield from drafts.redraft(lessons, self.briefing.text, tries)
         self.finish(drafted.reply)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Self, TextIO, cast
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from hardwon.admin import copies, retention
 from hardwon.admin.mem0 import import_mem0
@@ -41,7 +41,7 @@ class Hardwon:
 
     Args:
         db: The path of a SQLite file, which is created if need be; a postgresql:// URL; or a hardwon server's
-            http(s) URL, for the memory and episode calls.
+            http(s) URL, for every call but those that need the database itself or take a function.
         api_key: The key to that server, by default `HARDWON_API_KEY`. It names the tenant.
         model: A Pydantic AI model or its name, or a `LanguageModel` to set its timeout. Everything works without one.
         tenant: One customer of a shared database. Nothing crosses tenants.
@@ -52,12 +52,12 @@ class Hardwon:
         cache_megabytes: The cap on the in-process indexes.
     """
 
-    def __new__(cls, db: object = None, **options: Any) -> Self:
+    def __new__(cls, db: object = None, **options: Any) -> "Hardwon":
         if not (isinstance(db, str) and db.lower().startswith(("http://", "https://"))):
             return super().__new__(cls)
-        from hardwon.api.remote.handles import open_server
+        from hardwon.api.remote.hardwon import RemoteHardwon
 
-        return cast(Self, open_server(db, **options))
+        return super().__new__(RemoteHardwon)
 
     def __init__(
         self,

@@ -53,8 +53,7 @@ class Jobs:
         """With `wait`, give the job up to that many seconds to be done or parked."""
         deadline = time.monotonic() + inputs.number(wait, "wait")
         while True:
-            with self._env.database.read() as connection:
-                job = jobs.get(connection, self._env.scope(user, all_users=all_users), inputs.name(id, "id"))
+            job = self._read(id, user=user, all_users=all_users)
             if job.status in ("done", "parked") or time.monotonic() >= deadline:
                 return job
             time.sleep(_LOOK_EVERY)
@@ -93,6 +92,10 @@ class Jobs:
             raise InputError(f"status must be one of {', '.join(get_args(JobStatus))}, not {status!r:.60}.")
         scope, after = self._env.scope(user, all_users=all_users), inputs.optional_name(after, "after")
         return self._env.paged(lambda connection, after: jobs.page(connection, scope, status, after=after), after)
+
+    def _read(self, id: str, *, user: str | None = None, all_users: bool = False) -> Job:
+        with self._env.database.read() as connection:
+            return jobs.get(connection, self._env.scope(user, all_users=all_users), inputs.name(id, "id"))
 
     def _add(self, kind: JobKind, subject: str | None, options: Mapping[str, bool]) -> Job:
         with self._env.database.write() as connection:

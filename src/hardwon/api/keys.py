@@ -42,12 +42,15 @@ class Keys:
 
     def revoke(self, name_or_id: str) -> None:
         """It stops working with the next request, on every server."""
-        with self._database.write() as connection:
-            for key in keys.of_tenant(connection, self._tenant):
-                if name_or_id in (key.name, key.id) and not key.revoked_at:
-                    return keys.revoke(connection, key)
+        for key in self.list():
+            if name_or_id in (key.name, key.id) and not key.revoked_at:
+                return self._revoke(key)
         raise NotFoundError("No valid key has that name or id. `hardwon keys list` shows them.")
 
     def list(self) -> builtins.list[Key]:
         with self._database.read() as connection:
             return keys.of_tenant(connection, self._tenant)
+
+    def _revoke(self, key: Key) -> None:
+        with self._database.write() as connection:
+            keys.revoke(connection, key)

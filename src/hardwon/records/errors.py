@@ -50,3 +50,12 @@ class MissingExtraError(HardwonError, ImportError):
 
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(f'{feature} needs the "{extra}" extra. In a clone of hardwon, run: pip install ".[{extra}]"')
+
+
+class DatabaseOnlyError(HardwonError, AttributeError):
+    """A call on a server's client that no route can carry out."""
+
+    def __init__(self, call: str) -> None:
+        super().__init__(
+            f"{call} needs the database itself, not a server's URL. Give Hardwon its file or postgresql:// URL."
+        )

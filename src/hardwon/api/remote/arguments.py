@@ -1,14 +1,17 @@
 """Turn arguments into JSON. What the library would refuse must not become acceptable on the way."""
 
+import re
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
 from hardwon.memories.storing import new_memory
 from hardwon.records import inputs
-from hardwon.records.errors import InputError
+from hardwon.records.errors import DatabaseOnlyError, InputError
 from hardwon.records.lessons import Check
 
 _BATCH_ITEMS = 1_000
@@ -22,7 +25,23 @@ def _checks(value: Any, field: str) -> list[dict[str, Any]]:
     return [inputs.metadata(asdict(check), field) for check in value]
 
 
+def content_of(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot send {path} to the server: {error.strerror}.") from error
+
+
+def _upload(value: Any, field: str) -> dict[str, str]:
+    path = inputs.path(value, field)
+    # The server takes only plain names, and goes by the suffix.
+    name = re.sub(r"[^\w.]|^\.", "_", path.name[-100:], flags=re.ASCII)
+    return {"name": name, "base64": b64encode(content_of(path)).decode()}
+
+
 def _scalar(value: Any, field: str) -> Any:
+    if field == "progress":
+        raise DatabaseOnlyError("A progress function")
     if isinstance(value, str):
         return inputs.text(value, field, allow_empty=True)
     return inputs.metadata({field: value}, "The argument")[field]
@@ -30,9 +49,10 @@ def _scalar(value: Any, field: str) -> Any:
 
 _CONVERTERS: dict[str, Callable[[Any, str], Any]] = {
     **dict.fromkeys(("at", "expires_at", "since", "until"), lambda value, name: inputs.moment(value, name).isoformat()),
-    **dict.fromkeys(("user", "session", "ref", "domain", "after"), inputs.name),
+    **dict.fromkeys(("agent", "user", "session", "ref", "domain", "after"), inputs.name),
     **dict.fromkeys(("all_users", "newest_first", "success", "approved", "standing"), inputs.flag),
     **dict.fromkeys(("metadata", "arguments", "where"), inputs.metadata),
+    **dict.fromkeys(("file", "test"), _upload),
     "tags": inputs.names,
     "query": lambda value, name: inputs.query(value, allow_empty=True),
     "checks": _checks,

@@ -15,6 +15,7 @@ from pydantic_core import to_json
 
 from hardwon.api.remote.arguments import plain
 from hardwon.records import errors, inputs
+from hardwon.records.pages import Page
 
 T = TypeVar("T")
 _PAGE = 500
@@ -46,6 +47,8 @@ class Connection:
     http: httpx2.Client
     scope: Mapping[str, Any]
     """The parameters of every request: the agent, and perhaps a user."""
+    prefix: str = ""
+    """Of every path."""
 
     def within(self, **scope: Any) -> "Connection":
         return replace(self, scope={**self.scope, **plain(scope)})
@@ -58,18 +61,18 @@ class Connection:
         return self.send("POST", path, result, plain(body))
 
     def change(self, method: str, path: str, result: type[T], body: Mapping[str, Any] | None = None) -> T:
-        return self.send_once(method, path, result, None if body is None else plain(body))
+        return self.send_once(method, path, result, None if body is None or method == "DELETE" else plain(body))
 
     def send_once(self, method: str, path: str, result: type[T], body: object) -> T:
         return self.send(method, path, result, body, {"Idempotency-Key": secrets.token_hex(16)})
 
     def pages(self, path: str, item: type[T], **parameters: Any) -> Iterator[T]:
         while True:
-            page = self.get(path, dict[str, Any], **parameters, limit=_PAGE)
-            yield from map(_adapter(item).validate_python, page["items"])
-            if page["next"] is None:
+            page = self.get(path, Page[Any], **parameters, limit=_PAGE)
+            yield from map(_adapter(item).validate_python, page.items)
+            if page.next is None:
                 return
-            parameters["after"] = page["next"]
+            parameters["after"] = page.next
 
     def send(
         self, method: str, path: str, result: type[T], body: object, headers: Mapping[str, str] | None = None
@@ -79,10 +82,10 @@ class Connection:
         parameters = {name: value for name, value in self.scope.items() if value is not None}
         if "where" in parameters:
             parameters["where"] = to_json(parameters["where"]).decode()
-        content = None if body is None else to_json(body)
+        content = body if body is None or isinstance(body, bytes) else to_json(body)
         try:
             request = self.http.build_request(
-                method, f"api/v1{path}", params=parameters, content=content, headers=headers
+                method, f"api/v1{self.prefix}{path}", params=parameters, content=content, headers=headers
             )
             return self._read(self._exchange(request), result)
         except httpx2.InvalidURL as error:
@@ -104,7 +107,8 @@ class Connection:
     def _read(self, response: httpx2.Response, result: type[T]) -> T:
         try:
             if response.is_success:
-                found: T = _adapter(result).validate_json(response.content or b"null")
+                body: Any = response.content
+                found: T = body if result is bytes else _adapter(result).validate_json(body or b"null")
                 return found
             problem = _adapter(_Problem).validate_json(response.content)
         except ValidationError as error:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from hardwon.api.internal.papr.reach import Reach
-from hardwon.api.internal.scoped import reading
 from hardwon.records import inputs
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import now

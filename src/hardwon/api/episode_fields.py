@@ -1,13 +1,9 @@
-"""What every handle on an episode has in common, be it local, remote or awaitable."""
+"""What every handle on an episode has in common, be it blocking or awaitable."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from hardwon.drafts import advance
-from hardwon.records import inputs
-from hardwon.records.briefing import Drafted
 from hardwon.records.episodes import EpisodeRecord, Outcome, Step
 
 
@@ -90,24 +86,3 @@ class EpisodeFields:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.id} {self.task[:60]!r}>"
-
-
-class EpisodeHandle(EpisodeFields, ABC):
-    def draft(self, write: Callable[[str], str], *, tries: int = 3) -> Drafted:
-        """Draft, check and ask again, then finish with the best draft and report what it still breaks.
-
-        `write` is given the text for the system prompt: the briefing and, after a failed draft, what was broken.
-        """
-        exchange = self._redraft(tries)
-        step = advance(exchange, None)
-        while isinstance(step, str):
-            try:
-                draft: str | Exception = inputs.text(write(step), "The writer's draft", allow_empty=True)
-            except Exception as error:  # noqa: BLE001  (raised again, unless an earlier draft can stand)
-                draft = error
-            step = advance(exchange, draft)
-        return step
-
-    @abstractmethod
-    def _redraft(self, tries: int) -> Generator[str, str, Drafted]:
-        """As `drafts.redraft`, finishing the episode at the end."""
