@@ -1,8 +1,13 @@
+import re
 import shlex
 import subprocess
 import sys
 
 import pytest
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from hardwon.cli import app
 
 
 def test_help_loads_no_heavy_library():
@@ -90,3 +95,12 @@ def test_a_suggested_command_works_as_printed(cli):
 
     asked = cli("ask", "I was charged twice", "--json", *place).json
     assert (asked["answer"], len(asked["lessons"])) == ("ANSWER", 1)
+
+
+def test_help_lists_every_command_once_and_the_first_steps_first():
+    shown = CliRunner().invoke(app, ["--help"]).output.partition("First steps:")[2]
+
+    listed = re.findall(r"^  (\S+)", shown, re.MULTILINE)
+
+    assert listed[0] == "demo"
+    assert sorted(listed) == sorted(get_command(app).commands)

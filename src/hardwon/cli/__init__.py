@@ -29,11 +29,29 @@ from hardwon.cli import (
 from hardwon.cli.output import plain, without_password
 from hardwon.records.errors import HardwonError
 
+_GROUPS = {
+    "First steps": "demo replay ask chat doctor",
+    "Teach and remember": "feedback outcome observe teach lessons memories workflows",
+    "Inspect and take back": "episodes why changes undo erase",
+    "Measure and improve": "report reports eval compare reflect improve trials",
+    "The ready agents": "approvals handovers ledger solve improve-code",
+    "Serve": "serve keys mcp worker jobs",
+    "Look after the data": "export import backup restore move prune reembed",
+}
 
-class _Discreet(TyperGroup):
-    """A usage error repeats what was typed, which may be a URL with its password."""
+
+class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for title, names in _GROUPS.items():
+            limit = formatter.width - 6 - width
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(it.ljust(width), self.commands[it].get_short_help_str(limit)) for it in names.split()]
+                )
 
     def invoke(self, ctx: Any) -> Any:
+        """A usage error repeats what was typed, which may be a URL with its password."""
         try:
             return super().invoke(ctx)
         except typer.TyperException as error:
@@ -43,7 +61,7 @@ class _Discreet(TyperGroup):
 
 app = typer.Typer(
     name="hardwon",
-    cls=_Discreet,
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
