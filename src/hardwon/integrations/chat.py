@@ -20,7 +20,7 @@ from hardwon.store.tables import turns as stored_turns
 
 Message = Mapping[str, Any]
 OnReply = Callable[[Episode, Sequence[Violation]], None]
-_LONGEST_HURRIED = 300
+_LONGEST_READ_QUICKLY = 300
 """Characters."""
 _MOST_CAUGHT_UP = 50
 
@@ -137,7 +137,7 @@ def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     """If a short message teaches something, a handle that learns it and briefs it quickly, with no language model."""
     message, reply = turns[-1].said, turns[-2].reply if len(turns) > 1 else None
     if (
-        len(message) > _LONGEST_HURRIED
+        len(message) > _LONGEST_READ_QUICKLY
         or not (reading := read_message(message := mask(message), reply=reply, now=now())).teaches
     ):
         return None

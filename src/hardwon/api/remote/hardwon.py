@@ -32,7 +32,6 @@ class RemoteHardwon(Remote, Hardwon):
         super().__init__(connect(db, api_key or os.environ.get("HARDWON_API_KEY"), inputs.number(timeout, "timeout")))
 
     agents = route(Hardwon.agents, "GET /agents")
-    erase = route(Hardwon.erase, "POST /erase", changes=False)  # Erasing twice does no harm.
     backup = database_only(Hardwon.backup)
     move = database_only(Hardwon.move)
     prune = database_only(Hardwon.prune)
@@ -45,6 +44,10 @@ class RemoteHardwon(Remote, Hardwon):
     @property
     def keys(self) -> Keys:
         return RemoteKeys(self._connection)
+
+    def erase(self, *, user: str, agent: str | None = None) -> dict[str, int]:
+        # Without a user, the server would take the key's own.
+        return self._connection.within(user=inputs.name(user, "user"), agent=agent).ask("/erase", dict[str, int], {})
 
     def export(self, to: str | os.PathLike[str] | TextIO, *, agent: str | None = None, user: str | None = None) -> int:
         if isinstance(to, str | os.PathLike) or not hasattr(to, "write"):
