@@ -366,3 +366,11 @@ def test_teaching_a_rule_again_with_a_domain_gives_it_that_domain(agent):
     assert agent.teach("Quote prices in euros", domain="pricing").lesson.domain == "pricing"
     assert agent.teach("Quote prices in euros").action == "reinforced"
     assert [lesson.domain for lesson in agent.lessons.list()] == ["pricing"]
+
+
+def test_teaching_a_rule_again_with_one_term_keeps_the_others(agent):
+    agent.teach("Send invoices as PDF", standing=True, until=datetime.now(UTC) + timedelta(days=1))
+
+    again = agent.teach("Send invoices as PDF", domain="billing").lesson
+
+    assert (again.standing, again.domain, agent.lessons.list()) == (True, "billing", [again])

@@ -154,7 +154,10 @@ def exercise(hardwon):
         listener = hardwon.agent("listener")
         listener.undo(listener.changes(user="una")[0].id, user="una")
         briefing = listener.brief("Find me a dentist", user="una", session="s1")
-        assert [it.text for it in (*briefing.lessons, *briefing.memories)] == ["don't use bullet points", "I live in Graz"]
+        assert [it.text for it in (*briefing.lessons, *briefing.memories)] == [
+            "don't use bullet points",
+            "I live in Graz",
+        ]
     assert hardwon.erase(user="una")["episodes"] == 6
 
 

@@ -147,7 +147,7 @@ def test_text_from_a_box_for_corrections_is_never_praise():
         ("Always reply in Norwegian", "language", True),
         ("Don't be so cheerful", "tone", True),
         ("Keep every answer under 60 words", "structure", True),
-                ("Always start class names with 'Base'", "code", False),
+        ("Always start class names with 'Base'", "code", False),
         ("Invoices must show the VAT number", "general", False),
         ("I can't stand aubergines", "general", False),
     ],

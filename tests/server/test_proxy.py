@@ -118,7 +118,7 @@ def test_a_model_reads_feedback_without_holding_up_the_reply(db, upstream):
     with Hardwon(db, model=FunctionModel(slow), embedder=None) as hw:
         with serving(hw, upstream=upstream.url) as proxy, client_of(proxy) as client:
             upstream.script += [stream("Blue.", END)]
-            chunks = client.chat.completions.create(**chat("Hello", "Hi", "What colour is the sky?"), stream=True)
+            chunks = client.chat.completions.create(**chat("Hello", "Hi", "Wie spät ist es?"), stream=True)
             assert text_of(chunks) == "Blue."
             assert asked.wait(20)
             client.chat.completions.create(**chat("Hello again", "Hi", "stop using bullet points"))

@@ -179,7 +179,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("messages", type=Path, help="JSON Lines with `source` and `text`: see training/README.md")
     parser.add_argument("--epochs", type=int, default=5)
-    parser.add_argument("--resume", action="store_true", help="go on from the shipped adapter, as after adding messages")
+    parser.add_argument(
+        "--resume", action="store_true", help="go on from the shipped adapter, as after adding messages"
+    )
     options = parser.parse_args()
     torch.manual_seed(0)
     found = [*examples.real(options.messages), *examples.written(), *examples.framed()]

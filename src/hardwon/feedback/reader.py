@@ -44,7 +44,10 @@ _FORGET = re.compile(
     r"|never ?mind|(?:stop|don['’]?t|not) (?:remember|keep|stor|sav)\w*)\b",
     re.IGNORECASE,
 )
-_LEADS_ON = re.compile(r"(?<!on)(?<!rules)(?<!ward):\Z|\A[¶ ]*(?:and )?(?:if|when|whenever|unless|for|in|during|until)\b.*,\Z", re.IGNORECASE)
+_LEADS_ON = re.compile(
+    r"(?<!on)(?<!rules)(?<!ward):\Z|\A[¶ ]*(?:and )?(?:if|when|whenever|unless|for|in|during|until)\b.*,\Z",
+    re.IGNORECASE,
+)
 _CONSEQUENCE = ("so ", "then ")
 
 

@@ -322,7 +322,7 @@ def _may_replace(new: Lesson, old: Lesson) -> bool:
 
 def _prevails(old: Lesson, new: Lesson) -> bool:
     """Whether the old lesson was in fact said later, as when a log from last year is replayed."""
-    same_voice = precedence.rank(old) == precedence.rank(new) and old.user == new.user
+    same_voice = old.origin == new.origin == "user" and old.user == new.user
     return same_voice and not old.unconfirmed and said_later(old.said_at, new.said_at)
 
 

@@ -12,8 +12,8 @@ from hardwon.agent_env import AgentEnv
 from hardwon.checks import infer_checks, validate_check
 from hardwon.feedback.reader import describe_rule
 from hardwon.lessons import precedence
-from hardwon.lessons.relating import relate
-from hardwon.lessons.revision import Draft, Revision, draft_lessons, revising
+from hardwon.lessons.relating import relate, same_words
+from hardwon.lessons.revision import Draft, Revision, draft_lessons, held_lessons, revising
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope, is_unknown, now
@@ -49,6 +49,11 @@ class Terms:
 def teach(env: AgentEnv, text: str, *, user: str | None, terms: Terms, copy_of: str | None = None) -> Learned:
     """`copy_of` names the lesson that it began as. It is then erased with that lesson's user."""
     draft = _draft(env, text, origin="operator", user=user, terms=terms)
+    for old, _ in held_lessons(env, draft.lesson.user, draft.vector).values():
+        if (old.origin, old.user) == ("operator", user) and same_words(old.text, draft.lesson.text):
+            # Taught again, it keeps what was set before and is not given now.
+            kept = {name: getattr(old, name) for name in ("domain", "standing") if getattr(terms, name) is None}
+            draft = replace(draft, lesson=replace(draft.lesson, **kept))
     if copy_of is not None:
         everyone = env.scope(all_users=True)
         original = _own(env, everyone, copy_of, get_args(Status))
