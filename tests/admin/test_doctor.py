@@ -14,8 +14,9 @@ from hardwon.admin import doctor as checks
 from hardwon.memories.large import upkeep
 from hardwon.records.errors import SandboxError
 from hardwon.records.identity import Scope, now
+from hardwon.store import queue
 from hardwon.store.queries import integrity
-from hardwon.store.tables import jobs, queue
+from hardwon.store.tables import jobs
 from tests.admin.test_copies import content, files
 from tests.compatibility import stored
 from tests.providers import KEY, ProviderServer, Status

@@ -23,8 +23,9 @@ from hardwon.jobs.retries import DIED, MAX_ATTEMPTS, through_outage, told
 from hardwon.records.errors import ConflictError
 from hardwon.records.evaluations import Run
 from hardwon.records.secrets import mask
+from hardwon.store import queue
 from hardwon.store.queries import erasure
-from hardwon.store.tables import handed_runs, queue, trials
+from hardwon.store.tables import handed_runs, trials
 
 _log = logging.getLogger("hardwon.jobs")
 _TRY = TypeAdapter(Try)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, LiteralString, cast
+from typing import Any, LiteralString, cast
 
 import procrastinate
 import psycopg
@@ -14,14 +14,13 @@ from procrastinate import JobContext
 from procrastinate.exceptions import ConnectorException
 
 from hardwon.evals.running import Harness
+from hardwon.jobs.assignment import Assignment
 from hardwon.jobs.runs import run_handed
 from hardwon.jobs.schedule import elsewhere
 from hardwon.records.errors import StoreError
+from hardwon.store import queue
 from hardwon.store.engine.postgresql import PostgreSQL
-from hardwon.store.tables import handed_runs, jobs, queue
-
-if TYPE_CHECKING:
-    from hardwon.jobs.worker import Worker
+from hardwon.store.tables import handed_runs, jobs
 
 _log = logging.getLogger("hardwon.jobs")
 _BEAT_SECONDS = 0.5
@@ -53,29 +52,29 @@ class _Connector(procrastinate.PsycopgConnector):
             raise
 
 
-def serve(worker: "Worker") -> None:
+def serve(worker: Assignment) -> None:
     # It logs each job's arguments, and a traceback for every query while the database is away.
     for name in ("procrastinate", "psycopg", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    shift = _Shift(worker)
+    consumer = _Consumer(worker)
     ended = threading.Event()
-    watch = threading.Thread(target=shift.watch, args=[ended])
+    watch = threading.Thread(target=consumer.watch, args=[ended])
     watch.start()
     try:
         while not worker.stop.is_set():
-            if shift.connected.wait(_BEAT_SECONDS):
+            if consumer.connected.wait(_BEAT_SECONDS):
                 # psycopg cannot use Windows' default loop.
                 runner = asyncio.Runner(loop_factory=asyncio.SelectorEventLoop)
                 with suppress(ConnectorException, psycopg.OperationalError), runner:
-                    runner.run(shift.work())
+                    runner.run(consumer.work())
                 worker.stop.wait(_BEAT_SECONDS)
     finally:
         ended.set()
         watch.join()
 
 
-class _Shift:
-    def __init__(self, worker: "Worker") -> None:
+class _Consumer:
+    def __init__(self, worker: Assignment) -> None:
         self._worker = worker
         self._harnesses = {
             handed_runs.queue_of(name): Harness(solve, judge=worker.home.model) for name, solve in worker.apps.items()

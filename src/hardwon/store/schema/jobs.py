@@ -5,10 +5,8 @@ from typing import Any
 from sqlalchemy import BigInteger, Column, Connection, Integer, Table, Text, event
 
 from hardwon.records.jobs import JobKind, JobStatus
+from hardwon.store import queue
 from hardwon.store.schema.columns import Moment, agent_index, agent_table, id_column, required, shaped, user_column
-
-QUEUE_PREFIX = "procrastinate_"
-"""Procrastinate's own tables lie beside ours on PostgreSQL, and are not in the metadata."""
 
 # What Procrastinate does not keep: whose job it is, why it failed and what came of it.
 jobs = agent_table(
@@ -48,7 +46,6 @@ for table in (jobs, handed_runs, erasures):
 
 @event.listens_for(jobs, "after_create")
 def _add_queue(table: Table, connection: Connection, **details: Any) -> None:
+    """Procrastinate's own tables lie beside ours on PostgreSQL, and are not in the metadata."""
     if connection.dialect.name == "postgresql":
-        from hardwon.store.tables import queue
-
         queue.install(connection)

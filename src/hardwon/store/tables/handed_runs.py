@@ -7,8 +7,9 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, and_, select
 
 from hardwon.records.identity import Scope, now
+from hardwon.store import queue
 from hardwon.store.schema.jobs import handed_runs
-from hardwon.store.tables import queue, rows
+from hardwon.store.tables import rows
 
 
 @dataclass(frozen=True, slots=True)

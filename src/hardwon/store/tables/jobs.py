@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, Connection, Row, and_, exists, func, selec
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.jobs import Backlog, Job, JobKind, JobStatus
+from hardwon.store import queue
 from hardwon.store.schema.jobs import jobs
-from hardwon.store.tables import agents, queue, rows
+from hardwon.store.tables import agents, rows
 
 
 def has_queue(connection: Connection) -> bool:

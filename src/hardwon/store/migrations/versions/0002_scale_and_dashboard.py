@@ -159,6 +159,6 @@ def upgrade() -> None:
         sqlite_where=sa.text("session IS NOT NULL"),
     )
     if op.get_bind().dialect.name == "postgresql":
-        from hardwon.store.tables import queue
+        from hardwon.store import queue
 
         queue.install(op.get_bind())
