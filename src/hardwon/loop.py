@@ -1,6 +1,10 @@
 """The loop: brief a task, record what the agent does, and credit the result.
 
-    task → begin (briefing) → step… → finish (reply) → feedback and outcome
+    begin     `prepare` briefs the task, and `record_all` writes its episode
+    step      `with_step`
+    finish    `with_reply`
+    outcome   `with_outcome`; `amend` applies any of these three to a stored episode
+    feedback  `feedback`
 
 Nothing here trains anything. An episode is written, and the next briefing catches up with it.
 """
@@ -98,35 +102,6 @@ def record_all(env: AgentEnv, openings: Sequence[Opening]) -> None:
                 _credit(connection, env, episode, earlier=None)
 
 
-def _unsuggested(episode: EpisodeRecord) -> EpisodeRecord:
-    """Its suggestion may be the answer of a user who has been erased since."""
-    reply = None if episode.reply == episode.suggestion else episode.reply
-    return replace(episode, suggestion=None, confidence=None, reply=reply)
-
-
-def amend(env: AgentEnv, scope: Scope, id: str, change: Callable[[EpisodeRecord], EpisodeRecord]) -> EpisodeRecord:
-    """Apply one of the functions below to a stored episode."""
-    with env.database.write() as connection:
-        before = episodes.get(connection, scope, id)
-        scope.require_own(before.user, f"The episode {id}")
-        after = change(before)
-        save(connection, env, before, after)
-    return after
-
-
-def save(connection: Connection, env: AgentEnv, before: EpisodeRecord, after: EpisodeRecord) -> None:
-    episodes.update(connection, env.scope(), before, after)
-    if after.value != before.value:
-        _credit(connection, env, after, earlier=before.value)
-
-
-def _credit(connection: Connection, env: AgentEnv, episode: EpisodeRecord, *, earlier: float | None) -> None:
-    """Count a result, in place of the `earlier` one, and take back whatever it shows to be harmful."""
-    credits.settle(connection, env.scope(), episode, corrected=earlier is not None)
-    holdouts.weigh(connection, env.scope(), episode, corrected=earlier is not None)
-    rollbacks.weigh(connection, env, episode, earlier)
-
-
 def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:
     if len(episode.steps) >= MAX_STEPS:
         raise InputError(f"An episode holds at most {MAX_STEPS:,} steps.")
@@ -186,6 +161,22 @@ def with_outcome(
         at=now(),
     )
     return replace(episode, outcome=outcome)
+
+
+def amend(env: AgentEnv, scope: Scope, id: str, change: Callable[[EpisodeRecord], EpisodeRecord]) -> EpisodeRecord:
+    """Apply `with_step`, `with_reply` or `with_outcome` to a stored episode."""
+    with env.database.write() as connection:
+        before = episodes.get(connection, scope, id)
+        scope.require_own(before.user, f"The episode {id}")
+        after = change(before)
+        save(connection, env, before, after)
+    return after
+
+
+def save(connection: Connection, env: AgentEnv, before: EpisodeRecord, after: EpisodeRecord) -> None:
+    episodes.update(connection, env.scope(), before, after)
+    if after.value != before.value:
+        _credit(connection, env, after, earlier=before.value)
 
 
 def feedback(env: AgentEnv, scope: Scope, id: str, given: Given) -> Learned:
@@ -256,6 +247,19 @@ def keep_unread(connection: Connection, env: AgentEnv, scope: Scope, id: str, gi
     if not (record := _earlier(connection, env.scope(episode.user), id, given, None)):
         stored_feedback.save(connection, env.scope(episode.user), record := _unread(episode, given))
     return record
+
+
+def _unsuggested(episode: EpisodeRecord) -> EpisodeRecord:
+    """Its suggestion may be the answer of a user who has been erased since."""
+    reply = None if episode.reply == episode.suggestion else episode.reply
+    return replace(episode, suggestion=None, confidence=None, reply=reply)
+
+
+def _credit(connection: Connection, env: AgentEnv, episode: EpisodeRecord, *, earlier: float | None) -> None:
+    """Count a result, in place of the `earlier` one, and take back whatever it shows to be harmful."""
+    credits.settle(connection, env.scope(), episode, corrected=earlier is not None)
+    holdouts.weigh(connection, env.scope(), episode, corrected=earlier is not None)
+    rollbacks.weigh(connection, env, episode, earlier)
 
 
 def _unread(episode: EpisodeRecord, given: Given) -> Feedback:
