@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hardwon.search.dates import named_periods
+from hardwon.english.periods import named_periods
 
 NOW = datetime(2025, 3, 12, 15, tzinfo=UTC)  # A Wednesday.
 

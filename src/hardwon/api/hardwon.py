@@ -17,9 +17,9 @@ from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.api.keys import Keys
 from hardwon.embedding.embedder import Embedder
+from hardwon.files.jsonl import stream_jsonl
 from hardwon.files.mem0 import is_mem0_export
 from hardwon.files.output import replacing
-from hardwon.files.streams import stream_jsonl
 from hardwon.llm import LanguageModel
 from hardwon.records import inputs
 from hardwon.records.errors import InputError, NotFoundError

@@ -6,30 +6,23 @@ from datetime import datetime, timedelta
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
+from hardwon.english.calendar import length_of, start_of
+from hardwon.english.lexicon import MONTH, SMALL_NUMBERS, TENS, WEEKDAYS
+
 _I = re.IGNORECASE
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
-    r"|nov(?:ember)?|dec(?:ember)?)"
-)
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
-_SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_COUNTS = (
-    {word: count for count, word in enumerate(f"{_SMALL} eighteen nineteen".split(), 1)}
-    | {word: 10 * count for count, word in enumerate(_TENS.split(), 2)}
-    | {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 5}
-)
+_COUNTS = {word: count for word, count in (SMALL_NUMBERS | TENS).items() if count}
+_COUNTS |= {"a": 1, "an": 1, "couple": 2, "few": 3, "several": 5}
 _COUNT = rf"(?P<count>\d{{1,3}} |(?:(?:{'|'.join(_COUNTS)})(?: of)?[ -]){{1,2}})"
 _UNTIL = r"\b(?:until|till|til|through|thru) (?:the )?"
 _UNIT = r"(?P<unit>hour|day|weekend|week|fortnight|month|quarter|year)"
 _DATE = re.compile(
-    rf"{_UNTIL}(?:\w+day,? (?:the )?)?(?P<date>\d{{4}}-\d\d-\d\d|(?:{_DAY} (?:of )?{_MONTH}|{_MONTH} (?:the )?{_DAY})"
+    rf"{_UNTIL}(?:\w+day,? (?:the )?)?(?P<date>\d{{4}}-\d\d-\d\d|(?:{_DAY} (?:of )?{MONTH}|{MONTH} (?:the )?{_DAY})"
     r"(?:,? \d{4})?)\b",
     _I,
 )
-_NAMED_MONTH = re.compile(rf"{_UNTIL}(?P<end>end of )?(?P<month>{_MONTH})\b(?: (?P<year>20\d\d)\b)?", _I)
-_WEEKDAY = re.compile(rf"{_UNTIL}(?:end of )?(?:this |next )?(?P<day>{'|'.join(_WEEKDAYS)}|tomorrow|tonight)\b", _I)
+_NAMED_MONTH = re.compile(rf"{_UNTIL}(?P<end>end of )?(?P<month>{MONTH})\b(?: (?P<year>20\d\d)\b)?", _I)
+_WEEKDAY = re.compile(rf"{_UNTIL}(?:end of )?(?:this |next )?(?P<day>{'|'.join(WEEKDAYS)}|tomorrow|tonight)\b", _I)
 _DURATION = re.compile(
     rf"\b(?:(?:for|over|during) the (?:next|coming)|for another|(?P<bare>for)(?= {_COUNT.replace('P<count>', ':')}))"
     rf" {_COUNT}?{_UNIT}s?\b",
@@ -42,7 +35,7 @@ _PERIOD = re.compile(
 )
 _DAY_AHEAD = re.compile(
     r"\b(?:(?P<next>next )|this )?(?P<day>(?:(?<=next )|(?<=this ))"
-    rf"(?:{'|'.join(_WEEKDAYS)})|tomorrow|tonight)\b(?!['’])",
+    rf"(?:{'|'.join(WEEKDAYS)})|tomorrow|tonight)\b(?!['’])",
     _I,
 )
 # "Keep logs for two weeks" holds for ever, and "don't write for two weeks" does not.
@@ -72,10 +65,10 @@ def end_of(text: str, now: datetime) -> datetime | None:
     if match := _ending(_WEEKDAY, text):
         return today + timedelta(days=_days_to(match["day"].lower(), today) + 1)
     if (match := _ending(_DURATION, text)) and (not match["bare"] or _PAUSES.search(_before(match))):
-        return now + _length(match["unit"].lower()) * _count(match["count"] or "1")
+        return now + length_of(match["unit"].lower()) * _count(match["count"] or "1")
     if match := _ending(_PERIOD, text):
         unit = (match["unit"] or "day").lower()
-        return _start_of(unit, now) + _length(unit) * (2 if match["next"] else 1)
+        return start_of(unit, now) + length_of(unit) * (2 if match["next"] else 1)
     if match := _ending(_DAY_AHEAD, text):
         days = _days_to(match["day"].lower(), today)
         # "Next Friday" may be either of two, and a rule that ends early is the greater loss.
@@ -116,25 +109,6 @@ def _at_month(match: re.Match[str], today: datetime) -> datetime:
 
 
 def _days_to(day: str, today: datetime) -> int:
-    if day in _WEEKDAYS:
-        return (_WEEKDAYS.index(day) - today.weekday()) % 7 or 7
+    if day in WEEKDAYS:
+        return (WEEKDAYS.index(day) - today.weekday()) % 7 or 7
     return 1 if day == "tomorrow" else 0
-
-
-def _length(unit: str) -> relativedelta:
-    months = {"month": 1, "quarter": 3, "year": 12}.get(unit, 0)
-    days = {"day": 1, "weekend": 7, "week": 7, "fortnight": 14}.get(unit, 0)
-    return relativedelta(months=months, days=days, hours=int(unit == "hour"))
-
-
-def _start_of(unit: str, now: datetime) -> datetime:
-    hour = now.replace(minute=0, second=0, microsecond=0)
-    day = hour.replace(hour=0)
-    return {
-        "hour": hour,
-        "day": day,
-        **dict.fromkeys(("weekend", "week", "fortnight"), day - timedelta(days=day.weekday())),
-        "month": day.replace(day=1),
-        "quarter": day.replace(month=day.month - (day.month - 1) % 3, day=1),
-        "year": day.replace(month=1, day=1),
-    }[unit]

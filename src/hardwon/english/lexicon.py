@@ -1,4 +1,4 @@
-"""What search knows about English beyond a stemmer."""
+"""Word lists: stop words, irregular forms, numbers, and the names of days and months."""
 
 _STOP_WORDS = """
 a about above after again against all also am an and any are as at be because been before being below between both but
@@ -29,6 +29,23 @@ IRREGULAR_FORMS = {
     form: base for base, forms in (entry.split(":") for entry in _IRREGULAR.split()) for form in forms.split(",")
 }
 
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+SMALL_NUMBERS = {word: value for value, word in enumerate(_SMALL.split())}
+TENS = {word: 10 * value for value, word in enumerate(_TENS.split(), 2)}
+
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+MONTH = (
+    "(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    "|nov(?:ember)?|dec(?:ember)?)"
+)
+"""A pattern for a month's name, whole or cut short."""
+
+# Search hashes this very text, so any edit makes every stored search row again.
 TIME_WORDS = """
 yesterday today tonight tomorrow ago last next recently week weekend month year monday tuesday wednesday thursday friday
 saturday sunday january february march april june july august september october november december

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import chain
 
-import snowballstemmer
+import Stemmer
 
 from hardwon.english.lexicon import IRREGULAR_FORMS, STOP_WORDS
 
@@ -82,5 +82,5 @@ def stem(word: str) -> str:
     if len(word) > _LONGEST_WORD or not word.isalpha():
         return word
     # A stemmer keeps state while it works, so threads cannot share one.
-    stemmer = snowballstemmer.stemmer("russian" if _RUSSIAN.fullmatch(word) else "english")
+    stemmer = Stemmer.Stemmer("russian" if _RUSSIAN.fullmatch(word) else "english")
     return str(stemmer.stemWord(IRREGULAR_FORMS.get(word, word))) or word

@@ -24,6 +24,25 @@ def read_jsonl(file: FilePath) -> Iterator[tuple[int, dict[str, Any]]]:
     return parse_objects(read_text(path), path.name)
 
 
+def stream_jsonl(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """As `read_jsonl`, for a file of any size that a program wrote: UTF-8, with exactly one object a line."""
+    number = 0
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.isspace():
+                    continue
+                if not isinstance(found := json.loads(line), dict):
+                    raise InputError(f"{path.name}, line {number}, is not a JSON object.")
+                yield number, found
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{path.name}, line {number}, is not valid JSON. Is the file cut off?") from error
+
+
 def parse_objects(text: str, name: str) -> Iterator[tuple[int, dict[str, Any]]]:
     text = text.rstrip()
     position, end = _skip(_SPACE, text, 0), len(text)

@@ -9,10 +9,10 @@ from datetime import datetime
 import numpy as np
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.english.periods import Period, asks_when, named_periods
 from hardwon.english.words import all_terms, terms
 from hardwon.search import scoring
 from hardwon.search.columns import Mask, Rows, Scores
-from hardwon.search.dates import Period, asks_when, named_periods
 from hardwon.search.index import NO_ROW, Index
 from hardwon.search.postings import SAYS_WHEN, said_by
 

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from hardwon.english.periods import Period
 from hardwon.search.columns import Scores
-from hardwon.search.dates import Period, nearness
+from hardwon.search.dates import nearness
 
 WORDS = 0.7
 SPEAKER = 0.2

@@ -14,9 +14,10 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from hardwon.english.periods import asks_when
 from hardwon.search import scoring
 from hardwon.search.columns import Mask, Rows, Scores
-from hardwon.search.dates import asks_when, within_reach
+from hardwon.search.dates import within_reach
 from hardwon.search.evidence import Query, terms_asked
 from hardwon.search.filters import Filter
 from hardwon.search.postings import MOST_COUNTED, SAYS_WHEN, number_of, pack_terms, said_by, unpack_terms

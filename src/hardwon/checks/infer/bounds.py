@@ -3,22 +3,12 @@
 import re
 
 from hardwon.checks.infer.clauses import negated
+from hardwon.english.lexicon import SMALL_NUMBERS, TENS
 
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
-    "eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_VALUES = {
-    **{word: value for value, word in enumerate(_SMALL.split())},
-    **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
-    **dict.fromkeys(("a", "single", "once"), 1),
-    "twice": 2,
-    "thrice": 3,
-}
+_VALUES = SMALL_NUMBERS | TENS | {"a": 1, "single": 1, "once": 1, "twice": 2, "thrice": 3}
 NUMBER = (
-    rf"(?:\d{{1,3}}(?:,\d{{3}})+|\d{{1,6}}|(?:a|{'|'.join(_SMALL.split())}) (?:hundred|thousand)"
-    rf"|(?:{'|'.join(_TENS.split())})(?:[ -](?:{'|'.join(_SMALL.split()[1:10])}))?|{'|'.join(_SMALL.split())}"
+    rf"(?:\d{{1,3}}(?:,\d{{3}})+|\d{{1,6}}|(?:a|{'|'.join(SMALL_NUMBERS)}) (?:hundred|thousand)"
+    rf"|(?:{'|'.join(TENS)})(?:[ -](?:{'|'.join(list(SMALL_NUMBERS)[1:10])}))?|{'|'.join(SMALL_NUMBERS)}"
     r"|a single|once|twice|thrice)\b"
 )
 _RELATIONS = {
