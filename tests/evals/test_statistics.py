@@ -6,7 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from hardwon.evals.statistics import cases_needed, paired_interval, pass_k, sign_flip_p, wilson
+from hardwon.evals.statistics import (
+    cases_needed,
+    paired_interval,
+    pass_k,
+    sign_flip_p,
+    student_reach,
+    student_tail,
+    wilson,
+)
 
 
 def by_enumeration(differences):
@@ -61,3 +69,10 @@ def test_a_few_cases_that_agree_are_not_certainty():
 def test_pass_k_is_the_chance_that_k_tries_all_pass():
     results = [(3, 3), (2, 3), (0, 3)]
     assert [pass_k(results, k) for k in (1, 2, 3, 4)] == [pytest.approx(5 / 9), pytest.approx(4 / 9), 1 / 3, None]
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 10, 99, 4_998, 1_000_000])
+def test_students_t_agrees_with_scipy(freedom):
+    assert student_reach(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-8)
+    for t in (0, 0.5, 2, 6, 25):
+        assert student_tail(t, freedom) == pytest.approx(stats.t.sf(t, freedom), rel=1e-7, abs=0)

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import cache, lru_cache
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hardwon.records.evaluations import Interval
 
@@ -61,6 +63,26 @@ def sign_flip_p(differences: Iterable[float]) -> float:
     return min(1.0, float(chances.sum()))
 
 
+def student_tail(t: float, freedom: int) -> float:
+    """The chance that Student's t is above a value of 0 or more."""
+    # With t = sqrt(freedom) * tan(angle) the density is a power of the cosine: smooth, and soon negligible.
+    start = math.atan(t / math.sqrt(freedom))
+    half = min(math.pi / 2 - start, 12 / math.sqrt(freedom)) / 2
+    nodes, weights = _quadrature()
+    area = half * float(weights @ np.cos(start + half * (nodes + 1)) ** (freedom - 1))
+    return area * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(math.pi)
+
+
+@lru_cache(maxsize=4_096)
+def student_reach(freedom: int) -> float:
+    """How many standard errors the 95% interval of a mean reaches to each side."""
+    low, high = _Z, 13.0
+    while high - low > 1e-12:
+        middle = (low + high) / 2
+        low, high = (middle, high) if student_tail(middle, freedom) > 0.025 else (low, middle)
+    return high
+
+
 def cases_needed(level: float) -> int:
     """The fewest cases that can reach a level, which they do only if every one of them gains."""
     return math.ceil(-math.log2(level))
@@ -70,6 +92,11 @@ def pass_k(results: Iterable[tuple[int, int]], k: int) -> float | None:
     """The chance that k tries at a case all pass, from each case's (passes, tries). None if none has k tries."""
     chances = [math.comb(passes, k) / math.comb(tries, k) for passes, tries in results if tries >= k]
     return math.fsum(chances) / len(chances) if chances else None
+
+
+@cache
+def _quadrature() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return np.polynomial.legendre.leggauss(64)
 
 
 def _whole_weights(sizes: Sequence[float]) -> list[int]:

@@ -9,11 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.outcomes import number_in, satisfaction_of
-from hardwon.evals.statistics import wilson
+from hardwon.evals.statistics import student_reach, wilson
 from hardwon.improve.themes.observations import task_id_of
 from hardwon.records.answers import folded
 from hardwon.records.episodes import success_of
@@ -86,7 +85,7 @@ class Ledger:
             return Figure()
         mean, interval = float(values[known].mean()), None
         if len(known) > 1:
-            reach = float(stdtrit(len(known) - 1, 0.975) * values[known].std(ddof=1)) / math.sqrt(len(known))
+            reach = student_reach(len(known) - 1) * float(values[known].std(ddof=1)) / math.sqrt(len(known))
             interval = max(low, mean - reach), min(high, mean + reach)
         return Figure(mean, len(known), interval, self._cited(known))
 

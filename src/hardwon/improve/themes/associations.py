@@ -8,7 +8,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr
+
+from hardwon.evals.statistics import student_tail
 
 T = TypeVar("T", bound=Hashable)
 
@@ -43,7 +44,7 @@ def associations(traits: Sequence[Set[T]], bad: NDArray[np.bool_], tasks: NDArra
             tested.append((trait, has, float(scores.sum()) / math.sqrt(variance) if variance else 0.0))
     freedom = len(np.unique(tasks)) - 2
     corrected = [
-        Association(trait, z > 0, has if z > 0 else ~has, 2 * len(tested) * float(stdtr(freedom, -abs(z))))
+        Association(trait, z > 0, has if z > 0 else ~has, 2 * len(tested) * student_tail(abs(z), freedom))
         for trait, has, z in sorted(tested, key=lambda test: -abs(test[2]))
     ]
     return [it for it in corrected if it.p_value <= _LEVEL]

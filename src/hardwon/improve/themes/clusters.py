@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 
 from hardwon.embedding.embedder import Vectors, unit
 from hardwon.evals.statistics import paired_interval
@@ -128,11 +126,28 @@ def forecast(features: Vectors, badness: Numbers) -> Forecast:
 
 
 def _groups(features: Vectors, seeds: Positions) -> list[Positions]:
-    if len(seeds) < 2:
-        return []
-    distances = np.maximum(1 - features[seeds] @ features[seeds].T, 0)
-    labels = fcluster(linkage(squareform(distances, checks=False), "average"), 1 - _ALIKE, "distance")
-    return [seeds[labels == label] for label in np.flatnonzero(np.bincount(labels) > 1)]
+    """Average linkage, by following nearest neighbours until two groups are each other's."""
+    alike = (features[seeds] @ features[seeds].T).astype(np.float64)
+    alike = np.minimum(alike, alike.T)
+    np.fill_diagonal(alike, -np.inf)
+    growing = {place: [place] for place in range(len(seeds))}
+    groups, chain = [], list[int]()
+    while growing:
+        chain = chain or [next(iter(growing))]
+        last = chain[-1]
+        nearest = int(alike[last].argmax())
+        if alike[last, nearest] < _ALIKE:
+            groups.append(sorted(growing.pop(chain.pop())))
+        elif len(chain) > 1 and alike[last, chain[-2]] == alike[last, nearest]:
+            other, chain = chain[-2], chain[:-2]
+            share = len(growing[last]) / (len(growing[last]) + len(growing[other]))
+            alike[other] = alike[:, other] = share * alike[last] + (1 - share) * alike[other]
+            growing[other] += growing.pop(last)
+        else:
+            chain.append(nearest)
+            continue
+        alike[:, last] = -np.inf
+    return [seeds[group] for group in sorted(groups) if len(group) > 1]
 
 
 def _nearest(similarity: Vectors, reach: Numbers) -> Positions:

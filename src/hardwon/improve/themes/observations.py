@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
@@ -86,16 +84,20 @@ def events_of(steps: Sequence[Step]) -> frozenset[tuple[str, str]]:
 def number_tasks(observations: Sequence[Observation]) -> NDArray[np.intp]:
     """The same number for all runs of one task: those with the same text, or the same `task_id` in their metadata."""
     first: dict[tuple[str, str], int] = {}
-    links = [
-        (position, first.setdefault((kind, key), position))
-        for position, it in enumerate(observations)
-        for kind, key in (("text", folded(it.task)), ("id", it.task_id))
-        if key is not None
-    ]
-    if not links:
-        return np.zeros(0, np.intp)
-    graph = coo_array((np.ones(len(links)), tuple(np.array(links).T)), shape=(len(observations),) * 2)
-    return np.asarray(connected_components(graph, directed=False)[1], np.intp)
+    earlier = list(range(len(observations)))
+
+    def earliest(position: int) -> int:
+        while earlier[position] != position:
+            earlier[position] = earlier[earlier[position]]
+            position = earlier[position]
+        return position
+
+    for position, it in enumerate(observations):
+        for kind, key in (("text", folded(it.task)), ("id", it.task_id)):
+            if key is not None:
+                low, high = sorted(map(earliest, (position, first.setdefault((kind, key), position))))
+                earlier[high] = low
+    return np.unique(np.fromiter(map(earliest, range(len(earlier))), np.intp), return_inverse=True)[1]
 
 
 def cited(observations: Iterable[Observation]) -> tuple[str, ...]:
