@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
 COPY examples examples
 COPY src src
-RUN python -m venv /opt/hardwon && /opt/hardwon/bin/pip install --no-cache-dir ".[server,postgres]"
+RUN python -m venv /opt/hardwon && /opt/hardwon/bin/pip install --no-cache-dir ".[server,postgres,openai,anthropic,google]"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home hardwon && install -d -o hardwon /data

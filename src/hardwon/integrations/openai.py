@@ -5,14 +5,18 @@ from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from openai import AsyncOpenAI, OpenAI
-from openai.types.chat import ChatCompletion, ChatCompletionChunk
-
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.integrations.chat import ChatTurn, OnReply
 from hardwon.records import inputs
 from hardwon.records.answers import CUT_SHORT, is_whole
+from hardwon.records.errors import MissingExtraError
+
+try:
+    from openai import AsyncOpenAI, OpenAI
+    from openai.types.chat import ChatCompletion, ChatCompletionChunk
+except ImportError as error:
+    raise MissingExtraError("Wrapping an OpenAI client", "openai") from error
 
 __all__ = ["wrap"]
 

@@ -53,6 +53,8 @@ class LanguageModel:
 
             try:
                 self._resolved.setdefault(process, connect(self._model, self.base_url))
+            except ModelError:
+                raise
             except Exception as error:
                 raise self.error(error) from error
         return self._resolved[process]

@@ -9,9 +9,15 @@ import pydantic_ai
 from pydantic_ai.models import Model, infer_model
 
 from hardwon.llm.failures import SERVER_KEY_VARIABLE, safe_excerpt
-from hardwon.records.errors import ModelError
+from hardwon.records.errors import MissingExtraError, ModelError
 
 _OPENAI_FAMILY = re.compile(r"gpt-\d|o\d")
+_EXTRAS = {"openai": "openai", "tiktoken": "openai", "anthropic": "anthropic", "google": "google"}
+"""By the library that is missing. Many providers are reached through OpenAI's."""
+
+
+class MissingProviderError(MissingExtraError, ModelError):
+    """A ModelError too, so that what carries on without a model still does."""
 
 
 def connect(model: str | Model, base_url: str | None) -> Model:
@@ -21,6 +27,17 @@ def connect(model: str | Model, base_url: str | None) -> Model:
     warnings.filterwarnings("ignore", message="Sampling parameters", module="pydantic_ai")
     if not isinstance(model, str):
         return model
+    try:
+        return _named(model, base_url)
+    except ImportError as error:
+        # Pydantic AI raises its own ImportError from the one that names the library.
+        missing = getattr(error.__cause__, "name", None) or error.name or ""
+        if extra := _EXTRAS.get(missing.partition(".")[0]):
+            raise MissingProviderError(f"The model {safe_excerpt(model)}", extra) from error
+        raise
+
+
+def _named(model: str, base_url: str | None) -> Model:
     if base_url is not None:
         return _compatible_server(model, base_url)
     if model.startswith("openai") and os.environ.get("OPENAI_API_KEY") == "":
