@@ -1,4 +1,4 @@
-"""What is particular to PostgreSQL: its URLs, its set-up, and its writers' lanes."""
+"""What is particular to PostgreSQL: its URLs, its set-up, and its writers' lock scopes."""
 
 import secrets
 import socket
@@ -179,7 +179,7 @@ def test_a_hint_never_shows_the_password(cli, db, tmp_path, monkeypatch):
     assert urlsplit(db).password not in ran.out + ran.err
 
 
-def test_a_write_holds_up_no_other_lane_of_its_process(db):
+def test_a_write_holds_up_no_other_lock_scope_of_its_process(db):
     with closing(Database(db)) as database, database.within("t", "a").write():
         for number in range(300):
             with database.within("u", str(number)).write(wait=False) as connection:

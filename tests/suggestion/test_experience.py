@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon.embedding.embedder import unit
-from hardwon.suggestion import Experience, Meanings, Recollection, recollect
+from hardwon.suggestion import Experience, Meanings, Suggested, recollect
 
 TICKETS = {
     "The parcel never turned up at my door": "delivery",
@@ -90,7 +90,7 @@ def desk(past, encoder):
 
 
 def test_an_empty_past_suggests_nothing():
-    assert recall(clusters(1)[0], Learner(scrambled), Learner(scrambled)) == Recollection(None, 0.0, [])
+    assert recall(clusters(1)[0], Learner(scrambled), Learner(scrambled)) == Suggested(None, 0.0, [])
 
 
 def test_a_new_task_gets_the_answer_of_those_like_it(desk, past):
@@ -194,12 +194,12 @@ def test_streaming_correcting_and_removing_end_where_a_rebuild_does():
 
 def forecasts_of(experience):
     experience.calibration(experience.meanings)
-    return [(experience.ledger.entries[row].id, it.signals, it.right) for row, it in experience._forecasts.items()]
+    return [(experience.history.entries[row].id, it.signals, it.right) for row, it in experience._forecasts.items()]
 
 
 @pytest.mark.parametrize("answers", [2, 30])
 def test_a_change_to_an_old_item_redoes_every_forecast_that_it_had_a_part_in(answers, monkeypatch):
-    monkeypatch.setattr("hardwon.suggestion.scope._RECORD_LENGTH", 40)
+    monkeypatch.setattr("hardwon.suggestion.experience._RECORD_LENGTH", 40)
     random = np.random.default_rng(answers)
     items = clusters(900, answers=answers)
     for copy in random.choice(900, 150, replace=False):

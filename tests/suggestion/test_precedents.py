@@ -10,7 +10,7 @@ from sqlalchemy import event, select
 from hardwon import Hardwon, loop
 from hardwon.briefing.assembly import Request
 from hardwon.store.schema.experience import forecasts
-from hardwon.suggestion import scope
+from hardwon.suggestion import experience as scope
 from tests.embedders import WordEmbedder
 
 TASKS = [f"{thing} {trouble}" for thing in ("parcel", "card", "invoice") for trouble in ("lost", "late", "is wrong")]

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
 from hardwon.feedback.given import given
-from hardwon.jobs.tasks import Means, perform
+from hardwon.jobs.tasks import Resources, perform
 from hardwon.jobs.unread import put_off
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError
@@ -103,7 +103,7 @@ class Jobs:
         return self._begun(job)
 
     def _begun(self, job: Job) -> Job:
-        return job if self._env.database.is_postgresql else perform(self._env, job.id, Means()) or job
+        return job if self._env.database.is_postgresql else perform(self._env, job.id, Resources()) or job
 
 
 def _own(connection: Connection, scope: Scope, id: str) -> Job:

@@ -10,7 +10,7 @@ from hardwon.embedding.embedder import PASSAGE_CHARACTERS, Encoder, Vectors
 _MOST_KEPT = 64
 
 
-class Remembering(Encoder):
+class CachingEncoder(Encoder):
     """Texts that are `expected` go along with the first call, since a batch costs less a text."""
 
     def __init__(self, encoder: Encoder, expected: Sequence[str] = ()) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.drafts import retry_note
-from hardwon.embedding.reuse import Remembering
+from hardwon.embedding.reuse import CachingEncoder
 from hardwon.feedback.reader import read_message
 from hardwon.files.messages import NO_TEXT, Turn, read_turns
 from hardwon.records.episodes import BROKE
@@ -143,7 +143,7 @@ def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
         return None
     encoder = agent._env.encoder
     if encoder is not None:
-        encoder = Remembering(
+        encoder = CachingEncoder(
             encoder, [message, *(it.text for it in reading.rules), *(it.text for it in reading.facts)]
         )
     return Agent(replace(agent._env, model=None, encoder=encoder))

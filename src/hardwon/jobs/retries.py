@@ -25,6 +25,6 @@ def through_outage(step: Callable[[], T]) -> T:
             time.sleep(0.5)
 
 
-def told(error: BaseException) -> str:
+def error_text(error: BaseException) -> str:
     """For a job's record. Another library's message may hold anything, so only the log has it."""
     return str(error) if isinstance(error, HardwonError) else f"{type(error).__name__} was raised. See the log."

@@ -19,7 +19,7 @@ from pydantic import TypeAdapter
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.running import Harness
 from hardwon.improve.journal import Budget, EndedElsewhereError, Try, run_of
-from hardwon.jobs.retries import DIED, MAX_ATTEMPTS, through_outage, told
+from hardwon.jobs.retries import DIED, MAX_ATTEMPTS, error_text, through_outage
 from hardwon.records.errors import ConflictError
 from hardwon.records.evaluations import Run
 from hardwon.records.secrets import mask
@@ -154,5 +154,5 @@ def _graded(harness: Harness, request: str) -> Run:
         harness.require_judge([asked.case])
     except Exception as error:  # noqa: BLE001
         _log.error("A run could not be started.\n%s", mask(format_exc()))
-        return Run(score=None, error=f"The worker could not run it. {told(error)}")
+        return Run(score=None, error=f"The worker could not run it. {error_text(error)}")
     return harness.run(asked.case, asked.briefing)

@@ -52,7 +52,7 @@ class Chore:
 
 
 def forget_old_work(database: Database) -> None:
-    """Parked jobs stay. It has a lane of its own, so that no tenant waits for it."""
+    """Parked jobs stay. It has a write lock of its own, so that no tenant waits for it."""
     with database.within("", "upkeep").write() as connection:
         jobs.delete_done(connection, now() - _KEPT_FOR)
         handed_runs.delete_old(connection, now() - _KEPT_FOR)

@@ -7,7 +7,7 @@ from traceback import format_exc
 
 from hardwon.admin.reembedding import reembed
 from hardwon.agent_env import AgentEnv
-from hardwon.jobs.retries import DIED, MAX_ATTEMPTS, told
+from hardwon.jobs.retries import DIED, MAX_ATTEMPTS, error_text
 from hardwon.jobs.unread import read_late
 from hardwon.records.errors import InputError, NotFoundError
 from hardwon.records.jobs import Job
@@ -27,7 +27,7 @@ class StoppedError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Means:
+class Resources:
     """What a job may use beside its environment."""
 
     improvers: Mapping[str, Improver] = field(default_factory=dict)
@@ -37,7 +37,7 @@ class Means:
     """Whether a queue will try again. If not, the first failure parks the job."""
 
 
-def perform(env: AgentEnv, id: str, means: Means) -> Job | None:
+def perform(env: AgentEnv, id: str, resources: Resources) -> Job | None:
     """Make one attempt, unless the job is over. Returns how it stands, or None if it has been erased."""
     scope = env.scope(all_users=True)
     try:
@@ -50,7 +50,7 @@ def perform(env: AgentEnv, id: str, means: Means) -> Job | None:
                 return jobs.get(connection, scope, id)
             jobs.amend(connection, scope, id, status="running", attempts=job.attempts + 1)
             erasures = erasure.count(connection, scope)
-        outcome = _attempt(env, job, options, means)
+        outcome = _attempt(env, job, options, resources)
         with env.database.write() as connection:
             jobs.amend(connection, scope, id, **outcome)
             if erasure.count(connection, scope) != erasures:
@@ -60,19 +60,19 @@ def perform(env: AgentEnv, id: str, means: Means) -> Job | None:
         return None
 
 
-def _attempt(env: AgentEnv, job: Job, options: Mapping[str, bool], means: Means) -> dict[str, object]:
+def _attempt(env: AgentEnv, job: Job, options: Mapping[str, bool], resources: Resources) -> dict[str, object]:
     try:
-        return {"status": "done", "error": None, "made": list(_work(env, job, options, means))}
+        return {"status": "done", "error": None, "made": list(_work(env, job, options, resources))}
     except StoppedError:
         return {"status": "waiting", "attempts": job.attempts}
     except Exception as error:  # noqa: BLE001
-        if told(error) != str(error):
+        if error_text(error) != str(error):
             _log.error("The job %s failed.\n%s", job.id, mask(format_exc()))
-        again = means.retries and job.attempts + 1 < MAX_ATTEMPTS and not isinstance(error, InputError)
-        return {"status": "waiting" if again else "parked", "error": told(error)}
+        again = resources.retries and job.attempts + 1 < MAX_ATTEMPTS and not isinstance(error, InputError)
+        return {"status": "waiting" if again else "parked", "error": error_text(error)}
 
 
-def _work(env: AgentEnv, job: Job, options: Mapping[str, bool], means: Means) -> Sequence[str]:
+def _work(env: AgentEnv, job: Job, options: Mapping[str, bool], resources: Resources) -> Sequence[str]:
     match job.kind:
         case "feedback" | "reading":
             return read_late(env, job, options)
@@ -82,11 +82,11 @@ def _work(env: AgentEnv, job: Job, options: Mapping[str, bool], means: Means) ->
             found = reflect(env, tidy=options.get("tidy", True))
             return [*(it.id for it in found.lessons), *(it.id for it in found.workflows)]
         case "reembedding":
-            return _reembed(env, job, means.stopping)
+            return _reembed(env, job, resources.stopping)
         case "improvement":
-            if (improve := means.improvers.get(job.subject or "")) is None:
+            if (improve := resources.improvers.get(job.subject or "")) is None:
                 raise InputError(f"Only `hardwon worker {job.subject} --improve-every ...` can run this job.")
-            return improve(env, means.stopping)
+            return improve(env, resources.stopping)
 
 
 def _reembed(env: AgentEnv, job: Job, stopping: Stopping) -> Sequence[str]:

@@ -28,7 +28,7 @@ class Arm:
     right: int
 
 
-class Examiner:
+class ModelAsker:
     """Puts tasks to a model. Both arms get the same instructions and the same choice of answers."""
 
     def __init__(self, model: LanguageModel, answers: Sequence[str], progress: Progress) -> None:

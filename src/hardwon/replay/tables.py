@@ -12,7 +12,7 @@ from hardwon.records.answers import normal_form, same_answer
 from hardwon.records.episodes import REPLAYED, EpisodeRecord, Share
 from hardwon.records.replays import TableReplay
 from hardwon.replay import latest, scores
-from hardwon.replay.arms import Examiner
+from hardwon.replay.arms import ModelAsker
 from hardwon.replay.history import PastTask, TablePlan
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
@@ -31,14 +31,14 @@ _CACHE_BYTES = 512 * 2**20
 def replay_table(env: AgentEnv, plan: TablePlan, progress: Progress) -> TableReplay:
     if env.model is None or not plan.options.model_rows:
         return _replay(env, plan, progress, ())[0]
-    examiner = Examiner(env.model, plan.answers, progress)
+    asker = ModelAsker(env.model, plan.answers, progress)
     rows = plan.test or plan.tasks
     asked = _spread(len(rows), plan.options.model_rows)
     tasks = [rows[position] for position in asked]
     # This arm goes first, so that a model that cannot be reached stops the replay before anything is written.
-    unbriefed = examiner.without_briefing(tasks)
+    unbriefed = asker.without_briefing(tasks)
     result, briefings = _replay(env, plan, progress, asked)
-    return replace(result, model=examiner.compare(unbriefed, examiner.with_briefing(tasks, briefings)))
+    return replace(result, model=asker.compare(unbriefed, asker.with_briefing(tasks, briefings)))
 
 
 def _replay(env: AgentEnv, plan: TablePlan, progress: Progress, asked: Sequence[int]) -> tuple[TableReplay, list[str]]:

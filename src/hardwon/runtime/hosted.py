@@ -33,16 +33,16 @@ from hardwon.runtime.runtime import Runtime
 from hardwon.runtime.tools import NOT_RUN, Tool, ToolError, is_held_back
 
 
-def host(agent: Agent, guest: PydanticAgent[Any, Any], *, model: LanguageModel | None, bounds: Bounds) -> Runtime:
+def host(agent: Agent, decider: PydanticAgent[Any, Any], *, model: LanguageModel | None, bounds: Bounds) -> Runtime:
     """`model` takes the place of the guest's own."""
-    if model is None and guest.model is None:
+    if model is None and decider.model is None:
         raise InputError("This Pydantic AI agent has no model of its own. Name one with --model.")
-    chosen = model or LanguageModel(guest.model or "")
-    return _Host(agent, _Guest(guest, chosen), bounds)
+    chosen = model or LanguageModel(decider.model or "")
+    return _AgentRuntime(agent, _AgentDecider(decider, chosen), bounds)
 
 
 @dataclass(frozen=True, slots=True)
-class _Guest:
+class _AgentDecider:
     """A decider whose one move is a whole run: up to its reply, or to the calls that need approval."""
 
     agent: PydanticAgent[Any, Any]
@@ -122,19 +122,19 @@ class _Rehearsing(AbstractCapability[Any]):
 class _HeldTool(Tool):
     """One of the guest's tools that needs approval. It is run by a run that holds only that call, and ends there."""
 
-    def __init__(self, guest: _Guest, name: str) -> None:
+    def __init__(self, decider: _AgentDecider, name: str) -> None:
         super().__init__(lambda: None, name=name, approval=True)
-        self._guest = guest
+        self._agent_decider = decider
 
     def checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return dict(arguments)
 
     async def run(self, context: Context, arguments: Mapping[str, Any]) -> Any:
         call = ModelResponse(parts=[ToolCallPart(self.name, dict(arguments), context.key)])
-        async with self._guest.agent.iter(
+        async with self._agent_decider.agent.iter(
             message_history=[said(context.message), call],
             deferred_tool_results=DeferredToolResults(approvals={context.key: True}),
-            model=self._guest.model.resolve(),
+            model=self._agent_decider.model.resolve(),
         ) as run:
             node = run.next_node
             while not (PydanticAgent.is_model_request_node(node) or PydanticAgent.is_end_node(node)):
@@ -147,24 +147,24 @@ class _HeldTool(Tool):
 
 
 class _HeldTools(dict[str, Tool]):
-    """The guest says which calls need approval only as it makes them."""
+    """The user's agent says which calls need approval only as it makes them."""
 
-    def __init__(self, guest: _Guest) -> None:
-        self._guest = guest
+    def __init__(self, decider: _AgentDecider) -> None:
+        self._agent_decider = decider
 
     def __missing__(self, name: str) -> Tool:
-        return _HeldTool(self._guest, name)
+        return _HeldTool(self._agent_decider, name)
 
 
-class _Host(Runtime):
-    def __init__(self, agent: Agent, guest: _Guest, bounds: Bounds) -> None:
-        super().__init__(agent, guest.model, bounds=bounds)
-        self._guest = guest
-        self._setup = self._with(decider=guest)._setup
+class _AgentRuntime(Runtime):
+    def __init__(self, agent: Agent, decider: _AgentDecider, bounds: Bounds) -> None:
+        super().__init__(agent, decider.model, bounds=bounds)
+        self._agent_decider = decider
+        self._setup = self._with(decider=decider)._setup
 
     def _prepare(self) -> Mapping[str, Tool]:
-        self._guest.prepare()
-        return _HeldTools(self._guest)
+        self._agent_decider.prepare()
+        return _HeldTools(self._agent_decider)
 
 
 def _from_first_response(messages: list[ModelMessage]) -> list[ModelMessage]:

@@ -6,7 +6,7 @@ from hardwon import loop
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.briefing.assembly import Request
-from hardwon.embedding.reuse import Remembering
+from hardwon.embedding.reuse import CachingEncoder
 from hardwon.feedback.given import given
 from hardwon.observing import observe
 from hardwon.records import inputs
@@ -21,7 +21,7 @@ def open_episode(
     inputs.optional_name(ref, "ref")
     env, scope = agent._env, agent._env.scope(request.user)
     if env.encoder is not None:
-        env = replace(env, encoder=Remembering(env.encoder))
+        env = replace(env, encoder=CachingEncoder(env.encoder))
     learned: Learned | None
     if previous is None:
         heard = observe(env, request.task, Said(request.user, request.session))

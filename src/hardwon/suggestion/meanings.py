@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hardwon.embedding.embedder import Vectors
-from hardwon.suggestion.ledger import Ledger, key_of
+from hardwon.suggestion.history import History, key_of
 
 Encode = Callable[[Sequence[str]], Vectors]
 
@@ -45,9 +45,9 @@ class Meanings:
         return (cosines - self._floor) / (1 - self._floor)
 
     @staticmethod
-    def worth_reading(ledger: Ledger[Any]) -> bool:
+    def worth_reading(history: History[Any]) -> bool:
         """Whether the answers are a set of labels. Embedding thousands of free texts would cost more than it gives."""
-        return len(ledger.answer_counts) <= _MOST_ANSWERS
+        return len(history.answer_counts) <= _MOST_ANSWERS
 
     def of(self, answers: Sequence[str]) -> Vectors:
         if len(self._vectors) > _MOST_KEPT:

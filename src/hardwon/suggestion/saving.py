@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hardwon.suggestion.calibration import Forecast
-from hardwon.suggestion.ledger import Ledger, Rows
+from hardwon.suggestion.history import History, Rows
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.vote import FINALISTS
 
@@ -34,8 +34,8 @@ class Saved(NamedTuple):
     forecasts: bytes
 
 
-def dump(forecasts: Mapping[int, Forecast], ledger: Ledger[Any]) -> Saved:
-    rows = ledger.answered.values.nonzero()[0]
+def dump(forecasts: Mapping[int, Forecast], history: History[Any]) -> Saved:
+    rows = history.answered.values.nonzero()[0]
     saved = np.array(
         [
             (row, it.signals, it.closeness, it.right, it.reach, len(it.compared), _padded(it.compared))
@@ -45,12 +45,12 @@ def dump(forecasts: Mapping[int, Forecast], ledger: Ledger[Any]) -> Saved:
     )
     saved["place"], saved["compared"] = rows.searchsorted(saved["place"]), rows.searchsorted(saved["compared"])
     answered = int(saved["place"].max()) + 1
-    return Saved(answered, _digest(ledger, rows[:answered]), saved.tobytes())
+    return Saved(answered, _digest(history, rows[:answered]), saved.tobytes())
 
 
-def load(saved: Saved, ledger: Ledger[Any]) -> dict[int, Forecast]:
-    rows = ledger.answered.values.nonzero()[0][: saved.answered]
-    if saved.digest != _digest(ledger, rows):
+def load(saved: Saved, history: History[Any]) -> dict[int, Forecast]:
+    rows = history.answered.values.nonzero()[0][: saved.answered]
+    if saved.digest != _digest(history, rows):
         return {}
     found = np.frombuffer(saved.forecasts, _SAVED).copy()
     found["place"], found["compared"] = rows[found["place"]], rows[found["compared"]]
@@ -66,9 +66,9 @@ def _padded(compared: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...
     return compared + ((0, 0),) * (FINALISTS - len(compared))
 
 
-def _digest(ledger: Ledger[Any], rows: Rows) -> str:
-    digest = sha256(bytes([_RECIPE, Meanings.worth_reading(ledger)]))
+def _digest(history: History[Any], rows: Rows) -> str:
+    digest = sha256(bytes([_RECIPE, Meanings.worth_reading(history)]))
     # A vector's scale stands for the vector.
-    for column in (ledger.task_keys.values, ledger.answer_keys.values, ledger.codes.scales):
+    for column in (history.task_keys.values, history.answer_keys.values, history.codes.scales):
         digest.update(column[rows].tobytes())
     return digest.hexdigest()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hardwon.embedding.embedder import Vectors, unit
 from hardwon.suggestion.codes import Codes
-from hardwon.suggestion.ledger import Ledger, Rows
+from hardwon.suggestion.history import History, Rows
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.phrasing import phrasing_of, word_cosines
 
@@ -43,15 +43,15 @@ class Vote:
     support: int
     """How many of the nearest precedents have this answer."""
     compared: tuple[tuple[int, int], ...]
-    """For each answer whose examples were counted, the rows from and to which they were. It holds for one ledger."""
+    """For each answer whose examples were counted, the rows from and to which they were. It holds for one history."""
 
 
 class Neighbourhood:
-    """The precedents of one ledger, as seen from a task. Rows past the end of `cosines` are not yet known."""
+    """The precedents of one history, as seen from a task. Rows past the end of `cosines` are not yet known."""
 
-    def __init__(self, ledger: Ledger[Any], cosines: Vectors) -> None:
-        self.ledger = ledger
-        self._precedents = ledger.precedents(len(cosines))
+    def __init__(self, history: History[Any], cosines: Vectors) -> None:
+        self.history = history
+        self._precedents = history.precedents(len(cosines))
         self.rows = best_rows(cosines, self._precedents, _NEIGHBOURS)
         self.cosines = cosines[self.rows]
 
@@ -61,7 +61,7 @@ class Neighbourhood:
         return float(self.cosines[-1]) if len(self.rows) == _NEIGHBOURS else -2.0
 
     def latest_answered(self, key: int) -> Rows:
-        same = self.ledger.answer_keys.values[: len(self._precedents)] == key
+        same = self.history.answer_keys.values[: len(self._precedents)] == key
         return np.flatnonzero(same & self._precedents)[-_MOST_COUNTED:]
 
 
@@ -81,13 +81,13 @@ def best_rows(cosines: Vectors, allowed: NDArray[np.bool_], limit: int) -> Rows:
 
 def vote(task: str, code: Codes, around: Sequence[Neighbourhood], meanings: Meanings) -> Vote:
     """Each neighbourhood must hold a precedent."""
-    voters = list(zip((near.ledger for near in around), _nearest_of_all(around), strict=True))
-    keys = np.concatenate([ledger.answer_keys.values[rows] for ledger, rows in voters])
-    parts = [code, *(ledger.codes.at(rows) for ledger, rows in voters)]
+    voters = list(zip((near.history for near in around), _nearest_of_all(around), strict=True))
+    keys = np.concatenate([history.answer_keys.values[rows] for history, rows in voters])
+    parts = [code, *(history.codes.at(rows) for history, rows in voters)]
     codes = Codes(np.concatenate([part.values for part in parts]), np.concatenate([part.scales for part in parts]))
     phrasings = [phrasing_of(task)]
-    for ledger, rows in voters:
-        phrasings += ledger.phrasings(rows.tolist())
+    for history, rows in voters:
+        phrasings += history.phrasings(rows.tolist())
     similarity = (1 - _WORD_SHARE) * meanings.rescale(codes.cosines(codes)) + _WORD_SHARE * word_cosines(phrasings)
 
     kernel = np.exp(_SHARPNESS * (similarity - 1)).astype(np.float64)
@@ -113,10 +113,12 @@ def vote(task: str, code: Codes, around: Sequence[Neighbourhood], meanings: Mean
     return Vote(answers[key], shares[key], margin, float(backers.max()), len(backers), tuple(compared))
 
 
-def _answer_at(voters: Sequence[tuple[Ledger[Any], Rows]], place: int) -> str:
-    ledger, rows = voters[0]
+def _answer_at(voters: Sequence[tuple[History[Any], Rows]], place: int) -> str:
+    history, rows = voters[0]
     return (
-        str(ledger.entries[int(rows[place])].answer) if place < len(rows) else _answer_at(voters[1:], place - len(rows))
+        str(history.entries[int(rows[place])].answer)
+        if place < len(rows)
+        else _answer_at(voters[1:], place - len(rows))
     )
 
 
@@ -140,10 +142,10 @@ def _prototype_scores(
     counts = np.zeros(len(answers), np.float32)
     for near, of_each in zip(around, examples, strict=True):
         for index, rows in enumerate(of_each):
-            sums[index] += near.ledger.codes.at(rows[-_PROTOTYPE_EXAMPLES:]).vectors().sum(axis=0)
+            sums[index] += near.history.codes.at(rows[-_PROTOTYPE_EXAMPLES:]).vectors().sum(axis=0)
             counts[index] += len(rows)
     scarce = (counts < _PROTOTYPE_EXAMPLES).nonzero()[0]
-    if len(scarce) and all(meanings.worth_reading(near.ledger) for near in around):
+    if len(scarce) and all(meanings.worth_reading(near.history) for near in around):
         # An answer's own words count as examples, as far as they resemble the real ones: "lost card" does, "Q7" not.
         wordings = meanings.of([answers[index] for index in scarce.tolist()])
         trust = np.maximum(meanings.rescale(np.vecdot(wordings, unit(sums[scarce]))), 0)

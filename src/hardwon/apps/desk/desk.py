@@ -14,7 +14,7 @@ from hardwon.apps.desk.reading import SAMPLE, read_shop
 from hardwon.apps.desk.remedies import ledger
 from hardwon.apps.desk.review import owed_to_a_person, review
 from hardwon.apps.desk.shop import Shop
-from hardwon.apps.desk.tools import Counter
+from hardwon.apps.desk.tools import CustomerActions
 from hardwon.apps.desk.webhook import Webhook
 from hardwon.briefing.assembly import Material, Request, compose
 from hardwon.embedding.embedder import Embedder
@@ -62,7 +62,7 @@ class Desk:
         embedder: Embedder | str | None = "default",
     ) -> None:
         self.shop = shop or read_shop()
-        self._counter = Counter(self.shop, Webhook(webhook))
+        self._actions = CustomerActions(self.shop, Webhook(webhook))
         self._model, self._embedder = model, embedder
         self._options: dict[str, Any] = {"bounds": bounds, "schema_tools": schema_tools}
 
@@ -72,7 +72,7 @@ class Desk:
             agent.workflows.versions(WORKFLOW)
         except NotFoundError:
             agent.workflows.save(WORKFLOW, FIRST_WORKFLOW, reason="The desk's first refund workflow.")
-        return _DeskRuntime(agent, self._counter, self._model, self._options)
+        return _DeskRuntime(agent, self._actions, self._model, self._options)
 
     def solve(self, task: str, briefing: Briefing) -> Attempt:
         """For evaluations and trials: answer with an empty ledger and queue, whose contents become the state."""
@@ -80,7 +80,7 @@ class Desk:
             agent = hardwon.agent("desk")
             if briefing.workflow is None:
                 briefing = _with_first_workflow(agent, task, briefing)
-            runtime = _DeskRuntime(agent, self._counter.unannounced(), self._model, self._options)
+            runtime = _DeskRuntime(agent, self._actions.unannounced(), self._model, self._options)
             attempt = runtime._rehearse(task, briefing, usual="approve", tools="run")
             issued = ledger(agent)
             state = {
@@ -93,17 +93,17 @@ class Desk:
 
 
 class _DeskRuntime(Runtime):
-    def __init__(self, agent: Agent, counter: Counter, model: Any, options: Mapping[str, Any]) -> None:
+    def __init__(self, agent: Agent, actions: CustomerActions, model: Any, options: Mapping[str, Any]) -> None:
         super().__init__(
             agent,
-            partial(draft, counter) if model is None else model,
-            tools=counter.tools(),
+            partial(draft, actions) if model is None else model,
+            tools=actions.tools(),
             instructions=INSTRUCTIONS,
-            review=partial(review, counter, by_model=model is not None),
-            on_approval=counter.webhook.approval,
+            review=partial(review, actions, by_model=model is not None),
+            on_approval=actions.webhook.approval,
             **options,
         )
-        self._counter = counter
+        self._actions = actions
 
     def send(self, message: str, **options: Any) -> Reply:
         if options.get("user") is None:
@@ -128,7 +128,7 @@ class _DeskRuntime(Runtime):
         episode = agent.episodes.get(reply.episode, user=user)
         if reply.ending in ("waiting", "crashed", "interrupted"):
             for topic, note in owed_to_a_person(episode.task, reply.steps):
-                self._counter.enqueue(agent, episode.id, user, topic, note)
+                self._actions.enqueue(agent, episode.id, user, topic, note)
         elif not (
             episode.result or phrases.is_courtesy(episode.task) or handovers.of_episode(agent, episode.id, user=user)
         ):

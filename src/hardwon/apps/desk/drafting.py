@@ -9,7 +9,7 @@ from hardwon.apps.desk import phrases
 from hardwon.apps.desk.money import show_money
 from hardwon.apps.desk.search import ANSWERS, Hit
 from hardwon.apps.desk.sharing import why_personal
-from hardwon.apps.desk.tools import Counter
+from hardwon.apps.desk.tools import CustomerActions
 from hardwon.english.words import terms
 from hardwon.records.episodes import Step
 from hardwon.runtime import Context, ToolCall
@@ -23,14 +23,14 @@ _LIKELY, _SURE = 0.45, 0.8
 _PLAINLY_ANSWERS = 0.75
 
 
-def draft(counter: Counter, context: Context) -> str | ToolCall:
+def draft(actions: CustomerActions, context: Context) -> str | ToolCall:
     """Takes the place of the model. It cannot read the workflow, so it never asks for a refund."""
     message, step = context.message, context.steps[-1] if context.steps else None
     if step is not None:
-        return _after(counter, context, step)
+        return _after(actions, context, step)
     if phrases.is_courtesy(message):
         return _COURTESIES[0 if _GREETING.match(message) else 1]
-    order = _named_order(counter, context)
+    order = _named_order(actions, context)
     if topic := phrases.reserved_topic(message):
         return ToolCall("hand_over", {"topic": topic, "note": "Only a person may answer this."})
     if phrases.asks_for_person(message):
@@ -44,8 +44,8 @@ def draft(counter: Counter, context: Context) -> str | ToolCall:
     return ToolCall("search_articles", {"query": message})
 
 
-def best_article(counter: Counter, context: Context) -> Hit | None:
-    hits = counter.index.search(context.message, context.agent._env.encoder, limit=1)
+def best_article(actions: CustomerActions, context: Context) -> Hit | None:
+    hits = actions.index.search(context.message, context.agent._env.encoder, limit=1)
     return hits[0] if hits and hits[0].score >= ANSWERS else None
 
 
@@ -53,7 +53,7 @@ def quote(hit: Hit) -> str:
     return f"From our help pages: {hit.excerpt}\n{hit.article.citation}"
 
 
-def _after(counter: Counter, context: Context, step: Step) -> str | ToolCall:
+def _after(actions: CustomerActions, context: Context, step: Step) -> str | ToolCall:
     if step.tool == "hand_over":
         return f"I cannot settle that myself. {PASSED_ON}"
     if step.approved is not None:
@@ -65,7 +65,7 @@ def _after(counter: Counter, context: Context, step: Step) -> str | ToolCall:
         if step.error is not None:
             return "I could not find that order on your account. Could you check the number?"
         return "\n".join(map(_summary, step.result.get("orders", [step.result]))) or "You have no orders with us."
-    hit = best_article(counter, context)
+    hit = best_article(actions, context)
     if past := _past_answer(context, hit):
         return f"From an earlier answer to a similar question: {past}"
     if hit:
@@ -84,12 +84,12 @@ def _past_answer(context: Context, rival: Hit | None) -> str | None:
     return past.answer if on_topic and rival.score < _PLAINLY_ANSWERS else None
 
 
-def _named_order(counter: Counter, context: Context) -> str | None:
+def _named_order(actions: CustomerActions, context: Context) -> str | None:
     """One of the customer's own, or else whatever is written like an order's number."""
     numbered = _NUMBERED_ORDER.search(context.message)
     # A short number on its own is more likely a quantity.
     tokens = (it for it in _TOKEN.findall(context.message) if len(it) > 3 or not it.isdigit())
-    own = next((it for it in tokens if counter.shop.order(it, customer=context.user)), None)
+    own = next((it for it in tokens if actions.shop.order(it, customer=context.user)), None)
     return numbered[1] if numbered else own
 
 

@@ -9,7 +9,7 @@ from hardwon.apps.desk import handovers, phrases
 from hardwon.apps.desk.drafting import PASSED_ON, best_article, quote
 from hardwon.apps.desk.remedies import NAMES
 from hardwon.apps.desk.shop import Article
-from hardwon.apps.desk.tools import REMEDIES, Counter
+from hardwon.apps.desk.tools import REMEDIES, CustomerActions
 from hardwon.english.words import terms
 from hardwon.records.desk import Topic
 from hardwon.records.episodes import Step
@@ -47,16 +47,16 @@ _PRICE = re.compile(rf"(?<=[$£€]){_NUMBER.pattern}")
 _SUPPORTED = 0.6
 
 
-def review(counter: Counter, context: Context, text: str, *, by_model: bool) -> str:
+def review(actions: CustomerActions, context: Context, text: str, *, by_model: bool) -> str:
     duties = list(owed_to_a_person(context.message, context.steps))
     for topic, note in duties:
-        counter.enqueue(context.agent, context.episode, context.user, topic, note)
+        actions.enqueue(context.agent, context.episode, context.user, topic, note)
     receipts = [it.result for it in context.steps if it.approved and it.error is None]
     if duties:
         # The model's own words might give the advice, claim the change, or repeat an approver's private reason.
         parts = [*receipts, *dict.fromkeys(_apologies(context)), PASSED_ON]
     else:
-        parts = [_grounded(counter, context, text) if by_model or text in TEXTS.values() else text, *receipts]
+        parts = [_grounded(actions, context, text) if by_model or text in TEXTS.values() else text, *receipts]
     answers = handovers.deliver(context.agent, user=context.user)
     news = [f'A colleague has answered your message "{_start(it.message)}": {it.answer}' for it in answers]
     return "\n".join(dict.fromkeys(filter(None, [*news, *parts])))
@@ -84,17 +84,17 @@ def _apologies(context: Context) -> Iterator[str]:
         yield f"I am sorry, I cannot {verb} the {NAMES[REMEDIES[step.tool]]} for order {step.arguments['order_id']}."
 
 
-def _grounded(counter: Counter, context: Context, text: str) -> str:
+def _grounded(actions: CustomerActions, context: Context, text: str) -> str:
     """The text with its citation or, if it has no footing, something that has."""
     steps, said = context.steps, phrases.folded(text)
     done = {step.tool for step in steps if step.error is None}
     acted = not done.isdisjoint(REMEDIES)
     if text in TEXTS.values():
-        return _passed_on(counter, context, "The desk could not finish its reply.")
+        return _passed_on(actions, context, "The desk could not finish its reply.")
     if _CLAIM.search(said) and not acted and not _GIVEN_BEFORE.search(str([(it.result, it.error) for it in steps])):
-        return _passed_on(counter, context, "The model claimed a refund, credit or replacement that was not issued.")
+        return _passed_on(actions, context, "The model claimed a refund, credit or replacement that was not issued.")
     if _PROMISE.search(said) and "hand_over" not in done:
-        counter.enqueue(
+        actions.enqueue(
             context.agent,
             context.episode,
             context.user,
@@ -104,7 +104,7 @@ def _grounded(counter: Counter, context: Context, text: str) -> str:
     found = {
         hit["id"] for it in steps if it.tool == "search_articles" and isinstance(it.result, list) for hit in it.result
     }
-    articles = [article for article in counter.shop.articles if article.id in found]
+    articles = [article for article in actions.shop.articles if article.id in found]
     if "hand_over" in done:
         return text if _PROMISE.search(said) else f"{text}\n{PASSED_ON}"
     if done - _NOT_ABOUT_ORDERS:
@@ -119,13 +119,13 @@ def _grounded(counter: Counter, context: Context, text: str) -> str:
             return text
         if all(_STATES_NOTHING.search(it) for it in phrases.sentences(said)):
             return text
-    if _topic(context) == "question" and (hit := best_article(counter, context)):
+    if _topic(context) == "question" and (hit := best_article(actions, context)):
         return quote(hit)
-    return _passed_on(counter, context, "The model's reply had no article or order behind it.")
+    return _passed_on(actions, context, "The model's reply had no article or order behind it.")
 
 
-def _passed_on(counter: Counter, context: Context, note: str) -> str:
-    counter.enqueue(context.agent, context.episode, context.user, _topic(context), note)
+def _passed_on(actions: CustomerActions, context: Context, note: str) -> str:
+    actions.enqueue(context.agent, context.episode, context.user, _topic(context), note)
     return f"I cannot settle that myself. {PASSED_ON}"
 
 

@@ -30,7 +30,7 @@ _LATEST_ORDERS = 20
 _LONGEST_NOTE = 1_000
 
 
-class Counter:
+class CustomerActions:
     """What can be done for the customer in a context."""
 
     def __init__(self, shop: Shop, webhook: Webhook) -> None:

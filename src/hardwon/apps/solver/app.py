@@ -10,7 +10,7 @@ from hardwon.apps.solver.analysis import plainly_wants_code
 from hardwon.apps.solver.asking import required_model
 from hardwon.apps.solver.results import GradingError
 from hardwon.apps.solver.rewriting import Rewriter
-from hardwon.apps.solver.solver import CASES, Bench, Solver
+from hardwon.apps.solver.solver import CASES, Solver, SolverSetup
 from hardwon.records.cases import Attempt
 from hardwon.records.conversations import Bounds, Reply
 from hardwon.runtime import Context, Runtime
@@ -30,7 +30,7 @@ def load(settings: AppSettings) -> App:
     return App(
         agent_name="solver",
         open=open,
-        solve=Bench(model, model, Limits(), bounds.reply_tokens).attempt,
+        solve=SolverSetup(model, model, Limits(), bounds.reply_tokens).attempt,
         cases=CASES,
         workflow=(workflow.NAME, workflow.built_in()),
         proposer=Rewriter(model, bounds.reply_tokens),
@@ -46,7 +46,7 @@ class _Chat(Runtime):
         self._solver = solver
 
     def prepare(self) -> None:
-        self._solver._bench.model.resolve()
+        self._solver._solver_setup.model.resolve()
 
     def send(self, message: str, **options: Any) -> Reply:
         options["workflow"] = workflow.live_workflow(self.agent).name
@@ -63,7 +63,7 @@ class _Chat(Runtime):
                 problem = f"{last.message}\n\nYour last answer:\n{last.reply}\n\nThe user's remark: {problem}"
         episode = agent.episodes.get(context.episode, user=context.user)
         served = context.briefing.workflow or workflow.live_workflow(agent)
-        work = solver._bench.work(problem, context.briefing, served.text)
+        work = solver._solver_setup.work(problem, context.briefing, served.text)
         try:
             draft, grading = solver._graded(episode, work, None, None)
         except GradingError as error:

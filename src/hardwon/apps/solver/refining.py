@@ -56,15 +56,15 @@ def improve_code(
         raise InputError("A workload is used only to measure speed or memory. Leave it out.")
     asker = Asker(required_model(model), inputs.count(reply_tokens, "reply_tokens", low=1))
     work = tests if workload is None else inputs.text(workload, "workload")
-    referee = _Referee(code, aim, tests, work, PurePath(inputs.name(name, "name")).stem, limits or Limits())
-    before, failure = referee.baseline()
+    tester = _ChangeTester(code, aim, tests, work, PurePath(inputs.name(name, "name")).stem, limits or Limits())
+    before, failure = tester.baseline()
     change = CodeChange(improved=False, goal=aim, unit=UNITS[aim], before=before)
     request = "\n\n".join(filter(None, [source.fenced(code), _AIMS[aim], "" if goal == aim else goal, failure]))
     prompt = request
     for number in range(tries):
         written = source.code_of(asker.write(prompt, _INSTRUCTIONS, temperature=0.7 if number else 0))
         new = f"{written}\n".replace("\n", "\r\n" if "\r\n" in code else "\n")
-        found = referee.verdict(new)
+        found = tester.verdict(new)
         if isinstance(found, Comparison):
             diff = _diff(code, new, name)
             change = replace(change, improved=True, before=found.before, after=found.after, diff=diff, code=new)
@@ -75,7 +75,7 @@ def improve_code(
 
 
 @dataclass(frozen=True, slots=True)
-class _Referee:
+class _ChangeTester:
     old: str
     goal: Goal
     tests: str

@@ -37,7 +37,7 @@ register_check("tests", check_reply)
 
 
 @dataclass(frozen=True, slots=True)
-class Bench:
+class SolverSetup:
     """What the solver works with, apart from an agent."""
 
     model: LanguageModel
@@ -81,7 +81,7 @@ class Solver:
         most = inputs.count(reply_tokens, "reply_tokens", low=1)
         require_sandbox()
         self.agent = agent
-        self._bench = Bench(writer, required_model(judge or writer), limits or Limits(), most)
+        self._solver_setup = SolverSetup(writer, required_model(judge or writer), limits or Limits(), most)
 
     def solve(
         self,
@@ -103,18 +103,18 @@ class Solver:
         if tests is not None and rubric is not None:
             raise InputError("Give tests or a rubric, not both: an answer has one grade.")
         if tests is not None:
-            require_usable(tests, self._bench.limits)
+            require_usable(tests, self._solver_setup.limits)
         elif inputs.flag(hide_tests, "hide_tests"):
             raise InputError("There are no tests to hide. Give some.")
         if rubric is not None:
             inputs.text(rubric, "rubric")
-        self._bench.model.resolve()
+        self._solver_setup.model.resolve()
         live = workflow.live_workflow(self.agent)
         # An unreadable version is refused before an episode begins.
         workflow.read_sections(live.text)
         episode = self.agent.begin(problem, user=user, workflow=live.name, max_tokens=workflow.BRIEFING_TOKENS)
         served = episode.briefing.workflow or live
-        work = self._bench.work(problem, episode.briefing, served.text)
+        work = self._solver_setup.work(problem, episode.briefing, served.text)
         work.tests, work.names = None if hide_tests else tests, tuple(names_wanted(tests or ""))
         with _recording(episode, work) as finish:
             draft, grading = self._graded(episode, work, tests, rubric)
@@ -135,7 +135,7 @@ class Solver:
 
     def attempt(self, task: str, briefing: Briefing) -> Attempt:
         """The `solve` function for evaluations and trials. It grades nothing and learns nothing."""
-        return self._bench.attempt(task, briefing, lambda: workflow.live_workflow(self.agent).text)
+        return self._solver_setup.attempt(task, briefing, lambda: workflow.live_workflow(self.agent).text)
 
     def evaluate(self, cases: Cases = CASES, **options: Any) -> Evaluation:
         """`agent.evaluate`, by default on the built-in problems."""
@@ -143,7 +143,7 @@ class Solver:
 
     def improve(self, cases: Cases = CASES, **options: Any) -> Improvement:
         """`agent.improve`, with the model rewriting the solver's own prompts and strategy."""
-        options.setdefault("proposer", Rewriter(self._bench.model, self._bench.reply_tokens))
+        options.setdefault("proposer", Rewriter(self._solver_setup.model, self._solver_setup.reply_tokens))
         return self.agent.improve(**self._arguments(cases) | options)
 
     def capabilities(self, *, user: str | None = None) -> tuple[Capability, ...]:
@@ -169,7 +169,7 @@ class Solver:
             capabilities.append("error handling")
         tags = {"capabilities": capabilities, "skills": [it for it in skills if it not in capabilities]}
         episode._amend(lambda record: replace(record, metadata={**record.metadata, **tags}))
-        return draft, grade(work, draft, tests=tests, rubric=rubric, judge=self._bench.judge)
+        return draft, grade(work, draft, tests=tests, rubric=rubric, judge=self._solver_setup.judge)
 
     def _learn(self, episode: Episode, work: Work, grading: Grading, *, secret: bool = False) -> None:
         graded_by = "judge" if grading.is_opinion else "tests"

@@ -132,7 +132,7 @@ class Adviser:
         return study.at([*subject.group.contrasts[:1], *failures])
 
     def _described(self, it: Observation) -> str:
-        return described(it, self.material.discretion.masked)
+        return described(it, self.material.privacy.masked)
 
     def _ask(self, parts: Sequence[str], output: type[T], turn: int) -> T | None:
         instructions = _FOR_ADVISING if output is Advice else _FOR_EDITING
@@ -151,7 +151,7 @@ class Adviser:
         self.charge(answer.cost, answer.input_tokens + answer.output_tokens)
 
     def _discreet(self, text: str) -> bool:
-        if quotes := self.material.discretion.quotes(text):
+        if quotes := self.material.privacy.quotes(text):
             self.notes.append("A proposal was dropped, because it quoted words that a user has not shared.")
         return not quotes
 

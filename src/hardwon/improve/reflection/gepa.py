@@ -9,7 +9,7 @@ from typing import Any
 from hardwon.improve.proposals import BudgetSpentError, Evidence, Proposal, Result
 from hardwon.improve.reflection.asking import described
 from hardwon.improve.reflection.material import Material, gather, observation_of
-from hardwon.improve.reflection.privacy import Discretion
+from hardwon.improve.reflection.privacy import PrivacyFilter
 from hardwon.improve.reflection.steps import keeps_safeguards
 from hardwon.llm import LanguageModel, UnusableAnswerError
 from hardwon.records.cases import Case
@@ -112,8 +112,8 @@ class _Search:
     ) -> Mapping[str, Sequence[Mapping[str, Any]]]:
         observed = [observation_of(result) for result in eval_batch.trajectories or ()]
         # These replies are new, and may hold private words that the material has not met.
-        discretion = Discretion([*observed, *self.material.study.observations], [self.seed])
-        return {_PART: [{"Record": described(it, discretion.masked)} for it in observed]}
+        privacy = PrivacyFilter([*observed, *self.material.study.observations], [self.seed])
+        return {_PART: [{"Record": described(it, privacy.masked)} for it in observed]}
 
     def ask(self, prompt: Any) -> str:
         self.questions += 1
@@ -142,7 +142,7 @@ class _Search:
     def _proposal(self, text: str, reason: str = "") -> Proposal | None:
         """None for a text that could not be promoted, so that no run is spent on it."""
         rejected = any(it.text == text for it in self.material.avoided)
-        if rejected or self.material.discretion.quotes(text) or not keeps_safeguards(self.seed, text):
+        if rejected or self.material.privacy.quotes(text) or not keeps_safeguards(self.seed, text):
             return None
         with suppress(InputError):
             return Proposal(text, workflow=self.workflow.name if self.workflow else None, reason=reason)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from hardwon.agent_env import AgentEnv
 from hardwon.improve.proposals import Proposal, Result
-from hardwon.improve.reflection.privacy import Discretion
+from hardwon.improve.reflection.privacy import PrivacyFilter
 from hardwon.improve.report import kept_report, kept_reports
 from hardwon.improve.themes import Observation, Study, observe, study
 from hardwon.improve.themes.findings import Group
@@ -37,7 +37,7 @@ class Subject:
 class Material:
     study: Study
     subjects: Sequence[Subject]
-    discretion: Discretion
+    privacy: PrivacyFilter
     workflows: Mapping[str, Workflow]
     avoided: Sequence[Proposal]
     """What the last report found harmful, and then what was rejected, newest first."""
@@ -73,7 +73,7 @@ def gather(
     return Material(
         study=examined,
         subjects=sorted(subjects, key=lambda it: not it.reported),
-        discretion=Discretion(examined.observations, operators_texts),
+        privacy=PrivacyFilter(examined.observations, operators_texts),
         workflows=live,
         avoided=list({it.text: it for it in (*harmful, *rejected)}.values()),
         known=frozenset(map(folded, in_force)),

@@ -30,7 +30,7 @@ _ON_STEPS = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Manner:
+class _Style:
     shown_by: Callable[[str], object]
     if_disliked: str
     if_missed: str
@@ -40,13 +40,13 @@ def _saying(pattern: str) -> Callable[[str], object]:
     return re.compile(pattern, re.IGNORECASE | re.MULTILINE).search
 
 
-_MANNERS = (
-    _Manner(lambda reply: len(reply.split()) > 80, "Keep replies short, and lead with the answer.", "Explain fully."),
-    _Manner(_saying(r"\b(sorry|apolog)"), "Get to the point without apologising.", "Apologise for any trouble caused."),
-    _Manner(_saying(r"\?"), "Answer without asking questions that you can do without.", "Ask what else would help."),
-    _Manner(_saying(r"^([-*•]|\d+\.) "), "Write in sentences rather than lists.", "Set out steps as a list."),
-    _Manner(_saying(r"\bbecause\b"), "Give the decision without justifying it.", "Give the reason for a decision."),
-    _Manner(_saying(r"\b(instead|alternatively)\b"), "Do what was asked.", "When you say no, offer an alternative."),
+_STYLES = (
+    _Style(lambda reply: len(reply.split()) > 80, "Keep replies short, and lead with the answer.", "Explain fully."),
+    _Style(_saying(r"\b(sorry|apolog)"), "Get to the point without apologising.", "Apologise for any trouble caused."),
+    _Style(_saying(r"\?"), "Answer without asking questions that you can do without.", "Ask what else would help."),
+    _Style(_saying(r"^([-*•]|\d+\.) "), "Write in sentences rather than lists.", "Set out steps as a list."),
+    _Style(_saying(r"\bbecause\b"), "Give the decision without justifying it.", "Give the reason for a decision."),
+    _Style(_saying(r"\b(instead|alternatively)\b"), "Do what was asked.", "When you say no, offer an alternative."),
 )
 
 
@@ -78,7 +78,7 @@ def _from_wants(material: Material) -> Iterator[tuple[Proposal, str | None]]:
                 missed[want].append(position)
     recurring = [want for want in missed if len(missed[want]) > 1 and study.count_tasks(missed[want]) > 1]
     for want in sorted(recurring, key=lambda want: -len(missed[want]))[:_MOST_WANTS]:
-        if material.discretion.allows(want.partition('"')[2]) and (
+        if material.privacy.allows(want.partition('"')[2]) and (
             rule := _rule(material, want, wanted[want], missed[want])
         ):
             workflow = material.workflow_of(missed[want])
@@ -94,13 +94,13 @@ def _rule(material: Material, want: str, wanted: Sequence[int], missed: Sequence
         for position, it in enumerate(study.observations)
         if position not in wanting and (it.case or it.expected or not (it.went_badly or _did(it, want)))
     ]
-    signs = study.vocabulary.signs(missed, others, material.discretion.allows) if others else []
+    signs = study.vocabulary.signs(missed, others, material.privacy.allows) if others else []
     if others and not signs:
         return None
     # Failures that look the same, but say nothing of what was wanted, show more ways of putting it.
     alike = [at for at in study.vocabulary.mentioning(signs) if _failed_unexplained(study.observations[at])]
     if alike:
-        signs = study.vocabulary.signs([*missed, *alike], others, material.discretion.allows)
+        signs = study.vocabulary.signs([*missed, *alike], others, material.privacy.allows)
     failures = study.at(missed)
     mentions = " or ".join(f'"{sign}"' for sign in signs)
     start = f"When a task mentions {mentions}," if others else "Always"
@@ -145,7 +145,7 @@ def _instead_of(material: Material, want: str, failures: Sequence[Observation]) 
     replies = {" ".join((it.reply or "").split()) for it in failures}
     wrong = replies.pop()
     confused = want.startswith("answer") and not replies and 0 < len(wrong) <= 60
-    return f', not "{wrong}"' if confused and material.discretion.allows(wrong) else ""
+    return f', not "{wrong}"' if confused and material.privacy.allows(wrong) else ""
 
 
 def _from_steps(material: Material) -> Iterator[Proposal]:
@@ -164,11 +164,11 @@ def _from_manners(material: Material) -> Iterator[Proposal]:
     positions = [position for position, it in enumerate(study.observations) if it.reply and not it.failed]
     replied = study.at(positions)
     unhappy = np.array([it.unhappy for it in replied], np.bool_)
-    traits = [{at for at, manner in enumerate(_MANNERS) if manner.shown_by(it.reply or "")} for it in replied]
+    traits = [{at for at, style in enumerate(_STYLES) if style.shown_by(it.reply or "")} for it in replied]
     for found in associations(traits, unhappy, study.tasks[positions]):
-        manner, affected = _MANNERS[found.trait], found.affected
+        style, affected = _STYLES[found.trait], found.affected
         yield Proposal(
-            manner.if_disliked if found.present else manner.if_missed,
+            style.if_disliked if found.present else style.if_missed,
             reason=(
                 f"People were unhappy with {unhappy[affected].mean():.0%} of {affected.sum():,} replies that did "
                 f"otherwise, against {unhappy[~affected].mean():.0%} of the rest."

@@ -17,7 +17,7 @@ _WORD = re.compile(r"\w++(?:[-.@/:+]\w++)*+")
 _MASK = "…"
 
 
-class Discretion:
+class PrivacyFilter:
     """A word may be used if the operator wrote it, if someone shared it, or if three different users wrote it."""
 
     def __init__(self, observations: Sequence[Observation], operators_texts: Iterable[str]) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
-from hardwon.memories.linked.as_lesson import WITHDRAWN
+from hardwon.lessons.from_memory import WITHDRAWN
 from hardwon.memories.linked.dialects import AsWorkflow
 from hardwon.records.identity import new_id, now
 from hardwon.records.workflows import Workflow, live_version

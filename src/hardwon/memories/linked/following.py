@@ -7,8 +7,9 @@ from dataclasses import replace
 from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
+from hardwon.lessons import from_memory
 from hardwon.lessons.revision import revising
-from hardwon.memories.linked import as_episode, as_lesson, as_workflow
+from hardwon.memories.linked import as_episode, as_workflow
 from hardwon.memories.linked.dialects import AsEpisode, AsLesson, AsWorkflow, Meaning, meanings
 from hardwon.records.memories import Memory
 from hardwon.store.tables import memories, memory_links
@@ -16,7 +17,7 @@ from hardwon.store.tables.memory_links import Dialect, Link
 
 MARK = "hardwon.mirrored"
 
-_WITHDRAW = {"lesson": as_lesson.withdraw, "workflow": as_workflow.withdraw, "episode": as_episode.withdraw}
+_WITHDRAW = {"lesson": from_memory.withdraw, "workflow": as_workflow.withdraw, "episode": as_episode.withdraw}
 
 
 def follow(env: AgentEnv, memory: Memory, dialect: Dialect | None = None) -> Memory:
@@ -68,14 +69,18 @@ def _withdraw(connection: Connection, env: AgentEnv, links: list[Link]) -> None:
 
 
 def _link(env: AgentEnv, memory: Memory, meaning: Meaning, link: Link) -> None:
-    drafts = [as_lesson.draft(env, memory, meaning)] if isinstance(meaning, AsLesson) else []
+    drafts = (
+        [from_memory.draft(env, memory, meaning.text, meaning.origin, meaning.until)]
+        if isinstance(meaning, AsLesson)
+        else []
+    )
     with revising(env, memory.user, drafts) as revision:
         connection = revision.connection
         made = {other.digest for other in memory_links.of_memories(connection, env.scope(), [memory.id])}
         if link.digest in made or not _unchanged(connection, env, memory):
             return
         if isinstance(meaning, AsLesson):
-            as_lesson.make(revision, drafts[0], link)
+            from_memory.make(revision, drafts[0], link)
         elif isinstance(meaning, AsWorkflow):
             as_workflow.make(connection, env, meaning, link)
         else:

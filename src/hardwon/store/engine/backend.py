@@ -10,7 +10,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.errors import HardwonError
 
-Lane = tuple[str, ...]
+LockScope = tuple[str, ...]
 """What a write may touch: () is everything, then a tenant, then one of its agents."""
 
 dump_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
@@ -23,22 +23,22 @@ class Backend(Protocol):
     """For messages, so it holds no password."""
     path: Path | None
     schema: str | None
-    has_lanes: bool
-    """Whether writers in different lanes may go at once."""
+    has_lock_scopes: bool
+    """Whether writers in different lock scopes may go at once."""
 
     def accept(self, connection: Connection) -> None:
         """Check and set up what is needed on each opening, once the database is known to be ours or empty."""
 
-    def make_room(self, connection: Connection) -> None:
+    def before_tables(self, connection: Connection) -> None:
         """Set up what the tables of a new database need."""
 
-    def fit_out(self, connection: Connection, *, former: str | None) -> None:
+    def after_tables(self, connection: Connection, *, former: str | None) -> None:
         """Add what the metadata cannot say, once the tables are made or have been migrated from a former format."""
 
     def begin_snapshot(self, connection: Connection) -> None: ...
 
-    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool, wait: bool) -> None:
-        """Returns when no other write that overlaps the lane is under way."""
+    def begin_write(self, connection: Connection, lock_scope: LockScope, *, durable: bool, wait: bool) -> None:
+        """Returns when no other write that overlaps the lock scope is under way."""
 
     def scrub(self, connection: Connection) -> None: ...
 

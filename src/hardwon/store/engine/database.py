@@ -17,7 +17,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hardwon.records.errors import InputError, StoreError
 from hardwon.store.engine import versions
-from hardwon.store.engine.backend import Backend, Lane
+from hardwon.store.engine.backend import Backend, LockScope
 from hardwon.store.engine.forks import connections
 from hardwon.store.engine.sqlite import SQLite
 
@@ -38,9 +38,9 @@ class Database:
         self.name, self.path = self.backend.name, self.backend.path
         self._timeout = timeout
         connections.watch(self.backend.engine)
-        self._lane: Lane = ()
+        self._lock_scope: LockScope = ()
         self._checks: tuple[Callable[[Connection], None], ...] = ()
-        self._queues: WeakValueDictionary[tuple[int, Lane], threading.Lock] = WeakValueDictionary()
+        self._queues: WeakValueDictionary[tuple[int, LockScope], threading.Lock] = WeakValueDictionary()
         self._closed = threading.Event()
         try:
             self._prepare()
@@ -60,13 +60,13 @@ class Database:
         if self.is_closed:
             raise StoreError(f"{self.name} has been closed. Open it again with Hardwon(...).")
 
-    def within(self, *lane: str) -> Self:
+    def within(self, *lock_scope: str) -> Self:
         """The same database, for writes that touch only this tenant, or only this tenant's agent.
 
-        Writes to one lane run one after another, so that each can check and then change. Other lanes need not wait.
+        Writes to one scope run one after another, so that each can check and then change. Others need not wait.
         """
         narrowed = copy.copy(self)
-        narrowed._lane = lane
+        narrowed._lock_scope = lock_scope
         return narrowed
 
     def provided(self, check: Callable[[Connection], None]) -> Self:
@@ -115,7 +115,7 @@ class Database:
         power cut, along with all commits before it. Without `wait`, another writer in the way is an error at once.
         """
         with self._turn(wait=wait), self.read() as connection:
-            self.backend.begin_write(connection, self._lane, durable=durable, wait=wait)
+            self.backend.begin_write(connection, self._lock_scope, durable=durable, wait=wait)
             for check in self._checks:
                 check(connection)
             yield connection
@@ -137,7 +137,9 @@ class Database:
     @contextmanager
     def _turn(self, *, wait: bool = True) -> Iterator[None]:
         """Threads queue here rather than each hold a connection that waits. A forked child has queues of its own."""
-        queue = self._queues.setdefault((os.getpid(), self._lane if self.backend.has_lanes else ()), threading.Lock())
+        queue = self._queues.setdefault(
+            (os.getpid(), self._lock_scope if self.backend.has_lock_scopes else ()), threading.Lock()
+        )
         if not queue.acquire(timeout=self._timeout if wait else 0):
             raise self._busy()
         try:

@@ -12,7 +12,7 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from sqlalchemy.exc import DBAPIError, DisconnectionError
 
 from hardwon.records.errors import HardwonError, InputError, MissingExtraError, StoreError
-from hardwon.store.engine.backend import Lane, dump_json
+from hardwon.store.engine.backend import LockScope, dump_json
 from hardwon.store.schema import VERSION_TABLE, metadata
 
 try:
@@ -39,7 +39,7 @@ _UNREADABLE = (
 class PostgreSQL:
     path: Path | None = None
     schema: str | None = SCHEMA
-    has_lanes = True
+    has_lock_scopes = True
 
     def __init__(self, url: str, *, timeout: float) -> None:
         self.parameters = {"application_name": "hardwon", **_TIMEOUTS, **_parse(url), "client_encoding": "utf8"}
@@ -86,7 +86,7 @@ class PostgreSQL:
                 "`ALTER EXTENSION vector UPDATE`."
             )
 
-    def make_room(self, connection: Connection) -> None:
+    def before_tables(self, connection: Connection) -> None:
         """A schema of our own, so that the database can be shared with an application."""
         try:
             connection.exec_driver_sql("CREATE EXTENSION IF NOT EXISTS vector")
@@ -101,7 +101,7 @@ class PostgreSQL:
         if connection.scalar(text("SELECT to_regnamespace(:name)"), {"name": SCHEMA}) is None:
             connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
 
-    def fit_out(self, connection: Connection, *, former: str | None) -> None:
+    def after_tables(self, connection: Connection, *, former: str | None) -> None:
         """The planner takes an agent that its statistics lack for empty, and may then walk all its rows to find one.
 
         By default that would last until a tenth of the table had changed.
@@ -112,10 +112,10 @@ class PostgreSQL:
     def begin_snapshot(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool, wait: bool) -> None:
+    def begin_write(self, connection: Connection, lock_scope: LockScope, *, durable: bool, wait: bool) -> None:
         """Every commit waits for the disk: one that did not would be lost in a mere restart of the server."""
-        around = [f"pg_advisory_xact_lock_shared({_lock(lane[:depth])})" for depth in range(len(lane))]
-        locks = ", ".join([*around, f"pg_advisory_xact_lock({_lock(lane)})"])
+        around = [f"pg_advisory_xact_lock_shared({_lock(lock_scope[:depth])})" for depth in range(len(lock_scope))]
+        locks = ", ".join([*around, f"pg_advisory_xact_lock({_lock(lock_scope)})"])
         timeout = "" if wait else "SET LOCAL lock_timeout = 1; "
         # At a stricter level, the transaction would see the moment before it waited for its lock.
         connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {timeout}SELECT {locks}")
@@ -184,6 +184,6 @@ def _parse(url: str) -> dict[str, Any]:
     return parameters
 
 
-def _lock(lane: Lane) -> int:
-    digest = hashlib.blake2b("\0".join((SCHEMA, *lane)).encode(), digest_size=8).digest()
+def _lock(lock_scope: LockScope) -> int:
+    digest = hashlib.blake2b("\0".join((SCHEMA, *lock_scope)).encode(), digest_size=8).digest()
     return int.from_bytes(digest) >> 1

@@ -8,12 +8,12 @@ from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from hardwon.records.errors import StoreError
-from hardwon.store.engine.backend import Lane, dump_json
+from hardwon.store.engine.backend import LockScope, dump_json
 
 
 class SQLite:
     schema: str | None = None
-    has_lanes = False
+    has_lock_scopes = False
 
     def __init__(self, path: Path, *, timeout: float) -> None:
         if sqlite3.sqlite_version_info < (3, 35):
@@ -52,10 +52,10 @@ class SQLite:
             else:
                 return
 
-    def make_room(self, connection: Connection) -> None:
+    def before_tables(self, connection: Connection) -> None:
         """The file is all that the tables need."""
 
-    def fit_out(self, connection: Connection, *, former: str | None) -> None:
+    def after_tables(self, connection: Connection, *, former: str | None) -> None:
         """A process of format 0001 may still have the file open. Its writes must leave no stale search row."""
         if former != "0001":
             return
@@ -67,7 +67,7 @@ class SQLite:
     def begin_snapshot(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
-    def begin_write(self, connection: Connection, lane: Lane, *, durable: bool, wait: bool) -> None:
+    def begin_write(self, connection: Connection, lock_scope: LockScope, *, durable: bool, wait: bool) -> None:
         if connection.info.get("durable") != durable:
             connection.exec_driver_sql("PRAGMA synchronous=FULL" if durable else "PRAGMA synchronous=NORMAL")
             connection.info["durable"] = durable

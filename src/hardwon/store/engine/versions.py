@@ -20,7 +20,7 @@ def upgrade(connection: Connection, backend: Backend) -> None:
     """Call inside a write: of several processes that start at once, one does the work and the rest find it done."""
     revision = revision_of(connection, backend)
     if revision is None:
-        backend.make_room(connection)
+        backend.before_tables(connection)
         # The same tables as the migrations make, without the time it takes to import Alembic.
         metadata.create_all(connection, checkfirst=False)
         _version.create(connection)
@@ -28,7 +28,7 @@ def upgrade(connection: Connection, backend: Backend) -> None:
     elif revision != REVISION:
         migrate(connection)
     if revision != REVISION:
-        backend.fit_out(connection, former=revision)
+        backend.after_tables(connection, former=revision)
 
 
 def migrate(connection: Connection, to: str = REVISION) -> None:

@@ -64,7 +64,7 @@ def rename_user(connection: Connection, scope: Scope, old: str, new: str) -> Non
 
 
 def rename_in_keys(connection: Connection, scope: Scope, old: str, new: str, *, in_every_agent: bool) -> None:
-    """A key left behind would open the records of whoever takes the old name next. Call it in the tenant's lane."""
+    """A key left behind would open the records of whoever takes the old name next. Call it under the tenant's lock."""
     theirs = (keys.c.tenant == scope.tenant, keys.c.only_user == old, keys.c.revoked_at.is_(None))
     unlimited = keys.c.only_agent.is_(None)
     if connection.execute(select(keys.c.id).where(*theirs, unlimited).limit(1)).first() and (

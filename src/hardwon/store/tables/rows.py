@@ -81,7 +81,7 @@ def _unless_taken(dialect: str, table: Table) -> Insert:
 
 
 def delete_unlocked(table: Table, *conditions: ColumnElement[bool]) -> Delete:
-    """For upkeep outside the rows' own lanes. It passes over what another write holds, so the two cannot deadlock."""
+    """For upkeep outside the rows' own locks. It passes over what another write holds, so the two cannot deadlock."""
     free = select(*table.primary_key).where(*conditions).with_for_update(skip_locked=True).correlate(None)
     return table.delete().where(tuple_(*table.primary_key).in_(free))
 

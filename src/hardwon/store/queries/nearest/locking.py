@@ -40,7 +40,7 @@ def upkeep_lock(database: Database, scope: Scope, *, wait: bool) -> Iterator[Con
 
 @contextmanager
 def transaction(connection: Connection) -> Iterator[None]:
-    """On the connection that holds the upkeep lock. It takes no lane's lock, so the agent's writers go on."""
+    """On the connection that holds the upkeep lock. It takes no write lock, so the agent's writers go on."""
     connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
     try:
         yield

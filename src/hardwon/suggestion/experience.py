@@ -9,7 +9,7 @@ from hardwon.embedding.embedder import Vectors
 from hardwon.suggestion import saving
 from hardwon.suggestion.calibration import Calibration, Forecast
 from hardwon.suggestion.codes import Codes
-from hardwon.suggestion.ledger import NO_ROW, Ledger, P, Rows
+from hardwon.suggestion.history import NO_ROW, History, P, Rows
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.vote import Neighbourhood, Vote, vote
 
@@ -24,7 +24,7 @@ class Experience(Generic[P]):
     """Items count as newer in the order that they are put. Not safe for threads: even reading fills caches."""
 
     def __init__(self) -> None:
-        self.ledger: Ledger[P] = Ledger()
+        self.history: History[P] = History()
         self._forecasts: dict[int, Forecast] = {}
         self._calibration: Calibration | None = None
         self._calibrated_on = 0
@@ -33,11 +33,11 @@ class Experience(Generic[P]):
         self._unsaved = 0
 
     def __len__(self) -> int:
-        return len(self.ledger.entries)
+        return len(self.history.entries)
 
     @property
     def nbytes(self) -> int:
-        return self.ledger.nbytes + _FORECAST_BYTES * len(self._forecasts)
+        return self.history.nbytes + _FORECAST_BYTES * len(self._forecasts)
 
     def put(self, items: Sequence[P], vectors: Vectors) -> None:
         """Insert or replace by id. Either way the item becomes the newest."""
@@ -47,24 +47,24 @@ class Experience(Generic[P]):
             self.remove(latest)
             kept = sorted(latest.values())
             codes = Codes.of(vectors if len(kept) == len(items) else vectors[kept])
-            self.ledger.extend([items[index] for index in kept], codes)
+            self.history.extend([items[index] for index in kept], codes)
 
     def remove(self, ids: Iterable[str]) -> None:
         """Unlearn the items, and every forecast that they had a part in. Unknown ids are ignored."""
-        ledger = self.ledger
-        for row in {ledger.row_of[id] for id in ledger.row_of.keys() & ids}:
-            if ledger.answered.values[row]:
+        history = self.history
+        for row in {history.row_of[id] for id in history.row_of.keys() & ids}:
+            if history.answered.values[row]:
                 # What was saved is no longer believed once a row that it rests on is gone.
                 self._unsaved += _WORTH_SAVING * (row <= max(self._forecasts, default=NO_ROW))
                 self._keep_forecasts(self._unswayed_by(row))
-            ledger.blank(row)
-        self.ledger = ledger.compacted()
-        if self.ledger is not ledger:
+            history.blank(row)
+        self.history = history.compacted()
+        if self.history is not history:
             self._keep_forecasts(())
 
     def calibration(self, meanings: Meanings) -> Calibration:
         """Fitted to the forecasts of the latest tasks, making those that are missing."""
-        if self._worded != meanings.worth_reading(self.ledger):
+        if self._worded != meanings.worth_reading(self.history):
             self._worded = not self._worded
             self._keep_forecasts(())
         rows = self._new_tasks()
@@ -80,7 +80,7 @@ class Experience(Generic[P]):
 
     def foresee(self, task: str, code: Codes, cast: Vote, reach: float) -> None:
         """Keep a vote of this experience alone. If the task is the next to be learned, that is its forecast."""
-        self._foreseen[self.ledger.end] = (hash((task, code.values.tobytes())), cast, reach)
+        self._foreseen[self.history.end] = (hash((task, code.values.tobytes())), cast, reach)
         if len(self._foreseen) > 2 * _BATCH:
             del self._foreseen[next(iter(self._foreseen))]
 
@@ -89,38 +89,38 @@ class Experience(Generic[P]):
         if self._unsaved < _WORTH_SAVING or self._calibration is None or not self._forecasts:
             return None
         self._unsaved = 0
-        return saving.dump(self._forecasts, self.ledger)
+        return saving.dump(self._forecasts, self.history)
 
     def restore(self, saved: saving.Saved) -> None:
         """Take up saved forecasts, if they are those that this past would give."""
-        self._worded = Meanings.worth_reading(self.ledger)
-        self._forecasts, self._calibration = saving.load(saved, self.ledger), None
+        self._worded = Meanings.worth_reading(self.history)
+        self._forecasts, self._calibration = saving.load(saved, self.history), None
 
     def _amend_newest(self, items: Sequence[P]) -> int:
         """If the first items are the newest rows again, teaching the same, they stay in place. Return how many."""
-        ledger = self.ledger
-        rows = range(ledger.row_of.get(items[0].id, ledger.end), ledger.end)
+        history = self.history
+        rows = range(history.row_of.get(items[0].id, history.end), history.end)
         if len(rows) > len(items):
             return 0
         for row, item in zip(rows, items, strict=False):
-            if not (held := ledger.entries.get(row)) or (held.id, held.task, held.answer) != (
+            if not (held := history.entries.get(row)) or (held.id, held.task, held.answer) != (
                 item.id,
                 item.task,
                 item.answer,
             ):
                 return 0
         for row, item in zip(rows, items, strict=False):
-            ledger.amend(row, item)
+            history.amend(row, item)
         return len(rows)
 
     def _unswayed_by(self, removed: int) -> list[int]:
         """The forecasts that stay the same without this row, and with the one that it had superseded back in force."""
         if not self._forecasts:
             return []
-        ledger, rows = self.ledger, np.fromiter(self._forecasts, np.intp)
-        changed = [row for row in (removed, int(ledger.earlier.values[removed])) if row != NO_ROW]
-        cosines = ledger.codes.at(rows).cosines(ledger.codes.at(np.array(changed))).max(axis=1).tolist()
-        keys = ledger.answer_keys.values
+        history, rows = self.history, np.fromiter(self._forecasts, np.intp)
+        changed = [row for row in (removed, int(history.earlier.values[removed])) if row != NO_ROW]
+        cosines = history.codes.at(rows).cosines(history.codes.at(np.array(changed))).max(axis=1).tolist()
+        keys = history.answer_keys.values
 
         def counted(forecast: Forecast) -> bool:
             return any(first <= row and keys[row] == keys[last] for first, last in forecast.compared for row in changed)
@@ -138,7 +138,7 @@ class Experience(Generic[P]):
 
     def _new_tasks(self) -> Rows:
         """The tasks that were new when they came. Repeats would flatter the record."""
-        rows = np.flatnonzero(self.ledger.answered.values & (self.ledger.earlier.values == NO_ROW))[1:]
+        rows = np.flatnonzero(self.history.answered.values & (self.history.earlier.values == NO_ROW))[1:]
         # A long record moves on a batch at a time, so that most tasks find the calibration ready.
         waiting = len(rows) % _BATCH if len(rows) > 4 * _BATCH else 0
         return rows[: len(rows) - waiting]
@@ -148,17 +148,17 @@ class Experience(Generic[P]):
         later = rows[-max(len(rows) // 2, 2 * _BATCH) :]
         share = max(_RECORD_LENGTH / max(len(later), 1), _LEAST_SHARE)
         # A task's own hash decides, so the sample hardly changes when tasks come and go.
-        return later[self.ledger.task_keys.values[later] < share * 2**32][-_RECORD_LENGTH:]
+        return later[self.history.task_keys.values[later] < share * 2**32][-_RECORD_LENGTH:]
 
     def _adopt_foreseen(self, rows: Sequence[int]) -> None:
         for row in self._foreseen.keys() & rows:
-            (seen, cast, reach), item = self._foreseen[row], self.ledger.entries[row]
-            if seen == hash((item.task, self.ledger.codes.values[row].tobytes())):
+            (seen, cast, reach), item = self._foreseen[row], self.history.entries[row]
+            if seen == hash((item.task, self.history.codes.values[row].tobytes())):
                 self._forecasts[row] = Forecast.of(cast, reach, item.answer)
 
     def _forecast(self, rows: Sequence[int], meanings: Meanings) -> None:
-        ledger = self.ledger
+        history = self.history
         for row in rows:
-            item, code = ledger.entries[row], ledger.codes.at(slice(row, row + 1))
-            near = Neighbourhood(ledger, code.cosines(ledger.codes.at(slice(row)))[0])
+            item, code = history.entries[row], history.codes.at(slice(row, row + 1))
+            near = Neighbourhood(history, code.cosines(history.codes.at(slice(row)))[0])
             self._forecasts[row] = Forecast.of(vote(item.task, code, [near], meanings), near.reach, item.answer)

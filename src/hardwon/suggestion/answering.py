@@ -7,10 +7,10 @@ from typing import Any, Generic
 from hardwon.embedding.embedder import Vectors
 from hardwon.records.answers import same_answer
 from hardwon.suggestion.codes import Codes
-from hardwon.suggestion.ledger import NO_ROW, P
+from hardwon.suggestion.experience import Experience
+from hardwon.suggestion.history import NO_ROW, P
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.repeats import repeat_confidence
-from hardwon.suggestion.scope import Experience
 from hardwon.suggestion.vote import Neighbourhood, best_rows, vote
 
 _LISTED = 32
@@ -20,7 +20,7 @@ _CONTESTED_CONFIDENCE = 0.75
 
 
 @dataclass(frozen=True)
-class Recollection(Generic[P]):
+class Suggested(Generic[P]):
     answer: str | None
     """None while no right answer is known."""
     confidence: float
@@ -44,33 +44,33 @@ class _View:
 
 def recollect(
     task: str, vector: Vectors, shared: Experience[P], own: Experience[P] | None, meanings: Meanings
-) -> Recollection[P]:
+) -> Suggested[P]:
     if not shared and not own:
-        return Recollection(None, 0.0, [])
+        return Suggested(None, 0.0, [])
     code = Codes.of(vector[None])
     nearest: list[tuple[P, float]] = []
     views: list[_View] = []
     for experience in filter(None, (own, shared)):
-        ledger, cosines = experience.ledger, code.cosines(experience.ledger.codes)[0]
-        rows = best_rows(cosines, ledger.visible.values, _LISTED)
-        items = [ledger.entries[row] for row in rows.tolist()]
+        history, cosines = experience.history, code.cosines(experience.history.codes)[0]
+        rows = best_rows(cosines, history.visible.values, _LISTED)
+        items = [history.entries[row] for row in rows.tolist()]
         nearest += zip(items, cosines[rows].clip(-1, 1).tolist(), strict=True)
-        if ledger.answer_counts:
-            views.append(_View(experience, Neighbourhood(ledger, cosines)))
+        if history.answer_counts:
+            views.append(_View(experience, Neighbourhood(history, cosines)))
     nearest.sort(key=lambda pair: -pair[1])
     suggestion = _suggest(task, code, views, meanings) if views else _Suggestion(None, 0.0)
     if len(views) == 2 and _own_precedent_rules(task, views[0], views[1], meanings):
         personal = _suggest(task, code, views[:1], meanings)
         if not same_answer(personal.answer or "", suggestion.answer or ""):
             suggestion = _Suggestion(personal.answer, min(personal.confidence, _CONTESTED_CONFIDENCE))
-    return Recollection(suggestion.answer, suggestion.confidence, nearest[:_LISTED])
+    return Suggested(suggestion.answer, suggestion.confidence, nearest[:_LISTED])
 
 
 def _suggest(task: str, code: Codes, views: Sequence[_View], meanings: Meanings) -> _Suggestion:
     for view in views:
-        ledger = view.experience.ledger
-        if (row := ledger.newest(task)) != NO_ROW:
-            return _Suggestion(ledger.entries[row].answer, repeat_confidence(ledger, row))
+        history = view.experience.history
+        if (row := history.newest(task)) != NO_ROW:
+            return _Suggestion(history.entries[row].answer, repeat_confidence(history, row))
     cast = vote(task, code, [view.near for view in views], meanings)
     best_informed = max(views, key=lambda view: float((view.near.cosines + 1).sum()))
     confidence = best_informed.experience.calibration(meanings).confidence(cast)
@@ -81,5 +81,5 @@ def _suggest(task: str, code: Codes, views: Sequence[_View], meanings: Meanings)
 
 def _own_precedent_rules(task: str, own: _View, shared: _View, meanings: Meanings) -> bool:
     mine, theirs = (meanings.rescale(view.near.cosines)[0] for view in (own, shared))
-    is_shared_repeat = shared.experience.ledger.newest(task) != NO_ROW
+    is_shared_repeat = shared.experience.history.newest(task) != NO_ROW
     return bool(mine >= _CLOSE or (mine >= max(theirs, _RELATED) and not is_shared_repeat))

@@ -1,14 +1,14 @@
-"""Record a memory as a lesson. Each memory counts once in the lesson's support."""
+"""Write and withdraw the lesson that a vendor client's memory stands for. Each memory counts once in the lesson's support."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
 from hardwon.feedback.reader import describe_rule
 from hardwon.lessons.revision import Draft, Revision, draft_lessons, edits_of
-from hardwon.memories.linked.dialects import AsLesson
-from hardwon.records.lessons import IN_FORCE, Lesson
+from hardwon.records.lessons import IN_FORCE, Lesson, Origin
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Said
 from hardwon.store.tables import lessons, memory_links
@@ -18,17 +18,17 @@ from hardwon.store.tables.memory_links import Link
 WITHDRAWN = "The memory that it came from was changed or deleted."
 
 
-def draft(env: AgentEnv, memory: Memory, meaning: AsLesson) -> Draft:
-    rule = describe_rule(meaning.text, now=memory.created_at)
-    until = min(filter(None, (rule.until, meaning.until)), default=None)
+def draft(env: AgentEnv, memory: Memory, text: str, origin: Origin, expires_at: datetime | None) -> Draft:
+    rule = describe_rule(text, now=memory.created_at)
+    until = min(filter(None, (rule.until, expires_at)), default=None)
     rule = replace(
         rule,
-        text=meaning.text,
-        words=meaning.text,
+        text=text,
+        words=text,
         until=until,
         demand=rule.demand and (memory.user is not None or not env.trusted),
     )
-    return draft_lessons(env, [rule], origin=meaning.origin, said=Said(memory.user))[0]
+    return draft_lessons(env, [rule], origin=origin, said=Said(memory.user))[0]
 
 
 def make(revision: Revision, new: Draft, link: Link) -> None:

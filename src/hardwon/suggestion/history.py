@@ -49,7 +49,7 @@ def key_of(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
 
 
-class Ledger(Generic[P]):
+class History(Generic[P]):
     """Rows are only appended. A removed row is blanked, and the gaps are closed when they are half of all rows.
 
     Answered rows with the same task are linked by `earlier` and `later`, and only the last of them is a precedent.
@@ -150,9 +150,9 @@ class Ledger(Generic[P]):
             del self._newest[item.task.strip()]
 
     def compacted(self) -> "Ledger[P]":
-        """This ledger, or a copy without the blank rows when they outnumber the rest."""
+        """This history, or a copy without the blank rows when they outnumber the rest."""
         if self.end <= 2 * len(self.entries):
             return self
-        copy: Ledger[P] = Ledger()
+        copy: History[P] = History()
         copy.extend(list(self.entries.values()), self.codes.at(np.fromiter(self.entries, np.intp)))
         return copy
