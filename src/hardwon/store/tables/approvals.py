@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, bindparam, select
+from sqlalchemy import Connection, Row, bindparam, select
 
 from hardwon.records.approvals import Approval, ApprovalStatus
 from hardwon.records.errors import NotFoundError
@@ -29,7 +29,7 @@ def insert(connection: Connection, scope: Scope, approval: Approval) -> None:
 
 
 def get(connection: Connection, scope: Scope, id: str) -> Approval:
-    row = connection.execute(select(approvals).where(_owned(scope), approvals.c.id == id)).first()
+    row = connection.execute(select(approvals).where(rows.owned(approvals, scope), approvals.c.id == id)).first()
     if row is None:
         raise NotFoundError(f"There is no approval {id!r} for this agent and user.")
     return _approval(row)
@@ -44,7 +44,7 @@ def find(
     connection: Connection, scope: Scope, *, statuses: Sequence[ApprovalStatus] = (), episode: str | None = None
 ) -> list[Approval]:
     """Oldest first."""
-    query = select(approvals).where(_owned(scope))
+    query = select(approvals).where(rows.owned(approvals, scope))
     if statuses:
         query = query.where(approvals.c.status.in_({*statuses, "running"}))
     if episode is not None:
@@ -61,7 +61,7 @@ def open_in_session(connection: Connection, scope: Scope, session: str) -> list[
 
 def move(connection: Connection, scope: Scope, id: str, *, was: ApprovalStatus, **values: Any) -> bool:
     """Testing the status inside the UPDATE lets only one of several simultaneous callers make a move."""
-    this = (_owned(scope), approvals.c.id == id, approvals.c.status == was)
+    this = (rows.owned(approvals, scope), approvals.c.id == id, approvals.c.status == was)
     return connection.execute(approvals.update().where(*this).values(values)).rowcount == 1
 
 
@@ -77,12 +77,6 @@ def claim(connection: Connection, scope: Scope, id: str, *, deadline: datetime) 
     """Win the one chance to run an approved call."""
     runner = f"{socket.gethostname()}:{os.getpid()}"
     return move(connection, scope, id, was="approved", status="running", runner=runner, deadline=deadline)
-
-
-def _owned(scope: Scope) -> ColumnElement[bool]:
-    """An approval with no user is the owner's own business, so users do not see it."""
-    here = rows.of_agent(approvals, scope)
-    return here if scope.all_users else and_(here, approvals.c.user == (scope.user or ""))
 
 
 def _approval(row: Row[Any]) -> Approval:

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from hardwon.records.dakera import Session, Vote
-from hardwon.records.identity import Scope, now
+from hardwon.records.identity import Scope
 from hardwon.store.schema.core import agents, memories
 from hardwon.store.schema.vendors import dakera_sessions as sessions
 from hardwon.store.schema.vendors import dakera_votes as votes
 from hardwon.store.tables import rows
 from hardwon.store.tables.agents import register
+from hardwon.store.tables.memories import unexpired
 
 
 def insert_vote(connection: Connection, scope: Scope, vote: Vote) -> None:
@@ -55,7 +56,7 @@ def newest_memories(
 
 
 def agents_with_memory(connection: Connection, tenant: str, user: str | None, id: str) -> Sequence[str]:
-    seen = (memories.c.id == id, memories.c.user.in_({"", user or ""}), _unexpired())
+    seen = (memories.c.id == id, memories.c.user.in_({"", user or ""}), unexpired())
     query = select(memories.c.agent).where(memories.c.tenant == tenant, memories.c.agent.in_(_agents(tenant)), *seen)
     return connection.scalars(query).all()
 
@@ -93,8 +94,4 @@ def _agents(tenant: str) -> Any:
 
 
 def _living(scope: Scope) -> tuple[ColumnElement[bool], ...]:
-    return rows.visible(memories, scope), _unexpired()
-
-
-def _unexpired() -> ColumnElement[bool]:
-    return or_(memories.c.expires_at.is_(None), memories.c.expires_at > now())
+    return rows.visible(memories, scope), unexpired()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, select
+from sqlalchemy import Connection, Row, select
 
 from hardwon.records.desk import Handover
 from hardwon.records.errors import NotFoundError
@@ -18,7 +18,7 @@ def insert(connection: Connection, scope: Scope, handover: Handover) -> None:
 
 
 def get(connection: Connection, scope: Scope, id: str) -> Handover:
-    row = connection.execute(select(handovers).where(_owned(scope), handovers.c.id == id)).first()
+    row = connection.execute(select(handovers).where(rows.owned(handovers, scope), handovers.c.id == id)).first()
     if row is None:
         raise NotFoundError(f"There is no hand-over {id!r} for this agent and user.")
     return _handover(row)
@@ -33,7 +33,7 @@ def find(
     connection: Connection, scope: Scope, *, statuses: Sequence[str] = (), episode: str | None = None
 ) -> list[Handover]:
     """Oldest first."""
-    query = select(handovers).where(_owned(scope))
+    query = select(handovers).where(rows.owned(handovers, scope))
     if statuses:
         query = query.where(handovers.c.status.in_(statuses))
     if episode is not None:
@@ -43,13 +43,8 @@ def find(
 
 def move(connection: Connection, scope: Scope, id: str, *, was: str, **values: Any) -> bool:
     """Of several simultaneous callers, only one finds the status that it expects."""
-    this = (_owned(scope), handovers.c.id == id, handovers.c.status == was)
+    this = (rows.owned(handovers, scope), handovers.c.id == id, handovers.c.status == was)
     return connection.execute(handovers.update().where(*this).values(values)).rowcount == 1
-
-
-def _owned(scope: Scope) -> ColumnElement[bool]:
-    here = rows.of_agent(handovers, scope)
-    return here if scope.all_users else and_(here, handovers.c.user == (scope.user or ""))
 
 
 def _handover(row: Row[Any]) -> Handover:

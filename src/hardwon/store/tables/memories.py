@@ -95,7 +95,7 @@ def delete(connection: Connection, scope: Scope, ids: Iterable[str]) -> int:
 
 
 def get_many(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Memory]:
-    query = rows.without_vector(memories).where(rows.visible(memories, scope), _unexpired())
+    query = rows.without_vector(memories).where(rows.visible(memories, scope), unexpired())
     return [_memory(row) for row in rows.by_ids(connection, query, ids)]
 
 
@@ -115,7 +115,7 @@ def page(
     connection: Connection, scope: Scope, *, after: str | None, newest_first: bool = False, expired_too: bool = False
 ) -> list[Memory]:
     query = rows.without_vector(memories).where(rows.of_agent(memories, scope))
-    query = query if expired_too else query.where(_unexpired())
+    query = query if expired_too else query.where(unexpired())
     return [_memory(row) for row in rows.visible_page(connection, query, scope, after=after, newest_first=newest_first)]
 
 
@@ -135,16 +135,16 @@ def without_search_rows(
     ]
 
 
+def unexpired() -> ColumnElement[bool]:
+    return or_(memories.c.expires_at.is_(None), memories.c.expires_at > now())
+
+
 def _print_with(memory: Memory, text: str) -> str:
     return _digest([memory.user, memory.session, text, memory.metadata])
 
 
 def _digest(identity: Sequence[object]) -> str:
     return hashlib.blake2b(_CANONICAL.encode(identity).encode(), digest_size=16).hexdigest()
-
-
-def _unexpired() -> ColumnElement[bool]:
-    return or_(memories.c.expires_at.is_(None), memories.c.expires_at > now())
 
 
 def _columns(memory: Memory, revision: int) -> dict[str, Any]:

@@ -47,6 +47,12 @@ def visible(table: Table, scope: Scope) -> ColumnElement[bool]:
     return and_(of_agent(table, scope), table.c.user.in_({"", scope.user or ""}))
 
 
+def owned(table: Table, scope: Scope) -> ColumnElement[bool]:
+    """Unlike `visible`, for rows that are the owner's own business when they have no user."""
+    here = of_agent(table, scope)
+    return here if scope.all_users else and_(here, table.c.user == (scope.user or ""))
+
+
 def of_bound_agent(table: Table) -> ColumnElement[bool]:
     """For statements on the hot path, which are built once and run with `bound(scope)`."""
     return and_(table.c.tenant == bindparam("in_tenant"), table.c.agent == bindparam("in_agent"))
