@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.data import arguments, read_labelled
 from hardwon.embedding.embedder import Encoder, Vectors
 from hardwon.embedding.onnx import OnnxEmbedder
-from hardwon.suggestion import Experience, Meanings, recollect
+from hardwon.suggestion import Experience, Meanings, suggest
 
 SIZES = (500, 2_000)
 SURE = 0.95
@@ -59,7 +59,7 @@ def score(experience: Experience[Past], meanings: Meanings, test: Sequence[Past]
     found, seconds = [], []
     for item in test:
         start = time.process_time()
-        found.append(recollect(item.task, item.vector, experience, None, meanings))
+        found.append(suggest(item.task, item.vector, experience, None, meanings))
         seconds.append(time.process_time() - start)
     right = np.array([one.answer == item.answer for one, item in zip(found, test, strict=True)])
     neighbour_right = [one.nearest[0][0].answer == item.answer for one, item in zip(found, test, strict=True)]
@@ -95,7 +95,7 @@ def learn(train: Sequence[Past]) -> Experience[Past]:
 def stream(train: Sequence[Past], meanings: Meanings) -> Experience[Past]:
     experience: Experience[Past] = Experience()
     for item in train:
-        recollect(item.task, item.vector, experience, None, meanings)
+        suggest(item.task, item.vector, experience, None, meanings)
         experience.put([item], item.vector[None])
     return experience
 
@@ -120,7 +120,7 @@ def measure(folder: Path, encoder: Encoder, shuffles: int) -> None:
 
     start = time.process_time()
     rebuilt = learn(train)
-    recollect("A task that was never seen", test[0].vector, rebuilt, None, meanings)
+    suggest("A task that was never seen", test[0].vector, rebuilt, None, meanings)
     rebuilding = time.process_time() - start
     show("all, rebuilt", [score(rebuilt, meanings, test)])
     print(

@@ -87,7 +87,7 @@ def open_desk(hardwon: Hardwon, ledger: Ledger) -> Runtime:
         return "Thank you." if context.steps else ToolCall("issue_refund", {"order_id": context.message, "amount": 5})
 
     desk = Desk(SHOP, clerk)
-    desk._counter.webhook = Bank(None)
+    desk._actions.webhook = Bank(None)
     return desk.open(hardwon.agent("desk"))
 
 

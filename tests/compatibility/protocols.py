@@ -1,4 +1,4 @@
-"""List what the server promises beyond its OpenAPI file. Fields go by their place, since class names are internal."""
+"""List what the server offers. Fields go by their place, since class names are internal."""
 
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import iter_route_contexts
@@ -14,16 +14,16 @@ _NAMED = {"dakera": "Dakera ", "papr": "Papr ", "proxy": "Proxy "}
 
 
 def protocol_lines(app):
-    yield from hidden_route_lines(app)
+    yield from route_lines(app)
     yield from graphql_lines()
     yield from mcp_lines()
     yield from (f"Proxy header {_OURS}{option}" for option in _OPTIONS)
 
 
-def hidden_route_lines(app):
+def route_lines(app):
     for route in iter_route_contexts(app.routes):
         # Of the dashboard, only the address that people bookmark is a promise.
-        if route.path.startswith(f"{browsers.PREFIX}/") or route.include_in_schema:
+        if route.path.startswith(f"{browsers.PREFIX}/"):
             continue
         protocol = "".join(_NAMED.get(part, "") for part in route.endpoint.__module__.split("."))
         for name in (f"{protocol}{method} {route.path_format}" for method in route.methods - {"HEAD"}):

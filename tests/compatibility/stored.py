@@ -109,7 +109,7 @@ def fill_operations(hardwon):
 def tables_of_format(location, format):
     """Make them by the migrations, which never change, and give the transaction in which to fill them."""
     with closing(Unprepared(location)) as database, database.write() as connection:
-        database.backend.make_room(connection)
+        database.backend.before_tables(connection)
         versions.migrate(connection, format)
         yield connection
 

@@ -1,4 +1,4 @@
-"""List the public interface, one promise a line. Run this module to add new lines to surface.txt."""
+"""List the public interface, one promise a line. Run this module to add to surface.txt what the guides now show."""
 
 import dataclasses
 import inspect
@@ -15,14 +15,21 @@ from hardwon.server.app import create_app
 from tests.compatibility.protocols import protocol_lines
 
 PROMISED = Path(__file__).with_name("surface.txt")
+ROOT = Path(__file__).parents[2]
 MODULES = [
     "hardwon",
+    "hardwon.apps.catalogue",
     "hardwon.apps.desk",
     "hardwon.apps.solver",
+    "hardwon.improve.proposals",
+    "hardwon.improve.reflection",
+    "hardwon.improve.report",
     "hardwon.integrations.langgraph",
     "hardwon.integrations.openai",
     "hardwon.integrations.pydantic_ai",
     "hardwon.integrations.skills",
+    "hardwon.llm",
+    "hardwon.records.cases",
     "hardwon.runtime",
     "hardwon.sandbox",
     "hardwon.testing",
@@ -34,14 +41,19 @@ def current():
         agent = hardwon.agent()
         handles = {name: type(it) for name, it in vars(agent).items() if name[0] != "_" and is_ours(type(it))}
         server = create_app(hardwon)
-        routes = {*route_lines(server.openapi()), *protocol_lines(server)}
+        routes = set(protocol_lines(server))
     seen, lines = set(), set()
     for module in map(import_module, MODULES):
-        for name in module.__all__:
+        for name in exported(module):
             lines |= {f"{module.__name__}.{name}", *member_lines(name, getattr(module, name), seen)}
     for name, handle in handles.items():
         lines |= {f"Agent.{name}", *member_lines(handle.__name__, handle, seen)}
     return lines | set(command_lines(typer.main.get_command(app), "hardwon")) | routes | set(variable_lines())
+
+
+def exported(module):
+    own = [name for name, it in vars(module).items() if name[0] != "_" and inspect.getmodule(it) is module]
+    return getattr(module, "__all__", own)
 
 
 def is_ours(thing):
@@ -61,7 +73,7 @@ def member_lines(name, thing, seen):
         for field in (field for field in dataclasses.fields(thing) if field.name[0] != "_"):
             yield f"{name}.{field.name}"
             yield from reached(field.type, seen)
-    if is_ours(thing.__init__) and any(name in import_module(module).__all__ for module in MODULES):
+    if is_ours(thing.__init__) and any(name in exported(import_module(module)) for module in MODULES):
         yield from (
             it for it in argument_lines(name, thing.__init__) if " at " in it or not dataclasses.is_dataclass(thing)
         )
@@ -93,24 +105,9 @@ def argument_lines(name, function):
 def command_lines(command, path):
     yield path
     for parameter in command.params:
-        yield from (f"{path} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts))
-        if parameter.envvar:
-            yield f"{path} ${parameter.envvar}"
+        yield from (f"{path} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts) if flag[0] == "-")
     for name, child in getattr(command, "commands", {}).items():
         yield from command_lines(child, f"{path} {name}")
-
-
-def route_lines(openapi):
-    for path, operations in openapi["paths"].items():
-        for method, operation in operations.items():
-            yield f"{method.upper()} {path}"
-            yield from (
-                f"{method.upper()} {path} ?{it['name']}"
-                for it in operation.get("parameters", ())
-                if it["in"] == "query"
-            )
-    for name, schema in openapi["components"]["schemas"].items():
-        yield from (f"JSON {name}.{field}" for field in schema.get("properties", ()))
 
 
 def variable_lines():
@@ -119,9 +116,33 @@ def variable_lines():
         yield from (f"${name}" for name in re.findall(r'"(HARDWON_\w+)"', source.read_text(encoding="utf-8")))
 
 
+def shown(lines, pages):
+    """The lines whose names all stand in the code of one page."""
+    code = (" ".join(re.findall(r"```.*?```|`[^`]+`", page, re.DOTALL)) for page in pages)
+    vocabularies = [{*re.findall(r"\w+", it), *re.findall(r"[\w-]+", it)} for it in code]
+    return {line for line in lines for names in [names_in(line)] if any(names <= it for it in vocabularies)}
+
+
+def names_in(line):
+    """Those that a user types, which leaves out the class that holds a member, types and a route's placeholders."""
+    if re.fullmatch(r"(?:\w+ )?[A-Z]+ /\S*|hardwon(?: [a-z][a-z-]*)*|\$\w+", line):
+        # Routes, commands and variables are all shown, by the OpenAPI file, a vendor's SDK or --help.
+        return set()
+    untyped = r"^(?:Dakera|Papr) \w+ \S+ |^(?:Proxy header|Proxy|MCP|GraphQL) |/api/v1|\{\w+\}|: [\w!\[\]]+| at \d+$|->"
+    typed = re.sub(r"^[A-Z]\w*\.|^hardwon[\w.]*[. ]|^[A-Z]+ ", "", re.sub(untyped, "", line))
+    return set(re.findall(r"[\w-]+", typed))
+
+
+def guides():
+    """A generated reference lists everything, so it promises nothing by itself."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    left_out = re.compile("reference|architecture|benchmarks")
+    return [it.read_text(encoding="utf-8") for it in pages if not left_out.search(str(it.relative_to(ROOT)))]
+
+
 def promised():
-    return set(PROMISED.read_text().splitlines()) if PROMISED.exists() else set()
+    return set(PROMISED.read_text().splitlines())
 
 
 if __name__ == "__main__":
-    PROMISED.write_text("".join(f"{line}\n" for line in sorted(promised() | current())))
+    PROMISED.write_text("".join(f"{line}\n" for line in sorted(promised() | shown(current(), guides()))))

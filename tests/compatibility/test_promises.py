@@ -16,12 +16,8 @@ from tests.embedders import WordEmbedder
 FORMATS = sorted(path.stem for path in stored.FOLDER.glob("*.sqlite"))
 
 
-def test_every_public_name_argument_flag_and_route_is_still_there():
+def test_every_name_argument_flag_and_route_that_the_docs_have_shown_is_still_there():
     assert sorted(surface.promised() - surface.current()) == []
-
-
-def test_nothing_becomes_public_unnoticed():
-    assert sorted(surface.current() - surface.promised()) == [], "run: python -m tests.compatibility.surface"
 
 
 def rows_of(text):

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon.embedding.embedder import unit
-from hardwon.suggestion import Experience, Meanings, Suggested, recollect
+from hardwon.suggestion import Experience, Meanings, Suggested, suggest
 
 TICKETS = {
     "The parcel never turned up at my door": "delivery",
@@ -44,7 +44,7 @@ class Learner(Experience):
 
 
 def ask(task, vector, shared, own=None):
-    return recollect(task, vector, shared, own, shared.meanings)
+    return suggest(task, vector, shared, own, shared.meanings)
 
 
 def scrambled(texts, dimensions=32):

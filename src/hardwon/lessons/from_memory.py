@@ -1,4 +1,4 @@
-"""Write and withdraw the lesson that a vendor client's memory stands for. Each memory counts once in the lesson's support."""
+"""Write and withdraw the lessons that a vendor client's memories stand for. Each counts once in the support."""
 
 from dataclasses import replace
 from datetime import datetime

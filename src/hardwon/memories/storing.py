@@ -174,12 +174,8 @@ def delete_matching(env: AgentEnv, scope: Scope, keep: Filter) -> int:
     return delete(env, scope, [memory.id for memory in pages if memory.user == scope.user and keep.accepts(memory)])
 
 
-def listed(
-    env: AgentEnv, scope: Scope, keep: Filter, *, after: str | None = None, newest_first: bool = False
-) -> Iterator[Memory]:
-    pages = env.paged(
-        lambda connection, after: memories.page(connection, scope, after=after, newest_first=newest_first), after
-    )
+def listed(env: AgentEnv, scope: Scope, keep: Filter, *, after: str | None = None) -> Iterator[Memory]:
+    pages = env.paged(lambda connection, after: memories.page(connection, scope, after=after), after)
     return filter(keep.accepts, pages)
 
 

@@ -33,12 +33,12 @@ from hardwon.runtime.runtime import Runtime
 from hardwon.runtime.tools import NOT_RUN, Tool, ToolError, is_held_back
 
 
-def host(agent: Agent, decider: PydanticAgent[Any, Any], *, model: LanguageModel | None, bounds: Bounds) -> Runtime:
-    """`model` takes the place of the guest's own."""
-    if model is None and decider.model is None:
+def host(agent: Agent, hosted: PydanticAgent[Any, Any], *, model: LanguageModel | None, bounds: Bounds) -> Runtime:
+    """`model` takes the place of the hosted agent's own."""
+    if model is None and hosted.model is None:
         raise InputError("This Pydantic AI agent has no model of its own. Name one with --model.")
-    chosen = model or LanguageModel(decider.model or "")
-    return _AgentRuntime(agent, _AgentDecider(decider, chosen), bounds)
+    chosen = model or LanguageModel(hosted.model or "")
+    return _AgentRuntime(agent, _AgentDecider(hosted, chosen), bounds)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +109,7 @@ class _AgentDecider:
 
 @dataclass
 class _Rehearsing(AbstractCapability[Any]):
-    """Keeps the guest's tools from running in an evaluation, unless their metadata has `rehearse`."""
+    """Keeps the hosted agent's tools from running in an evaluation, unless their metadata has `rehearse`."""
 
     context: Context
 
@@ -120,7 +120,7 @@ class _Rehearsing(AbstractCapability[Any]):
 
 
 class _HeldTool(Tool):
-    """One of the guest's tools that needs approval. It is run by a run that holds only that call, and ends there."""
+    """A hosted tool that needs approval. It is run by a run that holds only that call, and ends there."""
 
     def __init__(self, decider: _AgentDecider, name: str) -> None:
         super().__init__(lambda: None, name=name, approval=True)

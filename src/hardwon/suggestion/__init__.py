@@ -5,10 +5,10 @@ confidence comes from how that method did on the latest tasks (`calibration`). S
 held and their order: a new item counts at once, a removed one leaves no trace, and a restart changes nothing.
 """
 
-from hardwon.suggestion.answering import Suggested, recollect
+from hardwon.suggestion.answering import Suggested, suggest
 from hardwon.suggestion.experience import Experience
 from hardwon.suggestion.history import Past
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.saving import Saved
 
-__all__ = ["Experience", "Meanings", "Past", "Recollection", "Saved", "recollect"]
+__all__ = ["Experience", "Meanings", "Past", "Saved", "Suggested", "suggest"]

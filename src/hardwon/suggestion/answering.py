@@ -42,7 +42,7 @@ class _View:
     near: Neighbourhood
 
 
-def recollect(
+def suggest(
     task: str, vector: Vectors, shared: Experience[P], own: Experience[P] | None, meanings: Meanings
 ) -> Suggested[P]:
     if not shared and not own:

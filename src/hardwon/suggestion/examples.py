@@ -10,7 +10,7 @@ from hardwon.records.briefing import Example, Suggestion
 from hardwon.records.episodes import EpisodeRecord, success_of
 from hardwon.records.secrets import mask
 from hardwon.store.queries.judged import Judged
-from hardwon.suggestion import Experience, Meanings, recollect
+from hardwon.suggestion import Experience, Meanings, suggest
 
 _SIMILAR = 0.35
 _NEAREST = 4
@@ -34,7 +34,7 @@ def recall_precedents(
 ) -> tuple[Suggestion | None, list[Example]]:
     """Take the shared scope and perhaps a user's own. The examples come nearest first."""
     shared, own = scopes[0], scopes[1].experience if len(scopes) > 1 else None
-    found = recollect(task, vector, shared.experience, own, shared.meanings)
+    found = suggest(task, vector, shared.experience, own, shared.meanings)
     # An episode that its user shared is in both scopes.
     nearest = list({pair[0].id: pair for pair in found.nearest}.values())
     examples = [_example(*pair) for pair in _contrasting([pair for pair in nearest if pair[1] >= _SIMILAR])]

@@ -149,7 +149,7 @@ class History(Generic[P]):
         else:
             del self._newest[item.task.strip()]
 
-    def compacted(self) -> "Ledger[P]":
+    def compacted(self) -> "History[P]":
         """This history, or a copy without the blank rows when they outnumber the rest."""
         if self.end <= 2 * len(self.entries):
             return self

@@ -18,23 +18,23 @@ _TASK_REPEATS = 40
 
 def repeat_confidence(history: History[Any], row: int) -> float:
     """How often answers with this row's history held: in the whole scope, and then for this task."""
-    history = int(_histories(history, np.array([row]))[0])
+    pattern = int(_patterns(history, np.array([row]))[0])
     in_scope = np.flatnonzero(history.answered.values & (history.earlier.values != NO_ROW))
     of_task: list[int] = []
     while history.earlier.values[row] != NO_ROW and len(of_task) < _TASK_REPEATS:
         of_task.append(row)
         row = int(history.earlier.values[row])
-    rate = _share_held(history, in_scope[-_SCOPE_REPEATS:], history, _PRIOR[history], _PRIOR_STRENGTH)
-    return _share_held(history, np.array(of_task, np.intp), history, rate, _SCOPE_STRENGTH)
+    rate = _share_held(history, in_scope[-_SCOPE_REPEATS:], pattern, _PRIOR[pattern], _PRIOR_STRENGTH)
+    return _share_held(history, np.array(of_task, np.intp), pattern, rate, _SCOPE_STRENGTH)
 
 
-def _histories(history: History[Any], rows: Rows) -> NDArray[np.intp]:
+def _patterns(history: History[Any], rows: Rows) -> NDArray[np.intp]:
     earlier = history.earlier.values[rows]
     confirmed = history.answer_keys.values[rows] == history.answer_keys.values[earlier]
     return np.where(earlier == NO_ROW, _ONCE, np.where(confirmed, _CONFIRMED, _CHANGED))
 
 
-def _share_held(history: History[Any], repeats: Rows, history: int, prior: float, strength: int) -> float:
-    alike = repeats[_histories(history, history.earlier.values[repeats]) == history]
-    held = int(np.count_nonzero(_histories(history, alike) == _CONFIRMED))
+def _share_held(history: History[Any], repeats: Rows, pattern: int, prior: float, strength: int) -> float:
+    alike = repeats[_patterns(history, history.earlier.values[repeats]) == pattern]
+    held = int(np.count_nonzero(_patterns(history, alike) == _CONFIRMED))
     return (held + prior * strength) / (len(alike) + strength)

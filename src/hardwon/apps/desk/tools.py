@@ -36,7 +36,7 @@ class CustomerActions:
     def __init__(self, shop: Shop, webhook: Webhook) -> None:
         self.shop, self.index, self.webhook = shop, ArticleIndex(shop.articles), webhook
 
-    def unannounced(self) -> "Counter":
+    def unannounced(self) -> "CustomerActions":
         """The same without the webhook, for rehearsals."""
         twin = copy.copy(self)
         twin.webhook = Webhook(None)

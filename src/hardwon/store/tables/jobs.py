@@ -115,10 +115,10 @@ def delete_done(connection: Connection, before: datetime) -> None:
     connection.execute(rows.delete_unlocked(jobs, jobs.c.status == "done", jobs.c.at < before, needless))
 
 
-def backlog(connection: Connection, tenant: str | None = None) -> Backlog:
-    """Of one tenant, or of all. The workers serve every tenant."""
+def backlog(connection: Connection) -> Backlog:
+    """Of every tenant, since the workers serve them all."""
     query = select(jobs.c.status, func.count()).group_by(jobs.c.status)
-    counts = dict(connection.execute(query if tenant is None else query.where(jobs.c.tenant == tenant)).all())
+    counts = dict(connection.execute(query).all())
     return Backlog(
         **{status: counts.get(status, 0) for status in ("waiting", "running", "parked")},
         workers=queue.live_workers(connection) if has_queue(connection) else 0,

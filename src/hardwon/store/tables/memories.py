@@ -111,12 +111,10 @@ def owners(connection: Connection, scope: Scope, ids: Iterable[str]) -> dict[str
     return {row.id: row.user for row in rows.by_ids(connection, query, ids)}
 
 
-def page(
-    connection: Connection, scope: Scope, *, after: str | None, newest_first: bool = False, expired_too: bool = False
-) -> list[Memory]:
+def page(connection: Connection, scope: Scope, *, after: str | None, expired_too: bool = False) -> list[Memory]:
     query = rows.without_vector(memories).where(rows.of_agent(memories, scope))
     query = query if expired_too else query.where(unexpired())
-    return [_memory(row) for row in rows.visible_page(connection, query, scope, after=after, newest_first=newest_first)]
+    return [_memory(row) for row in rows.visible_page(connection, query, scope, after=after, newest_first=False)]
 
 
 def changed_since(connection: Connection, scope: Scope, seen: int) -> list[tuple[Memory, Embedding | None]]:
