@@ -128,7 +128,7 @@ def names_in(line):
     if re.fullmatch(r"(?:\w+ )?[A-Z]+ /\S*|hardwon(?: [a-z][a-z-]*)*|\$\w+", line):
         # Routes, commands and variables are all shown, by the OpenAPI file, a vendor's SDK or --help.
         return set()
-    untyped = r"^(?:Dakera|Papr) \w+ \S+ |^(?:Proxy header|Proxy|MCP|GraphQL) |/api/v1|\{\w+\}|: [\w!\[\]]+| at \d+$|->"
+    untyped = r"^(?:Dakera|Papr) .*[.?]|^(?:Proxy header|Proxy|MCP|GraphQL) |/api/v1|\{\w+\}|: [\w!\[\]]+| at \d+$|->"
     typed = re.sub(r"^[A-Z]\w*\.|^hardwon[\w.]*[. ]|^[A-Z]+ ", "", re.sub(untyped, "", line))
     return set(re.findall(r"[\w-]+", typed))
 

@@ -98,7 +98,7 @@ def test_a_memory_that_is_edited_during_a_search_is_still_found(memories, monkey
 
     catch_up(memories)
     (only,) = memories.search("kora", user="una", where={"n": 7})
-    memories.add("Another user's write leaves the shelf behind.", user="ivo")
+    memories.add("Another user's write leaves the index behind.", user="ivo")
     monkeypatch.setattr(Shortlister, "shortlist", edit_first)
 
     assert [(hit.id, hit.importance) for hit in memories.search("kora", user="una", where={"n": 7})] == [(only.id, 0.9)]

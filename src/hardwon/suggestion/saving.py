@@ -9,7 +9,7 @@ import numpy as np
 from hardwon.suggestion.calibration import Forecast
 from hardwon.suggestion.history import History, Rows
 from hardwon.suggestion.meanings import Meanings
-from hardwon.suggestion.vote import FINALISTS
+from hardwon.suggestion.vote import MOST_COMPARED
 
 _RECIPE = 1
 """Raise this with any change to how a vote comes out."""
@@ -22,7 +22,7 @@ _SAVED = np.dtype(
         ("right", "?"),
         ("reach", "<f8"),
         ("answers", "u1"),
-        ("compared", "<i4", (FINALISTS, 2)),
+        ("compared", "<i4", (MOST_COMPARED, 2)),
     ]
 )
 
@@ -63,7 +63,7 @@ def load(saved: Saved, history: History[Any]) -> dict[int, Forecast]:
 
 
 def _padded(compared: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...]:
-    return compared + ((0, 0),) * (FINALISTS - len(compared))
+    return compared + ((0, 0),) * (MOST_COMPARED - len(compared))
 
 
 def _digest(history: History[Any], rows: Rows) -> str:

@@ -18,7 +18,7 @@ _NEIGHBOURS = 98
 _WORD_SHARE = 0.2
 _SHARPNESS = 2.5
 _RIDGE = 0.05
-FINALISTS = 6
+MOST_COMPARED = 6
 _OUT_OF_REACH = 0.5
 _PROTOTYPE_EXAMPLES = 32
 _PROTOTYPE_WEIGHT = 6.0
@@ -97,18 +97,18 @@ def vote(task: str, code: Codes, around: Sequence[Neighbourhood], meanings: Mean
     shares = dict.fromkeys(listed, 0.0)
     for key, weight in zip(listed, weights.tolist(), strict=True):
         shares[key] += weight
-    ranked = sorted(shares, key=shares.__getitem__, reverse=True)[:FINALISTS]
-    finalists = [*ranked[:2], *(key for key in ranked[2:] if shares[key] > shares[ranked[0]] - _OUT_OF_REACH)]
-    answers = {key: _answer_at(voters, listed.index(key)) for key in finalists}
+    ranked = sorted(shares, key=shares.__getitem__, reverse=True)[:MOST_COMPARED]
+    leading = [*ranked[:2], *(key for key in ranked[2:] if shares[key] > shares[ranked[0]] - _OUT_OF_REACH)]
+    answers = {key: _answer_at(voters, listed.index(key)) for key in leading}
 
-    scores, compared = np.array([shares[key] for key in finalists]), []
-    if len(finalists) > 1:
-        examples = [[near.latest_answered(key) for key in finalists] for near in around]
+    scores, compared = np.array([shares[key] for key in leading]), []
+    if len(leading) > 1:
+        examples = [[near.latest_answered(key) for key in leading] for near in around]
         scores += _prototype_scores(code.vectors()[0], list(answers.values()), around, examples, meanings)
         compared = [(int(rows[0]) * (len(rows) == _MOST_COUNTED), int(rows[-1])) for rows in examples[0] if len(rows)]
     best = int(scores.argmax())
     margin = float(scores[best] - (sorted(scores)[-2] if len(scores) > 1 else 0.0))
-    key = finalists[best]
+    key = leading[best]
     backers = similarity[0, 1:][keys == key]
     return Vote(answers[key], shares[key], margin, float(backers.max()), len(backers), tuple(compared))
 

@@ -5,6 +5,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Index, Text
 from hardwon.store.schema.columns import agent_table, required, user_column
 from hardwon.store.schema.core import memories
 
+# The stored names, here and in the tables and trigger of each index, say "shelf" for a database index.
 db_indexes = agent_table(
     "shelves",
     user_column(primary_key=True),
