@@ -1,3 +1,4 @@
+import inspect
 import multiprocessing
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -44,7 +45,7 @@ def test_those_who_wait_share_a_call_and_one_bad_item_fails_only_its_caller():
 def test_a_child_forked_while_another_thread_embeds_can_embed(encoder):
     coalescer = onnx._load(encoder.embedder._source).embed_one
     child = multiprocessing.get_context("fork").Process(target=encoder.encode, args=[["in the child"]], daemon=True)
-    with onnx._loading.lock, mock.patch.object(coalescer, "_busy", True):
+    with inspect.getclosurevars(onnx._load).nonlocals["loading"].lock, mock.patch.object(coalescer, "_busy", True):
         child.start()
     child.join(20)
     assert child.exitcode == 0

@@ -76,10 +76,12 @@ def test_after_any_history_a_search_gives_what_an_index_built_from_the_rows_give
             run(hw, memory_cards.delete().where(memory_cards.c.id == one.id))
             hw._cache.clear()
 
-        rebuilt, visible = Index(), list(memories.list(user="una"))
-        rebuilt.put(visible, encoder.encode_passages([each.text for each in visible]))
+        # One index for each owner: a user's session does not run on into an agent-wide one of the same name.
+        rebuilt, visible = {None: Index(), "una": Index()}, list(memories.list(user="una"))
+        for each in visible:
+            rebuilt[each.user].put([each], encoder.encode_passages([each.text]))
         hits = memories.search(query, user="una", limit=99)
-        assert hits == search([rebuilt], query, encoder.encode([query])[0], limit=99)
+        assert hits == search([*rebuilt.values()], query, encoder.encode([query])[0], limit=99)
         assert {hit.id: (hit.metadata, hit.at, hit.updated_at) for hit in hits} == {
             each.id: (each.metadata, each.at, each.updated_at) for each in visible
         }
@@ -167,7 +169,7 @@ def test_loading_one_user_keeps_no_other_waiting(hw, agent):
             waited.append(done.wait(5))
 
     def use(user):
-        with indexes.current(env, indexes.Kind("memories", lambda _: Index(), catch_up), user, state):
+        with indexes.current(env, indexes.Kind("memories", "memories", lambda _: Index(), catch_up), user, state):
             pass
 
     (slow := threading.Thread(target=use, args=["una"])).start()
