@@ -10,6 +10,7 @@ from hardwon.improve.reflection.steps import with_step
 from hardwon.lessons.revision import draft_lessons, revising
 from hardwon.records.identity import now
 from hardwon.records.lessons import Rule
+from hardwon.records.messages import Said
 from hardwon.store.tables import lessons
 from hardwon.testing import ScriptedModel
 from tests.improve.history import BROKEN, INVOICES, ITEMS, PARCELS, misroute_breakages, record
@@ -203,7 +204,7 @@ def test_nonsense_from_a_model_is_noted_and_a_dead_one_changes_nothing(agent_wit
 
 def in_force(agent, text, origin="inferred"):
     """Stored without being reconciled, as an import or an undo can leave a lesson."""
-    (draft,) = draft_lessons(agent._env, [Rule(text=text, words=text)], origin=origin, user=None)
+    (draft,) = draft_lessons(agent._env, [Rule(text=text, words=text)], origin=origin, said=Said(None))
     with revising(agent._env, None) as revision:
         lessons.insert(revision.connection, revision.scope, replace(draft.lesson, status="active"), None)
     return draft.lesson.id
@@ -232,7 +233,7 @@ def test_a_lesson_is_stale_only_when_many_tasks_passed_it_by(agent_with, monkeyp
     agent.teach("Quote the weight of anvils.", standing=False, context="anvils")
     later = now() + timedelta(days=100)
     monkeypatch.setattr("hardwon.improve.reflection.tidying._CHANCES_TO_BE_NEEDED", 10)
-    for module in ("improve.reflection.tidying", "loop", "store.credits"):
+    for module in ("improve.reflection.tidying", "loop", "store.tables.credits"):
         monkeypatch.setattr(f"hardwon.{module}.now", lambda: later)
     assert agent.reflect().tidied == ()
     for task in INVOICES:
