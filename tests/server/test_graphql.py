@@ -228,6 +228,6 @@ def test_tools_can_read_the_schema_with_a_key(server, http):
 
 
 def test_the_queries_in_the_manual_run(server):
-    manual = (Path(__file__).parents[2] / "docs" / "graphql.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "server.md").read_text(encoding="utf-8")
     queries = re.findall(r"```graphql\n(.*?)```", manual, re.DOTALL)
     assert [list(server.http().post("/graphql", json={"query": query}).json()) for query in queries] == [["data"]] * 2
