@@ -1,4 +1,4 @@
-"""Run the benchmarks of scale and print the table that stands in docs/benchmarks.md. It takes about 20 minutes.
+"""Run the benchmarks of scale and print the figures that stand in docs/benchmarks.md. It takes about 20 minutes.
 
 They need the `initdb` of a PostgreSQL with pgvector on PATH, and a machine that does nothing else.
 """
