@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -11,7 +12,8 @@ from hardwon.english.words import terms
 from hardwon.lessons.relating import closeness
 from hardwon.lessons.revision import Revision, held_lessons
 from hardwon.memories import facts
-from hardwon.records.episodes import Feedback
+from hardwon.records.episodes import Feedback, RuleReceipt
+from hardwon.records.errors import ConflictError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson, Origin, RuleResult
 from hardwon.records.memories import Memory
@@ -31,6 +33,8 @@ _EVERYTHING = re.compile(
     r"\b(?:everything|all)\b.*\b(?:about me|told you|taught you|you know|my \w+s)\b", re.IGNORECASE
 )
 _NAMES_A_RULE = re.compile(r"\b(?:rule|instruction|preference)s?\b", re.IGNORECASE)
+_OWN_WORDS = re.compile(r"\b(?:i|my|me|rules?|instructions?|preferences?|remember|know|memory)\b", re.IGNORECASE)
+_ONE_THING = re.compile(r"\b(?:the|this|that)\b", re.IGNORECASE)
 _LOOKED_BACK = 10
 """Messages, for "forget that rule". A bare "forget that" means only the last."""
 _ABOUT = 0.3
@@ -40,8 +44,10 @@ _AS_CLOSE = 0.05
 
 @dataclass(frozen=True, slots=True)
 class Forgotten:
-    lessons: Sequence[Lesson]
-    facts: Sequence[Memory]
+    lessons: Sequence[Lesson] = ()
+    facts: Sequence[Memory] = ()
+    changes: Sequence[RuleReceipt] = ()
+    """To undo, so that what the last message replaced or repeated is as it was before."""
 
 
 def meant_by(env: AgentEnv, requests: Sequence[str], said: Said) -> Forgotten:
@@ -53,8 +59,24 @@ def meant_by(env: AgentEnv, requests: Sequence[str], said: Said) -> Forgotten:
     ]
     known = facts.held(env, said.user, env.state(None), at=now())
     own += [(it, vector) for it, vector in known if not said_later(facts.said_at(it), said.at)]
-    meant = {it.id: it for words in requests for it in _named(env, words, own, said)}.values()
-    return Forgotten([it for it in meant if isinstance(it, Lesson)], [it for it in meant if isinstance(it, Memory)])
+    meant: dict[str, Lesson | Memory] = {}
+    undone: list[RuleReceipt] = []
+    for words in requests:
+        if subject := " ".join(word for word in re.findall(r"[\w'’-]+", words) if set(terms(word)) - _ASKING):
+            meant |= {it.id: it for it in _named(env, subject, words, own)}
+        elif _EVERYTHING.search(words):
+            meant |= {it.id: it for it, _ in own}
+        elif last := _last_that_taught(env, said, _LOOKED_BACK if _NAMES_A_RULE.search(words) else 1):
+            ids = {*(rule.lesson for rule in last.rules if rule.action == "added"), *last.facts}
+            # "That rule" is the rule itself, however often it was said.
+            again = "reinforced" if _NAMES_A_RULE.search(words) else None
+            ids |= {rule.lesson for rule in last.rules if rule.action == again}
+            meant |= {it.id: it for it, _ in own if it.id in ids}
+            undone = [it for it in last.rules if it.change and it.action in {"replaced", "reinforced"} - {again}]
+    found = meant.values()
+    return Forgotten(
+        [it for it in found if isinstance(it, Lesson)], [it for it in found if isinstance(it, Memory)], undone
+    )
 
 
 def take_back(
@@ -71,6 +93,12 @@ def take_back(
             results.append(
                 RuleResult(action="retired", reason=reason, lesson=replace(lesson, status="retired"), change=change)
             )
+    for receipt in forgotten.changes:
+        with suppress(ConflictError), connection.begin_nested():
+            change = changes.undo(connection, scope, receipt.change or "", by=by, reason=reason)
+            now_stands = next(iter(lessons.get_many(connection, scope, [change.subject])), None)
+            results.append(RuleResult(action="retired", reason=reason, lesson=now_stands, change=change))
+            revision.in_force.pop(change.subject, None)
     gone = memories.get_many(connection, scope, {it.id for it in forgotten.facts}) if forgotten.facts else []
     for fact in gone:
         edits = facts.expiring([fact], at or now())
@@ -81,15 +109,12 @@ def take_back(
     return results, [fact.id for fact in gone]
 
 
-def _named(env: AgentEnv, words: str, own: Sequence[_Entry], said: Said) -> list[Lesson | Memory]:
-    subject = [word for word in re.findall(r"[\w'’-]+", words) if set(terms(word)) - _ASKING]
-    if not subject:
-        if _EVERYTHING.search(words):
-            return [it for it, _ in own]
-        ids = _last_taught(env, said, _LOOKED_BACK if _NAMES_A_RULE.search(words) else 1)
-        return [it for it, _ in own if it.id in ids]
-    text = " ".join(subject)
-    if holding := [it for it, _ in own if set(terms(text)) <= set(terms(it.text))]:
+def _named(env: AgentEnv, text: str, words: str, own: Sequence[_Entry]) -> list[Lesson | Memory]:
+    holding = [it for it, _ in own if set(terms(text)) <= set(terms(it.text))]
+    if not _OWN_WORDS.search(words):
+        # "Forget about the report" calls off a task.
+        return holding if len(holding) == 1 and not _ONE_THING.search(words) else []
+    if holding:
         return holding
     # "My job" is nearer than "job" to what someone said of themselves.
     text = f"my {text}" if re.search(r"\b(?:my|i)\b", words, re.IGNORECASE) else text
@@ -98,8 +123,8 @@ def _named(env: AgentEnv, words: str, own: Sequence[_Entry], said: Said) -> list
     return [it for (it, _), score in zip(own, scores, strict=True) if score >= least]
 
 
-def _last_taught(env: AgentEnv, said: Said, count: int) -> set[str]:
-    """What was added by the latest of the session's last messages that added anything."""
+def _last_that_taught(env: AgentEnv, said: Said, count: int) -> Feedback | Observed | None:
+    """Among the last messages of the session."""
     scope = env.scope(said.user)
     with env.database.read() as connection:
         recent: list[tuple[Feedback | Observed, str | None]] = [
@@ -108,7 +133,5 @@ def _last_taught(env: AgentEnv, said: Said, count: int) -> set[str]:
         ]
     # One that is kept to be read later may be this very message.
     here = [it for it, session in recent if session == said.session and not it.is_unread]
-    for message in sorted(here, key=lambda it: it.at, reverse=True)[:count]:
-        if ids := {*(rule.lesson for rule in message.rules if rule.lesson), *message.facts}:
-            return ids
-    return set()
+    latest = sorted(here, key=lambda it: it.at, reverse=True)[:count]
+    return next((it for it in latest if it.facts or any(rule.change for rule in it.rules)), None)

@@ -210,7 +210,7 @@ def read_feedback(env: AgentEnv, scope: Scope, id: str, given: Given, *, late: F
         if (earlier := _earlier(connection, scope, id, given, late)) and not earlier.is_unread:
             return earlier
     record = earlier or _unread(episode, given)
-    said = Said(episode.user, episode.session, _time_said(episode, given, record.at))
+    said = Said(episode.user, episode.session, _time_said(episode, given, record.at), given.logged)
     reading, error = read_given(given, episode, env.model, now=said.at or record.at)
     with messages.learning(env, reading, said, [id]) as learning:
         connection = learning.connection

@@ -18,7 +18,6 @@ from hardwon.records.errors import LocalModelError
 from hardwon.records.identity import UNKNOWN, Scope, is_unknown, now
 from hardwon.records.lessons import Action, FeedbackKind, Learned, Lesson, Reading, Rule, RuleResult, Status
 from hardwon.records.limits import MAX_LESSON, MAX_PER_MESSAGE
-from hardwon.records.memories import Memory
 from hardwon.records.messages import Said, said_later
 from hardwon.store.tables import changes, jobs, lessons, memories
 
@@ -50,7 +49,8 @@ class Learning:
     _rules: Sequence[Draft | RuleResult]
     _facts: Sequence[facts.Draft]
     _forgotten: forgetting.Forgotten | None
-    _outdated: forgetting.Forgotten
+    _outdated: Mapping[str, forgetting.Forgotten]
+    """By the id of each draft, what it reverses of the other kind."""
     _for_everyone: Container[str]
     """The lasting rules of someone unknown, which hold for their session and wait for an operator."""
 
@@ -66,18 +66,24 @@ class Learning:
             self._take_back(self._forgotten, stored, "The user asked that it be forgotten.")
             if not stored.rules:
                 stored.note(RuleResult(action="ignored", reason="It asks to forget something that is not held."))
+        taken_up = []
         for rule in self._rules:
             stored.note(result := self.revision.learn(rule, status=status) if isinstance(rule, Draft) else rule)
             if isinstance(rule, Draft) and result.change and rule.lesson.text in self._for_everyone:
                 self.revision.offer_to_everyone(rule)
+            if isinstance(rule, Draft) and result.change and result.lesson and result.lesson.status == "active":
+                taken_up.append(rule.lesson.id)
         held = facts.held(env, self.said.user, env.state(None), at=self.said.at) if self._facts else []
         known = {fact.id: fact for fact, _ in held if fact.id not in stored.facts}
         for draft in self._facts:
             fact, change = facts.remember(self.connection, env, draft, known)
-            stored.facts += [fact.id] if fact else []
+            if fact:
+                stored.facts.append(fact.id)
+                taken_up.append(fact.id)
             if change:
                 stored.note(RuleResult(action="replaced", reason="It replaces an earlier fact.", change=change))
-        self._take_back(self._outdated, stored, "The user said that it has changed.")
+        for id in taken_up:
+            self._take_back(self._outdated[id], stored, "The user said that it has changed.")
         return stored
 
     def _take_back(self, forgotten: forgetting.Forgotten, stored: Stored, reason: str) -> None:
@@ -91,6 +97,9 @@ class Learning:
 def learning(env: AgentEnv, reading: Reading, said: Said, episodes: Sequence[str] = ()) -> Iterator[Learning]:
     if not (env.trusted or said.user is not None):
         reading = replace(reading, facts=(), forgets=())
+    if said.logged and said.user is None:
+        # They may be many people's, and a memory with no user is anyone's to find.
+        reading = replace(reading, facts=())
     for_everyone = set()
     if is_unknown(said.user):
         for_everyone = {rule.text for rule in reading.rules if rule.lasting and not rule.demand}
@@ -178,22 +187,26 @@ def _retired_since(env: AgentEnv, drafts: Sequence[Draft], said: Said) -> list[t
     return [(lesson, vector) for (lesson, _), vector in zip(found, vectors, strict=True)]
 
 
-def _outdated(env: AgentEnv, rules: Sequence[Draft], stated: Sequence[facts.Draft], said: Said) -> forgetting.Forgotten:
+def _outdated(
+    env: AgentEnv, rules: Sequence[Draft], stated: Sequence[facts.Draft], said: Said
+) -> dict[str, forgetting.Forgotten]:
     """A taste may be read as a rule one day and as a fact the next, so each can reverse the other."""
-    old_lessons: list[Lesson] = []
-    old_facts: list[Memory] = []
+    found = {}
     for rule in rules:
-        if _is_about_oneself(rule.lesson):
-            known = facts.held(env, said.user, env.state(rule.vector), at=now())
-            old_facts += [old for old, how in compare(rule.lesson.text, rule.vector, known) if how == "reversal"]
-    for draft in (it for it in stated if it.fact.expires_at is None):
-        held = held_lessons(env, said.user, draft.vector).values()
-        tastes = [entry for entry in held if entry[0].user == said.user and _is_about_oneself(entry[0])]
-        old_lessons += [old for old, how in compare(draft.fact.text, draft.vector, tastes) if how == "reversal"]
-    return forgetting.Forgotten(
-        [it for it in old_lessons if not said_later(it.said_at, said.at)],
-        [it for it in old_facts if not said_later(facts.said_at(it), said.at)],
-    )
+        known = facts.held(env, said.user, env.state(rule.vector), at=now()) if _is_about_oneself(rule.lesson) else []
+        earlier = [entry for entry in known if not said_later(facts.said_at(entry[0]), said.at)]
+        related = compare(rule.lesson.text, rule.vector, earlier)
+        found[rule.lesson.id] = forgetting.Forgotten(facts=[old for old, how in related if how == "reversal"])
+    for draft in stated:
+        held = [] if draft.fact.expires_at else held_lessons(env, said.user, draft.vector).values()
+        tastes = [
+            (old, vector)
+            for old, vector in held
+            if old.user == said.user and _is_about_oneself(old) and not said_later(old.said_at, said.at)
+        ]
+        reversed_ = [old for old, how in compare(draft.fact.text, draft.vector, tastes) if how == "reversal"]
+        found[draft.fact.id] = forgetting.Forgotten(lessons=reversed_)
+    return found
 
 
 def _is_about_oneself(lesson: Lesson) -> bool:

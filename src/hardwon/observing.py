@@ -17,27 +17,21 @@ from hardwon.records.errors import ConflictError, InputError, LocalModelError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import Action, Learned
 from hardwon.records.messages import Observed, Said
-from hardwon.store.tables import jobs
+from hardwon.store.tables import jobs, lessons, memories
 from hardwon.store.tables import messages as stored_messages
 
 Messages = str | Sequence[Mapping[str, Any]]
+_NO_MESSAGE = ""
+"""The session of the note of a chat's key, which no conversation has."""
 
 
 def observe(env: AgentEnv, given: Messages, said: Said, key: str | None = None) -> Learned:
-    """Each of a chat's messages is known by all that led up to it, so a chat that has grown can be sent again."""
     key = inputs.optional_name(key, "key")
     if isinstance(given, str):
         records = [observe_one(env, given, said, key)]
     elif isinstance(given, list | tuple):
         turns = [(inputs.spoken(text, "A message"), reply) for text, reply in read_user_messages(given, "messages")]
-        records, story = [], _digest(key or "", said.session or "")
-        if key:
-            _require_same(env, _record(repr(turns), said, key))
-        for text, reply in turns:
-            story = _digest(story, text)
-            record = _record(text, said, f"chat:{story}")
-            done = read_message(env, record, reply)
-            records += [done] if key or done.id == record.id or done.is_unread else []
+        records = _observe_chat(env, turns, said, key)
     else:
         raise InputError(f"observe takes a message or a list of chat messages, not {type(given).__name__}.")
     with env.database.read() as connection:
@@ -45,12 +39,48 @@ def observe(env: AgentEnv, given: Messages, said: Said, key: str | None = None) 
 
 
 def observe_one(env: AgentEnv, text: str, said: Said, key: str | None) -> Observed:
-    return read_message(env, _record(inputs.spoken(text, "message"), said, key), None)
+    return read_message(env, _record(inputs.spoken(text, "message"), said, key), None, logged=said.logged)
 
 
 def said_by(user: str | None, session: str | None, at: datetime | None) -> Said:
     moment = inputs.optional_moment(at, "at") or now()
     return Said(inputs.optional_name(user, "user"), inputs.optional_name(session, "session"), moment)
+
+
+def _observe_chat(
+    env: AgentEnv, turns: Sequence[tuple[str, str | None]], said: Said, key: str | None
+) -> list[Observed]:
+    """Each message is known by all that led up to it, so a chat that has grown can be sent again."""
+    records, failures, story = [], [], _digest(key or "", said.session or "")
+    if key:
+        _require_same(env, _record(repr(turns), said, key))
+    for position, (text, reply) in enumerate(turns, 1):
+        story = _digest(story, text)
+        record = _record(text, said, f"chat:{story}")
+        try:
+            done = read_message(env, record, reply)
+            if (
+                position == len(turns)
+                and done.id != record.id
+                and not (key or said.session)
+                and _was_overtaken(env, done)
+            ):
+                # With nothing to tell one chat from another, the same words after a change of mind are a new chat.
+                done = read_message(env, record := replace(record, id=new_id("msg"), key=None), reply)
+        except LocalModelError as failure:
+            failures.append(failure)
+            continue
+        records += [done] if key or done.id == record.id or done.is_unread else []
+    if failures:
+        raise failures[0]
+    return records
+
+
+def _was_overtaken(env: AgentEnv, record: Observed) -> bool:
+    scope, ids = env.scope(record.user), [rule.lesson for rule in record.rules if rule.lesson]
+    with env.database.read() as connection:
+        expired = len(memories.get_many(connection, scope, record.facts)) < len(record.facts)
+        return expired or any(it.status == "replaced" for it in lessons.get_many(connection, scope, ids))
 
 
 def _record(text: str, said: Said, key: str | None) -> Observed:
@@ -66,8 +96,10 @@ def _record(text: str, said: Said, key: str | None) -> Observed:
     )
 
 
-def read_message(env: AgentEnv, record: Observed, reply: str | None, *, late: bool = False) -> Observed:
-    scope, said = env.scope(record.user), Said(record.user, record.session, record.said_at)
+def read_message(
+    env: AgentEnv, record: Observed, reply: str | None, *, late: bool = False, logged: bool = False
+) -> Observed:
+    scope, said = env.scope(record.user), Said(record.user, record.session, record.said_at, logged)
     if record.key:
         with env.database.read() as connection:
             if (earlier := _earlier(connection, scope, record)) and not earlier.is_unread:
@@ -101,7 +133,7 @@ def _require_same(env: AgentEnv, record: Observed) -> None:
     scope = env.scope(record.user)
     with env.database.write() as connection:
         if not _earlier(connection, scope, record):
-            stored_messages.save(connection, scope, replace(record, unread=None))
+            stored_messages.save(connection, scope, replace(record, unread=None, session=_NO_MESSAGE))
 
 
 def _earlier(connection: Connection, scope: Scope, record: Observed) -> Observed | None:

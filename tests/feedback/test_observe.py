@@ -11,6 +11,8 @@ import pytest
 from hardwon import AsyncHardwon, ConflictError, Hardwon, InputError, LocalModelError
 from hardwon.embedding.sessions import loaded_once
 from hardwon.feedback import network
+from hardwon.integrations.chat import ChatTurn
+from hardwon.lessons import teaching
 from hardwon.lessons.revision import draft_lessons, revising
 from hardwon.records.episodes import RuleReceipt
 from hardwon.records.lessons import Rule
@@ -44,7 +46,9 @@ def replay(agent, tmp_path, *said, **line):
     messages = [
         it for text in said for it in ({"role": "user", "content": text}, {"role": "assistant", "content": "Ok"})
     ]
-    (path := tmp_path / "log.jsonl").write_text(json.dumps({"user": "una", "messages": messages, **line}))
+    (path := tmp_path / "log.jsonl").write_text(
+        json.dumps({key: it for key, it in ({"user": "una", "messages": messages} | line).items() if it})
+    )
     return agent.replay(path)
 
 
@@ -354,3 +358,81 @@ def test_stored_junk_is_listed_retired_on_one_yes_and_brought_back_by_one_undo(h
     hw.erase(user="zoe")
     assert cli("undo", agent.changes()[-1].id).code == 0
     assert (len(held(agent)), len(held(agent, "ivo"))) == (2, 2)
+
+
+@pytest.mark.parametrize("said", [(ALWAYS, NEVER), (ALWAYS, ALWAYS), ("I live in Graz", "I live in Linz")])
+def test_forget_that_leaves_what_the_last_message_replaced_or_repeated(agent, said):
+    chat = [{"role": "user", "content": text} for text in (*said, "Forget that.")]
+    agent.observe(chat[:2], user="una")
+
+    agent.observe(chat[2:], user="una", key="m1")
+
+    assert held(agent) == [said[0]]
+
+
+@one_database
+def test_calling_off_a_task_forgets_no_rule(agent):
+    say(agent, "Always send the report as PDF")
+    say(agent, "Forget about the report.")
+
+    assert len(held(agent)) == 1
+
+
+@one_database
+def test_one_message_chats_that_go_back_to_a_rule_end_on_it(agent):
+    for text in (ALWAYS, NEVER, ALWAYS):
+        agent.observe([{"role": "user", "content": text}], user="una")
+
+    assert held(agent) == [ALWAYS]
+
+
+@one_database
+def test_a_clock_that_runs_fast_does_not_put_a_rule_beyond_its_speaker(agent):
+    agent.observe(ALWAYS, user="una", at=datetime.now(UTC) + timedelta(hours=2))
+
+    assert (say(agent, NEVER).action, held(agent)) == ("replaced", [NEVER])
+
+
+def test_a_forgotten_fact_outlasts_a_prune_until_its_days_are_over(hw, agent):
+    say(agent, "I live in Graz")
+    change = say(agent, "forget where I live").change
+
+    assert [hw.prune(days=days).memories for days in (None, 30, 0)] == [0, 0, 1]
+    hw.prune(days=0, dry_run=False)
+    with pytest.raises(ConflictError, match="pruned"):
+        agent.undo(change.id, user="una")
+
+
+@one_database
+def test_a_chat_sent_again_makes_nothing_last_and_brings_back_nothing_retired(agent):
+    first = [{"role": "user", "content": f"{FOR_NOW}. Never use emoji."}]
+    for _ in range(2):
+        turn = ChatTurn.open(agent, first, user="una")
+        turn.close("Noted.", mend=False)
+    assert (held(agent), len(turn.episode.briefing.lessons)) == (["Never use emoji."], 2)
+    agent.lessons.retire(agent.lessons.list(user="una")[0].id, user="una")
+
+    ChatTurn.open(
+        agent,
+        [*first, {"role": "assistant", "content": "Noted. [1]"}, {"role": "user", "content": "Go on"}],
+        user="una",
+    )
+
+    assert held(agent) == []
+
+
+@one_database
+def test_a_log_that_names_no_user_leaves_no_fact_for_others_to_find(agent, tmp_path):
+    replay(agent, tmp_path, "I have diabetes", "I live in Graz", user=None)
+
+    assert list(agent.memories.list(user="ivo")) == []
+
+
+def test_erasing_the_source_of_a_shared_rule_brings_back_the_rule_that_it_replaced(hw, agent):
+    agent.teach(ALWAYS)
+    original = say(agent, "Never use emoji").lesson
+    teaching.teach(agent._env, NEVER, user=None, terms=teaching.Terms(), copy_of=original.id)
+
+    hw.erase(user="una")
+
+    assert held(agent, "ivo") == [ALWAYS]

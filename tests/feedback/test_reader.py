@@ -193,3 +193,10 @@ def test_clauses_lose_nothing_of_a_message(message):
         message.split()
     )
     assert len(own_words(message)) == len(message)
+
+
+@pytest.mark.parametrize("filler", [" ", "\t \n", "'a ", "“", "<a", "(", "user:\n"])
+def test_the_longest_message_of_one_filler_is_cut_into_clauses(filler):
+    message = f"Hello{filler * (240_000 // len(filler))}x"
+
+    assert clauses_of(own_words(message))[0].start == 0

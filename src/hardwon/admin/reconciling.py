@@ -54,5 +54,6 @@ def _outdated_facts(env: AgentEnv, user: str | None, arrived: set[str]) -> list[
         for new, vector in own
         if new.id in arrived
         for old, relation in compare(new.text, vector, here)
-        if relation == "reversal"
+        # What holds only for a while leaves the lasting fact in place.
+        if relation == "reversal" and not (old.expires_at or new.expires_at)
     ]

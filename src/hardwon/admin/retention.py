@@ -20,7 +20,7 @@ def prune(env: AgentEnv, *, before: datetime | None, dry_run: bool) -> Pruned:
     """Each batch is whole in itself, so this is safe to stop and to repeat. With no `before`, every episode stays."""
     with env.database.read() as connection:
         pruned = Pruned(removals=retention.count_removals(connection, env.scope()))
-    pruned += _prune_memories(env, dry_run)
+    pruned += _prune_memories(env, before, dry_run)
     if before is not None:
         pruned += _prune_episodes(env, before, dry_run)
     if before is not None and not dry_run:
@@ -32,9 +32,9 @@ def prune(env: AgentEnv, *, before: datetime | None, dry_run: bool) -> Pruned:
     return pruned
 
 
-def _prune_memories(env: AgentEnv, dry_run: bool) -> Pruned:
+def _prune_memories(env: AgentEnv, before: datetime | None, dry_run: bool) -> Pruned:
     scope, count = env.scope(all_users=True), 0
-    for ids in _batches(env, lambda connection, after: retention.expired_memories(connection, scope, after)):
+    for ids in _batches(env, lambda connection, after: retention.expired_memories(connection, scope, before, after)):
         if dry_run:
             count += len(ids)
             continue

@@ -14,7 +14,7 @@ _SHORT_QUOTATION = 3
 """Words. A longer one is hidden from the reader, since it may hold someone else's rule."""
 _CUT = re.compile(
     r"\n\s*|(?<=[.!?…,;:])[ \t]+|(?<=[.!?][\"”’)])[ \t]+|(?<=[。！？，])|(?<=[ \t][-–—])[ \t]+|(?<=\w—)"
-    r"|[ \t]+(?=\(|(?:and|but|so|also|btw|because|since|cause|from now on|going forward)\s)",
+    r"|(?<![ \t])[ \t]++(?=\(|(?:and|but|so|also|btw|because|since|cause|from now on|going forward)\s)",
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?]+(?:\s+|$)|[。！？\n]\s*")

@@ -13,6 +13,7 @@ from hardwon.embedding.reuse import CachingEncoder
 from hardwon.feedback.reader import read_message
 from hardwon.files.messages import NO_TEXT, Turn, read_turns
 from hardwon.records.episodes import BROKE
+from hardwon.records.errors import LocalModelError
 from hardwon.records.identity import new_id, now, unknown_user
 from hardwon.records.lessons import Violation
 from hardwon.records.secrets import mask
@@ -62,12 +63,14 @@ class ChatTurn:
         episode = _find(agent, turn, user, session, unfinished=True) if turn.steps else None
         unread = None
         if episode is None:
-            learn = partial(_learn, turns=turns, user=user, session=session)
+            # A known user's chat goes by its first words, so that sending a message again is no second occasion.
+            within = session or _ref(turns[0])
+            learn = partial(_learn, turns=turns, user=user, session=session, within=within)
             if reader := _quick_reader(agent, turns) if quickly else agent:
                 learn(agent := reader)
             else:
                 unread = learn
-            episode = agent.begin(turn.said, user=user, session=session, context=context, ref=_ref(turn))
+            episode = agent.begin(turn.said, user=user, session=within, context=context, ref=_ref(turn))
         for step in turn.steps[len(episode.steps) :]:
             episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
         return cls(episode, _briefed(messages, episode.briefing.text), unread=unread)
@@ -135,11 +138,15 @@ def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, un
 
 def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     """If a short message teaches something, a handle that learns it and briefs it quickly, with no language model."""
-    message, reply = turns[-1].said, turns[-2].reply if len(turns) > 1 else None
-    if (
-        len(message) > _LONGEST_READ_QUICKLY
-        or not (reading := read_message(message := mask(message), reply=reply, now=now())).teaches
-    ):
+    if len(turns[-1].said) > _LONGEST_READ_QUICKLY:
+        return None
+    message, reply = mask(turns[-1].said), turns[-2].reply if len(turns) > 1 else None
+    try:
+        reading = read_message(message, reply=reply, now=now())
+    except LocalModelError:
+        # The later reading fails too, and keeps the message.
+        return None
+    if not reading.teaches:
         return None
     encoder = agent._env.encoder
     if encoder is not None:
@@ -149,18 +156,21 @@ def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     return Agent(replace(agent._env, model=None, encoder=encoder))
 
 
-def _learn(agent: Agent, *, turns: Sequence[Turn], user: str | None, session: str | None) -> None:
+def _learn(agent: Agent, *, turns: Sequence[Turn], user: str, session: str | None, within: str) -> None:
     *earlier, turn = turns
     if not earlier:
         if turn.said != NO_TEXT:
-            agent.observe(turn.said, user=user, session=session)
+            agent.observe(turn.said, user=user, session=within)
         return
     if not (previous := _find(agent, earlier[-1], user, session, unfinished=False)):
-        # The chat began without us: its messages are unread, and no lesson was served, so none may be credited.
-        agent.observe(
-            [{"role": "user", "content": it.said} for it in earlier[-_MOST_CAUGHT_UP:]], user=user, session=session
-        )
-        previous = agent.begin(earlier[-1].said, user=user, session=session, ref=_ref(earlier[-1]), max_tokens=0)
+        with agent._env.database.read() as connection:
+            scope = agent._env.scope(user)
+            unread = [
+                it for it in earlier[-_MOST_CAUGHT_UP:] if not stored_turns.recent(connection, scope, _ref(it), session)
+            ]
+        agent.observe([{"role": "user", "content": it.said} for it in unread], user=user, session=within)
+        # That reply was written without us, so no lesson was served and none may be credited.
+        previous = agent.begin(earlier[-1].said, user=user, session=within, ref=_ref(earlier[-1]), max_tokens=0)
         previous.finish(earlier[-1].reply or "")
     previous.feedback(turn.said, key=_ref(turn))
 

@@ -197,9 +197,8 @@ class Revision:
         )
 
     def _waiting_twin(self, new: Lesson) -> Lesson | None:
-        waiting = lessons.with_status(self.connection, self.env.scope(new.user), ["pending"])
-        own = (it for it in waiting if (it.user, it.drawn_from) == (new.user, new.drawn_from) and not it.unconfirmed)
-        return next((it for it in own if same_words(it.text, new.text)), None)
+        waiting = lessons.waiting(self.connection, self.env.scope(new.user), drawn_from=new.drawn_from)
+        return next((it for it in waiting if not it.unconfirmed and same_words(it.text, new.text)), None)
 
     def _reinforce(self, old: Lesson, new: Lesson, related: _Related, *, counts: bool) -> RuleResult:
         if not counts or old.id in self._taught:

@@ -13,11 +13,12 @@ class Said:
     session: str | None = None
     at: datetime | None = field(default_factory=now)
     """None for a log with no dates."""
+    logged: bool = False
 
 
 def said_later(one: datetime | None, other: datetime | None) -> bool:
-    """What has no date is history, and so earlier than anything that has one."""
-    return one is not None and (other is None or one > other)
+    """What has no date is history, and so earlier than anything that has one. A clock that runs fast wins nothing."""
+    return one is not None and (other is None or (one > other and not other <= now() < one))
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

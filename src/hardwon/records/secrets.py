@@ -34,7 +34,7 @@ _NAMED = re.compile(
     r"(?P<link>(?: (?:for|to|on|of) [\w@.' -]{1,40}?)?"
     r"(?: (?:is|was|ist|es|est)(?: now| still)?:? |[ \t]*(?:[:=]|=>)[ \t]*)"
     r"| to |,? which is |[ \t]+)"
-    r"(?:(?P<quote>['\"`])(?P<quoted>[^\n]{1,200}?)(?P=quote)|(?P<value>[^\s'\"`&,;]{1,2000}))",
+    r"(?:(?P<quote>['\"`])(?P<quoted>[^\n]{1,200}?)(?P=quote)|(?P<value>(?:(?!&\w+=)[^\s'\"`,;]){1,2000}))",
     _I,
 )
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -42,7 +42,8 @@ _FIELD = re.compile(rf"(?:.*[ _-])?(?:{_NAME}|authorization|cookie|pin|cvv|cvc)"
 _CARD = re.compile(r"(?i:\b(?:card|visa|mastercard|amex)\b)[^\n\d]{0,30}(?P<value>[3-6]\d{3}(?:[ -]?\d){9,15})\b")
 _HINT = re.compile(r"pass|pw|secret|token|key|cred|contrase|://|-u |bearer|authoriz|pin|cv[vc]|code|otp", _I)
 _STANDS_IN = re.compile(
-    r"[$%]?[{<\[(].*|\$\w+|[*x.•…]+|(?:your|my|the)[_-].*|[A-Za-z_][\w.]*[(\[].*|[A-Z]+(?:_[A-Z]+)+", re.S
+    r"[$%]?[{<\[(].*|\$[A-Z_][A-Z\d_]*|\$[a-z_]+|[*x.•…]+|(?:your|my|the)[_-].*|[A-Za-z_][\w.]*[(\[].*|[A-Z]+(?:_[A-Z]+)+",
+    re.S,
 )
 _CODE = re.compile(r"[a-z_]+(?:\.[A-Za-z_]+)+|[A-Za-z]+(?:_[A-Za-z]+)+|[a-z]+(?:[A-Z][a-z]+)+|[./~].*|\w+://.*")
 _SAYS_HOW_IT_IS = re.compile(
@@ -58,8 +59,7 @@ def mask(text: str) -> str:
     text = _CARD.sub(_card, _SHAPES.sub(MASK, text))
     if not _HINT.search(text):
         return text
-    text = _PLACED.sub(_placed, text)
-    return _NAMED.sub(_named, text)
+    return _mask_named(_PLACED.sub(_placed, text))
 
 
 def mask_json(value: Any) -> Any:
@@ -76,9 +76,8 @@ def _holds_secret(key: object, value: object) -> bool:
     return isinstance(value, str) and bool(value) and bool(_FIELD.fullmatch(name)) and "page" not in name.lower()
 
 
-def _masked(match: re.Match[str], group: str, length: int | None = None) -> str:
-    start = match.start(group) - match.start()
-    return match[0][:start] + MASK + match[0][start + (length or len(match[group])) :]
+def _masked(match: re.Match[str], group: str) -> str:
+    return match.string[match.start() : match.start(group)] + MASK + match.string[match.end(group) : match.end()]
 
 
 def _placed(match: re.Match[str]) -> str:
@@ -92,14 +91,17 @@ def _card(match: re.Match[str]) -> str:
     return match[0] if checksum % 10 else _masked(match, "value")
 
 
-def _named(match: re.Match[str]) -> str:
-    group = "quoted" if match["quoted"] else "value"
-    value = match[group] if match["quoted"] else match[group].rstrip(".?:)]}") or "."
-    if _is_secret(value, match):
-        return _masked(match, group, len(value))
-    # What was taken for a value may itself name a secret, as in "token password=...".
-    start = match.start(group) - match.start()
-    return match[0][:start] + _NAMED.sub(_named, match[0][start:]) if len(value) < 200 else match[0]
+def _mask_named(text: str) -> str:
+    kept, done, position = [], 0, 0
+    while match := _NAMED.search(text, position):
+        group = "quoted" if match["quoted"] else "value"
+        value = match[group] if match["quoted"] else match[group].rstrip(".?:)]}") or "."
+        # What was taken for a value may itself name a secret, as in "my secret password is ...".
+        position = match.end("name")
+        if _is_secret(value, match):
+            kept += [text[done : match.start(group)], MASK]
+            done = position = match.start(group) + len(value)
+    return "".join([*kept, text[done:]])
 
 
 def _is_secret(value: str, match: re.Match[str]) -> bool:

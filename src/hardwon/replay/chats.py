@@ -47,7 +47,9 @@ def replay_chats(env: AgentEnv, plan: ChatPlan, progress: Progress) -> ChatRepla
         chat = exchange.conversation
         session = sessions.setdefault(id(chat), chat.id or name)
         if exchange.opening:
-            opened[position] = observing.observe_one(env, exchange.opening, Said(chat.user, session, chat.at), name)
+            opened[position] = observing.observe_one(
+                env, exchange.opening, Said(chat.user, session, chat.at, logged=True), name
+            )
         if name not in recorded:
             recorded[name] = _Recorded.of(_record(env, exchange, name, session, next(vectors)))
         for key, message in zip(keys[position], exchange.feedback, strict=True):

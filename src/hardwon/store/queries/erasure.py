@@ -38,6 +38,10 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
         copies = lessons.delete().where(rows.of_agent(lessons, scope), lessons.c.drawn_from == user)
         copied = {it.id: it.text for it in connection.execute(copies.returning(*lessons.c["id", "text"]))}
         counts["lessons"] += len(copied)
+        # What a copy replaced would otherwise be gone with it, beyond undo.
+        back = lessons.update().where(rows.of_agent(lessons, scope), lessons.c.replaced_by.in_(copied))
+        in_force = case((lessons.c.origin == "inferred", "probation"), else_="active")
+        connection.execute(back.where(lessons.c.status == "replaced").values(status=in_force, replaced_by=None))
         connection.execute(changes.delete().where(rows.of_agent(changes, scope), changes.c.subject.in_(copied)))
         sent, blanked = quotations.send_for_review(connection, scope, trace)
         counts["sent_for_review"] += sent

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, Text, cast, func, select, tuple_
 
 from hardwon.records.identity import Scope, now
+from hardwon.records.memories import FACT
 from hardwon.store.schema.core import episodes, feedback, lessons, memories, removals, workflows
 from hardwon.store.schema.desk import handovers
 from hardwon.store.schema.retention import past_sharers
@@ -55,8 +56,13 @@ def old_episodes(connection: Connection, scope: Scope, before: datetime, after: 
     return _batch(connection, select(*episodes.c["at", "id"]).where(episodes.c.at < before), scope, after)
 
 
-def expired_memories(connection: Connection, scope: Scope, after: Row[Any] | None) -> Sequence[Row[Any]]:
-    return _batch(connection, select(memories.c.id).where(memories.c.expires_at <= now()), scope, after)
+def expired_memories(
+    connection: Connection, scope: Scope, before: datetime | None, after: Row[Any] | None
+) -> Sequence[Row[Any]]:
+    """A fact stays as long as episodes do, so that its change can be undone."""
+    is_plain = ~cast(memories.c.metadata, Text).contains(f'"{FACT}"')
+    due = is_plain if before is None else is_plain | (memories.c.updated_at < before)
+    return _batch(connection, select(memories.c.id).where(memories.c.expires_at <= now(), due), scope, after)
 
 
 def still_expired(connection: Connection, scope: Scope, ids: Sequence[str]) -> Sequence[str]:

@@ -126,7 +126,9 @@ def _apply(connection: Connection, scope: Scope, edit: Edit, revision: int) -> N
     table = _TABLES[edit.table]
     one = (rows.of_agent(table, scope), table.c.id == edit.id)
     found = connection.execute(select(table.c[edit.column]).where(*one)).first()
-    if found is None or (bool(found[0]) if isinstance(edit.old, bool) else found[0]) != edit.old:
+    if found is None:
+        raise ConflictError(f"{edit.id} has been deleted or pruned since, so this cannot be undone.")
+    if (bool(found[0]) if isinstance(edit.old, bool) else found[0]) != edit.old:
         raise ConflictError(f"{edit.id} has changed since: see its history, and undo the later change first.")
     if table is memories:
         search_rows.delete(

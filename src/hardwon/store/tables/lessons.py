@@ -59,6 +59,13 @@ def inferred_with_status(
     return [(_lesson(row, scope), rows.embedding_of(row)) for row in connection.execute(query)]
 
 
+def waiting(connection: Connection, scope: Scope, *, drawn_from: str | None) -> list[Lesson]:
+    """The scope's very own that are pending."""
+    own = (lessons.c.user == scope.user, lessons.c.drawn_from.is_not_distinct_from(drawn_from))
+    query = rows.without_vector(lessons).where(_seen_with(scope, ["pending"]), *own)
+    return [_lesson(row, scope) for row in connection.execute(query)]
+
+
 def retired_after(
     connection: Connection, scope: Scope, moment: datetime | None
 ) -> list[tuple[Lesson, Embedding | None]]:
