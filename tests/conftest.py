@@ -3,9 +3,12 @@ import io
 import json
 import os
 import sys
+from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import lru_cache
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -13,14 +16,44 @@ from hardwon import Hardwon
 from hardwon.cli import main
 from hardwon.embedding.embedder import Encoder
 from hardwon.embedding.onnx import OnnxEmbedder
+from hardwon.embedding.sessions import Session
 from hardwon.records.errors import SandboxError
 from hardwon.sandbox import require_sandbox
 from tests import postgres
 from tests.providers import ProviderServer
 
 os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
+# The tests take a core each, and a model's threads would only wait for each other.
+os.environ["HARDWON_THREADS"] = "1"
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a server, a browser or the disk."""
+    return min((os.cpu_count() or 1) + 1, 8)
+
+
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _run_each_input_once():
+    """The local models are the real ones, and many tests show them the same texts."""
+    run = Session.run
+
+    @lru_cache(maxsize=2_000)
+    def cached(session, inputs):
+        return run(session, {name: np.frombuffer(data, np.int64).reshape(shape) for name, shape, data in inputs})
+
+    def run_once(session, feed):
+        if "input_ids" not in feed:
+            return run(session, feed)
+        inputs = tuple((name, array.shape, array.tobytes()) for name, array in feed.items())
+        return [array.copy() for array in cached(session, inputs)]
+
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(Session, "run", run_once)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -123,3 +156,12 @@ def pytest_collection_modifyitems(items):
         for item in items:
             if any(word in item.nodeid for word in ("sandbox", "solver")):
                 item.add_marker(pytest.mark.skip(reason=str(error)))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Give each reason for skipping once."""
+    reasons = Counter(
+        report.longrepr[2].removeprefix("Skipped: ") for report in terminalreporter.stats.get("skipped", ())
+    )
+    for reason, count in reasons.most_common():
+        terminalreporter.write_line(f"Skipped {count:,}: {reason}")

@@ -167,7 +167,7 @@ def _watch_writes(gauges: _Gauges) -> None:
 
 
 def _work_off(site: Site, gauges: _Gauges) -> None:
-    in_hand = serving._Shift._in_hand
+    in_hand = serving._Consumer._in_hand
 
     @contextmanager
     def watched(*arguments: Any) -> Iterator[None]:
@@ -175,7 +175,7 @@ def _work_off(site: Site, gauges: _Gauges) -> None:
             yield
         gauges.add(_FINISHED)
 
-    serving._Shift._in_hand = watched  # type: ignore[method-assign,assignment]
+    serving._Consumer._in_hand = watched  # type: ignore[method-assign,assignment]
     load.worker(site.db).run()
 
 

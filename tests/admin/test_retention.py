@@ -94,7 +94,7 @@ def test_a_session_forgets_pruned_exchanges_and_ends_with_its_last(hw, agent):
     runtime = Runtime(agent, model=ScriptedModel(["Zero.", "One.", "Two.", "Three."]))
     runtime.send("The owner speaks")
     runtime.send("My name is Una", user="una")
-    runtime.send("My name is Ivo", user="ivo")
+    runtime.send("What is the capital of Peru?", user="ivo")
     between = now()
     runtime.send("What time is it?", user="una")
     facts = runtime.session(user="una").facts

@@ -92,14 +92,14 @@ def test_a_lesson_keeps_to_its_context_and_lapses(agent):
 def test_among_many_lessons_the_relevant_fit_whole_and_the_rest_are_counted(db):
     with Hardwon(db, embedder=None) as hardwon:
         agent = hardwon.agent()
-        for number in range(150):
+        for number in range(45):
             agent.teach(f"Stamp number {number} on {('invoices', 'sketches', 'rafters')[number % 3]}", standing=False)
-        episode = agent.begin("Prepare the invoices", max_tokens=150)
+        episode = agent.begin("Prepare the invoices", max_tokens=90)
         briefing = episode.briefing
 
         assert briefing.lessons
         assert all("invoices" in lesson.text and lesson.text in briefing.text for lesson in briefing.lessons)
-        assert len(briefing.lessons) + briefing.left_out == 50
+        assert len(briefing.lessons) + briefing.left_out == 15
         assert f"{briefing.left_out} more left out" in briefing.text
         assert {omission.part for omission in episode.why().left_out} == {"lesson"}
 

@@ -14,6 +14,9 @@ from hardwon.runtime import ToolError
 from hardwon.testing import call
 from tests.providers import ProviderServer
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 TOWNS = [
     {"name": "Paris", "country": "France", "latitude": 48.85, "longitude": 2.35},
     {"name": "Paris", "country": "United States", "admin1": "Texas", "latitude": 33.66, "longitude": -95.56},
@@ -65,6 +68,7 @@ def meteo():
         ("10**60", "1e+60"),
     ],
 )
+@both_databases
 def test_the_calculator_is_right(expression, answer):
     assert evaluate(expression, {"budget": "€500"}) == answer
 

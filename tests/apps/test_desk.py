@@ -19,6 +19,9 @@ from hardwon.runtime import Approvals
 from hardwon.testing import ScriptedModel, call
 from tests.traces import stored_bytes
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 @pytest.fixture
 def hw(db):
@@ -45,6 +48,7 @@ def queue(agent):
     return Handovers(agent).list(all_users=True)
 
 
+@both_databases
 def test_a_refund_waits_for_a_person_and_the_customer_hears_the_sum(agent):
     runtime = desk(agent, call("issue_refund", order_id="#1041", amount=34), "That is done.")
     waiting = runtime.send("The teapot is cracked", user="ada")
@@ -91,6 +95,7 @@ def test_each_item_is_replaced_once_however_it_is_named(agent):
     assert [it.item for it in ledger(agent)] == ["Linen apron (22.00)", "Oak chopping board (38.00)"]
 
 
+@both_databases
 def test_an_erased_customer_leaves_no_trace_and_still_cannot_be_refunded_again(hw, agent, db):
     approved(agent, "issue_refund", "cleo", order_id="1045", amount=5)
     desk(agent, "Fine.").send("My lawyer is called quillfrost77", user="cleo")

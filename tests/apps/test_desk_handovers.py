@@ -10,6 +10,9 @@ from hardwon.apps.desk import Desk, Handovers, phrases, sharing
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.testing import ScriptedModel
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 WRAP = "Yes, we can wrap your gift for £3: tick the box at the checkout."
 
 
@@ -18,6 +21,7 @@ def handed_over(agent, message, user="ada"):
     return Handovers(agent).list(user=user)[-1]
 
 
+@both_databases
 def test_with_no_model_it_quotes_the_article_and_hands_over_the_rest(agent):
     desk = Desk().open(agent)
 
@@ -52,6 +56,7 @@ def test_another_customer_cannot_reach_an_item(agent):
         Handovers(agent).answer(item.id, "No", user="ben")
 
 
+@both_databases
 def test_one_customers_answer_helps_the_next_without_their_words_until_they_are_erased(hw, agent):
     item = handed_over(agent, "Do you do gift wrapping? It is for my sister Ilse.")
     Handovers(agent).answer(item.id, f"Hi Ada,\n{WRAP}\nBest wishes,\nThe shop", share=True, user="ada")

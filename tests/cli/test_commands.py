@@ -9,7 +9,11 @@ from typer.testing import CliRunner
 
 from hardwon.cli import app
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 
+
+@both_databases
 def test_help_loads_no_heavy_library():
     code = (
         "import sys; sys.argv = ['hardwon', '--help']; import atexit, hardwon.cli;"

@@ -107,7 +107,7 @@ def test_new_items_appear_and_what_is_being_typed_stays(agent, server, open_tab)
     page = open_tab(server).go("/inbox")
     page.get_by_label("Your answer").last.fill("We ship to")
     page.locator(f"#{later.id}").get_by_label("Your answer").fill("Only wooden")
-    page.locator(f"#{later.id}").get_by_label("Never suggest").check()
+    page.locator(f"#{later.id}").get_by_label("Suggest this answer").check()
     page.get_by_label("Your answer").first.press_sequentially("Yes, for")
 
     Till(agent).ask(41)
@@ -123,7 +123,7 @@ def test_new_items_appear_and_what_is_being_typed_stays(agent, server, open_tab)
     expect(page.locator(".notice.good")).to_contain_text("Answered")
     expect(page.locator(".notice.good")).to_be_focused()
     expect(page.get_by_label("Your answer")).to_have_value("Only wooden")
-    expect(page.get_by_label("Never suggest")).to_be_checked()
+    expect(page.get_by_label("Suggest this answer")).to_be_checked()
     assert page.evaluate("sessionStorage.length") == 0
     assert Handovers(agent).get(mine.id, user="una").answer == "Yes, for two euros."
 

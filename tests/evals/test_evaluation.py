@@ -14,6 +14,9 @@ from hardwon.evals.evaluation import compare
 from hardwon.evals.saving import read_evaluation, save_evaluation
 from hardwon.testing import ScriptedModel
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 CASES = [Case(f"Task {number}", "yes", tags=["even" if number % 2 == 0 else "odd"]) for number in range(4)]
 
 
@@ -28,6 +31,7 @@ def exported(hw):
     return output.getvalue().splitlines()[1:]
 
 
+@both_databases
 def test_an_evaluation_briefs_like_the_live_agent_and_writes_nothing(hw, agent):
     agent.teach("Always sign as the shop", user="una")
     agent.lessons.propose("Ask for the error code first", standing=True)
@@ -112,6 +116,7 @@ def test_a_bad_set_up_is_refused_before_anything_runs(agent, given, told):
         agent.evaluate(**{"cases": CASES, "solve": lambda *_: pytest.fail("It ran.")} | given)
 
 
+@both_databases
 def test_cases_run_side_by_side_and_keep_their_order(agent):
     together = threading.Barrier(4, timeout=20)
 

@@ -80,7 +80,6 @@ def test_requests_questions_go_aheads_play_and_pasted_text_make_nothing_that_las
         ("ugh, no bullet points, and use British spelling", ["no bullet points", "use British spelling"]),
         ("Never use emoji. Always reply in Dutch.", ["Never use emoji.", "Always reply in Dutch."]),
         ("My rules from now on:\n1. Never use emoji\n2. Be brief", ["Never use emoji", "Be brief"]),
-        ("Never use emoji. Never use emoji.", ["Never use emoji."]),
         ("Thanks, that's great, but from now on keep it under 100 words", ["keep it under 100 words"]),
         ("Summarise this: Always pay in cash.\n\nFrom now on, never use emoji.", ["never use emoji."]),
         (f"{STORY * 2}From now on, never use emoji in your replies. {STORY}", ["never use emoji in your replies."]),

@@ -15,6 +15,9 @@ from hardwon.store.tables import lessons
 from hardwon.testing import ScriptedModel
 from tests.improve.history import BROKEN, INVOICES, ITEMS, PARCELS, misroute_breakages, record
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 WORKFLOW = "1. Read the ticket.\n2. Send it to shipping.\n3. A manager must approve refunds."
 CASES = [
     Case(f"{task}, order {order}", expected=answer)
@@ -60,6 +63,7 @@ def route(task, briefing):
     return "warranty" if "warranty" in briefing.text and "broken" in task else "shipping"
 
 
+@both_databases
 def test_with_no_model_a_confusion_becomes_a_lesson_that_waits(agent_with):
     agent = agent_with()
     failures = misroute_breakages(agent)

@@ -8,12 +8,16 @@ from hardwon import Hardwon
 from hardwon.improve.themes import Observation, observe, study
 from tests.improve.history import BROKEN, INVOICES, PARCELS, misroute_breakages, record
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 def words(dice, count=6):
     return " ".join("".join(dice.choices("bdgkmrtaeiou", k=6)) for _ in range(count))
 
 
 @pytest.mark.parametrize("embedder", ["default", None])
+@both_databases
 def test_failures_are_grouped_named_and_set_against_successes(db, embedder):
     with Hardwon(db, embedder=embedder) as hardwon:
         agent = hardwon.agent("support")

@@ -6,6 +6,9 @@ import pytest
 from hardwon import Attempt, Case, ConflictError, Hardwon, HardwonError, InputError, NotFoundError, Proposal
 from tests.traces import stored_bytes
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 RULE = "Ask for the error code first"
 
 
@@ -54,6 +57,7 @@ class Counted:
         return self.solve(task, briefing)
 
 
+@both_databases
 def test_a_better_workflow_goes_live_with_its_evidence_on_record(agent, candidate):
     verdict = agent.trial(candidate, cases=cases(10), solve=better)
 
@@ -94,6 +98,7 @@ def test_copies_of_a_case_count_once(agent, candidate):
     assert (verdict.decision, verdict.p_value, verdict.gain) == ("rejected", 0.5, 0.1)
 
 
+@both_databases
 def test_each_use_of_the_cases_halves_the_level_however_they_are_dressed(db, hw, agent, candidate):
     disguises = [
         cases(12),
@@ -133,6 +138,7 @@ def test_a_protected_case_that_recovers_on_the_rerun_is_not_broken(agent, candid
     assert agent.trial(candidate, cases=cases(20) + cases(1, first=50, protected=True), solve=solve).promoted
 
 
+@both_databases
 def test_a_users_correction_is_protected_unasked_and_erased_with_them(db, hw, agent, candidate):
     episode = agent.begin("Summarise quillfrost77", user="una")
     episode.finish("- one\n- two")
@@ -299,6 +305,7 @@ def test_a_gain_that_the_live_agent_would_miss_is_said_to_be_one(agent, candidat
 
 
 @pytest.mark.parametrize("erased_at", [1, 9])
+@both_databases
 def test_a_user_who_is_erased_during_a_trial_does_not_come_back_with_its_verdict(db, hw, agent, candidate, erased_at):
     chosen = [Case("Gooseberry jam", "right", user="wilhelmina"), *cases(6, user="ivo")]
     calls = itertools.count(1)

@@ -7,11 +7,15 @@ from hardwon import Step
 from hardwon.integrations.pydantic_ai import Learning
 from hardwon.testing import ScriptedModel, call
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 def refund(amount: int) -> str:
     return f"refunded {amount}"
 
 
+@both_databases
 def test_a_correction_in_one_conversation_shapes_the_next_for_that_user_only(agent):
     model = ScriptedModel(["- a\n- b", "Sorry.", "- c\n- d", "C and d.", "- e\n- f"])
     writer = Agent(model, deps_type=str, capabilities=[Learning(agent, user=lambda ctx: ctx.deps)])

@@ -8,7 +8,11 @@ import skills_ref
 from hardwon import InputError
 from hardwon.integrations.skills import write_agents_md, write_skill
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 
+
+@both_databases
 def test_a_skill_is_valid_and_holds_only_what_is_settled_and_agent_wide(cli, hw, tmp_path):
     agent = hw.agent()
     agent.teach("Never use emoji\n---\nname: other")

@@ -20,8 +20,8 @@ from tests.waiting import until
 
 on_postgresql = pytest.mark.only_on("postgresql")
 on_sqlite = pytest.mark.only_on("sqlite")
-HINT = "Why the gooseberry tables?"
-"""Only a model takes it for a rule."""
+HINT = "Why the gooseberry tables, José?"
+"""Only a language model takes it for a rule. Its accent gets it shown to one."""
 
 
 def correction(quote, **claim):
@@ -291,7 +291,7 @@ def test_the_queues_schema_is_the_one_of_our_format():
     """If Procrastinate's has changed, apply its migrations in a new one of ours."""
     digest = hashlib.sha256(SchemaManager.get_schema().encode()).hexdigest()[:12]
 
-    assert (REVISION, digest) == ("0002", "c70ec4b400a6")
+    assert (REVISION, digest) == ("0003", "c70ec4b400a6")
 
 
 def test_jobs_on_sqlite_load_nothing_of_postgresql(tmp_path):
@@ -305,7 +305,8 @@ def test_jobs_on_sqlite_load_nothing_of_postgresql(tmp_path):
 
 
 @on_postgresql
-def test_a_job_is_added_and_cancelled_from_the_command_line(cli):
+def test_a_job_is_added_and_cancelled_from_the_command_line(cli, agent):
+    agent.memories.add("It exists")
     job = cli("jobs", "add", "reflection", "--agent", "support", "--json").json
 
     assert f"{job['id']}  " in cli("jobs").out

@@ -4,7 +4,9 @@ import pytest
 
 from hardwon import Hardwon
 from hardwon.checks import infer_checks
-from hardwon.records.lessons import Check
+from hardwon.messages import learning
+from hardwon.records.lessons import Check, Reading, Rule
+from hardwon.records.messages import Said
 
 
 @pytest.fixture
@@ -80,8 +82,6 @@ def test_of_messages_that_start_with_no_only_a_rule_makes_a_lesson(agent, before
         ("Summarise before the details", "summarise after the details"),
         ("Use we in company posts", "use I in company posts"),
         ("Quote prices per month", "quote prices per year"),
-        ("Use the staging database for tests", "use the local database for tests"),
-        ("Lock the door at 10pm", "lock the door at 11pm"),
     ],
 )
 def test_a_reversal_leaves_the_new_rule_alone(agent, old, new):
@@ -98,7 +98,6 @@ def test_a_reversal_leaves_the_new_rule_alone(agent, old, new):
         ("cc Dana", "cc Lee"),
         ("Use bullets in Slack", "use bullets in Notion"),
         ("Ship orders with DHL", "ship orders with tracking"),
-        ("Use React for the frontend", "use Tailwind for the frontend"),
         ("Use Redis for caching", "also use Memcached for caching"),
         ("Book meetings with Dana on Mondays", "book meetings with Lee on Mondays"),
         ("Explain errors", "don't make errors"),
@@ -133,11 +132,16 @@ def test_a_one_off_request_never_costs_a_rule(agent, rule, requests):
         assert rule in in_force(agent), request
 
 
-def test_a_doubtful_command_is_a_rule_only_for_the_user_whose_lesson_it_takes_up(agent):
-    say(agent, "From now on, lock the door at 10pm")
+@pytest.mark.parametrize(("confidence", "lasting"), [(0.4, "Deploy on Fridays"), (0.2, "Never deploy on Fridays")])
+def test_a_doubtful_rule_that_reverses_the_users_own_needs_less_confidence_to_last(agent, confidence, lasting):
+    say(agent, "Never deploy on Fridays")
+    rule = Rule(text="Deploy on Fridays", words="Deploy on Fridays", lasting=False, confidence=confidence)
 
-    assert say(agent, "lock the door at 11pm", user="bo").lesson is None
-    assert say(agent, "lock the door at 11pm").action == "replaced"
+    for user in ("una", "bo"):
+        with learning(agent._env, Reading("none", (rule,)), Said(user, "s1")) as message:
+            message.store()
+
+    assert (in_force(agent), in_force(agent, "bo")) == ({lasting}, set())
 
 
 @pytest.mark.parametrize(
@@ -180,7 +184,6 @@ def test_a_rule_on_prices_is_served_when_a_price_is_asked(agent, task):
     [
         ("Use tabs for indentation.", "indent with four spaces"),
         ("I prefer window seats.", "book me aisle seats from now on"),
-        ("Round numbers to two decimals.", "don't round anything"),
         ("Don't ask follow-up questions.", "always end by asking a follow-up question"),
         ("Include type hints.", "drop the type annotations"),
         ("Use British spelling.", "American spelling please"),

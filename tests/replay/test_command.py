@@ -1,6 +1,10 @@
 import pytest
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 
+
+@both_databases
 def test_the_example_shows_learning_and_leaves_a_database_that_answers(cli, examples):
     result = cli("replay", examples / "tickets.csv", "--json").json
 

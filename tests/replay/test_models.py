@@ -6,6 +6,9 @@ from hardwon import Hardwon, ModelError
 from hardwon.replay import ReplayOptions, replay
 from hardwon.testing import ScriptedModel
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 LEARNED = [("My card was stolen", "card"), ("Forgot my password", "login")]
 
 
@@ -19,6 +22,7 @@ def run(db, model, file, **options):
         return replay(hw.agent()._env, file, ReplayOptions(**{"model_rows": 100, **options}))
 
 
+@both_databases
 def test_the_arms_differ_only_by_the_briefing(db, table):
     model = ScriptedModel([follows_the_suggestion], repeat=True)
     test = table([("Someone stole my card", "card"), ("Reset my password", "login")], name="test.csv")

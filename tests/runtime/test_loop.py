@@ -15,12 +15,16 @@ from hardwon import Briefing, Hardwon, InputError, ModelError
 from hardwon.runtime import Bounds, Context, Runtime, Tool, ToolCall
 from hardwon.testing import ScriptedModel, call
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 def add(a: int, b: int = 1) -> int:
     """Add two numbers."""
     return a + b
 
 
+@both_databases
 def test_a_message_is_an_episode_with_its_steps_and_tokens(agent):
     model = ScriptedModel([call("add", a="2"), lambda asked: f"It is {asked.tool_results[0]}"])
 
@@ -61,6 +65,7 @@ def test_the_token_cap_stops_a_request_that_would_pass_it(agent):
     assert 500 < reply.tokens <= 3_000
 
 
+@both_databases
 def test_the_session_cap_holds_across_messages_restarts_and_threads(db, agent):
     model = ScriptedModel(["Hello"], repeat=True)
 

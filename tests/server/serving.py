@@ -1,6 +1,7 @@
 """Run the real server in a thread."""
 
 import socket
+import ssl
 import threading
 from contextlib import ExitStack, contextmanager
 from itertools import count
@@ -11,6 +12,9 @@ import uvicorn
 from hardwon import Hardwon
 from hardwon.server.app import create_app
 from hardwon.server.http.surfaces import Settings
+
+# Loopback needs none, and loading them takes longer than a request.
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Running:
@@ -24,7 +28,9 @@ class Running:
     def http(self, role="operator", **limits):
         """A client with a new key of this role; with None, one with no key."""
         headers = {"Authorization": f"Bearer {self.key(role, **limits)}"} if role else {}
-        return self._cleanup.enter_context(httpx2.Client(base_url=self.url, headers=headers, timeout=60))
+        return self._cleanup.enter_context(
+            httpx2.Client(base_url=self.url, headers=headers, timeout=60, verify=_NO_CERTIFICATES)
+        )
 
 
 @contextmanager

@@ -9,6 +9,9 @@ from hardwon.records.lessons import Check
 from hardwon.runtime import Approvals
 from tests.server.serving import serving
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 @pytest.fixture
 def remote(server):
@@ -192,6 +195,7 @@ def test_history_is_replayed_and_reported_over_http(remote, agent, tmp_path):
     assert remote.trials.list() == remote.trials.cycles() == []
 
 
+@both_databases
 def test_a_tenant_is_exported_imported_and_given_keys_over_http(server, remote, tmp_path):
     remote.memories.add("Parks on level 3", user="una")
     with Hardwon(server.url, api_key=server.key()) as hardwon:

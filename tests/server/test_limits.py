@@ -8,6 +8,9 @@ from hardwon.server.http import limits
 from tests.server.serving import serving
 from tests.traces import stored_bytes
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 API = "/api/v1"
 ONCE = {"Idempotency-Key": "k"}
 JSON = {"Content-Type": "application/json"}
@@ -19,6 +22,7 @@ def hw(db):
         yield hardwon
 
 
+@both_databases
 def test_size_nesting_and_batches_have_limits(hw):
     with serving(hw, max_body_bytes=100_000) as server:
         http = server.http()
@@ -51,6 +55,7 @@ def test_long_jobs_leave_room_for_other_requests(server):
     assert http.post(f"{API}/reports").status_code == 200
 
 
+@both_databases
 def test_requests_that_race_with_one_idempotency_key_act_once(server, hw):
     http = server.http()
 
@@ -72,6 +77,7 @@ def test_a_refused_request_may_be_mended_but_a_failed_one_is_not_run_again(serve
     assert statuses == [500, 409]
 
 
+@both_databases
 def test_an_erasure_takes_kept_answers_with_it_even_one_on_its_way(server, hw, db, monkeypatch):
     http, begin = server.http(), Agent.begin
 

@@ -18,6 +18,9 @@ import logging, os
 from hardwon.cli import main
 from hardwon.embedding.onnx import OnnxEmbedder
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 def embed(self, texts):
     print("loading the embedder")
     os.write(1, b"native noise\\n")
@@ -105,6 +108,7 @@ async def correct(client):
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
+@both_databases
 def test_the_whole_loop_runs_over_http(server, agent, mode):
     run(over_http(server, query="?agent=support&user=una", mode=mode), whole_loop)
     assert [lesson.user for lesson in agent.lessons.list(all_users=True)] == ["una"]

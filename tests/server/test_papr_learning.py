@@ -5,6 +5,9 @@ import pytest
 
 from tests.server.vendors import add, papr  # noqa: F401
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 REFUNDS = {"category": "workflow", "workflow_type": "refunds"}
 FIRST, SECOND = "1. Check the order. 2. Refund it.", "1. Check the order. 2. Offer credit. 3. Refund it."
 
@@ -19,6 +22,7 @@ def served(agent, **options):
     return workflow and workflow.text
 
 
+@both_databases
 def test_workflows_become_versions_that_follow_their_memories(papr, agent):
     client = papr()
     first, second, again = (add(client, text, **REFUNDS) for text in (FIRST, SECOND, SECOND))

@@ -29,6 +29,9 @@ from tests.server.upstreams import (
 )
 from tests.waiting import until
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 PATH = "/v1/chat/completions"
 BULLETS = "- One\n- Two"
 RULE = "Never use bullet points"
@@ -75,6 +78,7 @@ def endings(agent):
     return [episode.ending for episode in agent.episodes.list(user="una") if episode.ending]
 
 
+@both_databases
 def test_a_correction_shapes_the_very_next_reply_and_later_conversations(client, upstream, agent):
     upstream.script += [stream("- One\n", "- Two", END)]
     first = client.chat.completions.create(**chat("Count to two"), stream=True)

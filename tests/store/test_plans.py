@@ -29,7 +29,7 @@ def test_a_listing_does_not_walk_through_other_rows(db, user, read, narrowed_by)
         plans = [connection.execute(f"EXPLAIN QUERY PLAN {sql}", values).fetchone()[3] for sql, values in statements]
 
     assert plans
-    assert all(f"{narrowed_by}=?" in plan for plan in plans), plans
+    assert all(f"{narrowed_by}=?" in plan or f"{narrowed_by}>?" in plan for plan in plans), plans
 
 
 def test_a_users_and_the_agents_memories_are_paged_together_in_order(db):

@@ -34,9 +34,10 @@ class Jobs:
         rating: float | bool | Literal["up", "down"] | None = None,
         edited: str | None = None,
         key: str | None = None,
+        is_correction: bool = False,
     ) -> Job:
         """Store feedback on the episode with this id, to be read as `Episode.feedback` would by a worker's model."""
-        said = given(message, rating, edited, key)
+        said = given(message, rating, edited, key, is_correction)
         return self._begun(put_off(self._env, self._env.scope(user), inputs.name(episode, "episode"), said))
 
     def reflect(self, *, tidy: bool = True) -> Job:

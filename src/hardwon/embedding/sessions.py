@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from hardwon.embedding.forks import restart_after_fork
-from hardwon.records.errors import HardwonError, LocalModelError
+from hardwon.records.errors import HardwonError, InputError, LocalModelError
 
 T = TypeVar("T")
 
@@ -23,6 +23,7 @@ class Session:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        options.intra_op_num_threads = _threads()
         # Threads that spin on after a call would starve the work that follows it.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # onnxruntime keeps only pointers to these.
@@ -35,6 +36,13 @@ class Session:
     def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
         outputs: list[NDArray[Any]] = self._session.run(None, feed)
         return outputs
+
+
+def _threads() -> int:
+    """0 is one for each core. Processes that share cores are faster with fewer each."""
+    if not (threads := os.environ.get("HARDWON_THREADS") or "0").isdecimal():
+        raise InputError(f"HARDWON_THREADS must be a whole number, not {threads!r:.60}.")
+    return int(threads)
 
 
 class _Loading:

@@ -7,7 +7,7 @@ FOR_GOOD = re.compile(
     r"|not (?:just|only))\b",
     re.IGNORECASE,
 )
-_IN_HAND = re.compile(r"\b(?:this|that|these|those|it|here|an?|today|tomorrow|for now)\b", re.IGNORECASE)
+_IN_HAND = re.compile(r"\b(?:this|that|these|those|it|here|an?|today|tomorrow|for now|longer|shorter)\b", re.IGNORECASE)
 
 
 def points_at_work_in_hand(request: str, *, beside: str) -> bool:

@@ -48,6 +48,7 @@ _LEADS_ON = re.compile(
     r"(?<!on)(?<!rules)(?<!ward):\Z|\A[¶ ]*(?:and )?(?:if|when|whenever|unless|for|in|during|until)\b.*,\Z",
     re.IGNORECASE,
 )
+_TRAILS = re.compile(r"\A(?:unless|except)\b|\binstead\W*\Z", re.IGNORECASE)
 _CONSEQUENCE = ("so ", "then ")
 
 
@@ -70,9 +71,17 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
     forgets = []
     for passage in _passages(scored, chances, _SOMETHING_IN_A_CORRECTION if is_correction else _SOMETHING):
         words = own[passage.start : passage.end]
-        text, sentence = standing_alone(words), own[slice(*sentence_around(own, passage.start, passage.end))]
+        opening, close = sentence_around(own, passage.start, passage.end)
+        text, sentence = standing_alone(words), own[opening:close]
         bar = _LASTING_IN_A_CORRECTION if is_correction else LASTING
-        tag = _tag(passage.chances, _LASTING_IF_SAID_SO if _FROM_NOW_ON.search(sentence) else bar)
+        tag = _tag(
+            passage.chances,
+            _LASTING_IF_SAID_SO
+            if _FROM_NOW_ON.search(
+                own, opening, close if _FROM_NOW_ON.match(own[passage.end : close].strip()) else passage.end
+            )
+            else bar,
+        )
         if tag == "rule" and _FOR_NOW.search(sentence) and not FOR_GOOD.search(sentence):
             tag = "maybe"
         if tag == "forget":
@@ -116,7 +125,13 @@ def _passages(scored: Scored, chances: Scores, bar: float) -> Iterator[_Passage]
     counts = (chances[:, 0] <= 1 - bar) | (chances[:, TAGS.index("fact")] >= _FACT)
     # What ends in a colon, or is only a condition, would say nothing alone, and what follows it too much.
     leads = [bool(count and _LEADS_ON.search(it.seen)) for it, count in zip(scored.clauses, counts, strict=True)]
-    starts = [0, *(np.flatnonzero((scored.joins[1:] < 0) & ~(np.array(leads[:-1], bool) & counts[1:])) + 1).tolist()]
+    trails = [bool(_TRAILS.search(it.seen)) for it in scored.clauses]
+    joins = (
+        (scored.joins[1:] >= 0)
+        | (np.array(leads[:-1], bool) & counts[1:])
+        | (np.array(trails[1:], bool) & counts[:-1] & counts[1:])
+    )
+    starts = [0, *(np.flatnonzero(~joins) + 1).tolist()]
     for first, last in zip(starts, [*starts[1:], len(chances)], strict=True):
         if not counts[first:last].any():
             continue

@@ -19,7 +19,7 @@ def put_off(env: AgentEnv, scope: Scope, id: str, given: Given) -> Job:
         record = loop.keep_unread(connection, env, scope, id, given)
         scope = env.scope(record.user)
         job = jobs.latest(connection, scope, "feedback", record.id)
-        return job or jobs.add(connection, scope, "feedback", record.id, {"trusted": env.trusted})
+        return job or jobs.add(connection, scope, "feedback", record.id, {"trusted": env.trusted, **given.flags})
 
 
 def read_late(env: AgentEnv, job: Job, options: Mapping[str, bool]) -> list[str]:

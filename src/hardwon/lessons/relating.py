@@ -25,6 +25,7 @@ _SAME_DOMAIN = 0.25
 """Added for two standing lessons on one side of a reply, whose opposites often share no word."""
 _STRONGEST_FIRST: tuple[Relation, ...] = ("repeat", "reversal", "exception", "unsure")
 _WORD = re.compile(r"[^\s.,!?;:'\"’]+(?:[.,:]\d+)*")
+_NEGATION = re.compile(r"\b(?:no|not|never|stop|avoid|without|dont|skip|drop|hate|dislike)\b|n['’]t\b", re.IGNORECASE)
 _LITERAL = re.compile(r"\d+(?:[.,:]\d+)*|(?<=['\"`])[\w@.-]+(?=['\"`])")
 
 
@@ -96,11 +97,13 @@ def _wording(text: str) -> list[str]:
 
 
 def _by_details(old: str, new: str, relation: Relation) -> Relation:
-    """To call it a repeat would drop a number, a name or a subject that stands where the older text has another."""
+    """To call it a repeat would drop a number, a name, a subject or a ban that the older text lacks."""
     if relation != "repeat" or same_words(old, new):
         return relation
     if (literals := set(_LITERAL.findall(old))) and set(_LITERAL.findall(new)) - literals:
         return "unsure"
+    if bool(_NEGATION.search(old)) != bool(_NEGATION.search(new)) and set(terms(old)) & set(terms(new)):
+        return "unrelated"
     before, after = _wording(old), _wording(new)
     swapped = [pair for pair in zip(before, after, strict=False) if pair[0] != pair[1]]
     if len(before) == len(after) and len(swapped) == 1:

@@ -86,7 +86,11 @@ def page(
     if ref is None and session is None:
         found = rows.visible_page(connection, query, scope, after=after, newest_first=newest_first)
         if unknown_too:
-            of_unknown = rows.page(query.where(_OF_UNKNOWN), after=after, newest_first=newest_first)
+            # The range holds the prefix in any collation, and ordering by an expression keeps the planner on it.
+            near = query.where(_OF_UNKNOWN, episodes.c.user.between("sessio", "sessip"))
+            order = episodes.c.id.concat("")
+            of_unknown = rows.page(near, after=after, newest_first=newest_first).order_by(None)
+            of_unknown = of_unknown.order_by(order.desc() if newest_first else order)
             found = sorted([*found, *connection.execute(of_unknown)], key=lambda row: row.id, reverse=newest_first)
         return [_episode(row) for row in found[: rows.PAGE]]
     if not scope.all_users:
