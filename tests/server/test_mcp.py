@@ -13,13 +13,12 @@ from mcp.client.streamable_http import streamable_http_client
 from hardwon import Hardwon
 from hardwon.api.memories import Memories
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 NOISY_EMBEDDER = """
 import logging, os
 from hardwon.cli import main
 from hardwon.embedding.onnx import OnnxEmbedder
-
-pytestmark = pytest.mark.only_on("sqlite")
-both_databases = pytest.mark.only_on("sqlite", "postgresql")
 
 def embed(self, texts):
     print("loading the embedder")
