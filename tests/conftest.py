@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import io
 import json
 import os
@@ -156,6 +157,11 @@ def pytest_collection_modifyitems(items):
         for item in items:
             if any(word in item.nodeid for word in ("sandbox", "solver")):
                 item.add_marker(pytest.mark.skip(reason=str(error)))
+
+
+def pytest_collection_finish():
+    """All that is imported by now stays, and each full collection would walk it again."""
+    gc.freeze()
 
 
 def pytest_terminal_summary(terminalreporter):

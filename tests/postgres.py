@@ -101,5 +101,5 @@ class Databases:
 
 
 if __name__ == "__main__":
-    with cluster(**QUICK, max_connections=300) as running:
+    with cluster(**QUICK, max_connections=300, autovacuum="off", jit="off") as running:
         sys.exit(subprocess.run(sys.argv[1:], env=os.environ | {VARIABLE: running.url}).returncode)

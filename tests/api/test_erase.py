@@ -60,6 +60,15 @@ def test_what_was_drawn_from_an_erased_user_goes_for_review(hw, agent):
     assert agent.workflows.get("returns", version=1).review
 
 
+def test_erasing_does_not_turn_a_step_into_its_opposite(hw, agent):
+    episode = agent.begin("I never got it. Can Quillon refund unless it came?", user="una")
+    agent.workflows.propose("returns", "Never pay unless Quillon can", episodes=[episode.id])
+
+    hw.erase(user="una")
+
+    assert agent.workflows.get("returns", version=1).text == "Never pay unless … can"
+
+
 @pytest.mark.parametrize("user", [None, "", " "])
 def test_erase_needs_a_user(hw, user):
     with pytest.raises(InputError):

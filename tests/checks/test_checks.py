@@ -227,6 +227,10 @@ def test_spelling_converts_both_ways(pair):
         (check("case", case="lower"), '{"userId": 1}', None),
         (BRITISH, "def paint(color):\n    return color", None),
         (no("bold"), "Plain", None),
+        (no("headings"), "# debug: true\nport: 80", None),
+        (no("headings"), "# rm -rf build\nmake all", None),
+        (no("bullets"), "steps:\n- build\n- test", None),
+        (no("headings"), "# Settings\nDEBUG=1", None),
     ],
 )
 def test_a_repair_keeps_the_meaning_or_is_not_made(rule, draft, mended):

@@ -405,11 +405,11 @@ def test_a_forgotten_fact_outlasts_a_prune_until_its_days_are_over(hw, agent):
 
 @one_database
 def test_a_chat_sent_again_makes_nothing_last_and_brings_back_nothing_retired(agent):
-    first = [{"role": "user", "content": f"{FOR_NOW}. Never use emoji."}]
+    first = [{"role": "user", "content": f"From now on, never use emoji. {FOR_NOW}."}]
     for _ in range(2):
         turn = ChatTurn.open(agent, first, user="una")
         turn.close("Noted.", mend=False)
-    assert (held(agent), len(turn.episode.briefing.lessons)) == (["Never use emoji."], 2)
+    assert (held(agent), len(turn.episode.briefing.lessons)) == (["never use emoji."], 2)
     agent.lessons.retire(agent.lessons.list(user="una")[0].id, user="una")
 
     ChatTurn.open(
@@ -436,3 +436,15 @@ def test_erasing_the_source_of_a_shared_rule_brings_back_the_rule_that_it_replac
     hw.erase(user="una")
 
     assert held(agent, "ivo") == [ALWAYS]
+
+
+@one_database
+def test_erasing_the_source_of_a_shared_rule_leaves_what_came_after_it(hw, agent):
+    agent.teach(ALWAYS)
+    original = say(agent, "Never use emoji").lesson
+    teaching.teach(agent._env, NEVER, user=None, terms=teaching.Terms(), copy_of=original.id)
+    agent.teach(NEVER)
+
+    hw.erase(user="una")
+
+    assert held(agent, "ivo") == [NEVER]

@@ -116,6 +116,10 @@ def test_the_longest_message_of_one_piece_is_masked_whole(piece):
     assert mask(f"{piece * (240_000 // len(piece))}\n\nmy password is {PASSWORD}").endswith(f" is {MASK}")
 
 
+def test_a_long_value_is_masked_to_its_end():
+    assert mask(f"token={'a1' * 3_000}&page=2") == f"token={MASK}&page=2"
+
+
 def everything(hardwon):
     hardwon.export(exported := io.StringIO())
     return exported.getvalue()

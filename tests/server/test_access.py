@@ -129,3 +129,25 @@ def test_the_same_walk_with_the_right_key_reveals_and_changes_much(server, owner
         assert any(name.startswith(surface) for name in revealing), (surface, sorted(revealing))
     assert [old for old, new in zip(before, decisions(owner), strict=True) if old == new] == []
     assert len(revealing) > 35, sorted(revealing)
+
+
+def test_a_failed_erasure_names_no_other_agent(server, owner):
+    owner.agent("payroll").teach("Be brief")
+
+    answer = server.http(tenant=owner.tenant, agent="desk").post("/api/v1/erase", params={"user": "una"}, json={})
+    named = server.http(tenant=owner.tenant, agent="desk").post("/api/v1/erase?user=una&agent=desk", json={})
+
+    assert (answer.status_code, named.status_code) == (403, 404)
+    assert "payroll" not in answer.text + named.text
+
+
+def test_a_version_that_waits_is_refused_when_its_parent_is_no_longer_live(server, owner):
+    for text in ("1. Ask", "1. Ask first"):
+        owner.agent().workflows.save("returns", text)
+    http = server.http("agent", tenant=owner.tenant)
+
+    stale, fresh = (
+        http.post("/api/v1/workflows", json={"name": "returns", "text": "1. Pay", "parent": n}) for n in (1, 2)
+    )
+
+    assert (stale.status_code, fresh.json()["status"]) == (409, "pending")

@@ -57,6 +57,8 @@ class Hardwon:
             return super().__new__(cls)
         from hardwon.api.remote.hardwon import RemoteHardwon
 
+        if not issubclass(RemoteHardwon, cls):
+            raise InputError(f"{cls.__name__} is a subclass, and only Hardwon itself takes a server's URL.")
         return super().__new__(RemoteHardwon)
 
     def __init__(

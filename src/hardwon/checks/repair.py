@@ -23,7 +23,11 @@ from hardwon.checks.spelling import misspellings
 from hardwon.records.answers import without_reasoning
 from hardwon.records.lessons import Check
 
-_BARE_CODE = re.compile(r"^(?:def \w+\(|class \w+[(:]|from \S+ import |function \w+\()|\{$|\);$", re.M)
+_BARE_CODE = re.compile(
+    r"^(?:def \w+\(|class \w+[(:]|from \S+ import |function \w+\(|#!"
+    r"|(?:export )?\w++=\S|[ #]*+[a-z_][\w.-]*+:(?: \S++)?$)|\{$|\);$",
+    re.M,
+)
 _EXPANSIONS = {"can't": "cannot", "won't": "will not", "shan't": "shall not", "let's": "let us"}
 _ENDINGS = {"n't": " not", "'re": " are", "'ve": " have", "'ll": " will", "'m": " am"}
 # "It's" and "I'd" each stand for two things, and "don't you" cannot be expanded where it stands.
@@ -174,7 +178,8 @@ def _drop_highlights(draft: str) -> str:
 
 
 def _drop_headings(draft: str) -> str:
-    return replace_in_prose(draft, rf"{HEADING}(?!of\b)", "")
+    """Before a small letter the mark may mean "number", or keep a command from running."""
+    return replace_in_prose(draft, rf"{HEADING}(?![ \t]*+[a-z])", "")
 
 
 def _drop_markdown(draft: str) -> str:

@@ -343,7 +343,8 @@ def _stands_for(old: Lesson, draft: Draft) -> bool:
     new = draft.lesson
     if new.origin == "inferred":
         return not old.unconfirmed
-    if draft.domain_given and new.domain != old.domain:
+    # A copy is erased with the user it was drawn from, and the repeat must outlive that.
+    if old.drawn_from not in (None, new.drawn_from) or (draft.domain_given and new.domain != old.domain):
         return False
     lasts = old.until is None or (new.until is not None and new.until <= old.until)
     same_terms = lasts and (old.context is None) == (new.context is None)

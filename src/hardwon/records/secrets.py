@@ -29,12 +29,16 @@ _PLACED = re.compile(
     r"(?P<digits>\d{4,8}|(?<=[vc] )\d{3}|(?<=[vc] is )\d{3}|(?<=[vc]: )\d{3})\b",
     _I,
 )
+_OF_A_VALUE = r"(?:(?!&\w{1,40}=)[^\s'\"`,;])"
+_JUDGED = 100
+"""A longer value is judged by so many characters, and masked whole."""
+_REST = re.compile(f"{_OF_A_VALUE}++")
 _NAMED = re.compile(
     rf"(?<![a-z])(?P<name>{_NAME})(?![a-z])(?:[_-]\w{{1,20}})?['\"]?"
     r"(?P<link>(?: (?:for|to|on|of) [\w@.' -]{1,40}?)?"
     r"(?: (?:is|was|ist|es|est)(?: now| still)?:? |[ \t]*(?:[:=]|=>)[ \t]*)"
     r"| to |,? which is |[ \t]+)"
-    r"(?:(?P<quote>['\"`])(?P<quoted>[^\n]{1,200}?)(?P=quote)|(?P<value>(?:(?!&\w+=)[^\s'\"`,;]){1,2000}))",
+    rf"(?:(?P<quote>['\"`])(?P<quoted>[^\n]{{1,200}}?)(?P=quote)|(?P<value>{_OF_A_VALUE}{{1,{_JUDGED}}}))",
     _I,
 )
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -101,6 +105,8 @@ def _mask_named(text: str) -> str:
         if _is_secret(value, match):
             kept += [text[done : match.start(group)], MASK]
             done = position = match.start(group) + len(value)
+            if group == "value" and len(match[group]) == _JUDGED and (rest := _REST.match(text, position)):
+                done = position = rest.end()
     return "".join([*kept, text[done:]])
 
 

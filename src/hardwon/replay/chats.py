@@ -17,7 +17,7 @@ from hardwon.records.secrets import mask
 from hardwon.replay.logs import ChatPlan, Exchange, played_out
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
-from hardwon.replay.traces import replayed_before, vectors_of
+from hardwon.replay.preparation import replayed_before, vectors_of
 from hardwon.store.tables import feedback, lessons, memories
 
 

@@ -16,8 +16,8 @@ from hardwon.replay.arms import ModelAsker
 from hardwon.replay.history import PastTask, TablePlan
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
+from hardwon.replay.preparation import replayed_before, vectors_of
 from hardwon.replay.scores import Guess
-from hardwon.replay.traces import replayed_before, vectors_of
 from hardwon.search.cache import IndexCache
 from hardwon.store.tables import episodes
 from hardwon.store.tables.agents import AgentState

@@ -14,6 +14,7 @@ from hardwon.records.keys import Key, Role
 from hardwon.records.lessons import Change
 from hardwon.records.workflows import Workflow
 from hardwon.store.tables import changes
+from hardwon.workflows.versions import write_version
 
 T = TypeVar("T")
 _ROLES = get_args(Role)
@@ -88,4 +89,4 @@ class Access:
         """The new version goes live or, without an operator's key for every user, is pending."""
         if self.sees_all_users:
             return agent.workflows.save(name, text, reason=reason, parent=parent)
-        return agent.workflows.propose(name, text, reason=reason, pending=True)
+        return write_version(agent._env, name, text, status="pending", origin="inferred", reason=reason, parent=parent)

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
-from hardwon.records.errors import InputError
+from hardwon.records.errors import InputError, NotFoundError
 from hardwon.server.http.exports import JSON_LINES, exported
 from hardwon.server.http.limits import long_job
 from hardwon.server.rest.routing import routes
@@ -38,6 +38,8 @@ def erase(caller: AsAgent, request: Request) -> dict[str, int]:
     caller.access.require_may_erase(agent)
     if caller.user is None:
         raise InputError("user: name the user to erase.")
+    if agent is not None and agent not in caller.access.agents():
+        raise NotFoundError(f"There is no agent {agent!r}.")
     return caller.access.hardwon.erase(user=caller.user, agent=agent)
 
 

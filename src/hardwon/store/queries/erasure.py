@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, case, func, select, union
 
 from hardwon.records.identity import Scope
+from hardwon.records.lessons import IN_FORCE
 from hardwon.store.queries import quotations
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import changes, episodes, lessons
@@ -35,19 +36,11 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
             deleted = connection.execute(table.delete().where(rows.of_agent(table, scope), table.c.user == user))
             if not table.info.get("derived"):
                 counts[table.name if table.name in _COUNTED else "other"] += deleted.rowcount
-        copies = lessons.delete().where(rows.of_agent(lessons, scope), lessons.c.drawn_from == user)
-        copied = {it.id: it.text for it in connection.execute(copies.returning(*lessons.c["id", "text"]))}
+        copied = _delete_copies(connection, scope, user)
         counts["lessons"] += len(copied)
-        # What a copy replaced would otherwise be gone with it, beyond undo.
-        back = lessons.update().where(rows.of_agent(lessons, scope), lessons.c.replaced_by.in_(copied))
-        in_force = case((lessons.c.origin == "inferred", "probation"), else_="active")
-        connection.execute(back.where(lessons.c.status == "replaced").values(status=in_force, replaced_by=None))
-        connection.execute(changes.delete().where(rows.of_agent(changes, scope), changes.c.subject.in_(copied)))
         sent, blanked = quotations.send_for_review(connection, scope, trace)
         counts["sent_for_review"] += sent
-        quotations.forget(
-            connection, scope, {*copied.values(), *blanked, *_forget_suggestions(connection, scope, shared)}
-        )
+        quotations.forget(connection, scope, {*copied, *blanked, *_forget_suggestions(connection, scope, shared)})
         if shared:
             forecasts.discard(connection, scope)
         agents.tick(connection, scope, "epoch")
@@ -61,6 +54,22 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
 def count(connection: Connection, scope: Scope) -> int:
     """Of the agent's erasures. Long work reads it first, and stores no user's words once it has risen."""
     return connection.scalar(select(erasures.c["count"]).where(rows.of_agent(erasures, scope))) or 0
+
+
+def _delete_copies(connection: Connection, scope: Scope, user: str) -> list[str]:
+    """Of the user's rules for everyone. What one replaced takes its place, and its text is returned."""
+    here = rows.of_agent(lessons, scope)
+    texts = []
+    for id in connection.scalars(select(lessons.c.id).where(here, lessons.c.drawn_from == user)).all():
+        deleted = lessons.delete().where(here, lessons.c.id == id)
+        copy = connection.execute(deleted.returning(*lessons.c["text", "status", "replaced_by"])).one()
+        in_force = case((lessons.c.origin == "inferred", "probation"), else_="active")
+        status = in_force if copy.status in IN_FORCE else "replaced" if copy.status == "replaced" else "retired"
+        replaced = lessons.update().where(here, lessons.c.replaced_by == id, lessons.c.status == "replaced")
+        connection.execute(replaced.values(status=status, replaced_by=copy.replaced_by))
+        connection.execute(changes.delete().where(rows.of_agent(changes, scope), changes.c.subject == id))
+        texts.append(copy.text)
+    return texts
 
 
 def _tell_work_under_way(connection: Connection, scope: Scope) -> None:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Collection, Iterator, Set
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any
 
 from sqlalchemy import Connection, Row, Table, Text, cast, func, select
 
+from hardwon.english.lexicon import STOP_WORDS
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
 from hardwon.store.schema.core import changes, episodes, feedback, lessons, messages, workflows
@@ -17,9 +19,8 @@ _REVIEW = "It was drawn from the episodes of a user who has been erased."
 _SAID = {episodes: ("task", "reply", "expected"), feedback: ("message", "edited")}
 _WORD = re.compile(r"\w++(?:[-.@/:+]\w++)*+")
 _DETAIL = re.compile(r"(?=.*[\d@]).{5}")
-_COMMON = frozenset(
-    _WORD.findall("a an and are as at be by do for i if in is it my not of on or that the this to when you")
-)
+_COMMON = STOP_WORDS | {"always", "never", "unless", "without", "except", "avoid", "don", "t"}
+"""They give nobody away, and a step without its "never" would say the opposite."""
 _QUOTATION = 5
 """This many words in a row."""
 _START = 80
@@ -46,6 +47,7 @@ def send_for_review(connection: Connection, scope: Scope, trace: Trace) -> tuple
     """Blank the words that nobody else wrote. Returns how many records were drawn from them, and the old texts."""
     said = {word for text in trace.texts for word in _words(text)}
     count, gone = 0, []
+    is_still_said = cache(partial(_is_still_said, connection, scope))
     for table in (lessons, workflows):
         # A workflow's version hands its words down to later ones: those of the user, and those from before them.
         theirs: dict[str, set[str]] = {}
@@ -58,7 +60,7 @@ def send_for_review(connection: Connection, scope: Scope, trace: Trace) -> tuple
             is_drawn = is_cited
             if is_cited or (row.origin == "inferred" and _quotes(f"{row.text}\n{reason}", trace, said)):
                 new = (said & {*words, *_words(reason)}) - others.get(line, set())
-                only = {it for it in new if it not in _COMMON and not _is_still_said(connection, scope, it)}
+                only = {it for it in new if it not in _COMMON and not is_still_said(it)}
                 own |= only
                 is_drawn = is_cited or bool(only)
             others.setdefault(line, set()).update(words - own)

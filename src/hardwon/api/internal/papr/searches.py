@@ -35,7 +35,14 @@ class Searches(Reach):
         return search.id, ranked
 
     def give_feedback(
-        self, id: str, user: str | None, details: dict[str, Any], words: str | None, verdict: float | None
+        self,
+        id: str,
+        user: str | None,
+        details: dict[str, Any],
+        words: str | None,
+        verdict: float | None,
+        *,
+        corrects: bool,
     ) -> str:
         """Returns the feedback's id."""
         env = self._env
@@ -48,7 +55,8 @@ class Searches(Reach):
             given = Feedback(id=new_id("fbk"), user=search.user, search=search.id, details=details, at=now())
             papr.insert_feedback(connection, env.scope(), given)
         if words is not None or verdict is not None:
-            loop.feedback(env, env.scope(search.user), _episode_of(env, search), Given(words, verdict, None, None))
+            said = Given(words, verdict, None, None, is_correction=corrects)
+            loop.feedback(env, env.scope(search.user), _episode_of(env, search), said)
         return given.id
 
     def feedback(self, id: str) -> Feedback:

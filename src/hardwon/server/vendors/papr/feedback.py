@@ -91,4 +91,5 @@ def _submit(access: Access, sent: Submit) -> str:
     named = named_user(access, sent)
     details = mask_json(inputs.metadata(sent.data.model_dump(by_alias=True, exclude_none=True), "feedbackData"))
     words = inputs.spoken(sent.data.text or "", "feedbackText", allow_empty=True).strip() or None
-    return Searches(access).give_feedback(sent.search_id, named, details, words, sent.data.verdict)
+    corrects = sent.data.type == "correction"
+    return Searches(access).give_feedback(sent.search_id, named, details, words, sent.data.verdict, corrects=corrects)
