@@ -115,7 +115,7 @@ def test_rules_that_add_up_both_stay(agent, old, new):
     ("rule", "requests"),
     [
         ("Show prices in euros", ["give me this one in dollars", "in dollars please", "what's that in dollars"]),
-        ("Keep answers short", ["make it longer", "give me a long answer"]),
+        ("Keep answers short", ["make it longer", "give me a long answer", "longer answer please"]),
         ("No bullet points", ["bullets are fine this time", "bullets are fine here", "put that in bullets"]),
         ("Export charts as PNG", ["export the chart as SVG", "export this chart as SVG"]),
         ("Use a formal tone", ["make it casual", "use a casual tone here"]),

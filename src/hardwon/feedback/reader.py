@@ -19,6 +19,8 @@ from hardwon.records.lessons import FeedbackKind, Reading, Rule, StatedFact
 # Chances, set on the held-out training messages and the tuning third of the benchmark.
 LASTING = 0.65
 """That a rule is meant to last. Less makes it a session's."""
+_LASTING_AS_A_BARE_REQUEST = 0.8
+"""With no word of time, ban or taste. Most real requests are for the work in hand, far more than in training."""
 _LASTING_IN_A_CORRECTION = 0.25
 _LASTING_IF_SAID_SO = 0.15
 _SOMETHING = 0.5
@@ -34,6 +36,9 @@ _PRAISE = 0.6
 _NO_SUBJECT = frozenset(terms("always never stop keep please like way thing time remember anymore future use say ok"))
 _FOR_NOW = re.compile(
     r"\b(?:this (?:time|once|one)|for now|(?:this|our) (?:chat|conversation|session))\b", re.IGNORECASE
+)
+_BAN_OR_TASTE = re.compile(
+    r"\b(?:never|not?|dont|stop|avoid|prefer\w*|(?:dis)?like|hate|love|rather)\b|n['’]t\b", re.IGNORECASE
 )
 _FROM_NOW_ON = re.compile(
     r"\b(?:from (?:now|here) on|going forward|in (?:the )?future|(?:whenever|every time) (?:i|you))\b", re.I
@@ -73,7 +78,8 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
         words = own[passage.start : passage.end]
         opening, close = sentence_around(own, passage.start, passage.end)
         text, sentence = standing_alone(words), own[opening:close]
-        bar = _LASTING_IN_A_CORRECTION if is_correction else LASTING
+        is_bare = not (FOR_GOOD.search(own, 0, close) or _BAN_OR_TASTE.search(text))
+        bar = _LASTING_IN_A_CORRECTION if is_correction else _LASTING_AS_A_BARE_REQUEST if is_bare else LASTING
         tag = _tag(
             passage.chances,
             _LASTING_IF_SAID_SO

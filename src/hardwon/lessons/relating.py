@@ -19,8 +19,8 @@ from hardwon.records.lessons import Lesson, Relation
 T = TypeVar("T", bound=Worded)
 
 _NEIGHBOURS = 4
-_NEAR = 0.12
-"""A cosine. Below it the model is not asked, so a rule on a new subject never loads it."""
+_NEAR = 0.22
+"""A cosine. Below it the model is not asked: it was trained on near pairs, and sees reversals in far ones."""
 _SAME_DOMAIN = 0.25
 """Added for two standing lessons on one side of a reply, whose opposites often share no word."""
 _STRONGEST_FIRST: tuple[Relation, ...] = ("repeat", "reversal", "exception", "unsure")
