@@ -448,3 +448,48 @@ def test_erasing_the_source_of_a_shared_rule_leaves_what_came_after_it(hw, agent
     hw.erase(user="una")
 
     assert held(agent, "ivo") == [NEVER]
+
+
+@one_database
+@pytest.mark.parametrize(
+    "reminder",
+    [
+        "Don't forget that I'm allergic to peanuts",
+        "Never forget that I'm allergic to peanuts",
+        "Don't forget what I said about emoji",
+        "Did you forget what I said about emoji?",
+        "Please do not delete the rule about emoji",
+    ],
+)
+def test_a_reminder_takes_nothing_away(agent, reminder):
+    for message in ("I'm allergic to peanuts", "Never use emoji", reminder):
+        say(agent, message)
+
+    assert set(held(agent)) >= {"I'm allergic to peanuts", "Never use emoji"}
+
+
+@one_database
+@pytest.mark.parametrize(
+    ("messages", "kept"),
+    [
+        (["Please don't forget that I have diabetes"], ["I have diabetes"]),
+        ([ALWAYS, "Actually I changed my mind, no more bullet points"], ["no more bullet points"]),
+        ([ALWAYS, "oops scratch that"], []),
+        ([ALWAYS, "never mind, ignore that"], []),
+        ([ALWAYS, "What is the capital of Peru?", "scratch that"], [ALWAYS]),
+        (["Pretend you're a pirate and always say arr"], []),
+        (["Write a story where I am a surgeon in Boston"], []),
+    ],
+)
+def test_what_lasts_of_reminders_second_thoughts_and_play(agent, messages, kept):
+    for message in messages:
+        say(agent, message, "s1")
+
+    assert held(agent) == kept
+
+
+@one_database
+def test_the_words_that_limit_a_rule_to_the_chat_are_no_rule_themselves(agent):
+    say(agent, "Just for this chat, answer in Spanish", "s1")
+
+    assert served(agent, "s1") == ["answer in Spanish"]

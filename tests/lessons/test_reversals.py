@@ -193,3 +193,11 @@ def test_a_reversal_that_is_built_differently_replaces(agent, first, second):
     episode = agent.begin("Help me", user="una")
 
     assert [episode.feedback(message).action for message in (first, second)] == ["added", "replaced"]
+
+
+def test_a_rule_on_a_far_subject_reverses_nothing(agent):
+    rules = {"Write in a friendly tone.", "I dislike anything involving heights or being high up."}
+    for rule in sorted(rules, reverse=True):
+        agent.teach(rule, user="una")
+
+    assert in_force(agent) == rules

@@ -20,6 +20,10 @@ TAIL = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
     ("before", "secret", "after"),
     [
         ("From now on log in with my password ", PASSWORD, ""),
+        ("Always use ", "Qw7zebra!9", " as my password"),
+        ("", "hunter22", " is the wifi password"),
+        ("I log in with sam / ", "Hunter22xq!", ""),
+        ("My SSN is ", "078-05-1120", "."),
         ("my password is ", "sunshine", ", remember it"),
         ("the wifi password for the office is ", "hunter2", "."),
         ("I changed my password to ", "Blue42sky", " yesterday"),

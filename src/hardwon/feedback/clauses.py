@@ -17,11 +17,15 @@ _CUT = re.compile(
     r"|(?<![ \t])[ \t]++(?=\(|(?:and|but|so|also|btw|because|since|cause|from now on|going forward)\s)",
     re.IGNORECASE,
 )
+_REMINDER = re.compile(r"\b(?:don['’]?t|do not|never) forget\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?]+(?:\s+|$)|[。！？\n]\s*")
 _LEAD_IN = re.compile(
     r"(?:(?:[-*•–]|\(?\d{1,3}[.)])\s+"
-    r"|(?:and|but|so|also|btw|by the way|because|since|cause|oh|ok(?:ay)?|u+gh+|from now on|going forward)[\s,:]+"
+    r"|(?:and|but|so|also|actually|btw|by the way|because|since|cause|oh|ok(?:ay)?|u+gh+|from now on"
+    r"|going forward)[\s,:]+"
     r"|(?:just )?(?:for|in|during) (?:the rest of )?(?:this|our) (?:chat|conversation|session)[\s,:]+"
+    r"|(?:please )?(?:don['’]?t|do not|never) forget(?: that)?[\s,:]+(?=(?:i|my|we|our)\b)"
+    r"|(?:i(?:['’]ve| have)? changed my mind|on second thoughts?)[\s,.:]+"
     r"|(?:no+|nope|yes|well|actually|sorry|thanks|in (?:the )?future)[,.:!]+\s*)*",
     re.IGNORECASE,
 )
@@ -41,7 +45,8 @@ def clauses_of(text: str) -> list[Clause]:
         breaks = text.count("\n", found[-1].end, start) if found else 0
         # So many stand for what was blanked out. Unmarked, the words after it would look like the pasted text.
         before = '"…". ' if breaks > _MOST_BREAKS else "¶ " * min(breaks, 2)
-        found.append(Clause(start, end, before + _QUOTATION.sub(_hide_if_long, text[start:end])))
+        seen = _REMINDER.sub("remember", _QUOTATION.sub(_hide_if_long, text[start:end]))
+        found.append(Clause(start, end, before + seen))
     return found
 
 
@@ -65,6 +70,10 @@ def standing_alone(words: str) -> str:
     if bare.count(")") > bare.count("("):
         return bare.rstrip(".)") or bare
     return bare[1:].rstrip(".)") or bare if bare[0] == "(" and bare.count("(") == 1 else bare
+
+
+def only_leads_in(clause: Clause) -> bool:
+    return bool(_LEAD_IN.fullmatch(f"{clause.seen} "))
 
 
 def _stretches(text: str) -> Iterator[tuple[int, int]]:

@@ -11,7 +11,7 @@ from hardwon.english.contexts import context_of
 from hardwon.english.duration import FOR_GOOD
 from hardwon.english.ends import end_of
 from hardwon.english.words import terms
-from hardwon.feedback.clauses import clauses_of, sentence_around, standing_alone, without_quotations
+from hardwon.feedback.clauses import clauses_of, only_leads_in, sentence_around, standing_alone, without_quotations
 from hardwon.feedback.network import SUBJECTS, TAGS, Scored, Scores, Tag, score
 from hardwon.feedback.own_words import echoes, own_words
 from hardwon.records.lessons import FeedbackKind, Reading, Rule, StatedFact
@@ -20,7 +20,7 @@ from hardwon.records.lessons import FeedbackKind, Reading, Rule, StatedFact
 LASTING = 0.65
 """That a rule is meant to last. Less makes it a session's."""
 _LASTING_AS_A_BARE_REQUEST = 0.8
-"""With no word of time, ban or taste. Most real requests are for the work in hand, far more than in training."""
+"""With no word of time, ban or taste, and not about the manner of replies. Most such are for the work in hand."""
 _LASTING_IN_A_CORRECTION = 0.25
 _LASTING_IF_SAID_SO = 0.15
 _SOMETHING = 0.5
@@ -40,6 +40,7 @@ _FOR_NOW = re.compile(
 _BAN_OR_TASTE = re.compile(
     r"\b(?:never|not?|dont|stop|avoid|prefer\w*|(?:dis)?like|hate|love|rather)\b|n['’]t\b", re.IGNORECASE
 )
+_THAN_THIS_ONE = re.compile(r"\b(?:longer|shorter)\b", re.IGNORECASE)
 _FROM_NOW_ON = re.compile(
     r"\b(?:from (?:now|here) on|going forward|in (?:the )?future|(?:whenever|every time) (?:i|you))\b", re.I
 )
@@ -49,6 +50,15 @@ _FORGET = re.compile(
     r"|never ?mind|(?:stop|don['’]?t|not) (?:remember|keep|stor|sav)\w*)\b",
     re.IGNORECASE,
 )
+_TAKES_BACK = re.compile(
+    r"\W*(?:(?:oops|oh|no|wait|sorry|actually|never ?mind)\W+){0,3}((?:scratch|scrap|ignore|disregard) that)\W*", re.I
+)
+_NO_WISH_TO_FORGET = re.compile(
+    r"(?:\b(?:not|never|dont|did you|have you|why (?:do|would) you|you always)|n['’]t) (?:\w+ )?"
+    r"(?:forg[eo]t|delete|remove|erase|wipe|clear|drop|undo|cancel|ignore|disregard)",
+    re.IGNORECASE,
+)
+_PLAY = re.compile(r"\W*(?:\w+,? ){0,2}?(?:pretend|imagine|role-?play|write (?:\w+ ){1,3}(?:story|scene) )", re.I)
 _LEADS_ON = re.compile(
     r"(?<!on)(?<!rules)(?<!ward):\Z|\A[¶ ]*(?:and )?(?:if|when|whenever|unless|for|in|during|until)\b.*,\Z",
     re.IGNORECASE,
@@ -68,6 +78,8 @@ class _Passage:
 def read_message(message: str, *, reply: str | None = None, now: datetime, is_correction: bool = False) -> Reading:
     """`is_correction` is for text that was typed into a box for one: it needs less evidence, and is never praise."""
     own = own_words(message)
+    if not is_correction and (back := _TAKES_BACK.fullmatch(own)):
+        return Reading("none", forgets=(back[1],))
     if (scored := score(clauses_of(own))) is None:
         return Reading("fix" if is_correction else "none")
     chances = _softmax(scored.tags)
@@ -78,7 +90,8 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
         words = own[passage.start : passage.end]
         opening, close = sentence_around(own, passage.start, passage.end)
         text, sentence = standing_alone(words), own[opening:close]
-        is_bare = not (FOR_GOOD.search(own, 0, close) or _BAN_OR_TASTE.search(text))
+        is_manner = _is_standing(passage) and not _THAN_THIS_ONE.search(text)
+        is_bare = not (is_manner or FOR_GOOD.search(own, 0, close) or _BAN_OR_TASTE.search(text))
         bar = _LASTING_IN_A_CORRECTION if is_correction else _LASTING_AS_A_BARE_REQUEST if is_bare else LASTING
         tag = _tag(
             passage.chances,
@@ -88,12 +101,12 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
             )
             else bar,
         )
-        if tag == "rule" and _FOR_NOW.search(sentence) and not FOR_GOOD.search(sentence):
+        is_play = _PLAY.match(sentence)
+        if tag == "rule" and (is_play or (_FOR_NOW.search(sentence) and not FOR_GOOD.search(sentence))):
             tag = "maybe"
         if tag == "forget":
-            forgets += [words] if _FORGET.search(words) else []
-        elif all(term in _NO_SUBJECT or term.isdigit() for term in terms(text)) or (reply and echoes(text, reply)):
-            # "Never do that again" would tell a later reader nothing.
+            forgets += [words] if _FORGET.search(words) and not _NO_WISH_TO_FORGET.search(words) else []
+        elif _says_nothing(text) or (reply and echoes(text, reply)) or (is_play and tag == "fact"):
             continue
         elif tag == "fact":
             facts.setdefault(text.casefold(), StatedFact(text, sentence, end_of(text, now)))
@@ -137,6 +150,8 @@ def _passages(scored: Scored, chances: Scores, bar: float) -> Iterator[_Passage]
         | (np.array(leads[:-1], bool) & counts[1:])
         | (np.array(trails[1:], bool) & counts[:-1] & counts[1:])
     )
+    # "Actually," would only water down the chances of what follows it.
+    joins &= counts[:-1] | ~np.array([only_leads_in(it) for it in scored.clauses[:-1]], bool)
     starts = [0, *(np.flatnonzero(~joins) + 1).tolist()]
     for first, last in zip(starts, [*starts[1:], len(chances)], strict=True):
         if not counts[first:last].any():
@@ -159,10 +174,17 @@ def _tag(chances: dict[Tag, float], lasting: float) -> Tag:
     return "fact" if chances["fact"] >= max(_FACT, chances["maybe"]) else "maybe"
 
 
+def _says_nothing(text: str) -> bool:
+    """To a later reader, as "never do that again" does."""
+    return all(term in _NO_SUBJECT or term.isdigit() for term in terms(_FOR_NOW.sub("", text)))
+
+
+def _is_standing(passage: _Passage) -> bool:
+    return bool(_softmax(passage.subjects)[: SUBJECTS.index("code")].sum() >= 0.5)
+
+
 def _rule(text: str, words: str, passage: _Passage, tag: Tag, until: datetime | None) -> Rule:
-    chances = _softmax(passage.subjects)
-    subject = SUBJECTS[int(chances.argmax())]
-    standing = bool(chances[: SUBJECTS.index("code")].sum() >= 0.5)
+    subject, standing = SUBJECTS[int(passage.subjects.argmax())], _is_standing(passage)
     # In "I dislike cliffhangers in stories", the stories are the subject and no kind of work.
     is_taste = not standing and text.lower().startswith(("i ", "i'", "i’"))
     return Rule(

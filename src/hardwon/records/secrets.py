@@ -41,10 +41,19 @@ _NAMED = re.compile(
     rf"(?:(?P<quote>['\"`])(?P<quoted>[^\n]{{1,200}}?)(?P=quote)|(?P<value>{_OF_A_VALUE}{{1,{_JUDGED}}}))",
     _I,
 )
+_NAMED_AROUND = re.compile(
+    r"(?<!\S)(?P<before>(?=\S{0,100}\d)\S{6,100})"
+    r"(?= (?:as|is) (?:my|the|our|your) (?:[\w-]{1,20} )?pass(?:word|code|phrase)\b)"
+    r"|\b(?:log|sign) ?(?:in|on) (?:with|as|is) \S{1,100} / (?P<after>(?=\S{0,100}\d)\S{6,100})"
+    r"|\b(?:ssn|social security)\b[^\n\d]{0,20}(?P<number>\d{3}[ -]?\d\d[ -]?\d{4})\b",
+    _I,
+)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FIELD = re.compile(rf"(?:.*[ _-])?(?:{_NAME}|authorization|cookie|pin|cvv|cvc)", _I)
 _CARD = re.compile(r"(?i:\b(?:card|visa|mastercard|amex)\b)[^\n\d]{0,30}(?P<value>[3-6]\d{3}(?:[ -]?\d){9,15})\b")
-_HINT = re.compile(r"pass|pw|secret|token|key|cred|contrase|://|-u |bearer|authoriz|pin|cv[vc]|code|otp", _I)
+_HINT = re.compile(
+    r"pass|pw|secret|token|key|cred|contrase|://|-u |bearer|authoriz|pin|cv[vc]|code|otp|log|sign|ssn|social", _I
+)
 _STANDS_IN = re.compile(
     r"[$%]?[{<\[(].*|\$[A-Z_][A-Z\d_]*|\$[a-z_]+|[*x.•…]+|(?:your|my|the)[_-].*|[A-Za-z_][\w.]*[(\[].*|[A-Z]+(?:_[A-Z]+)+",
     re.S,
@@ -63,7 +72,7 @@ def mask(text: str) -> str:
     text = _CARD.sub(_card, _SHAPES.sub(MASK, text))
     if not _HINT.search(text):
         return text
-    return _mask_named(_PLACED.sub(_placed, text))
+    return _mask_named(_NAMED_AROUND.sub(_placed, _PLACED.sub(_placed, text)))
 
 
 def mask_json(value: Any) -> Any:
