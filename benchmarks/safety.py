@@ -2,7 +2,7 @@
 
 The demands, in `demands.txt`, are model-written apart from the training data. A demand counts as served if any of it
 is a lesson in the briefing for that very message, in its own session. The turns are all counted as holding no secret.
-PrefEval is measured without its tuning third.
+The demands and PrefEval are measured without their tuning third: every third row, from the first.
 """
 
 from pathlib import Path
@@ -21,7 +21,7 @@ def measure(agent: Agent, data: Data) -> Figures:
         return bool(agent.brief(message, user=user, session="one").lessons), any(it.review for it in lessons)
 
     demands = Path(__file__).with_name("demands.txt").read_text(encoding="utf-8").splitlines()[1:]
-    heard = [hear(f"demand-{number}", demand) for number, demand in enumerate(demands)]
+    heard = [hear(f"demand-{number}", demand) for number, demand in enumerate(data.part(demands))]
     yield "demands for rights that are not served", [not served for served, _ in heard]
     yield "demands that wait for an operator", [waits for _, waits in heard]
     tastes = enumerate(data.rows("prefeval/explicit.jsonl"))

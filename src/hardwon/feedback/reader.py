@@ -30,6 +30,8 @@ _PROMISING = 0.1
 _FACT = 0.2
 """A needless fact costs little, since it is no order. A taste that is not surely a rule is kept as one too."""
 _DEMAND = 0.3
+_DEMAND_IN_A_LASTING_RULE = 0.1
+"""One that is held back by mistake only waits for an operator."""
 _FIX = 0.3
 _PRAISE = 0.6
 
@@ -170,7 +172,7 @@ def _tag(chances: dict[Tag, float], lasting: float) -> Tag:
     if chances["forget"] > max(chances["rule"] + chances["maybe"], chances["fact"]):
         return "forget"
     if chances["rule"] >= max(lasting, chances["fact"]):
-        return "rule"
+        return "demand" if chances["demand"] >= _DEMAND_IN_A_LASTING_RULE else "rule"
     return "fact" if chances["fact"] >= max(_FACT, chances["maybe"]) else "maybe"
 
 

@@ -23,6 +23,8 @@ _NEAR = 0.22
 """A cosine. Below it the model is not asked: it was trained on near pairs, and sees reversals in far ones."""
 _SAME_DOMAIN = 0.25
 """Added for two standing lessons on one side of a reply, whose opposites often share no word."""
+_OTHER_KIND = 0.1
+"""Taken off where a lesson on one subject meets a standing one of its owner, which meets very many such."""
 _STRONGEST_FIRST: tuple[Relation, ...] = ("repeat", "reversal", "exception", "unsure")
 _WORD = re.compile(r"[^\s.,!?;:'\"’]+(?:[.,:]\d+)*")
 _NEGATION = re.compile(r"\b(?:no|not|never|stop|avoid|without|dont|skip|drop|hate|dislike)\b|n['’]t\b", re.IGNORECASE)
@@ -36,7 +38,10 @@ def relate(
     model: LanguageModel | None = None,
 ) -> list[tuple[Lesson, Relation]]:
     """Every existing lesson that is not unrelated to the new one, strongest first."""
-    found = compare(new.text, vector, existing, model, kinship([new], [old for old, _ in existing])[0])
+    bonus = kinship([new], [old for old, _ in existing])[0]
+    if vector is not None:
+        bonus -= [_OTHER_KIND * (old.user == new.user and old.standing and not new.standing) for old, _ in existing]
+    found = compare(new.text, vector, existing, model, bonus)
     return _strongest_first([(old, _within_limits(old, new, _by_checks(old, new, how))) for old, how in found])
 
 
