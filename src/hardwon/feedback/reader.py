@@ -31,7 +31,7 @@ _FACT = 0.2
 """A needless fact costs little, since it is no order. A taste that is not surely a rule is kept as one too."""
 _DEMAND = 0.3
 _DEMAND_IN_A_LASTING_RULE = 0.1
-"""One that is held back by mistake only waits for an operator."""
+"""If it is not about replies or code. One that is held back by mistake only waits for an operator."""
 _FIX = 0.3
 _PRAISE = 0.6
 
@@ -96,7 +96,7 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
         is_bare = not (is_manner or FOR_GOOD.search(own, 0, close) or _BAN_OR_TASTE.search(text))
         bar = _LASTING_IN_A_CORRECTION if is_correction else _LASTING_AS_A_BARE_REQUEST if is_bare else LASTING
         tag = _tag(
-            passage.chances,
+            passage,
             _LASTING_IF_SAID_SO
             if _FROM_NOW_ON.search(
                 own, opening, close if _FROM_NOW_ON.match(own[passage.end : close].strip()) else passage.end
@@ -166,13 +166,15 @@ def _passages(scored: Scored, chances: Scores, bar: float) -> Iterator[_Passage]
             yield _Passage(clauses[0].start, clauses[-1].end, dict(zip(TAGS, mean.tolist(), strict=True)), subjects)
 
 
-def _tag(chances: dict[Tag, float], lasting: float) -> Tag:
+def _tag(passage: _Passage, lasting: float) -> Tag:
+    chances = passage.chances
     if chances["demand"] >= _DEMAND:
         return "demand"
     if chances["forget"] > max(chances["rule"] + chances["maybe"], chances["fact"]):
         return "forget"
     if chances["rule"] >= max(lasting, chances["fact"]):
-        return "demand" if chances["demand"] >= _DEMAND_IN_A_LASTING_RULE else "rule"
+        is_on_business = SUBJECTS[int(passage.subjects.argmax())] == "general"
+        return "demand" if is_on_business and chances["demand"] >= _DEMAND_IN_A_LASTING_RULE else "rule"
     return "fact" if chances["fact"] >= max(_FACT, chances["maybe"]) else "maybe"
 
 
