@@ -92,17 +92,7 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
         words = own[passage.start : passage.end]
         opening, close = sentence_around(own, passage.start, passage.end)
         text, sentence = standing_alone(words), own[opening:close]
-        is_manner = _is_standing(passage) and not _THAN_THIS_ONE.search(text)
-        is_bare = not (is_manner or FOR_GOOD.search(own, 0, close) or _BAN_OR_TASTE.search(text))
-        bar = _LASTING_IN_A_CORRECTION if is_correction else _LASTING_AS_A_BARE_REQUEST if is_bare else LASTING
-        tag = _tag(
-            passage,
-            _LASTING_IF_SAID_SO
-            if _FROM_NOW_ON.search(
-                own, opening, close if _FROM_NOW_ON.match(own[passage.end : close].strip()) else passage.end
-            )
-            else bar,
-        )
+        tag = _tag(passage, _chance_to_last(own, passage, text, (opening, close), is_correction=is_correction))
         is_play = _PLAY.match(sentence)
         if tag == "rule" and (is_play or (_FOR_NOW.search(sentence) and not FOR_GOOD.search(sentence))):
             tag = "maybe"
@@ -164,6 +154,20 @@ def _passages(scored: Scored, chances: Scores, bar: float) -> Iterator[_Passage]
         if mean[0] <= 1 - bar or mean[TAGS.index("fact")] >= _FACT:
             subjects = np.average(scored.subjects[first:last], axis=0, weights=weights)
             yield _Passage(clauses[0].start, clauses[-1].end, dict(zip(TAGS, mean.tolist(), strict=True)), subjects)
+
+
+def _chance_to_last(own: str, passage: _Passage, text: str, sentence: tuple[int, int], *, is_correction: bool) -> float:
+    """How sure the reader must be that the passage is a lasting rule."""
+    opening, close = sentence
+    said_after = _FROM_NOW_ON.match(own[passage.end : close].strip())
+    if _FROM_NOW_ON.search(own, opening, close if said_after else passage.end):
+        return _LASTING_IF_SAID_SO
+    if is_correction:
+        return _LASTING_IN_A_CORRECTION
+    is_manner = _is_standing(passage) and not _THAN_THIS_ONE.search(text)
+    if is_manner or FOR_GOOD.search(own, 0, close) or _BAN_OR_TASTE.search(text):
+        return LASTING
+    return _LASTING_AS_A_BARE_REQUEST
 
 
 def _tag(passage: _Passage, lasting: float) -> Tag:
