@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from hardwon.records.briefing import Briefing, Drafted, Example, Explanation, Suggestion
 from hardwon.records.cases import Attempt, CallPattern, Case
+from hardwon.records.diagnosis import Diagnosis, Finding
 from hardwon.records.episodes import Feedback, Outcome, Step
 from hardwon.records.errors import (
     ConflictError,
@@ -52,6 +53,7 @@ __all__ = [
     "Check",
     "ConflictError",
     "DatabaseOnlyError",
+    "Diagnosis",
     "Drafted",
     "Embedder",
     "EmbedderChangedError",
@@ -62,6 +64,7 @@ __all__ = [
     "Example",
     "Explanation",
     "Feedback",
+    "Finding",
     "Hardwon",
     "HardwonError",
     "Hit",

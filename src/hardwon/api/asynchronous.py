@@ -147,6 +147,7 @@ class AsyncAgent(Twin[Agent]):
     evaluate = awaitable(Agent.evaluate)
     trial = awaitable(Agent.trial)
     improve = awaitable(Agent.improve)
+    diagnose = awaitable(Agent.diagnose)
     reflect = awaitable(Agent.reflect)
     report = awaitable(Agent.report)
 

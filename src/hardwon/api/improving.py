@@ -14,6 +14,7 @@ from hardwon.improve.proposals import Proposer
 from hardwon.jobs.splitting import gate_for
 from hardwon.records import inputs
 from hardwon.records.cases import Score, Solve
+from hardwon.records.diagnosis import Diagnosis
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
 from hardwon.records.lessons import Lesson
@@ -104,6 +105,12 @@ class Improving:
         harness = Harness(solve, score, self._env.model, tries, concurrency, max_tokens)
         gate = gate_for(self._env, harness, Budget(max_runs, max_cost), Terms(approval), workers)
         return Series(gate, load_cases(cases, scored=score is not None), proposer_of(proposer)).run(cycles, on_cycle)
+
+    def diagnose(self, *, user: str | None = None) -> Diagnosis:
+        """The errors, loops and missing steps in the latest episodes of all users, or of one. It writes nothing."""
+        from hardwon.improve.diagnosis import diagnose, latest_runs
+
+        return diagnose(latest_runs(self._env, user))
 
     def reflect(self, *, tidy: bool = True) -> Reflection:
         """Find what failures have in common, and leave proposals for `improve` or an operator. None goes into force.

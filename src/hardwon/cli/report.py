@@ -74,7 +74,7 @@ def reflect(
     as_json: Json = False,
 ) -> None:
     """Find what failures have in common, and propose changes. None goes into force yet."""
-    from hardwon.improve.report.sections import findings_sections
+    from hardwon.improve.report.sections import diagnosis_sections, findings_sections
 
     if store.user is not None:
         raise InputError("Reflection proposes changes for everyone, so it takes no --user.")
@@ -83,7 +83,7 @@ def reflect(
     if as_json:
         print_json(reflected)
     else:
-        _show(list(findings_sections(reflected.findings)))
+        _show([*diagnosis_sections(reflected.diagnosis), *findings_sections(reflected.findings)])
         _show_proposals(reflected)
 
 
@@ -95,7 +95,7 @@ def _show(sections: list["Section"]) -> None:
         if section.note:
             say(section.note)
         if section.rows:
-            width = 50 if section.minor else 100
+            width = 50 if section.minor else 160
             print_table(section.headings, ([short(cell, width) for cell in row] for row in section.rows), empty="")
 
 

@@ -15,6 +15,12 @@ BROKE = "hardwon.broke"
 """The ids of the lessons that the reply broke."""
 REPLAYED = "hardwon.replayed"
 """Which row or turn of a file it was learned from."""
+TURNS = "hardwon.turns"
+"""Each turn of an episode that is a whole conversation."""
+EARLIER = "hardwon.earlier"
+"""The turns that a trace shows before its own."""
+ERROR = "hardwon.error"
+"""Why a traced run crashed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +34,26 @@ class Step:
     approved: bool | None = None
     """A person's decision; None when the call needed none."""
     seconds: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KeptTurn:
+    """A turn of a conversation, as an episode's metadata holds it."""
+
+    said: str
+    reply: str | None
+    steps: int
+    """How many of the episode's steps were made in it."""
+
+
+def turns_in(metadata: Mapping[str, Any], key: str) -> list[KeptTurn]:
+    """Callers write metadata too, so whatever else stands under the key is passed over."""
+    turns = []
+    for item in kept if isinstance(kept := metadata.get(key), list) else ():
+        match item:
+            case {"said": str(said), "reply": str() | None as reply, "steps": int(steps)}:
+                turns.append(KeptTurn(said, reply, steps))
+    return turns
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

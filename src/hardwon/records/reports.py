@@ -1,9 +1,10 @@
 """The report on an agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from hardwon.records.diagnosis import Diagnosis
 from hardwon.records.effects import Effect
 from hardwon.records.evaluations import Interval
 from hardwon.records.themes import Findings
@@ -116,6 +117,7 @@ class Report:
     repeated: tuple[Repetition, ...]
     weak_areas: Findings
     left_out: tuple[LeftOut, ...] = ()
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hardwon.records.diagnosis import Diagnosis
 from hardwon.records.evaluations import Interval
 from hardwon.records.lessons import Change, Lesson
 from hardwon.records.workflows import Workflow
@@ -103,6 +104,7 @@ class Findings:
 class Reflection:
     """What was found and proposed. No proposal is in force: each waits for a trial or an operator's yes."""
 
+    diagnosis: Diagnosis
     findings: Findings
     lessons: tuple[Lesson, ...]
     workflows: tuple[Workflow, ...]

@@ -8,13 +8,13 @@ from hardwon.agent_env import AgentEnv
 from hardwon.briefing.assembly import Request
 from hardwon.embedding.embedder import Vectors
 from hardwon.feedback.given import Given
-from hardwon.records.episodes import BROKE, REPLAYED, EpisodeRecord, Feedback, succeeded
+from hardwon.records.episodes import BROKE, REPLAYED, TURNS, EpisodeRecord, Feedback, succeeded
 from hardwon.records.lessons import Lesson
 from hardwon.records.memories import Memory
 from hardwon.records.messages import Observed, Said
 from hardwon.records.replays import CaughtReply, ChatReplay, RepeatedCorrection
 from hardwon.records.secrets import mask
-from hardwon.replay.logs import ChatPlan, Exchange, played_out
+from hardwon.replay.logs import ChatPlan, Exchange, kept_turns, played_out
 from hardwon.replay.options import Progress
 from hardwon.replay.ordering import fingerprints
 from hardwon.replay.preparation import replayed_before, vectors_of
@@ -71,7 +71,9 @@ def replay_chats(env: AgentEnv, plan: ChatPlan, progress: Progress) -> ChatRepla
 
 def _record(env: AgentEnv, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
     chat, turn = exchange.conversation, exchange.turn
-    metadata = {key: value for key, value in chat.metadata.items() if key != BROKE}
+    metadata = {key: value for key, value in chat.metadata.items() if not key.startswith("hardwon.")}
+    if chat.has_result and len(chat.turns) > 1:
+        metadata[TURNS] = kept_turns(chat.turns)
     request = Request(turn.said, chat.user, metadata={**metadata, REPLAYED: name}, session=session)
     opening = loop.prepare(env, request, ref=chat.id, at=chat.at, vector=vector)
     episode = opening.episode

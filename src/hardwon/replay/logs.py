@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from hashlib import blake2b
+from typing import Any
 
 from hardwon import loop
 from hardwon.files.chats import Conversation, read_chats
 from hardwon.files.messages import Turn
 from hardwon.files.sources import Source
 from hardwon.records import inputs
-from hardwon.records.episodes import EpisodeRecord, Served
+from hardwon.records.episodes import EpisodeRecord, KeptTurn, Served
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
+from hardwon.records.limits import MAX_JSON, MAX_STEPS
 from hardwon.replay.history import left_out
 from hardwon.replay.options import ReplayOptions
 from hardwon.replay.ordering import in_order
@@ -91,6 +93,12 @@ def _content(turn: Turn) -> object:
 
 def _digest(*parts: object) -> str:
     return blake2b(json.dumps(parts, default=str, sort_keys=True).encode(), digest_size=16).hexdigest()
+
+
+def kept_turns(turns: Sequence[Turn]) -> list[dict[str, Any]]:
+    """For an episode's metadata, whose limit the turns share."""
+    room = MAX_JSON // (16 * len(turns))
+    return [asdict(KeptTurn(it.said[:room], it.reply and it.reply[:room], len(it.steps))) for it in turns[:MAX_STEPS]]
 
 
 def played_out(episode: EpisodeRecord, exchange: Exchange) -> EpisodeRecord:

@@ -103,6 +103,7 @@ class RemoteAgent(Remote, Agent):
     replay = route(Agent.replay, "POST /replays")
     undo = route(Agent.undo, "POST /changes/{id}/undo")
     changes = route(Agent.changes, "GET /changes", paged=True)
+    diagnose = route(Agent.diagnose, "GET /diagnosis")
     reflect = route(Agent.reflect, "POST /reflections")
     report = route(Agent.report, "POST /reports")
     evaluate = database_only(Agent.evaluate)

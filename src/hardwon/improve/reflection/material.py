@@ -1,10 +1,11 @@
 """Gather what reflection works from."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hardwon.agent_env import AgentEnv
+from hardwon.improve.diagnosis import diagnose, latest_runs, run_of
 from hardwon.improve.proposals import Proposal, Result
 from hardwon.improve.reflection.privacy import PrivacyFilter
 from hardwon.improve.report import kept_report, kept_reports
@@ -12,6 +13,7 @@ from hardwon.improve.themes import Observation, Study, observe, study
 from hardwon.improve.themes.findings import Group
 from hardwon.improve.themes.observations import LONGEST, events_of
 from hardwon.records.answers import folded
+from hardwon.records.diagnosis import Diagnosis
 from hardwon.records.lessons import IN_FORCE
 from hardwon.records.reports import Report
 from hardwon.records.workflows import Workflow
@@ -20,6 +22,7 @@ from hardwon.store.tables import lessons, workflows
 
 # The harness's own wording, which is no user's.
 _PLAIN_WORDS = "reply contain call called ask person approve approved declined final state missing"
+_MOST_DIAGNOSED = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +39,7 @@ class Subject:
 @dataclass(frozen=True, slots=True)
 class Material:
     study: Study
+    diagnosis: Diagnosis
     subjects: Sequence[Subject]
     privacy: PrivacyFilter
     workflows: Mapping[str, Workflow]
@@ -54,7 +58,9 @@ def gather(
     rejected: Sequence[Proposal],
     is_hidden: Callable[[str], bool] | None = None,
 ) -> Material:
-    examined = study([*_of_results(env, results), *_with_complaints(env, observe(env, skip=is_hidden))])
+    tried = [run_of(it.task, it.steps, went_badly=it.score < 1, user=it.case.user) for it in results]
+    diagnosis = diagnose([*tried, *latest_runs(env, skip=is_hidden)])
+    examined = study([*_of_results(env, results), *_with_complaints(env, observe(env, skip=is_hidden), diagnosis)])
     # The report covers hidden tasks and users' own lessons too, so only ids are taken from it, and no words.
     report = _last_report(env)
     with env.database.read() as connection:
@@ -65,13 +71,14 @@ def gather(
     reported = {id for theme in (report.weak_areas.themes if report else ()) for id in theme.episodes}
     subjects = [
         Subject(group, _usual_workflow(bad, live), any(it.id in reported for it in bad))
-        for group in _groups(examined)
+        for group in (*_diagnosed(examined, diagnosis), *_groups(examined))
         for bad in [examined.at(group.bad)]
     ]
     tools = {tool for it in examined.observations for tool, _ in it.events}
     operators_texts = [_PLAIN_WORDS, *in_force, *(it.text for it in live.values()), *tools]
     return Material(
         study=examined,
+        diagnosis=diagnosis,
         subjects=sorted(subjects, key=lambda it: not it.reported),
         privacy=PrivacyFilter(examined.observations, operators_texts),
         workflows=live,
@@ -92,6 +99,15 @@ def observation_of(result: Result) -> Observation:
         case=result.case,
         complaints=tuple(failure[:LONGEST] for failure in result.failures),
     )
+
+
+def _diagnosed(examined: Study, diagnosis: Diagnosis) -> list[Group]:
+    """The failures behind the worst findings that recur."""
+    positions = {it.id: position for position, it in enumerate(examined.observations) if it.went_badly}
+    behind = (
+        [positions[it.episode] for it in found.examples if it.episode in positions] for found in diagnosis.findings
+    )
+    return [Group(bad, bad, ()) for bad in behind if len(bad) > 1 and examined.count_tasks(bad) > 1][:_MOST_DIAGNOSED]
 
 
 def _groups(examined: Study) -> list[Group]:
@@ -117,10 +133,15 @@ def _of_results(env: AgentEnv, results: Sequence[Result]) -> list[Observation]:
     return [replace(it, vector=vector) for it, vector in zip(observed, vectors, strict=True)]
 
 
-def _with_complaints(env: AgentEnv, observed: Sequence[Observation]) -> list[Observation]:
+def _with_complaints(env: AgentEnv, observed: Sequence[Observation], diagnosis: Diagnosis) -> list[Observation]:
+    """What the user said against each, and what was found in it."""
     with env.database.read() as connection:
         said = surveys.messages_on(connection, env.scope(), [it.id for it in observed if it.id and it.went_badly])
-    return [replace(it, complaints=(said[it.id][:LONGEST],)) if it.id in said else it for it in observed]
+    complaints: dict[str | None, list[str]] = defaultdict(list, {id: [text[:LONGEST]] for id, text in said.items()})
+    for finding in diagnosis.findings:
+        for example in finding.examples:
+            complaints[example.episode].append(finding.title)
+    return [replace(it, complaints=tuple(complaints[it.id])) if it.went_badly else it for it in observed]
 
 
 def _last_report(env: AgentEnv) -> Report | None:

@@ -19,6 +19,7 @@ from hardwon.records.answers import folded
 _LONGEST_QUOTED = 300
 _MOST_WANTS = 10
 _MOST_STEPS_ADDED = 3
+_MOST_FINDINGS = 4
 _ANSWER_ALONE = "reply with the answer alone, and no other words"
 _ON_STEPS = {
     "called": "Before you call {}, check that the request meets its conditions and that every argument is right.",
@@ -63,7 +64,13 @@ def propose_from_patterns(material: Material) -> list[Proposal]:
                 episodes=[id for rule in added for id in rule.episodes],
             )
             edits.append(edit)
-    return [*edits, *(rule for rule, _ in wants), *_from_manners(material), *_from_steps(material)]
+    return [
+        *edits,
+        *(rule for rule, _ in wants),
+        *_from_diagnosis(material),
+        *_from_manners(material),
+        *_from_steps(material),
+    ]
 
 
 def _from_wants(material: Material) -> Iterator[tuple[Proposal, str | None]]:
@@ -146,6 +153,24 @@ def _instead_of(material: Material, want: str, failures: Sequence[Observation]) 
     wrong = replies.pop()
     confused = want.startswith("answer") and not replies and 0 < len(wrong) <= 60
     return f', not "{wrong}"' if confused and material.privacy.allows(wrong) else ""
+
+
+def _from_diagnosis(material: Material) -> Iterator[Proposal]:
+    """A crash is seldom the model's doing, and a step that is only suspect must first be shown to matter."""
+    mendable = [
+        it
+        for it in material.diagnosis.findings
+        if it.tasks > 1 and it.kind != "ending" and (it.linked or it.kind in ("error", "loop"))
+    ]
+    for it in mendable[:_MOST_FINDINGS]:
+        result = f" {it.went_badly:,} of the {it.judged:,} with a result went badly." if it.judged else ""
+        yield Proposal(
+            it.lesson,
+            reason=f"The finding {it.id} was made in {it.count:,} episodes.{result}",
+            episodes=[example.episode for example in it.examples],
+            domain="general",
+            standing=True,
+        )
 
 
 def _from_steps(material: Material) -> Iterator[Proposal]:

@@ -35,6 +35,7 @@ def reflect(env: AgentEnv, *, tidy: bool = True) -> Reflection:
         notes.append("With no model, proposals need right answers (expected=) or tool steps that recur across tasks.")
     costs = [cost for cost, _ in charges if cost is not None]
     return Reflection(
+        diagnosis=material.diagnosis,
         findings=material.study.findings(),
         lessons=tuple(it for it in stored if isinstance(it, Lesson)),
         workflows=tuple(it for it in stored if isinstance(it, Workflow)),

@@ -10,6 +10,7 @@ from hardwon.agent_env import AgentEnv
 from hardwon.improve.report.capabilities import LEARNING, STANDARD
 from hardwon.improve.themes.findings import name_of
 from hardwon.records import inputs
+from hardwon.records.diagnosis import Finding
 from hardwon.records.reports import KeptReport, Report
 from hardwon.records.themes import Excerpt, Findings, Keyword, Theme
 from hardwon.store.tables import reports
@@ -65,7 +66,13 @@ def _rewritten(report: Report, rewrite: Rewrite) -> Report:
         repeated=tuple(replace(it, text=rewrite(it.text, it.lesson)) for it in report.repeated),
         left_out=tuple(replace(it, text=rewrite(it.text, it.lesson)) for it in report.left_out),
         weak_areas=_findings(report.weak_areas, rewrite),
+        diagnosis=replace(report.diagnosis, findings=tuple(_finding(it, rewrite) for it in report.diagnosis.findings)),
     )
+
+
+def _finding(finding: Finding, rewrite: Rewrite) -> Finding:
+    source = _first([it.episode for it in finding.examples])
+    return replace(finding, title=rewrite(finding.title, source), lesson=rewrite(finding.lesson, source))
 
 
 def _findings(findings: Findings, rewrite: Rewrite) -> Findings:

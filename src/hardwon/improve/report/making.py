@@ -9,6 +9,7 @@ import numpy as np
 
 from hardwon.agent_env import AgentEnv
 from hardwon.briefing.crowding import crowded_out
+from hardwon.improve.diagnosis import diagnose, latest_runs
 from hardwon.improve.report import archive
 from hardwon.improve.report.capabilities import capabilities_of
 from hardwon.improve.report.ledger import Ledger, read_ledger
@@ -45,6 +46,7 @@ def make_report(env: AgentEnv, *, user: str | None = None, keep: bool = True) ->
         lessons=_effects(env, user),
         repeated=_repetitions(env, user),
         weak_areas=study(observe(env, user)).findings(),
+        diagnosis=diagnose(latest_runs(env, user)),
         left_out=tuple(LeftOut(lesson=it.id, text=it.text) for it in crowded_out(env, user)),
     )
     # An empty one is not worth keeping, and would leave a trace of a mistyped agent or of an erased user.

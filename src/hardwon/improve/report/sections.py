@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hardwon.improve.report.capabilities import LEARNING
 from hardwon.records.briefing import CROWDED_ADVICE
 from hardwon.records.charts import Chart, Row, figures_chart
+from hardwon.records.diagnosis import Diagnosis, Finding
 from hardwon.records.reports import Capability, Figure, Figures, Report
 from hardwon.records.themes import Excerpt, Findings, RiskyStep, Theme
 
@@ -36,6 +37,7 @@ MEASURES: Mapping[str, Measure] = {
     "minutes": Measure("Time to resolve", lambda minutes: _duration(60 * minutes)),
     "cost": Measure("Cost", _dollars),
 }
+_FINDINGS_SHOWN = 10
 _POINTS = Measure("Gain", lambda gain: f"{100 * gain:+.0f}")
 
 
@@ -70,6 +72,7 @@ def sections_of(report: Report) -> Iterator[Section]:
         yield Section("Rules that are left out", note, ["id", "rule"], [[it.lesson, it.text] for it in report.left_out])
     if not report.episodes:
         return
+    yield from diagnosis_sections(report.diagnosis)
     recorded = {name: it for name, it in MEASURES.items() if getattr(report.overall, name).count}
     periods = {it.label: it.figures for it in report.periods}
     note = "Means for an episode. Brackets hold 95% intervals, and n is how many episodes recorded the figure."
@@ -93,6 +96,38 @@ def sections_of(report: Report) -> Iterator[Section]:
         [[it.lesson, f"{it.repeats:,}", it.episodes[0], it.text] for it in report.repeated],
     )
     yield from findings_sections(report.weak_areas)
+
+
+def diagnosis_sections(diagnosis: Diagnosis) -> Iterator[Section]:
+    if not diagnosis.findings:
+        return
+    note = f"In the latest {diagnosis.count:,} episodes, worst first."
+    if diagnosis.judged:
+        note += (
+            " The gap is in points, with its 95% interval. A link to failure is claimed only where chance cannot"
+            f" explain it, allowing for {diagnosis.comparisons:,} comparisons."
+        )
+    headings = ["finding", "episodes", "went badly", "otherwise", "gap", "link", "what happens"]
+    shown = diagnosis.findings[:_FINDINGS_SHOWN]
+    yield Section("What goes wrong", note, headings, [_finding(it) for it in shown])
+    rows = [[it.id, _first_example(it), it.lesson] for it in shown]
+    yield Section("What might prevent it", "", ["finding", "example", "lesson"], rows)
+
+
+def _finding(it: Finding) -> list[str]:
+    return [
+        it.id,
+        f"{it.count:,}",
+        f"{it.went_badly:,} of {it.judged:,}" if it.judged else "-",
+        "-" if it.rate_of_others is None else SUCCESS.write(it.rate_of_others),
+        " to ".join(map(_POINTS.write, it.interval)) if it.interval else "-",
+        "shown" if it.linked else "not shown",
+        it.title,
+    ]
+
+
+def _first_example(finding: Finding) -> str:
+    return next((it.episode + (f" step {it.step}" if it.step else "") for it in finding.examples), "-")
 
 
 def findings_sections(findings: Findings) -> Iterator[Section]:

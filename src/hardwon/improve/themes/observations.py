@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from hardwon.store.tables import rows
 MAX_OBSERVED = 5_000
 LONGEST = 1_000
 """Characters kept of a task, reply or answer."""
-_UNHAPPY = 2.5
+UNHAPPY = 2.5
 _REPEATED = 3
 
 
@@ -81,7 +81,14 @@ def events_of(steps: Sequence[Step]) -> frozenset[tuple[str, str]]:
     )
 
 
-def number_tasks(observations: Sequence[Observation]) -> NDArray[np.intp]:
+class _OfTask(Protocol):
+    @property
+    def task(self) -> str: ...
+    @property
+    def task_id(self) -> str | None: ...
+
+
+def number_tasks(observations: Sequence[_OfTask]) -> NDArray[np.intp]:
     """The same number for all runs of one task: those with the same text, or the same `task_id` in their metadata."""
     first: dict[tuple[str, str], int] = {}
     earlier = list(range(len(observations)))
@@ -119,7 +126,7 @@ def _observations(found: Iterable[Any]) -> Iterator[tuple[Observation, str | Non
             reply=row.reply and mask(without_reasoning(row.reply)[:LONGEST]),
             expected=row.expected and mask(row.expected[:LONGEST]),
             failed=success is False,
-            unhappy=satisfaction is not None and satisfaction <= _UNHAPPY,
+            unhappy=satisfaction is not None and satisfaction <= UNHAPPY,
             events=events_of([Step(**step) for step in row.steps]),
             workflow=row.workflow,
             vector=unpack(embedding)[0] if embedding else None,

@@ -3,6 +3,7 @@
 from fastapi.responses import HTMLResponse
 
 from hardwon.api.internal.reports import Reports
+from hardwon.records.diagnosis import Diagnosis
 from hardwon.records.pages import Page
 from hardwon.records.reports import KeptReport, Report
 from hardwon.records.themes import Reflection
@@ -42,6 +43,13 @@ def get_report(caller: AsOperator, id: str) -> Report:
 @router.get("/reports/{id}/page", response_class=HTMLResponse)
 def get_report_page(caller: AsOperator, id: str) -> str:
     return Reports(caller.agent, caller.user).as_html(id)
+
+
+@router.get("/diagnosis")
+def diagnose(caller: AsOperator) -> Diagnosis:
+    """The errors, loops and missing steps in the episodes of `user` or, with none, of every user."""
+    with long_job():
+        return caller.agent.diagnose(user=caller.user)
 
 
 @router.post("/reflections")

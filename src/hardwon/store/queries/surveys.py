@@ -21,6 +21,7 @@ _MEASURES = select(*_RESULT, *episodes.c["at", "workflow_version", "seconds", "c
 _JUDGED = select(*_RESULT, *episodes.c["reply", "expected", "share", "steps", "vector", "embedder"]).where(
     or_(episodes.c.outcome_at.is_not(None), episodes.c.rating.is_not(None))
 )
+_ACTED = select(*_RESULT, *episodes.c["session", "reply", "ending", "steps"])
 _REINFORCING = select(*feedback.c["id", "user", "episode", "rules", "at"]).where(
     cast(feedback.c.rules, Text).contains('"reinforced"')
 )
@@ -71,6 +72,11 @@ def summaries(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[
 def judged(connection: Connection, scope: Scope, after: str | None) -> list[Row[Any]]:
     """Those with an outcome or a rating, newest first."""
     return list(connection.execute(rows.page(_JUDGED.where(_of(episodes, scope)), after=after, newest_first=True)))
+
+
+def acted(connection: Connection, scope: Scope, after: str | None) -> list[Row[Any]]:
+    """What was done in each, newest first."""
+    return list(connection.execute(rows.page(_ACTED.where(_of(episodes, scope)), after=after, newest_first=True)))
 
 
 def judged_between(connection: Connection, scope: Scope, first: str, last: str) -> list[Row[Any]]:

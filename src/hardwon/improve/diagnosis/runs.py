@@ -1,0 +1,105 @@
+"""Episodes, cut down to the signs of trouble that each shows by itself."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any, NamedTuple
+
+from hardwon.agent_env import AgentEnv
+from hardwon.evals.outcomes import satisfaction_of
+from hardwon.improve.diagnosis.templates import template_of
+from hardwon.improve.themes.observations import LONGEST, MAX_OBSERVED, UNHAPPY, task_id_of
+from hardwon.records.answers import folded
+from hardwon.records.diagnosis import FindingKind
+from hardwon.records.episodes import ERROR, TURNS, Step, success_of, turns_in
+from hardwon.store.queries import surveys
+
+SAME_CALL, SAME_FAILURE = "the same call", "the same failure"
+_TIMES_IN_A_LOOP = 3
+_SHORTEST_REPEAT = 30
+"""Characters. People and agents both say "yes" and "you are welcome" many times."""
+_GOOD_ENDINGS = (None, "replied", "waiting", "cancelled", "interrupted")
+_EMPTY = ("", "[]", "{}")
+
+
+class Sign(NamedTuple):
+    kind: FindingKind
+    tool: str | None
+    detail: str
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Run:
+    task: str
+    went_badly: bool | None
+    """None with no result."""
+    id: str | None = None
+    task_id: str | None = None
+    user: str | None = None
+    session: str | None = None
+    signs: Mapping[Sign, int | None] = field(default_factory=dict)
+    """Each with the first step that shows it, counting from 1."""
+    first_calls: Mapping[str, int] = field(default_factory=dict)
+    turns: Sequence[tuple[int | None, int | None]] = ()
+    """Hashes of what was said and replied, where that is long enough for a repeat to mean something."""
+
+
+def latest_runs(env: AgentEnv, user: str | None = None, *, skip: Callable[[str], bool] | None = None) -> list[Run]:
+    """Newest first, with a result or without."""
+    scope = env.scope(user)
+    found = env.paged(lambda connection, after: surveys.acted(connection, scope, after))
+    return list(islice((_of_row(row) for row in found if skip is None or not skip(row.task)), MAX_OBSERVED))
+
+
+def run_of(task: str, steps: Sequence[Step], *, went_badly: bool | None, **more: Any) -> Run:
+    signs = dict(reversed(list(_signs(steps)))) | more.pop("signs", {})
+    first_calls = {step.tool: number for number, step in reversed(list(enumerate(steps, 1)))}
+    return Run(task=task[:LONGEST], went_badly=went_badly, signs=signs, first_calls=first_calls, **more)
+
+
+def _of_row(row: Any) -> Run:
+    success, satisfaction = success_of(row), satisfaction_of(row)
+    unhappy = satisfaction is not None and satisfaction <= UNHAPPY
+    signs: dict[Sign, None] = {}
+    if row.ending not in _GOOD_ENDINGS:
+        why = f": {template_of(str(error), {})}" if (error := row.metadata.get(ERROR)) else ""
+        signs[Sign("ending", None, row.ending.replace("_", " ") + why)] = None
+    turns = [(it.said, it.reply) for it in turns_in(row.metadata, TURNS)] or [(row.task, row.reply)]
+    return run_of(
+        row.task,
+        [Step(**step) for step in row.steps],
+        went_badly=None if success is None and satisfaction is None else success is False or unhappy,
+        id=row.id,
+        task_id=task_id_of(row.metadata),
+        user=row.user,
+        session=row.session,
+        signs=signs,
+        turns=[(_hashed(said), _hashed(reply)) for said, reply in turns],
+    )
+
+
+def _hashed(text: str | None) -> int | None:
+    return hash(folded(text[:LONGEST])) if text and len(text) >= _SHORTEST_REPEAT else None
+
+
+def _signs(steps: Sequence[Step]) -> Iterator[tuple[Sign, int]]:
+    calls: Counter[tuple[str, str]] = Counter()
+    failures: Counter[Sign] = Counter()
+    for number, step in enumerate(steps, 1):
+        if step.approved is False:
+            continue
+        if step.error is not None:
+            yield (sign := Sign("error", step.tool, template_of(step.error, step.arguments))), number
+            failures[sign] += 1
+            if failures[sign] == _TIMES_IN_A_LOOP:
+                yield Sign("loop", step.tool, SAME_FAILURE), number
+            continue
+        # Polling gets a new answer in the end. Only a call that brings nothing new is part of a loop.
+        call = step.tool, json.dumps([step.arguments, step.result], sort_keys=True, default=str)
+        calls[call] += 1
+        if calls[call] == _TIMES_IN_A_LOOP:
+            yield Sign("loop", step.tool, SAME_CALL), number
+        if step.result in ([], {}) or (isinstance(step.result, str) and step.result.strip() in _EMPTY):
+            yield Sign("empty_result", step.tool, ""), number
