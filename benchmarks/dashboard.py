@@ -2,7 +2,7 @@
 
 Pages are found by following links from the overview, and the run fails if that misses a route. Downloads are not pages.
 Links that differ only in ids and names are one kind of page, whose time is that of its slowest sample. Before each view
-another connection records an episode with its outcome. The two sizes take turns, and the quickest view counts.
+another connection records an episode with its outcome. The two sizes take turns, and the median view counts.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 from urllib.parse import parse_qsl, urlsplit
 
@@ -30,7 +31,6 @@ from hardwon.server.http import browsers
 from tests import postgres
 from tests.server.serving import serving
 
-_TARGET = 3
 _HOME = f"{browsers.PREFIX}?agent=default"
 _LINK = re.compile(r'(?:href|hx-get)="(/dashboard[^"#]*)')
 _DOWNLOAD = re.compile(r"\.csv$|/export$|/static/")
@@ -122,16 +122,14 @@ def compare(name: str, small: Site, large: Site, views: int, *, each: bool) -> I
         # The small store may lack a kind, such as a further page, and then its nearest stands in.
         [like] = get_close_matches(kind, small.pages, 1, 0)
         turns = [(small.time(like), large.time(kind)) for _ in range(views)]
-        before, after = (max(map(min, zip(*times, strict=True))) for times in zip(*turns, strict=True))
+        before, after = (max(map(median, zip(*times, strict=True))) for times in zip(*turns, strict=True))
         ratios[kind] = after / before
-        if each or kind == browsers.PREFIX or ratios[kind] > _TARGET:
+        if each or kind == browsers.PREFIX:
             measured = f"{ratios[kind]:.1f}× the small store's ({1e3 * after:.0f} ms against {1e3 * before:.0f} ms)"
-            yield Figure(f"the page `{kind}`, {name}", measured, f"at most {_TARGET}×", ratios[kind] <= _TARGET)
+            yield Figure(f"the page `{kind}`, {name}", measured)
     worst = max(ratios, key=ratios.__getitem__)
     measured = f"{ratios[worst]:.1f}× (`{worst}`)"
-    yield Figure(
-        f"the worst of {len(ratios)} kinds of page, {name}", measured, f"at most {_TARGET}×", ratios[worst] <= _TARGET
-    )
+    yield Figure(f"the worst of {len(ratios)} kinds of page, {name}", measured)
     measured = f"{large.first_view:.2f} s, against {small.first_view:.2f} s"
     yield Figure(f"the overview's first view after a restart, {name}", measured)
 

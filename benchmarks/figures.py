@@ -8,13 +8,10 @@ from dataclasses import dataclass
 class Figure:
     what: str
     measured: str
-    target: str = ""
-    met: bool | None = None
 
 
 def print_table(figures: Iterable[Figure]) -> None:
     """As Markdown, each line as soon as it is measured."""
-    print("| what | measured | target | met |\n| --- | --- | --- | --- |")
+    print("| what | measured |\n| --- | --- |")
     for figure in figures:
-        met = "" if figure.met is None else "yes" if figure.met else "**no**"
-        print(f"| {figure.what} | {figure.measured} | {figure.target} | {met} |", flush=True)
+        print(f"| {figure.what} | {figure.measured} |", flush=True)

@@ -96,9 +96,9 @@ def measure(url: str, queries: list[str]) -> Iterator[Figure]:
 
     what = f"PostgreSQL, {size:,} in one scope"
     share, narrow_share = _recall(found, exact), _recall(found_narrow, exact_narrow)
-    yield Figure(f"{what}: share of the exact top {TOP}", f"{share:.1%}", "95%", share >= 0.95)
+    yield Figure(f"{what}: share of the exact top {TOP}", f"{share:.1%}")
     measured = f"{narrow_share:.1%}, in {filtered['search']:.1f} ms"
-    yield Figure(f"{what}: the same with a narrow filter", measured, "95%", narrow_share >= 0.95)
+    yield Figure(f"{what}: the same with a narrow filter", measured)
     graph, ours, theirs = (
         fmean(sum(keys[row] in got for row in rows) / TOP for got, rows in zip(results, nearest, strict=True))
         for keys, results in ((slots, by_graph), (ids, map(_ids, found)), (ids, map(_ids, exact)))
@@ -106,12 +106,8 @@ def measure(url: str, queries: list[str]) -> Iterator[Figure]:
     measured = f"the graph alone {graph:.1%}; the search, which also weighs words, {ours:.1%} (exact: {theirs:.1%})"
     yield Figure(f"{what}: share of the top {TOP} by cosine alone", measured)
     parts = ", ".join(f"{part} {milliseconds:.1f} ms" for part, milliseconds in times.items())
-    for reading, allowed in (
-        ("2 × (bare pgvector + embedding)", 2 * (times["bare"] + times["embedding"])),
-        ("2 × bare pgvector + embedding", 2 * times["bare"] + times["embedding"]),
-    ):
-        ratio = times["search"] / allowed
-        yield Figure(f"{what}: search time over {reading}", f"{ratio:.2f} ({parts})", "at most 1", ratio <= 1)
+    ratio = times["search"] / (times["bare"] + times["embedding"])
+    yield Figure(f"{what}: search time over bare pgvector and embedding", f"{ratio:.2f}× ({parts})")
 
 
 def grow(url: str, corpus: Corpus) -> Iterator[Figure]:

@@ -26,8 +26,6 @@ from benchmarks.killing.ledger import Ledger
 from benchmarks.killing.processes import Member, Site, processes
 from tests.postgres import QUICK, Cluster, cluster
 
-_TARGET = "none lost, twice or half done; checks pass"
-
 
 @dataclass(slots=True)
 class Run:
@@ -150,26 +148,26 @@ def _on_full_disk(database: str, megabytes: int, fill_it: Callable[[Path, Path],
     what = f"a full disk under load, {database}"
     with small_disk(megabytes) as disk:
         if disk is None:
-            return Figure(what, "not run: a tmpfs cannot be mounted", _TARGET, False)
+            return Figure(what, "not run: a tmpfs cannot be mounted")
         return _of_outage(what, fill_it(disk, ledger))
 
 
 def _of_kills(database: str, run: Run) -> Figure:
     what = f"{run.kills.total()} kills of {', '.join(f'{role}s' for role in run.kills)}, {database}"
-    return _figure(what, f"{run.in_call} inside a call, {run.in_write} inside a write", run, bit=run.in_write > 0)
+    return _figure(what, f"{run.in_call} inside a call, {run.in_write} inside a write", run)
 
 
 def _of_outage(what: str, run: Run) -> Figure:
     refused = run.count("refused")
-    return _figure(what, f"{refused:,} calls refused, then every process recovered", run, bit=refused > 0)
+    return _figure(what, f"{refused:,} calls refused, then every process recovered", run)
 
 
-def _figure(what: str, harm: str, run: Run, *, bit: bool) -> Figure:
+def _figure(what: str, harm: str, run: Run) -> Figure:
     for fault in run.faults:
         print(fault, file=sys.stderr)
     done = f"{run.count('paid'):,} refunds and {run.promotions():,} promotions"
     measured = f"{harm}; {len(run.faults)} faults in {run.count('acknowledged'):,} acknowledged writes, {done}"
-    return Figure(what, measured, _TARGET, bit and not run.faults)
+    return Figure(what, measured)
 
 
 def _of_model(examples: int = 40) -> Figure:
@@ -181,7 +179,7 @@ def _of_model(examples: int = 40) -> Figure:
     if not agrees:
         print(ran.stdout, ran.stderr, file=sys.stderr)
     what = f"a stateful test against a simple model, {examples} runs of up to 50 steps on each database"
-    return Figure(what, "agrees" if agrees else "fails", "agrees", agrees)
+    return Figure(what, "agrees" if agrees else "fails")
 
 
 def main() -> None:

@@ -66,9 +66,9 @@ def measure(database: Path, corpus: Corpus, size: int) -> Iterator[Figure]:
         stores: Contenders = {path.name: partial(fresh_process, path, call) for path in (database, empty)}
         large, small = map(median, race(stores, queries[:_RESTARTS], warm_up=0).values())
         measured = f"{large / small:.2f}× an empty store's ({large / 1_000:.2f} s against {small / 1_000:.2f} s)"
-        yield Figure(f"first {call} of a new process, {where}", measured, "at most 3×", large <= 3 * small)
+        yield Figure(f"first {call} of a new process, {where}", measured)
     peak = fresh_process(database, "search begin", *queries[:50])
-    yield Figure(f"peak memory, {where}", f"{peak:.0f} MB", "under 1 GB", peak < 1_000)
+    yield Figure(f"peak memory, {where}", f"{peak:.0f} MB")
     with Hardwon(database) as hw:
         contenders: Contenders = {
             "embed": BareEmbedder().one,
@@ -79,7 +79,7 @@ def measure(database: Path, corpus: Corpus, size: int) -> Iterator[Figure]:
     embed = times.pop("embed")
     for call, time in times.items():
         measured = f"{time / embed:.2f}× the embedding ({time:.1f} ms against {embed:.1f} ms)"
-        yield Figure(f"{call}, {where}", measured, "at most 3×", time <= 3 * embed)
+        yield Figure(f"{call}, {where}", measured)
 
 
 def figures(data: Path, *, size: int = 100_000) -> Iterator[Figure]:

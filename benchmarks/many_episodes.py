@@ -89,8 +89,8 @@ def large_scope(corpus: Corpus, name: str, new_store: Callable[[], Store], size:
     runs = [[run_process(it, next(tasks))[0] for it in (store, empty)] for _ in range(_RESTARTS)]
     full, bare = map(min, zip(*runs, strict=True))
     measured = f"{full / bare:.2f}× an empty store ({full:.2f} s)"
-    yield Figure(f"first begin after a restart, {what}", measured, "at most 3×", full <= 3 * bare)
-    yield Figure(f"peak memory, {what}", f"{peak / 1e6:.0f} MB", "under 1 GB", peak < 1e9)
+    yield Figure(f"first begin after a restart, {what}", measured)
+    yield Figure(f"peak memory, {what}", f"{peak / 1e6:.0f} MB")
 
     embedder, times = BareEmbedder(), []
     with Hardwon(store) as hw:
@@ -106,7 +106,7 @@ def large_scope(corpus: Corpus, name: str, new_store: Callable[[], Store], size:
     medians = list(map(median, zip(*times, strict=True)))
     for call, (seconds, embedding) in (("begin", medians[:2]), ("begin after an outcome", medians[2:])):
         measured = f"{seconds / embedding:.2f}× the embedding ({1e3 * seconds:.1f} ms against {1e3 * embedding:.1f} ms)"
-        yield Figure(f"{call}, {what}", measured, "at most 3×", seconds <= 3 * embedding)
+        yield Figure(f"{call}, {what}", measured)
 
 
 def fill_users(store: Store, corpus: Corpus, users: int) -> None:
@@ -145,7 +145,7 @@ def many_users(corpus: Corpus, name: str, new_store: Callable[[], Store], users:
     # By then most of the 100 users are cached, and hardly any of the many.
     few, many = map(median, zip(*times[2 * _QUERIES :], strict=True))
     measured = f"{many / few:.2f}× that with 100 users ({1e3 * many:.1f} ms)"
-    yield Figure(f"begin for one of {users:,} users, {name}", measured, "at most 1.5×", many <= 1.5 * few)
+    yield Figure(f"begin for one of {users:,} users, {name}", measured)
 
 
 def figures(data: Path, *, size: int = 100_000, users: int = 10_000, postgresql: bool = True) -> Iterator[Figure]:

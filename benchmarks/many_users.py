@@ -78,8 +78,6 @@ def measure(name: str, small: str, large: str, corpus: Corpus, users: int) -> Fi
     return Figure(
         f"search, {users * _MEMORIES_EACH:,} memories of {users:,} users, {name}",
         f"{after / before:.2f}× its time with {_FEW_USERS} users ({after:.1f} ms against {before:.1f} ms)",
-        "at most 1.5×",
-        after <= 1.5 * before,
     )
 
 

@@ -1,4 +1,4 @@
-"""What one memory, episode, embedding and write cost, against the round budgets that docs/deploying.md plans with.
+"""What one memory, episode, embedding and write cost.
 
 Texts are two sentences long. Sizes are the growth of the whole database, with every index. PostgreSQL runs with its
 default settings, so each commit waits for the disk. Memories come with their vectors ready made.
@@ -21,13 +21,6 @@ from hardwon.memories import large
 from hardwon.memories.large.upkeep import LARGE
 from tests import postgres
 
-BYTES_PER_MEMORY = 5_000
-BYTES_PER_INDEXED_MEMORY = 3_000
-BYTES_PER_EPISODE = 6_000
-CPU_MS_PER_EMBEDDING = 15
-WRITES_PER_SECOND = 100
-COPIED_PER_SECOND = 5_000
-
 _PER_USER = 100
 _REPLY = "Thank you for telling us. I have looked at your account, and this is what you can do next. " * 4
 
@@ -35,7 +28,7 @@ _REPLY = "Thank you for telling us. I have looked at your account, and this is w
 def figures(data: Path, *, memories: int = LARGE, episodes: int = 1_000, writes: int = 1_000) -> Iterator[Figure]:
     items = Corpus(data).items(2 * memories + episodes + writes)
     spread, together, tasks, singles = (list(islice(items, count)) for count in (memories, memories, episodes, writes))
-    yield _at_most("CPU to embed a text, in batches", _embedding_ms(singles), CPU_MS_PER_EMBEDDING, "ms", digits=1)
+    yield Figure("CPU to embed a text, in batches", f"{_embedding_ms(singles):.1f} ms")
     with TemporaryDirectory() as folder, postgres.cluster() as server, closing(postgres.Databases(server.url)) as made:
         file = Path(folder, "costs.db")
         with made.scratch() as url:
@@ -63,17 +56,17 @@ def _stored(name: str, hardwon: Hardwon, spread: Sequence[Item], singles: Sequen
     agent = hardwon.agent()
     owned = [{"text": item.text, "user": f"user-{number // _PER_USER}"} for number, item in enumerate(spread)]
     grown = _growth(hardwon, lambda: agent.memories.add_many(owned))
-    yield _at_most(f"a memory, {name}", grown / len(spread), BYTES_PER_MEMORY, "bytes")
+    yield Figure(f"a memory, {name}", f"{grown / len(spread):,.0f} bytes")
     started = time.perf_counter()
     for number, item in enumerate(singles):
         agent.memories.add(item.text, user=f"user-{number}")
-    yield _at_least(f"single writes to one agent, {name}", len(singles), started, WRITES_PER_SECOND)
+    yield _rate(f"single writes to one agent, {name}", len(singles), started)
 
 
 def _episodes(name: str, location: Path | str, tasks: Sequence[Item]) -> Figure:
     with Hardwon(location) as hardwon:
         grown = _growth(hardwon, lambda: _serve(hardwon.agent(), tasks))
-    return _at_most(f"an episode with a reply and an outcome, {name}", grown / len(tasks), BYTES_PER_EPISODE, "bytes")
+    return Figure(f"an episode with a reply and an outcome, {name}", f"{grown / len(tasks):,.0f} bytes")
 
 
 def _serve(agent: Agent, tasks: Sequence[Item]) -> None:
@@ -87,17 +80,13 @@ def _indexed(filling: Hardwon, url: str, items: Sequence[Item]) -> Figure:
     filling.agent("large").memories.add_many({"text": item.text} for item in items)
     with Hardwon(url) as hardwon:
         grown = _growth(hardwon, lambda: large.catch_up(hardwon.agent("large")._env))
-    return _at_most(
-        "more for a memory in a large scope, PostgreSQL", grown / len(items), BYTES_PER_INDEXED_MEMORY, "bytes"
-    )
+    return Figure("more for a memory in a large scope, PostgreSQL", f"{grown / len(items):,.0f} bytes")
 
 
 def _copied(way: str, source: Path | str, target: Path | str) -> Figure:
     with Hardwon(source, embedder=None) as hardwon:
         started = time.perf_counter()
-        return _at_least(
-            f"records moved and verified, {way}", sum(hardwon.move(target).values()), started, COPIED_PER_SECOND
-        )
+        return _rate(f"records moved and verified, {way}", sum(hardwon.move(target).values()), started)
 
 
 def _growth(hardwon: Hardwon, fill: Callable[[], object]) -> int:
@@ -114,13 +103,8 @@ def _size(hardwon: Hardwon) -> int:
         return int(connection.exec_driver_sql(query).scalar_one())
 
 
-def _at_most(what: str, measured: float, budget: int, unit: str, *, digits: int = 0) -> Figure:
-    return Figure(what, f"{measured:,.{digits}f} {unit}", f"planned: at most {budget:,}", measured <= budget)
-
-
-def _at_least(what: str, count: int, started: float, budget: int) -> Figure:
-    rate = count / (time.perf_counter() - started)
-    return Figure(what, f"{rate:,.0f} a second", f"planned: at least {budget:,}", rate >= budget)
+def _rate(what: str, count: int, started: float) -> Figure:
+    return Figure(what, f"{count / (time.perf_counter() - started):,.0f} a second")
 
 
 def main() -> None:

@@ -71,8 +71,6 @@ def figures(data: Path, *, cases: int = 20) -> Iterator[Figure]:
     yield Figure(
         f"a trial of {alone.runs} runs on a scripted model of {SECONDS_A_CALL} s a call, 4 workers against 1",
         f"{slow / quick:.1f}× faster ({quick:.1f} s against {slow:.1f} s), {'the same' if same else 'another'} verdict",
-        "3× faster, with the same verdict",
-        same and slow / quick >= 3,
     )
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from hardwon.records.approvals import Approval, ApprovalStatus
-from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope, now
 from hardwon.records.secrets import mask_json
 from hardwon.store.schema.runtime import approvals
@@ -29,15 +28,11 @@ def insert(connection: Connection, scope: Scope, approval: Approval) -> None:
 
 
 def get(connection: Connection, scope: Scope, id: str) -> Approval:
-    row = connection.execute(select(approvals).where(rows.owned(approvals, scope), approvals.c.id == id)).first()
-    if row is None:
-        raise NotFoundError(f"There is no approval {id!r} for this agent and user.")
-    return _approval(row)
+    return _approval(rows.owned_one(connection, approvals, scope, id, "approval"))
 
 
 def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Approval]:
-    found = rows.by_ids(connection, select(approvals).where(rows.of_agent(approvals, scope)), ids)
-    return [_approval(row) for row in found if scope.all_users or row.user == scope.user]
+    return [_approval(row) for row in rows.owned_by_ids(connection, approvals, scope, ids)]
 
 
 def find(

@@ -6,7 +6,6 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from hardwon.records.desk import Handover
-from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.records.secrets import mask_json
 from hardwon.store.schema.desk import handovers
@@ -18,15 +17,11 @@ def insert(connection: Connection, scope: Scope, handover: Handover) -> None:
 
 
 def get(connection: Connection, scope: Scope, id: str) -> Handover:
-    row = connection.execute(select(handovers).where(rows.owned(handovers, scope), handovers.c.id == id)).first()
-    if row is None:
-        raise NotFoundError(f"There is no hand-over {id!r} for this agent and user.")
-    return _handover(row)
+    return _handover(rows.owned_one(connection, handovers, scope, id, "hand-over"))
 
 
 def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Handover]:
-    found = rows.by_ids(connection, select(handovers).where(rows.of_agent(handovers, scope)), ids)
-    return [_handover(row) for row in found if scope.all_users or row.user == scope.user]
+    return [_handover(row) for row in rows.owned_by_ids(connection, handovers, scope, ids)]
 
 
 def find(

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Delete, Insert, Row, Select, Table, and_, bindparam, select, tuple_
 
+from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 
 PAGE = 500
@@ -95,6 +96,17 @@ def delete_unlocked(table: Table, *conditions: ColumnElement[bool]) -> Delete:
 def by_ids(connection: Connection, query: Select[Any], ids: Iterable[str]) -> list[Row[Any]]:
     """The rows that exist, in the order of the ids."""
     return _in_order(ids, lambda chunk: connection.execute(query.where(query.selected_columns.id.in_(chunk))))
+
+
+def owned_by_ids(connection: Connection, table: Table, scope: Scope, ids: Iterable[str]) -> list[Row[Any]]:
+    """As `visible_by_ids`, for the rows that are `owned`."""
+    return [row for row in visible_by_ids(connection, table, scope, ids) if scope.all_users or row.user == scope.user]
+
+
+def owned_one(connection: Connection, table: Table, scope: Scope, id: str, noun: str) -> Row[Any]:
+    for row in owned_by_ids(connection, table, scope, [id]):
+        return row
+    raise NotFoundError(f"There is no {noun} {id!r} for this agent and user.")
 
 
 def visible_by_ids(connection: Connection, table: Table, scope: Scope, ids: Iterable[str]) -> list[Row[Any]]:
