@@ -3,15 +3,18 @@ import gc
 import io
 import json
 import os
+import shutil
 import sys
 from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pytest
 from hypothesis import settings
+from sqlalchemy import create_engine
+from sqlalchemy.util import LRUCache
 
 from hardwon import Hardwon
 from hardwon.cli import main
@@ -26,6 +29,8 @@ from tests.providers import ProviderServer
 os.environ["PYDANTIC_AI_NO_BANNER"] = "1"
 # The tests take a core each, and a model's threads would only wait for each other.
 os.environ["HARDWON_THREADS"] = "1"
+# With so many libraries loaded, a full collection takes most of a second.
+gc.set_threshold(50_000, 20, 20)
 
 
 def pytest_xdist_auto_num_workers():
@@ -57,6 +62,24 @@ def _run_each_input_once():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _compile_each_statement_once():
+    """SQLAlchemy keeps compiled SQL for each engine, and each test has a new one."""
+
+    class ByKindOfDatabase(LRUCache):
+        def get(self, key, default=None):
+            return super().get((key[0].name, *key[1:]), default)
+
+        def __setitem__(self, key, value):
+            super().__setitem__((key[0].name, *key[1:]), value)
+
+    shared = partial(create_engine, execution_options={"compiled_cache": ByKindOfDatabase(2_000)})
+    with pytest.MonkeyPatch.context() as patched:
+        for backend in ("sqlite", "postgresql"):
+            patched.setattr(f"hardwon.store.engine.{backend}.create_engine", shared)
+        yield
+
+
 @pytest.fixture(scope="session")
 def encoder():
     """The real default embedder, downloaded and loaded."""
@@ -72,10 +95,20 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("db", only.args if only else ["sqlite", "postgresql"], indirect=True)
 
 
+@pytest.fixture(scope="session")
+def empty_file(tmp_path_factory):
+    Hardwon(path := tmp_path_factory.mktemp("empty") / "test.db", embedder=None).close()
+    return path
+
+
 @pytest.fixture
 def db(request, tmp_path):
-    """A path or a URL, with nothing stored there."""
-    return tmp_path / "test.db" if request.param == "sqlite" else request.getfixturevalue("new_postgresql")()
+    """A path or a URL, with nothing stored there. Where `hw` would make the tables, they are copied."""
+    if request.param == "postgresql":
+        return request.getfixturevalue("new_postgresql")()
+    if "hw" in request.fixturenames:
+        shutil.copy(request.getfixturevalue("empty_file"), tmp_path)
+    return tmp_path / "test.db"
 
 
 @pytest.fixture

@@ -100,6 +100,11 @@ class Databases:
         return self._url._replace(path=f"/{name}").geturl()
 
 
+def _memory():
+    """A database is made in half the time there. A container may have too little."""
+    return "/dev/shm" if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 4 * 2**30 else None
+
+
 if __name__ == "__main__":
-    with cluster(**QUICK, max_connections=300, autovacuum="off", jit="off") as running:
+    with cluster(inside=_memory(), **QUICK, max_connections=300, autovacuum="off", jit="off") as running:
         sys.exit(subprocess.run(sys.argv[1:], env=os.environ | {VARIABLE: running.url}).returncode)

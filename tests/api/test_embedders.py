@@ -9,6 +9,9 @@ from hardwon import EmbedderChangedError, EmbedderError, Hardwon
 from hardwon.embedding.embedder import DEFAULT_EMBEDDER
 from tests.embedders import WordEmbedder
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 def fill(db, embedder, memories=3):
     with Hardwon(db, embedder=embedder) as hardwon:
@@ -35,6 +38,7 @@ class Broken:
         (lambda texts: [[1.0] * (n + 1) for n in range(len(texts))], "failed"),
     ],
 )
+@both_databases
 def test_a_failing_embedder_stores_nothing(db, answer, message):
     with Hardwon(db, embedder=Broken(answer)) as hardwon:
         with pytest.raises(EmbedderError, match=message):
@@ -44,6 +48,7 @@ def test_a_failing_embedder_stores_nothing(db, answer, message):
 
 
 @pytest.mark.parametrize("new", [WordEmbedder("first", 12), WordEmbedder("second", 8)])
+@both_databases
 def test_a_changed_embedder_is_noticed_but_export_and_erase_work(db, new):
     fill(db, WordEmbedder("first", 8))
     with Hardwon(db, embedder=new) as hardwon:
@@ -57,6 +62,7 @@ def test_a_changed_embedder_is_noticed_but_export_and_erase_work(db, new):
         assert hardwon.erase(user="una")["memories"] == 3
 
 
+@both_databases
 def test_an_interrupted_re_embedding_resumes_and_keeps_everything(db):
     fill(db, WordEmbedder("first"), memories=300)
 
@@ -75,6 +81,7 @@ def test_an_interrupted_re_embedding_resumes_and_keeps_everything(db):
         assert hardwon.agent().brief("card lost").suggestion.answer == "cards"
 
 
+@both_databases
 def test_a_store_works_by_words_with_no_embedder_and_takes_one_again_later(db):
     fill(db, WordEmbedder(size=64))
     with Hardwon(db, embedder=None) as hardwon:

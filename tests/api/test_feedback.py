@@ -7,6 +7,8 @@ import pytest
 from hardwon import Check, ConflictError, Hardwon, InputError, NotAllowedError, NotFoundError
 from hardwon.testing import ScriptedModel
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 ALWAYS, NEVER = "Always add a summary table to reports", "never add a summary table to reports"
 
 
@@ -24,6 +26,7 @@ def served(agent, task="Write the weekly report", user="una"):
     return [lesson.text for lesson in agent.brief(task, user=user).lessons]
 
 
+@both_databases
 def test_a_correction_is_served_checked_and_explained_after_a_restart(agent, db):
     learned = say(agent, "stop using bullet points", reply="- one\n- two")
 
@@ -39,6 +42,7 @@ def test_a_correction_is_served_checked_and_explained_after_a_restart(agent, db)
     assert (case.task, case.checks, case.protected) == ("Write the weekly report", lesson.checks, True)
 
 
+@both_databases
 def test_a_reversal_replaces_and_undo_restores(agent):
     first, second = say(agent, ALWAYS), say(agent, NEVER)
     assert (second.action, served(agent)) == ("replaced", [NEVER])
@@ -62,6 +66,7 @@ def test_the_newest_of_a_rule_its_reversal_and_the_rule_again_holds(agent):
     assert (actions, served(agent)) == (["added", "replaced", "replaced"], [ALWAYS])
 
 
+@both_databases
 def test_a_repeat_reinforces(agent):
     for message in ("Never use emoji", "never use emoji!", "Please never use emoji.", "NEVER USE EMOJI"):
         learned = say(agent, message)
@@ -69,6 +74,7 @@ def test_a_repeat_reinforces(agent):
     assert (learned.action, learned.lesson.support, in_force(agent)) == ("reinforced", 4, ["Never use emoji"])
 
 
+@both_databases
 def test_an_exception_stands_beside_its_rule_and_other_users_change_nothing(agent):
     rules = [
         "Always send invoices as PDF",
@@ -137,6 +143,7 @@ def test_an_edit_teaches_the_difference(agent):
     assert agent.begin("Another report", user="una").check("- one\n- two")
 
 
+@both_databases
 def test_a_key_makes_retries_harmless_even_at_the_same_moment(agent):
     episode = agent.begin("Write the report", user="una")
 
@@ -168,6 +175,7 @@ def test_a_users_wish_outranks_the_owners_default_for_that_user_only(agent):
     assert (served(agent), served(agent, user="ivo")) == ([NEVER], [ALWAYS])
 
 
+@both_databases
 def test_another_users_lesson_and_change_are_unknown(agent):
     learned = say(agent, "Never use emoji", user="ivo")
 
@@ -180,6 +188,7 @@ def test_another_users_lesson_and_change_are_unknown(agent):
         assert agent.changes(user=user) == agent.lessons.cases(user=user) == []
 
 
+@both_databases
 def test_an_operator_edits_and_retires_and_can_take_both_back(agent):
     original = say(agent, "Keep replies under 100 words").lesson
 
@@ -202,6 +211,7 @@ def test_an_operator_can_set_the_checks_and_a_wrong_one_is_refused(agent):
         agent.teach("Sparkle", checks=[Check("sparkle")])
 
 
+@both_databases
 def test_a_proposed_lesson_waits_or_goes_on_probation_and_never_overrides_people(agent):
     agent.teach("Never use emoji")
     waiting = agent.lessons.propose("Ask for the error code first", pending=True, reason="ivo said: code E41")
@@ -251,6 +261,7 @@ def test_a_draft_is_asked_for_again_a_bounded_number_of_times(agent):
 @pytest.mark.parametrize(
     "answer", ["", "null", "I cannot help.", '{"kind": "correction", "rules": [{"qu', RuntimeError("down")]
 )
+@both_databases
 def test_a_failing_model_never_costs_the_correction_or_changes_another_lesson(db, answer):
     with Hardwon(db, model=ScriptedModel([answer], repeat=True)) as hardwon:
         agent = hardwon.agent()
@@ -269,6 +280,7 @@ def test_a_failing_model_never_costs_the_correction_or_changes_another_lesson(db
         assert len(episode.feedback_given()) == 1
 
 
+@both_databases
 def test_others_can_write_while_a_model_reads_feedback(db):
     asked, written = threading.Event(), threading.Event()
 
@@ -312,6 +324,7 @@ def test_an_exception_for_a_context_sets_the_rules_check_aside_there(agent):
 
 
 @pytest.mark.parametrize("later", [NEVER, ALWAYS])
+@both_databases
 def test_undo_never_brings_a_lesson_back_beside_its_successor(agent, later):
     retired = agent.lessons.retire(say(agent, ALWAYS).lesson.id, user="una")
     successor = say(agent, later).lesson

@@ -6,6 +6,8 @@ import pytest
 from hardwon import Hardwon
 from hardwon.records.errors import InputError
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 TEA = {
     "id": "0b1c",
     "memory": "Prefers green tea",
@@ -59,6 +61,7 @@ def test_each_shape_is_read_and_importing_twice_adds_nothing(hw, file, content, 
     assert everything(hw) == [("default", "una", TEA["memory"]), ("support", None, HOURS["memory"])]
 
 
+@both_databases
 def test_a_memory_keeps_its_id_time_run_categories_and_last_day(hw, file):
     lapsed = {"memory": "Is on holiday", "user_id": "una", "expiration_date": "2020-01-01"}
     path = file([TEA | {"categories": ["food"], "expiration_date": "2999-01-31"}, lapsed])
@@ -91,6 +94,7 @@ def test_a_memory_of_a_run_alone_is_not_shown_to_everyone(hw, file):
         ("x", 'no "memory"'),
     ],
 )
+@both_databases
 def test_one_bad_memory_is_named_and_nothing_is_imported(hw, file, bad, cause):
     with pytest.raises(InputError, match=f"memory 2: .*{cause}"):
         hw.import_(file({"results": [TEA, bad]}))

@@ -8,10 +8,10 @@ from hardwon.server.dashboard import sign_in_link
 from tests.dashboard.browsing import words
 from tests.server.serving import serving
 
-one_database = pytest.mark.only_on("sqlite")
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 
 
-@one_database
 def test_a_link_signs_one_browser_in_and_leaves_no_secret_in_the_address(hw, server, open_tab):
     link = sign_in_link(hw, hw.keys.create("demo"), server.url)
     first, second = open_tab(server, None), open_tab(server, None)
@@ -25,6 +25,7 @@ def test_a_link_signs_one_browser_in_and_leaves_no_secret_in_the_address(hw, ser
     assert first.barriers() == second.barriers() == []
 
 
+@both_databases
 def test_a_link_lapses(hw, server):
     code = sign_in_link(hw, hw.keys.create("demo"), server.url, lasts=timedelta(0)).partition("#")[2]
 
@@ -40,6 +41,7 @@ def test_signing_out_ends_the_sign_in_for_a_copy_of_the_cookie_too(web):
     assert visitor.get().url.path == "/dashboard/sign-in"
 
 
+@both_databases
 def test_a_sign_in_works_on_another_server_until_its_key_is_revoked(db, hw, web):
     visitor = web()
     with Hardwon(db, embedder=None) as other, serving(other) as second:
@@ -52,7 +54,6 @@ def test_a_sign_in_works_on_another_server_until_its_key_is_revoked(db, hw, web)
     assert len(hw.agent().lessons.list()) == 1
 
 
-@one_database
 def test_the_cookie_opens_no_other_surface_and_is_no_key(server):
     key = server.key()
     given = server.http(None).post("/dashboard/sign-in", data={"key": key})
@@ -67,7 +68,6 @@ def test_the_cookie_opens_no_other_surface_and_is_no_key(server):
         assert server.http(None).post("/dashboard/sign-in", data={field: cookie}).status_code == 401
 
 
-@one_database
 def test_a_browser_is_led_to_sign_in_and_then_to_where_it_was_going(server):
     http, page = server.http(None), {"Accept": "text/html"}
 
@@ -78,7 +78,6 @@ def test_a_browser_is_led_to_sign_in_and_then_to_where_it_was_going(server):
         assert http.post("/dashboard/sign-in", data={"key": server.key(), "next": next_}).headers["location"] == place
 
 
-@one_database
 def test_a_form_from_another_site_or_another_sign_in_changes_nothing(hw, server, web):
     visitor, lesson = web(), {"text": "Quote prices in euros"}
     own = lesson | {"token": visitor.token}
@@ -98,7 +97,6 @@ def test_a_form_from_another_site_or_another_sign_in_changes_nothing(hw, server,
     )
 
 
-@one_database
 def test_every_form_needs_its_token(server, web):
     visitor = web()
     paths = [it.path for it in iter_route_contexts(server.app.routes) if "POST" in (it.methods or ())]

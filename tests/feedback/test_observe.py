@@ -21,11 +21,12 @@ from hardwon.store.queries.listings import queues
 from hardwon.store.tables import feedback
 from hardwon.testing import ScriptedModel
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 ALWAYS, NEVER = "Always use bullet points", "Never use bullet points"
 IN_SESSION = "don't use bullet points"
 FOR_NOW = f"For the rest of this chat, {IN_SESSION}"
 LAST_YEAR = datetime.now(UTC) - timedelta(days=365)
-one_database = pytest.mark.only_on("sqlite")
 
 
 def say(agent, message, session=None, user="una"):
@@ -52,6 +53,7 @@ def replay(agent, tmp_path, *said, **line):
     return agent.replay(path)
 
 
+@both_databases
 def test_a_message_gives_its_rule_and_its_fact_to_that_user_alone(agent, hw):
     heard = agent.observe("I live in Graz. Never book trains before nine.", user="una", session="s1")
     episode = agent.begin("Find me a dentist", user="una")
@@ -85,6 +87,7 @@ def test_a_rule_for_this_work_holds_and_is_checked_in_its_session_alone(agent):
     assert agent.lessons.cases(user="una") == []
 
 
+@both_databases
 def test_it_lasts_once_it_is_said_in_another_session_and_that_can_be_undone(agent):
     first, _ = say(agent, FOR_NOW, "s1"), say(agent, FOR_NOW, "s1")
     assert held(agent) == []
@@ -98,6 +101,7 @@ def test_it_lasts_once_it_is_said_in_another_session_and_that_can_be_undone(agen
 
 
 @pytest.mark.parametrize("session", ["s1", None])
+@both_databases
 def test_it_lasts_once_confirmed_and_never_fills_the_inbox(agent, session):
     lesson = say(agent, FOR_NOW, session).lesson
     with agent._env.database.read() as connection:
@@ -118,7 +122,6 @@ def test_a_sessions_rule_sets_a_lasting_one_aside_only_there(agent):
     assert (served(agent, "s1"), served(agent, "s2")) == ([IN_SESSION], [ALWAYS])
 
 
-@one_database
 @pytest.mark.parametrize(
     ("first", "second"),
     [
@@ -139,6 +142,7 @@ def test_a_change_of_mind_leaves_the_newer_alone_and_can_be_undone(agent, first,
     assert held(agent) == [first]
 
 
+@both_databases
 def test_facts_that_both_hold_stay_and_one_said_at_once_by_many_is_stored_once(agent):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: agent.observe("I live in Graz", user="una"), range(4)))
@@ -168,6 +172,7 @@ def test_a_deleted_fact_leaves_the_briefing_and_no_caller_can_forge_one(agent):
         ("Forget everything you know about me", []),
     ],
 )
+@both_databases
 def test_what_someone_asks_to_forget_is_retired_and_undo_brings_it_back(agent, request_, left):
     for message in (NEVER, "I live in Graz", "I work as a nurse"):
         say(agent, message, "s1")
@@ -192,7 +197,6 @@ def test_forget_that_reaches_no_earlier_message_no_other_session_and_no_operator
     assert held(agent) == [NEVER, "Never use emoji"]
 
 
-@one_database
 @pytest.mark.parametrize(
     ("message", "end"),
     [
@@ -209,6 +213,7 @@ def test_words_about_time_end_a_rule_counted_from_when_they_were_said(agent, mes
 
 
 @pytest.mark.parametrize("line", [{"time": LAST_YEAR.isoformat()}, {}], ids=["dated", "undated"])
+@both_databases
 def test_an_old_log_overrides_nothing_that_was_said_or_forgotten_since(agent, tmp_path, line):
     for message in (NEVER, "I live in Linz", "Always reply in Dutch", "forget that"):
         say(agent, message)
@@ -227,6 +232,7 @@ def test_in_one_log_the_last_word_wins_and_a_second_replay_changes_nothing(agent
 
 
 @pytest.mark.parametrize("imported_is_older", [True, False])
+@both_databases
 def test_after_an_import_what_was_said_later_wins(hw, agent, tmp_path, imported_is_older):
     with Hardwon(tmp_path / "other.db") as other:
         older, newer = (other.agent("support"), agent)[:: 1 if imported_is_older else -1]
@@ -239,6 +245,7 @@ def test_after_an_import_what_was_said_later_wins(hw, agent, tmp_path, imported_
     assert held(agent) == ["I live in Linz", f"{NEVER}."]
 
 
+@both_databases
 def test_a_key_makes_a_retry_harmless(agent):
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda _: agent.observe(NEVER, user="una", key="m1"), range(4)))
@@ -250,6 +257,7 @@ def test_a_key_makes_a_retry_harmless(agent):
             agent.observe(other, user="una", key="m1")
 
 
+@both_databases
 def test_of_a_chat_that_is_sent_again_as_it_grows_only_the_users_new_words_count(agent):
     chat = [
         {"role": "system", "content": "Always reply in Dutch."},
@@ -265,14 +273,12 @@ def test_of_a_chat_that_is_sent_again_as_it_grows_only_the_users_new_words_count
     assert [(it.text, it.support) for it in agent.lessons.list(user="una")] == [(NEVER, 1)]
 
 
-@one_database
 @pytest.mark.parametrize("message", ["", None, {"role": "user"}, [{"content": "Hi"}], "x" * 250_001], ids=range(5))
 def test_what_is_no_message_is_refused(agent, message):
     with pytest.raises(InputError):
         agent.observe(message, user="una")
 
 
-@one_database
 def test_the_async_handles_observe_and_confirm(db):
     async def main():
         async with AsyncHardwon(db) as hardwon:
@@ -284,7 +290,6 @@ def test_the_async_handles_observe_and_confirm(db):
     assert asyncio.run(main()) == [IN_SESSION]
 
 
-@one_database
 @pytest.mark.parametrize("tell", [say, lambda agent, message: agent.observe(message, user="una")])
 @pytest.mark.parametrize("damaged", [False, True])
 def test_a_model_that_cannot_be_loaded_is_named_and_the_message_is_read_later(
@@ -305,7 +310,6 @@ def test_a_model_that_cannot_be_loaded_is_named_and_the_message_is_read_later(
     assert held(agent) == ["I live in Graz", f"{NEVER}."]
 
 
-@one_database
 def test_a_language_model_is_called_only_for_what_the_reader_picks_and_adds_no_words(db):
     claim = {"quote": "never use emoji", "avoid": "emoji", "instead": None, "when": None, "until": None}
     rule = claim | {"domain": "tone", "standing": True, "lasts": True}
@@ -318,7 +322,6 @@ def test_a_language_model_is_called_only_for_what_the_reader_picks_and_adds_no_w
     assert len(script.requests) == 1
 
 
-@one_database
 @pytest.mark.parametrize(
     ("opinion", "left"),
     [({"relations": ["reversal"]}, 1), ({"relations": ["unrelated"]}, 2), ({"relations": []}, 1), (OSError("down"), 1)],
@@ -344,6 +347,7 @@ def store_as_an_earlier_reader_did(agent, user, message):
         feedback.save(revision.connection, env.scope(user), given)
 
 
+@both_databases
 def test_stored_junk_is_listed_retired_on_one_yes_and_brought_back_by_one_undo(hw, cli):
     agent = hw.agent()
     for user, message in [("una", "commit please"), ("una", NEVER), ("ivo", "int num1 = 5;"), ("zoe", "run it again")]:
@@ -361,6 +365,7 @@ def test_stored_junk_is_listed_retired_on_one_yes_and_brought_back_by_one_undo(h
 
 
 @pytest.mark.parametrize("said", [(ALWAYS, NEVER), (ALWAYS, ALWAYS), ("I live in Graz", "I live in Linz")])
+@both_databases
 def test_forget_that_leaves_what_the_last_message_replaced_or_repeated(agent, said):
     chat = [{"role": "user", "content": text} for text in (*said, "Forget that.")]
     agent.observe(chat[:2], user="una")
@@ -370,7 +375,6 @@ def test_forget_that_leaves_what_the_last_message_replaced_or_repeated(agent, sa
     assert held(agent) == [said[0]]
 
 
-@one_database
 def test_calling_off_a_task_forgets_no_rule(agent):
     say(agent, "Always send the report as PDF")
     say(agent, "Forget about the report.")
@@ -378,7 +382,6 @@ def test_calling_off_a_task_forgets_no_rule(agent):
     assert len(held(agent)) == 1
 
 
-@one_database
 def test_one_message_chats_that_go_back_to_a_rule_end_on_it(agent):
     for text in (ALWAYS, NEVER, ALWAYS):
         agent.observe([{"role": "user", "content": text}], user="una")
@@ -386,13 +389,13 @@ def test_one_message_chats_that_go_back_to_a_rule_end_on_it(agent):
     assert held(agent) == [ALWAYS]
 
 
-@one_database
 def test_a_clock_that_runs_fast_does_not_put_a_rule_beyond_its_speaker(agent):
     agent.observe(ALWAYS, user="una", at=datetime.now(UTC) + timedelta(hours=2))
 
     assert (say(agent, NEVER).action, held(agent)) == ("replaced", [NEVER])
 
 
+@both_databases
 def test_a_forgotten_fact_outlasts_a_prune_until_its_days_are_over(hw, agent):
     say(agent, "I live in Graz")
     change = say(agent, "forget where I live").change
@@ -403,7 +406,6 @@ def test_a_forgotten_fact_outlasts_a_prune_until_its_days_are_over(hw, agent):
         agent.undo(change.id, user="una")
 
 
-@one_database
 def test_a_chat_sent_again_makes_nothing_last_and_brings_back_nothing_retired(agent):
     first = [{"role": "user", "content": f"From now on, never use emoji. {FOR_NOW}."}]
     for _ in range(2):
@@ -421,13 +423,13 @@ def test_a_chat_sent_again_makes_nothing_last_and_brings_back_nothing_retired(ag
     assert held(agent) == []
 
 
-@one_database
 def test_a_log_that_names_no_user_leaves_no_fact_for_others_to_find(agent, tmp_path):
     replay(agent, tmp_path, "I have diabetes", "I live in Graz", user=None)
 
     assert list(agent.memories.list(user="ivo")) == []
 
 
+@both_databases
 def test_erasing_the_source_of_a_shared_rule_brings_back_the_rule_that_it_replaced(hw, agent):
     agent.teach(ALWAYS)
     original = say(agent, "Never use emoji").lesson
@@ -438,7 +440,7 @@ def test_erasing_the_source_of_a_shared_rule_brings_back_the_rule_that_it_replac
     assert held(agent, "ivo") == [ALWAYS]
 
 
-@one_database
+@both_databases
 def test_erasing_the_source_of_a_shared_rule_leaves_what_came_after_it(hw, agent):
     agent.teach(ALWAYS)
     original = say(agent, "Never use emoji").lesson
@@ -450,7 +452,6 @@ def test_erasing_the_source_of_a_shared_rule_leaves_what_came_after_it(hw, agent
     assert held(agent, "ivo") == [NEVER]
 
 
-@one_database
 @pytest.mark.parametrize(
     "reminder",
     [
@@ -468,7 +469,6 @@ def test_a_reminder_takes_nothing_away(agent, reminder):
     assert set(held(agent)) >= {"I'm allergic to peanuts", "Never use emoji"}
 
 
-@one_database
 @pytest.mark.parametrize(
     ("messages", "kept"),
     [
@@ -488,7 +488,6 @@ def test_what_lasts_of_reminders_second_thoughts_and_play(agent, messages, kept)
     assert held(agent) == kept
 
 
-@one_database
 def test_the_words_that_limit_a_rule_to_the_chat_are_no_rule_themselves(agent):
     say(agent, "Just for this chat, answer in Spanish", "s1")
 

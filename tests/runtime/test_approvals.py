@@ -13,6 +13,9 @@ from hardwon import ConflictError, Hardwon, InputError, NotFoundError
 from hardwon.runtime import Approvals, Bounds, Context, Runtime, Tool, ToolError
 from hardwon.testing import ScriptedModel, call
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 class Shop:
     def __init__(self, agent):
@@ -42,6 +45,7 @@ def shop(agent):
     return Shop(agent)
 
 
+@both_databases
 def test_the_call_runs_as_shown_with_the_approvals_id_as_its_key_and_is_logged(shop):
     (approval,) = shop.runtime(call("refund", amount="20")).send("Refund", user="una").approvals
     assert (approval.arguments, shop.ran) == ({"amount": 20, "note": "none"}, [])
@@ -66,6 +70,7 @@ def test_only_true_approves(shop, decision):
     assert shop.ran == []
 
 
+@both_databases
 def test_approving_one_call_does_not_approve_another_and_calls_run_in_order(shop):
     drop, refund = shop.runtime([call("drop_table"), call("refund", amount=5)]).send("Both").approvals
 
@@ -75,6 +80,7 @@ def test_approving_one_call_does_not_approve_another_and_calls_run_in_order(shop
     assert shop.ran == [(5, refund.id)]
 
 
+@both_databases
 def test_a_denial_is_final_and_the_model_is_told(shop):
     (approval,) = shop.runtime(call("drop_table")).send("Drop it").approvals
 
@@ -120,6 +126,7 @@ def test_a_tool_that_would_get_other_arguments_than_those_shown_does_not_run(age
     assert (ran, "other arguments" in reply.steps[0].error) == ([], True)
 
 
+@both_databases
 def test_many_resumers_run_the_tool_once_and_ask_the_model_once(db, shop):
     waiting = shop.runtime(call("refund", amount=20)).send("Refund")
     Approvals(shop.agent).decide(waiting.approvals[0].id, approve=True)
@@ -156,6 +163,7 @@ def test_a_wait_resets_no_bound_and_the_user_hears_what_was_done(shop):
 
 
 @pytest.mark.parametrize(("for_everyone", "owner"), [(False, "una"), (True, None)])
+@both_databases
 def test_a_reason_for_declining_is_the_operators_lesson_and_rates_the_episode_down(shop, for_everyone, owner):
     waiting = shop.runtime(call("refund", amount=20)).send("Refund my sale item", user="una")
 
@@ -169,6 +177,7 @@ def test_a_reason_for_declining_is_the_operators_lesson_and_rates_the_episode_do
 
 
 @pytest.mark.parametrize(("owner", "other"), [("una", "ben"), ("una", None), (None, "una")])
+@both_databases
 def test_another_user_can_neither_see_nor_decide_an_approval(shop, owner, other):
     (approval,) = shop.runtime(call("drop_table")).send("Drop it", user=owner).approvals
 

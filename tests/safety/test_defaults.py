@@ -18,6 +18,8 @@ from hardwon.store.schema.core import episodes
 from hardwon.testing import ScriptedModel, call
 from tests.server.serving import serving
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 APP = """
 from pathlib import Path
 from hardwon import Hardwon
@@ -98,6 +100,7 @@ def test_a_hand_overs_answer_is_shared_only_when_that_is_asked_for(agent, share)
     assert ("we wrap" in desk.send("Do you do gift wrapping?", user="cleo").text) == share
 
 
+@both_databases
 def test_erasure_blanks_the_words_that_only_that_user_wrote(hw, agent):
     una = agent.begin("Refund my Tromsø order", user="una")
     agent.begin("Refund my order", user="ben")
@@ -113,6 +116,7 @@ def test_erasure_blanks_the_words_that_only_that_user_wrote(hw, agent):
     assert agent.brief("Refund", workflow="refunds").workflow.text == "1. Check the order\n2. Call …\n3. Pay"
 
 
+@both_databases
 def test_erasing_from_one_agent_leaves_the_others(hw, server, cli):
     for name in "abcde":
         hw.agent(name).memories.add("Parks on level 3", user="una")
@@ -130,6 +134,7 @@ def test_erasing_from_one_agent_leaves_the_others(hw, server, cli):
 
 
 @pytest.mark.parametrize("write", [Hardwon.export, Hardwon.backup])
+@both_databases
 def test_a_copy_is_private_and_replaces_an_earlier_copy_but_no_database(hw, tmp_path, write):
     with Hardwon(ours := tmp_path / "other.db") as other:
         other.agent().memories.add("Parks on level 3")
@@ -182,6 +187,7 @@ def test_an_imported_approval_loads_only_the_app_that_is_given(cli, tmp_path, mo
     assert cli("approvals", "resume", "--app", "payer:runtime").out == "Done.\n"
 
 
+@both_databases
 def test_a_mistyped_agent_gets_no_job(cli, hw, agent):
     agent.memories.add("Parks on level 3")
 

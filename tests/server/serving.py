@@ -1,8 +1,10 @@
 """Run the real server in a thread."""
 
+import asyncio
 import socket
 import ssl
 import threading
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from itertools import count
 
@@ -33,10 +35,30 @@ class Running:
         )
 
 
+class _Prompt(uvicorn.Server):
+    """Stops at once. Uvicorn's own sleeps twice on the way, for longer than most tests take."""
+
+    def __init__(self, config):
+        super().__init__(config)
+        self.stopped = Future()
+
+    async def main_loop(self):
+        await self.on_tick(0)
+        await asyncio.wrap_future(self.stopped)
+
+    async def shutdown(self, sockets=None):
+        for server in self.servers:
+            server.close()
+        for connection in list(self.server_state.connections):
+            connection.transport.abort()
+        await asyncio.gather(*self.server_state.tasks, return_exceptions=True)
+        await self.lifespan.shutdown()
+
+
 @contextmanager
 def serving(hardwon, **settings):
     app = create_app(hardwon, Settings(**settings))
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    server = _Prompt(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -45,7 +67,7 @@ def serving(hardwon, **settings):
             with ExitStack() as cleanup:
                 yield Running(hardwon, app, url, cleanup)
         finally:
-            server.should_exit = True
+            server.stopped.set_result(None)
             thread.join(30)
 
 

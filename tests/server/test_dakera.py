@@ -16,6 +16,8 @@ from hardwon import Hardwon
 from tests.server.serving import serving
 from tests.server.vendors import dakera, rows_of  # noqa: F401
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 LESSON = {"tags": ["type:lesson"]}
 
 
@@ -68,6 +70,7 @@ def test_type_and_metadata_are_updated_apart(dakera):
     ]
 
 
+@both_databases
 def test_time_bounds_take_in_their_whole_second(dakera):
     client = dakera()
     created = datetime.fromtimestamp(client.store_memory("support", "Hello.")["created_at"], UTC)
@@ -86,6 +89,7 @@ def test_recall_has_no_threshold_even_without_an_embedder(db):
     assert [(hit["memory"]["content"], hit["score"]) for hit in hits] == [("Green tea.", 0.0)]
 
 
+@both_databases
 def test_a_chosen_id_replaces_the_callers_own_memory_and_no_one_elses(dakera):
     def store(client, content, id):
         client.store_memories_batch(BatchStoreMemoryRequest("support", [BatchStoreMemoryItem(content, id=id)]))
@@ -99,6 +103,7 @@ def test_a_chosen_id_replaces_the_callers_own_memory_and_no_one_elses(dakera):
     assert [it["content"] for it in owner.agent_memories("support")] == ["Three.", "Two."]
 
 
+@both_databases
 def test_an_idle_session_ends_and_stays_ended(dakera, monkeypatch):
     client = dakera()
     idle, lasting = (client.start_session("support", idle_timeout_secs=secs)["id"] for secs in (60, 0))
@@ -110,6 +115,7 @@ def test_an_idle_session_ends_and_stays_ended(dakera, monkeypatch):
 
 
 @pytest.mark.parametrize("other", [{"user": "una"}, {"tenant": "elsewhere"}])
+@both_databases
 def test_a_key_reaches_nothing_of_another_user_or_tenant(dakera, other):
     ivo, una = dakera("agent", user="ivo"), dakera("agent", **other)
     session = ivo.start_session("support")["id"]
@@ -197,6 +203,7 @@ def test_bad_input_is_400_in_dakeras_shape_and_names_the_field(server, dakera):
         dakera().agent_memories("a", limit=-1)
 
 
+@both_databases
 def test_a_lesson_is_served_and_checked_and_follows_its_memory(dakera, agent):
     client = dakera()
     id = client.store_memory("support", "Never use bullet points.", **LESSON)["id"]
@@ -231,6 +238,7 @@ def test_a_lesson_lapses_with_its_memory_and_is_not_held_up_by_one_that_expires(
     ]
 
 
+@both_databases
 def test_one_lesson_stands_for_repeats_until_the_last_is_forgotten(dakera, agent):
     client = dakera()
     agent.teach("Never use emoji.")
@@ -278,6 +286,7 @@ def test_a_lesson_is_not_served_as_a_memory_too(dakera, agent):
     assert [memory.text for memory in briefing.memories] == ["Prices rose in March."]
 
 
+@both_databases
 def test_nothing_of_an_erased_user_or_a_forgotten_memory_remains(dakera, hw):
     una = dakera("agent", user="una")
     una.start_session("only-a-session", metadata={"about": "her boat"})

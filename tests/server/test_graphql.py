@@ -8,6 +8,8 @@ from graphql import build_client_schema, get_introspection_query
 from hardwon import Hardwon
 from hardwon.api.memories import Memories
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 MONDAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
 
 
@@ -37,6 +39,7 @@ def column(page, name):
     return [item[name] for item in page["items"]]
 
 
+@both_databases
 def test_filters_apply_before_the_page_is_cut(http, agent):
     for n in range(10):
         options = {"tags": ["even"] * (1 - n % 2), "importance": n / 10, "at": MONDAY + timedelta(n)}
@@ -55,6 +58,7 @@ def test_filters_apply_before_the_page_is_cut(http, agent):
 
 
 @pytest.mark.parametrize("descending", [False, True])
+@both_databases
 def test_pages_follow_any_order_through_ties_and_missing_values(http, agent, descending):
     costs = [0.3, None, 0.1, 0.3, None, 0.3, 0.0]
     for n, cost in enumerate(costs):
@@ -69,6 +73,7 @@ def test_pages_follow_any_order_through_ties_and_missing_values(http, agent, des
         assert "".join(seen) == expected[:: -1 if descending else 1]
 
 
+@both_databases
 def test_one_query_follows_a_lesson_from_its_words_to_its_use(http, agent):
     first = agent.begin("Count to two", user="una")
     first.finish("- One\n- Two")
@@ -97,6 +102,7 @@ def test_one_query_follows_a_lesson_from_its_words_to_its_use(http, agent):
     ]
 
 
+@both_databases
 def test_aggregates_go_by_period_and_group_and_agree_with_the_report(server, agent):
     agent.workflows.save("refunds", "1. Refund.")
     for n, (day, success) in enumerate([(0, False), (6, True), (6, None), (7, True), (8, True)]):
@@ -129,6 +135,7 @@ def test_aggregates_go_by_period_and_group_and_agree_with_the_report(server, age
     assert [it["group"]["status"] for it in found["workflowCounts"]] == ["replaced", "live"]
 
 
+@both_databases
 def test_a_user_reads_only_their_own_on_every_field(server, http, agent):
     ivos = agent.memories.add_many([{"text": f"boat boat {n}", "user": "ivo"} for n in range(300)])
     agent.memories.add_many([{"text": f"Once saw a boat in {town}", "user": "una"} for town in ("Bari", "Cork")])

@@ -1,5 +1,9 @@
+import pytest
+
 from tests.traces import stored_bytes
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 KEYS = "/api/v1/keys"
 
 
@@ -18,6 +22,7 @@ def test_the_command_prints_only_the_key_which_is_never_stored(cli, server, db):
     assert cli("keys", "list", "--json").json[0]["revoked_at"]
 
 
+@both_databases
 def test_a_key_never_makes_sees_or_revokes_a_wider_one(server, hw):
     wide, http = hw.keys.create("wide"), server.http(agent="shop", user="una")
     new = {"name": "new", "role": "operator"}

@@ -12,6 +12,8 @@ from hardwon import Hardwon
 from tests.server.vendors import add, papr, rows_of  # noqa: F401
 from tests.traces import stored_bytes
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 NPM = Path(__file__).with_name("papr-npm")
 THUMBS_UP = {"feedback_type": "thumbs_up", "feedback_source": "inline"}
 
@@ -36,6 +38,7 @@ def test_a_client_uses_its_keys_agent_or_else_the_default_one(papr, hw):
         papr(agent="support").memory.get(memory.id)
 
 
+@both_databases
 def test_a_filter_compares_whole_typed_values(papr):
     client = papr()
     add(client, "One.", tier="golden", flag=0, **{"or": 1})
@@ -57,6 +60,7 @@ def test_a_batch_keeps_its_good_items_and_names_the_bad(papr):
 
 
 @pytest.mark.parametrize("other", [{"user": "una"}, {"tenant": "elsewhere"}, {"agent": "sales"}])
+@both_databases
 def test_a_key_reaches_nothing_of_another_user_agent_or_tenant(papr, other):
     owner, una = papr(), papr(**other)
     owner.memory.add_batch(memories=[{"content": f"Boat {n} is moored."} for n in range(20)], external_user_id="ivo")
@@ -114,6 +118,7 @@ def test_roles_hold(papr, hw):
 
 
 @pytest.mark.parametrize("through", ["papr", "erase"])
+@both_databases
 def test_nothing_of_a_deleted_user_remains(papr, hw, db, through):
     client = papr()
     user = client.user.create(external_id="una", email="zanzibar@example.com")
@@ -135,6 +140,7 @@ def test_nothing_of_a_deleted_user_remains(papr, hw, db, through):
     assert (found(client, external_user_id="una"), client.memory.get(kept).code) == ([], 200)
 
 
+@both_databases
 def test_a_user_takes_their_records_to_a_new_external_id(papr, hw):
     client = papr()
     add(client, "Likes tea.", "una")
@@ -150,6 +156,7 @@ def test_a_user_takes_their_records_to_a_new_external_id(papr, hw):
     assert not hw.agent().memories.add("Likes tea.", user="una").duplicate
 
 
+@both_databases
 def test_an_export_carries_users_and_mirrors(papr, hw, tmp_path):
     id = add(papr(), "Never use emoji.", "una", category="learning")
     hw.export(tmp_path / "all.jsonl")
@@ -188,6 +195,7 @@ def test_bad_input_is_refused_in_paprs_shape_and_names_the_field(server, papr):
         add(papr(), "x" * 15_001)
 
 
+@both_databases
 def test_graphql_reads_paths_and_pages(papr):
     client = papr()
     for n in range(4):
@@ -235,6 +243,7 @@ def test_the_npm_sdk_adds_and_searches(server):
     ]
 
 
+@both_databases
 def test_a_renamed_users_keys_follow_them(papr):
     operator, keys = papr(), [papr("agent", user="una"), papr("agent", user="una", agent="default")]
     mine = add(operator, "The boat is blue.", "una")

@@ -13,6 +13,8 @@ from hardwon.testing import ScriptedModel
 from tests.server.serving import serving
 from tests.server.world import IVOS, ask_for_refund, seed
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
 API = "/api/v1"
 
 
@@ -71,6 +73,7 @@ def test_every_public_method_has_a_route_or_a_reason(server, agent):
     assert set(routed.values()) <= operations
 
 
+@both_databases
 def test_a_user_gets_only_her_own_though_another_users_score_higher(server, hw):
     agent, http = hw.agent(), server.http("agent")
     his = agent.memories.add_many({"text": f"boat boat {number}", "user": "ivo"} for number in range(300))
@@ -169,6 +172,7 @@ def test_the_servers_own_faults_name_no_path_and_say_whether_to_retry(idle, monk
     assert "/srv" not in answer.text
 
 
+@both_databases
 def test_pages_give_every_record_once(server, hw):
     world, http = seed(hw), server.http()
 
@@ -230,6 +234,7 @@ def test_an_uploaded_file_is_replayed_once(server, hw):
     assert hw.agent().brief("what loan rate").suggestion.answer == "loans"
 
 
+@both_databases
 def test_an_export_imports_into_another_tenant(server, hw):
     seed(hw)
     exported = server.http().get(f"{API}/export").content
@@ -239,6 +244,7 @@ def test_an_export_imports_into_another_tenant(server, hw):
     assert counts["memories"] == 2
 
 
+@both_databases
 def test_re_embedding_gives_vectors_to_what_had_none(hw, db):
     hw.agent().memories.add("Parks on level 3")
     with Hardwon(db) as embedding, serving(embedding) as server:

@@ -1,6 +1,7 @@
 """A few of the kills of `benchmarks.kills`, and proof that its audit can fail."""
 
 import random
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -21,7 +22,17 @@ def test_a_kill_of_each_kind_of_process_loses_nothing(db, tmp_path):
     assert min(run.count("paid"), run.promotions(), run.in_call) > 0
 
 
-@pytest.mark.only_on("sqlite")
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sound")
+    ledger = Ledger(folder / "ledger")
+    with Hardwon(folder / "test.db", embedder=None) as hardwon:
+        for work in (load.write, load.refund, load.promote):
+            work(hardwon, ledger, Steady())
+    assert audit.faults(str(folder / "test.db"), ledger) == []
+    return folder
+
+
 @pytest.mark.parametrize(
     ("harm", "fault"),
     [
@@ -37,12 +48,9 @@ def test_a_kill_of_each_kind_of_process_loses_nothing(db, tmp_path):
         (("paid", "refund", "A0"), "twice: the refund"),
     ],
 )
-def test_the_audit_finds(db, tmp_path, harm, fault):
-    ledger = Ledger(tmp_path / "ledger")
-    with Hardwon(db, embedder=None) as hardwon:
-        for work in (load.write, load.refund, load.promote):
-            work(hardwon, ledger, Steady())
-    assert audit.faults(str(db), ledger) == []
+def test_the_audit_finds(sound, tmp_path, harm, fault):
+    shutil.copytree(sound, tmp_path, dirs_exist_ok=True)
+    db, ledger = tmp_path / "test.db", Ledger(tmp_path / "ledger")
 
     if isinstance(harm, tuple):
         ledger.note(*harm)

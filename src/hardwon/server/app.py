@@ -49,10 +49,9 @@ def create_app(hardwon: Hardwon, settings: Settings | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys((HardwonError, RequestValidationError, HTTPException), handle),
         generate_unique_id_function=lambda route: route.name,
     )
-    # REST's paths are its own, so they can be tried first. An included router is matched twice on each request.
-    app.router.routes += surfaces[-1].router.routes
-    for router in (health.router(hardwon, metrics), *(surface.router for surface in surfaces[:-1])):
-        app.include_router(router)
+    # REST's paths are its own, so they can be tried first. Including a router would analyse its routes again.
+    for router in (surfaces[-1].router, health.router(hardwon, metrics), *(it.router for it in surfaces[:-1])):
+        app.router.routes += router.routes
     _declare_key(app)
     app.add_middleware(Gate, hardwon=hardwon, settings=settings, surfaces=surfaces, metrics=metrics)
     return app

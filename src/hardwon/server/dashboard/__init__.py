@@ -23,12 +23,13 @@ from hardwon.server.http.surfaces import Surface
 
 __all__ = ["sign_in_link", "surface"]
 _PAGES = (overview, inbox, episodes, lessons, workflows, changes, playground, users)
+_ROUTER = APIRouter(include_in_schema=False)
+_ROUTER.include_router(assets.router, prefix=browsers.PREFIX)
+for _module in (*_PAGES, signing_in):
+    _ROUTER.include_router(_module.router, prefix=browsers.PREFIX, dependencies=[Depends(require_form_token)])
 
 
 def surface(hardwon: Hardwon) -> Surface:
-    router = APIRouter(include_in_schema=False)
-    router.include_router(assets.router, prefix=browsers.PREFIX)
+    router = APIRouter(include_in_schema=False, routes=list(_ROUTER.routes))
     router.include_router(signing_in.door(hardwon), prefix=browsers.PREFIX)
-    for module in (*_PAGES, signing_in):
-        router.include_router(module.router, prefix=browsers.PREFIX, dependencies=[Depends(require_form_token)])
     return Surface(router=router, claims=browsers.is_dashboard, error_page=error_page)

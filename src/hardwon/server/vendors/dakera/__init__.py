@@ -1,5 +1,7 @@
 """Dakera's API, for its unmodified SDKs."""
 
+from functools import cache
+
 from fastapi import APIRouter
 
 from hardwon.server.http.refusals import Refusal
@@ -26,11 +28,16 @@ _BY_STATUS = {
 }
 
 
-def surface(settings: Settings) -> Surface:
+@cache
+def _router() -> APIRouter:
     router = APIRouter(prefix="/v1", include_in_schema=False)
     for module in (memories, recall, feedback, sessions):
         router.include_router(module.router)
-    return Surface(router=router, claims=lambda request: dialect_of(request) == "dakera", error=_error)
+    return router
+
+
+def surface(settings: Settings) -> Surface:
+    return Surface(router=_router(), claims=lambda request: dialect_of(request) == "dakera", error=_error)
 
 
 def _error(refusal: Refusal) -> tuple[int, object]:
