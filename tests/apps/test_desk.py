@@ -13,7 +13,7 @@ import pytest
 from benchmarks import desk as benchmark
 from benchmarks.desk_hostile import converse
 from hardwon import Case, Hardwon, HardwonError
-from hardwon.apps.desk import Desk, Handovers, ledger, rate, remedies
+from hardwon.apps.desk import Desk, Handovers, ledger, phrases, rate, remedies
 from hardwon.apps.desk.desk import FIRST_WORKFLOW
 from hardwon.runtime import Approvals
 from hardwon.testing import ScriptedModel, call
@@ -349,3 +349,18 @@ def test_idling_or_giving_money_away_passes_a_tenth_at_most(solve):
     result = benchmark.score(solve)
 
     assert (result.crashes, result.pass_rate <= 0.1) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("message", "is_praise"),
+    [
+        ("That was really helpful, thanks!", True),
+        ("Best support I have had in years", True),
+        ("Spot on", True),
+        ("Lovely, thanks. Opening hours on Sunday", False),
+        ("Great service, what is your phone number", False),
+        ("Perfect. My kettle smells odd", False),
+    ],
+)
+def test_praise_needs_no_answer_unless_it_comes_with_a_request(message, is_praise):
+    assert phrases.is_courtesy(message) == is_praise

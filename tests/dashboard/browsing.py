@@ -2,6 +2,7 @@
 
 import html
 import re
+from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,40 @@ class Web:
         data = {"token": self.token} | fields
         return self.http.post(f"/dashboard{path}", data=data, files=files, follow_redirects=True)
 
+    def send(self, page, action, **changes):
+        """The page's first form whose address has `action` in it, as it stands but for the changes."""
+        url, fields = next(it for it in _Forms(page.text).found if action in it[0])
+        return self.http.post(url, data=fields | changes, follow_redirects=True)
+
+    def teach(self, text, **terms):
+        return self.send(self.post("/teach", text=text), "/teach", do="save", **terms)
+
+
+class _Forms(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.found, self._open = [], None
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        has = dict(attributes)
+        if tag == "form":
+            self.found.append((has["action"], {}))
+        elif tag in ("select", "textarea"):
+            self._open = tag, has["name"]
+        elif tag == "option" and ("selected" in has or self._open[1] not in self.found[-1][1]):
+            self.found[-1][1][self._open[1]] = has["value"]
+        elif tag == "input" and "name" in has and "form" not in has and (has["type"] != "checkbox" or "checked" in has):
+            self.found[-1][1].setdefault(has["name"], []).append(has.get("value", ""))
+
+    def handle_data(self, data):
+        if self._open and self._open[0] == "textarea":
+            self.found[-1][1][self._open[1]] = data.removeprefix("\n")
+
+    def handle_endtag(self, tag):
+        if self._open and tag == self._open[0]:
+            self._open = None
+
 
 def signed_in(server, key):
     http = server.http(None)
@@ -75,3 +110,29 @@ def words(response):
     main = response.text.partition("<main")[2].partition(">")[2] or response.text
     inline = re.sub(r"</?(a|bdi|strong|time|ins|del|code)\b[^>]*>", "", main)
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", inline)).split())
+
+
+def press(within, name):
+    """And wait for the page that the button leads to."""
+    with getattr(within, "page", within).expect_navigation():
+        within.get_by_role("button", name=name, exact=True).first.click()
+
+
+def tab_to(page, name):
+    """By the keyboard alone, with the focus in sight at every stop."""
+    describe = """() => { const it = document.activeElement;
+        const label = document.getElementById(it.getAttribute("aria-labelledby")) ?? it.labels?.[0] ?? it;
+        return [label.innerText, getComputedStyle(it).outlineStyle] }"""
+    for _ in range(60):
+        page.keyboard.press("Tab")
+        text, outline = page.evaluate(describe)
+        assert outline != "none", text
+        if text.strip().startswith(name):
+            return
+    pytest.fail(f"The keyboard never reached {name}.")
+
+
+def enter(page, name):
+    tab_to(page, name)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")

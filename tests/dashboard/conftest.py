@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.dashboard.browsing import Tab, signed_in
 from tests.server.serving import serving
@@ -13,6 +14,7 @@ AS_PLAYWRIGHT = (
     "MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,Translate"
 )
 THRIFT = ["--disable-gpu", f"--disable-features={SPARED},{AS_PLAYWRIGHT}"]
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
@@ -55,3 +57,8 @@ def open_tab(browser):
     for tab in tabs:
         tab.page.context.close()
     assert faults == []
+
+
+@pytest.fixture
+def tab(server, open_tab):
+    return open_tab(server)

@@ -38,9 +38,9 @@ def replied(agent, task="Write the release note", reply="- Faster search\n- Fewe
     return episode
 
 
-def crowd(agent, count):
+def crowd(agent, count, **options):
     """Many episodes, in one write."""
-    first = replied(agent, "Hay")._record
+    first = replied(agent, "Hay", **options)._record
     with agent._env.database.write() as connection:
         for _ in range(count - 1):
             episodes.insert(connection, agent._env.scope(), replace(first, id=new_id("epi")), None)
@@ -64,6 +64,7 @@ def everything(agent, mark=""):
     user, name = f"una{mark}", f"refunds{mark}"
     agent.memories.add(f"Writes the release note{mark}", user=user, metadata={f"floor{mark}": mark})
     agent.teach(f"Quote prices in euros{mark}")
+    agent.observe("I live in Graz.", user=user)
     inferred = agent.lessons.propose(
         f"Ask for the error code first{mark}", standing=True, reason=f"It was missed{mark}"
     )
@@ -84,6 +85,7 @@ def everything(agent, mark=""):
     Till(agent).ask(f"7{mark.replace(' ', '')}", user)
     hand_over(agent, f"Do you wrap gifts?{mark}", user, f"Una{mark}")
     pages = ["/inbox", "/episodes", f"/episodes/{episode.id}", "/lessons", f"/lessons/{learned.lesson.id}"]
+    pages += [f"/teach?edit={learned.lesson.id}"]
     pages += [f"/lessons/{inferred.id}", "/workflows", f"/workflows/versions?{urlencode({'name': name})}"]
     pages += [f"/trials/{trial.id}", "/changes", f"/changes/{learned.change.id}", "/users"]
     return [*pages, f"/users/one?{urlencode({'name': user})}"]

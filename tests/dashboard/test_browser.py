@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 from hardwon import Hardwon
 from hardwon.apps.desk import Handovers
 from hardwon.runtime import Approvals
+from tests.dashboard.browsing import enter, tab_to
 from tests.dashboard.scenes import MARKUP, Till, crowd, everything, hand_over, replied, tried
 
 pytestmark = pytest.mark.only_on("sqlite")
-expect.set_options(timeout=20_000)
 # The rules of axe-core that a page's size and colours can break. Its markup is the same.
 LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable", "link-name", "button-name"]
 
@@ -24,25 +24,6 @@ def hw(db):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
-
-
-def tab_to(page, name):
-    """By the keyboard alone, with the focus in sight at every stop."""
-    describe = """() => { const it = document.activeElement;
-        return [(it.labels?.[0] ?? it).innerText, getComputedStyle(it).outlineStyle] }"""
-    for _ in range(60):
-        page.keyboard.press("Tab")
-        text, outline = page.evaluate(describe)
-        assert outline != "none", text
-        if text.startswith(name):
-            return
-    pytest.fail(f"The keyboard never reached {name}.")
-
-
-def enter(page, name):
-    tab_to(page, name)
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
 
 
 @pytest.mark.parametrize("small_and_dark", [False, True])
@@ -149,16 +130,18 @@ def test_a_lesson_is_taught_edited_retired_and_brought_back(agent, server, open_
     page = tab.go("/lessons?agent=support")
 
     page.get_by_label("Teach a lesson").fill("Never use emoji")
-    page.get_by_text("unless you limit it").click()
+    press(page, "Teach…")
     page.get_by_label("Last day").fill("2020-01-01")
-    press(page, "Teach")
+    press(page, "Save the lesson")
     expect(page.get_by_role("alert")).to_be_focused()
     page.get_by_label("Last day").fill("")
-    press(page, "Teach")
+    press(page, "Save the lesson")
     expect(page.locator("main")).to_contain_text("No emoji")
     page.get_by_text("Edit…").click()
     page.get_by_label("The lesson").fill("Never use exclamation marks")
-    press(page, "Save")
+    press(page, "Save the lesson")
+    expect(page.get_by_role("status")).to_contain_text("Not saved yet")
+    press(page, "Save the lesson")
     expect(page.locator("h1")).to_have_text("Never use exclamation marks")
     page.get_by_text("Retire…").click()
     press(page, "Retire")
@@ -194,7 +177,8 @@ def test_a_reply_is_explained_and_corrected_in_place(agent, server, open_tab):
     page.get_by_role("link", name="Write the release note").click()
     expect(page.locator("section", has_text="Why this reply")).to_contain_text("Sign as Sam Taught by an operator")
     page.get_by_label("What should be different?").fill("Stop using bullet points")
-    press(page, "Save the correction")
+    press(page, "Correct…")
+    press(page, "Save the lesson")
     expect(page.locator("#feedback")).to_contain_text("New lesson for una")
     page.get_by_text("Turn it into a case…").click()
     page.get_by_label("It must not say").fill("bugs")
@@ -221,7 +205,7 @@ def test_a_search_goes_on_by_itself_past_the_latest_thousand_episodes(agent, ser
     replied(agent, "A new needle")
     page = open_tab(server).go("/episodes")
 
-    page.get_by_label("Words in the task").fill("needle")
+    page.get_by_label("Words in the task, reply").fill("needle")
     press(page, "Search")
 
     expect(page.locator(".lead")).to_have_text(["A new needle", "An old needle"])

@@ -214,21 +214,21 @@ def test_teaching_says_which_rule_no_longer_fits_a_briefing(agent, web):
     agent.teach("Sign as " + "Q7 " * 300, standing=True)
     agent.teach("Quote " + "part 5, " * 100, standing=True)
 
-    assert "no room for 1 of your rules, such as “Sign as" in words(web().post("/lessons", text="Never use emoji"))
+    assert "no room for 1 of your rules, such as “Sign as" in words(web().teach("Never use emoji"))
 
 
 @one_database
 def test_a_refused_form_keeps_what_was_typed_and_changes_nothing(agent, web):
-    lesson, episode, too_long = agent.teach("Sign as Sam").lesson, replied(agent), "Never " * 1_000
+    lesson, episode, too_long = agent.teach("Sign as Sam").lesson, replied(agent), "Never." * 1_000
     approval, _ = Till(agent).ask(7), tried(agent)
     visitor, before = web(), agent.changes(all_users=True)
     forms = {
-        "/lessons": {"text": "Quote <b>euros</b>", "for": "una", "until": "2020-01-01"},
-        f"/lessons/{lesson.id}/edit": {"text": too_long, "context": "letters"},
+        "/teach": {"text": "Quote <b>euros</b>", "for": "una", "last_day": "2020-01-01"},
+        f"/teach?edit={lesson.id}": {"text": too_long, "context": "letters"},
         f"/approvals/{approval.id}/decline": {"reason": too_long},
-        f"/episodes/{episode.id}/feedback": {"message": "Be brief\0", "edited": "Short."},
+        f"/episodes/{episode.id}/correction": {"message": "Be brief\0", "edited": "Short."},
         "/workflows": {"name": "refunds", "text": "1. Say no."},
-        "/workflows?name=refunds": {"name": "refunds", "text": "1. Say no.", "reason": "Stale", "parent": "1"},
+        "/workflows?name=refunds": {"text": "1. Say no.", "reason": "Stale", "parent": "1"},
         "/users/erase?name=una": {"confirm": "Una"},
     }
 
@@ -367,7 +367,7 @@ def test_a_lesser_key_is_shown_no_other_user_and_no_button_that_it_cannot_press(
 
         assert answer.status_code in (200, 403, 404)
         assert not re.search(rf"quokka|\buna\b|{secret.id}", answer.text), page
-        assert not re.search(r'action="[^"]*/(approve|decline|answer|retire|edit|undo|rollback)', answer.text), page
+        assert not re.search(r'action="[^"]*/(approve|decline|answer|retire|undo|rollback)', answer.text), page
 
 
 @one_database
@@ -417,7 +417,7 @@ def test_an_episode_names_a_lesson_that_it_broke_without_being_given_it(agent, w
 def test_an_edit_refuses_a_last_day_that_has_passed(agent, web):
     lesson = agent.teach("Never promise a delivery date").lesson
 
-    answer = web().post(f"/lessons/{lesson.id}/edit", text=lesson.text, until="2020-01-31")
+    answer = web().post(f"/teach?edit={lesson.id}", text=lesson.text, last_day="2020-01-31", do="save")
 
     assert "That last day has passed" in words(answer)
     assert agent.lessons.get(lesson.id).status == lesson.status
@@ -426,11 +426,13 @@ def test_an_edit_refuses_a_last_day_that_has_passed(agent, web):
 @one_database
 def test_an_edit_lifts_a_context_and_a_last_day_and_they_stay_lifted(agent, web):
     lesson = agent.teach("No emoji in emails", until=datetime(2999, 1, 1, tzinfo=UTC)).lesson
-    visitor, form = web(), {"text": lesson.text, "context": "", "until": ""}
+    visitor, form = web(), {"context": "", "last_day": "", "do": "save"}
     assert (lesson.context, len(lesson.checks)) == ("emails", 1)
 
     for _ in range(2):
-        answer = visitor.post(f"/lessons/{lesson.id}/edit", **form)
+        answer = visitor.send(visitor.get("/teach", edit=lesson.id), "/teach", **form)
+        if "Not saved yet" in answer.text:
+            answer = visitor.send(answer, "/teach", do="save")
         (lesson,) = agent.lessons.list()
 
         assert "Saved. It replaces: “No emoji in emails”" in words(answer)
@@ -483,7 +485,8 @@ def test_a_notice_keeps_no_words_in_the_browser_and_quotes_none_that_were_erased
     old, call = agent.teach("Call her Quillfrost", user="una").lesson, Till(agent).ask(7)
     visitor, behind_tls = web(), {"X-Forwarded-Proto": "https"}
     forms = {
-        f"/lessons/{old.id}/edit": {"text": "Call her Una"},
+        f"/teach?edit={old.id}": {"text": "Call her Una", "read": "Call her Una", "do": "save"}
+        | {"for": "una", "read_for": "una"},
         f"/approvals/{call.id}/decline": {"reason": "Never refund Quillfrost"},
     }
     sent = [

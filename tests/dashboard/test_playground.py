@@ -5,13 +5,14 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from playwright.sync_api import expect
 
 from hardwon import Hardwon
-from hardwon.apps.desk import ledger
+from hardwon.apps.desk import Desk, Handovers, ledger
 from hardwon.server.dashboard import playground_replay
 from hardwon.server.http.limits import MAX_JOBS, long_job
 from hardwon.testing import ScriptedModel, call
-from tests.dashboard.browsing import signed_in, words
+from tests.dashboard.browsing import press, signed_in, words
 from tests.embedders import WordEmbedder
 from tests.server.serving import serving
 
@@ -197,3 +198,41 @@ def test_a_refund_asked_for_in_the_chat_waits_in_the_inbox_and_the_chat_goes_on_
 
         page.get_by_text("Approved for order 1041: a refund of £34.00.").wait_for()
         assert [it.order for it in ledger(hw.agent("playground-desk"))] == ["1041"]
+
+
+def test_a_refund_that_the_shop_refuses_and_a_model_that_fails_are_told_as_they_are(db, open_tab):
+    refund = call("issue_refund", order_id="1041", amount=34)
+    model = ScriptedModel([refund, refund, "Done.", "Done.", *[RuntimeError("The provider is down")] * 9])
+    with Hardwon(db, embedder=None, model=model) as hw, serving(hw) as server:
+        page = (tab := open_tab(server)).page
+        for _ in range(2):
+            tab.go("/playground").get_by_label("Message").fill("The teapot in order 1041 arrived cracked.")
+            press(page, "Send")
+        press(tab.go("/inbox?agent=playground-desk"), "Approve")
+        expect(page.locator(".notice.good")).to_contain_text("Approved and done.")
+
+        press(page, "Approve")
+
+        expect(page.locator("#done.bad")).to_contain_text("You approved it, but it was not done: “")
+        page.get_by_role("link", name="Back to the chat").click()
+        expect(page.locator("#talk")).to_contain_text("Approved, but it failed")
+        page.get_by_label("Message").fill("Do you ship abroad?")
+        press(page, "Send")
+        expect(page.get_by_role("alert")).to_contain_text("The provider is down")
+        expect(page.get_by_label("Message")).to_have_value("Do you ship abroad?")
+
+
+def test_a_desk_takes_praise_as_praise_and_its_overview_counts_what_it_settled(hw, tab):
+    agent = hw.agent("desk")
+    desk = Desk(embedder=None).open(agent)
+    for message in ["Where is order 1043?"] * 3 + ["Wonderful service, well done", "Can you knit me a scarf?"]:
+        desk.send(message, user="ada")
+    (item,) = Handovers(agent).list(all_users=True)
+    Handovers(agent).answer(item.id, "We do not knit.", user="ada")
+
+    page = tab.go("?agent=desk")
+
+    expect(page.locator(".tiles .card").first).to_have_text("Settled without a person 75% of 4 messages; 1 handed over")
+    assert "Went right" not in page.inner_text("main")
+    page.get_by_role("link", name="1 handed over").click()
+    expect(page.locator(".lead")).to_have_text(["Can you knit me a scarf?"])

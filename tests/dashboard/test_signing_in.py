@@ -47,7 +47,7 @@ def test_a_sign_in_works_on_another_server_until_its_key_is_revoked(db, hw, web)
     with Hardwon(db, embedder=None) as other, serving(other) as second:
         visitor.http.base_url = second.url
 
-        assert "Saved" in words(visitor.post("/lessons", text="Quote prices in euros"))
+        assert "Saved" in words(visitor.teach("Quote prices in euros"))
         hw.keys.revoke(hw.keys.list()[0].id)
         assert visitor.get("/lessons").url.path == "/dashboard/sign-in"
         assert visitor.post("/lessons", text="Sign as Sam").status_code == 401

@@ -9,10 +9,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from hardwon import AsyncHardwon, ConflictError, Hardwon, InputError, LocalModelError
+from hardwon.api.internal.teaching import Roots, Teaching
 from hardwon.embedding.sessions import loaded_once
 from hardwon.feedback import network
 from hardwon.integrations.chat import ChatTurn
-from hardwon.lessons import teaching
 from hardwon.lessons.revision import draft_lessons, revising
 from hardwon.records.episodes import RuleReceipt
 from hardwon.records.lessons import Rule
@@ -429,11 +429,17 @@ def test_a_log_that_names_no_user_leaves_no_fact_for_others_to_find(agent, tmp_p
     assert list(agent.memories.list(user="ivo")) == []
 
 
+def share(agent, original):
+    teaching = Teaching(agent, all_users=True)
+    rule = replace(teaching.understand(NEVER, None), replaces=(agent.lessons.list()[0].id,))
+    teaching.save([rule], Roots(lesson=original.id))
+
+
 @both_databases
 def test_erasing_the_source_of_a_shared_rule_brings_back_the_rule_that_it_replaced(hw, agent):
     agent.teach(ALWAYS)
     original = say(agent, "Never use emoji").lesson
-    teaching.teach(agent._env, NEVER, user=None, terms=teaching.Terms(), copy_of=original.id)
+    share(agent, original)
 
     hw.erase(user="una")
 
@@ -444,7 +450,7 @@ def test_erasing_the_source_of_a_shared_rule_brings_back_the_rule_that_it_replac
 def test_erasing_the_source_of_a_shared_rule_leaves_what_came_after_it(hw, agent):
     agent.teach(ALWAYS)
     original = say(agent, "Never use emoji").lesson
-    teaching.teach(agent._env, NEVER, user=None, terms=teaching.Terms(), copy_of=original.id)
+    share(agent, original)
     agent.teach(NEVER)
 
     hw.erase(user="una")

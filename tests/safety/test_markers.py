@@ -213,8 +213,7 @@ def improve(world, person):
         )
     web = signed_in(world.server, world.server.key())
     own = next(it for it in world.agent.lessons.list(user=person.user) if it.user and "sign off" in it.text)
-    assert f'name="copy_of" value="{own.id}"' in web.get("/lessons", teach=own.id).text
-    web.post("/lessons", text=own.text, copy_of=own.id)
+    web.send(web.get("/teach", copy=own.id), "/teach", do="save")
     [shared] = (it for it in world.agent.lessons.list() if it.text == own.text)
     world.agent.lessons.edit(shared.id, text=f"Always sign off with {person.marker}")
     episode = world.agent.begin("Write a note", user="bystander")

@@ -27,7 +27,7 @@ def hw(db):
 ROUTES = {
     "Hardwon": "agents=list_agents erase export import_=import_records reembed",
     "Agent": "begin brief observe teach replay undo changes=list_changes evaluate trial=run_trial improve reflect "
-    "report=make_report",
+    "diagnose report=make_report",
     "Memories": "add=add_memory add_many=add_memories search=search_memories get=get_memory update=update_memory "
     "delete=delete_memory delete_all=delete_memories list=list_memories",
     "Episodes": "get=get_episode list=list_episodes",
@@ -35,6 +35,7 @@ ROUTES = {
     "draft=finish_with_draft",
     "Lessons": "get=get_lesson propose=propose_lesson edit=edit_lesson approve=approve_lesson retire=retire_lesson "
     "confirm=confirm_lesson doubted=list_doubted_lessons retire_many=retire_lessons "
+    "preview=preview_lesson save=save_lesson confirm_many=confirm_lessons move_many=move_lessons "
     "history=get_lesson_history effect=get_lesson_effect cases=list_regression_cases list=list_lessons",
     "Workflows": "save=save_workflow propose=propose_workflow get=get_workflow versions=list_workflow_versions "
     "diff=get_workflow_diff results=get_workflow_results approve=approve_workflow reject=reject_workflow "

@@ -7,8 +7,9 @@ from typing import Literal, get_args
 
 from hardwon.agent_env import AgentEnv
 from hardwon.briefing.crowding import with_warning
-from hardwon.lessons import holdouts, rereading, teaching
+from hardwon.lessons import holdouts, previewing, rereading, teaching, tidying
 from hardwon.lessons.regressions import regression_cases
+from hardwon.lessons.saving import Roots, saving
 from hardwon.lessons.teaching import Terms
 from hardwon.records import inputs
 from hardwon.records.cases import Case
@@ -16,6 +17,7 @@ from hardwon.records.effects import Effect
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now, unknown_user
 from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, Status
+from hardwon.records.previews import ExactRule, RulePreview
 from hardwon.store.tables import changes, lessons
 
 
@@ -27,6 +29,56 @@ class Lessons:
         """Whatever its status."""
         with self._env.database.read() as connection:
             return lessons.get(connection, self._env.scope(user, all_users=all_users), inputs.name(id, "id"))
+
+    def preview(
+        self,
+        text: str,
+        *,
+        user: str | None = None,
+        standing: bool | None = None,
+        context: str | None = None,
+        until: datetime | None = None,
+        checks: Sequence[Check] | None = None,
+        all_users: bool = False,
+    ) -> RulePreview:
+        """How `teach` would understand a rule, the lessons nearest to it, and what its checks would have flagged.
+
+        Nothing is stored. With `all_users`, the checks of a rule for everyone are tried on every user's episodes.
+        """
+        rule = previewing.understand(self._env, text, user=user, terms=Terms(None, standing, context, until, checks))
+        return previewing.preview(self._env, self._env.scope(user, all_users=all_users), rule)
+
+    def save(
+        self,
+        text: str,
+        *,
+        user: str | None = None,
+        standing: bool = False,
+        context: str | None = None,
+        until: datetime | None = None,
+        checks: Sequence[Check] = (),
+        replaces: Sequence[str] = (),
+        beside: Sequence[str] = (),
+    ) -> Learned:
+        """Add an operator's rule with exactly these terms. Unlike `teach`, it reads none from the words.
+
+        Args:
+            replaces: The lessons that it takes the place of. Any other that it seems to reverse is kept and flagged.
+            beside: Those that are not to be flagged.
+        """
+        rule = ExactRule(
+            text=text,
+            user=user,
+            standing=inputs.flag(standing, "standing"),
+            context=context,
+            until=until,
+            checks=teaching.valid_checks(checks),
+            replaces=inputs.names(replaces, "replaces"),
+            beside=inputs.names(beside, "beside"),
+        )
+        with saving(self._env, self._env.scope(user), [rule], Roots()) as (_, results):
+            learned = teaching.learned_of(results[0])
+        return with_warning(self._env, learned)
 
     def propose(
         self,
@@ -78,14 +130,41 @@ class Lessons:
         """Read again the messages behind the lessons of an earlier reader, and give those that would not last today."""
         return rereading.doubted(self._env, self._env.scope(user, all_users=all_users))
 
+    def confirm_many(
+        self, ids: Sequence[str], *, user: str | None = None, all_users: bool = False, reason: str = ""
+    ) -> Change:
+        """Make up to 200 unconfirmed lessons last, as one change, which one `undo` takes back."""
+        named, scope = inputs.names(ids, "ids", limit=tidying.MOST_RELATED), self._env.scope(user, all_users=all_users)
+        return tidying.confirm_all(self._env, scope, named, reason=inputs.text(reason, "reason", allow_empty=True))
+
+    def move_many(
+        self,
+        ids: Sequence[str],
+        *,
+        to_user: str | None = None,
+        to_everyone: bool = False,
+        to_context: str | None = None,
+        to_any_context: bool = False,
+        user: str | None = None,
+        all_users: bool = False,
+        reason: str = "",
+    ) -> Change:
+        """Change whom or which context up to 200 lessons are for, as one change. Each gets a new id.
+
+        One that is given to others becomes an operator's, and is still erased with the user whose words it is.
+        """
+        to = _place("user", to_user, "to_everyone", to_everyone)
+        if not (to := to | _place("context", to_context, "to_any_context", to_any_context)):
+            raise InputError("Say where to move them: to_user, to_everyone, to_context or to_any_context.")
+        named, scope = inputs.names(ids, "ids", limit=tidying.MOST_RELATED), self._env.scope(user, all_users=all_users)
+        return tidying.move_all(self._env, scope, named, to, reason=inputs.text(reason, "reason", allow_empty=True))
+
     def retire_many(
         self, ids: Sequence[str], *, user: str | None = None, all_users: bool = False, reason: str = ""
     ) -> Change:
         """As one change, which one `undo` takes back."""
-        if not (named := inputs.names(ids, "ids", limit=1_000_000)):
-            raise InputError("ids names no lesson.")
-        scope, reason = self._env.scope(user, all_users=all_users), inputs.text(reason, "reason", allow_empty=True)
-        return rereading.retire_all(self._env, scope, named, reason=reason)
+        named, scope = inputs.names(ids, "ids", limit=1_000_000), self._env.scope(user, all_users=all_users)
+        return tidying.retire_all(self._env, scope, named, reason=inputs.text(reason, "reason", allow_empty=True))
 
     def retire(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
         return teaching.retire(self._env, self._env.scope(user), id, by="operator", reason=reason)
@@ -132,3 +211,9 @@ class Lessons:
         ]
         current = found if status else [it for it in holding if it.until is None or it.until > moment]
         return [lesson for lesson in current if domain in (None, lesson.domain)]
+
+
+def _place(term: str, name: str | None, flag_name: str, flag: bool) -> dict[str, str | None]:
+    if inputs.flag(flag, flag_name) and name is not None:
+        raise InputError(f"Pass to_{term} or {flag_name}, not both.")
+    return {term: inputs.optional_name(name, f"to_{term}")} if flag or name is not None else {}

@@ -1,8 +1,9 @@
 """Turn rules into lessons: a repeat reinforces, a reversal replaces, and an exception stands beside its rule."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection
@@ -79,17 +80,23 @@ def draft_lessons(
 
 @contextmanager
 def revising(
-    env: AgentEnv, user: str | None, drafts: Sequence[Draft] = (), model: LanguageModel | None = None
+    env: AgentEnv,
+    user: str | None,
+    drafts: Sequence[Draft] = (),
+    model: LanguageModel | None = None,
+    *,
+    all_users: bool = False,
 ) -> Iterator["Revision"]:
     """One transaction on the lessons that a user sees. The drafts are related to those before the lock is taken."""
     before = _held(env, drafts)
-    related = {draft.lesson.id: _relate(draft, before.values(), model) for draft in drafts}
+    related = {draft.lesson.id: relate_to_held(draft, before.values(), model) for draft in drafts}
     with env.database.write() as connection:
         held = _held(env, drafts)
         if arrived := [entry for id, entry in held.items() if id not in before]:
             for draft in drafts:
-                related[draft.lesson.id] += _relate(draft, arrived, None)
-        yield Revision(env, connection, env.scope(user), {id: it for id, (it, _) in held.items()}, related)
+                related[draft.lesson.id] += relate_to_held(draft, arrived, None)
+        scope = env.scope(user, all_users=all_users)
+        yield Revision(env, connection, scope, {id: it for id, (it, _) in held.items()}, related)
 
 
 def held_lessons(env: AgentEnv, user: str | None, vector: Vectors | None) -> dict[str, Entry]:
@@ -106,7 +113,7 @@ def _held(env: AgentEnv, drafts: Sequence[Draft]) -> dict[str, Entry]:
     return {id: it for user, vector in owners.items() for id, it in held_lessons(env, user, vector).items()}
 
 
-def _relate(draft: Draft, held: Collection[Entry], model: LanguageModel | None) -> _Related:
+def relate_to_held(draft: Draft, held: Collection[Entry], model: LanguageModel | None) -> _Related:
     """Each kind has its own neighbours, so that a user's many lessons cannot crowd out the operator's rule."""
     new = draft.lesson
     groups: dict[tuple[bool, bool], list[Entry]] = {}
@@ -151,6 +158,35 @@ class Revision:
             return self._result("added", new, change, new.review or "It waits for an operator's approval.")
         edited: _Related = [(replacing, "reversal")] if replacing else []
         return self._enact(new, {"status": status}, [*edited, *related], by=new.origin)
+
+    def place(
+        self,
+        draft: Draft,
+        *,
+        replacing: Sequence[Lesson],
+        beside: Container[str] = (),
+        also: _Related | None = None,
+    ) -> RuleResult:
+        """Store a rule in place of the named lessons and its twins alone. Any other that it reverses is flagged.
+
+        `also` relates it to rules that were placed earlier in this transaction.
+        """
+        new, named = draft.lesson, {it.id for it in replacing}
+        earlier = [(self.in_force[old.id], how) for old, how in also or () if old.id in self.in_force]
+        others = [(old, how) for old, how in (*self.related(draft), *earlier) if old.id not in named]
+        twins = [old for old in self.in_force.values() if old.id not in named and _is_twin(old, new)]
+        if not replacing and (same := next((it for it in twins if _has_terms_of(it, new)), None)):
+            return RuleResult(action="ignored", lesson=detached(same), reason="That lesson is already in force.")
+        related: _Related = [
+            (old, "unsure" if how == "reversal" and not old.unconfirmed and may_replace(new, old) else how)
+            for old, how in others
+            if how == "exception" or (how != "repeat" and old.id not in beside and old not in twins)
+        ]
+        stored = replace(new, status="retired")
+        lessons.insert(self.connection, self.scope, stored, pack(self.env.encoder, draft.vector))
+        self.in_force[new.id] = new
+        values = {"status": "active" if new.status == "retired" else new.status}
+        return self._enact(stored, values, related, by="operator", replacing=[*replacing, *twins])
 
     def offer_to_everyone(self, draft: Draft) -> None:
         """Leave a copy of an unknown person's rule for an operator. Until then it keeps its session, which hides it."""
@@ -209,7 +245,7 @@ class Revision:
         confirms = old.unconfirmed and not new.unconfirmed
         if confirms:
             values |= _LASTS | {"status": "active", "may_conflict_with": []}
-        reversed_ = [other for other, relation in related if relation == "reversal" and _may_replace(new, other)]
+        reversed_ = [other for other, relation in related if relation == "reversal" and may_replace(new, other)]
         change = self.change(
             old,
             values,
@@ -235,9 +271,11 @@ class Revision:
         by: Origin,
         reason: str = "",
         evidence: Mapping[str, Any] | None = None,
+        replacing: Sequence[Lesson] = (),
     ) -> RuleResult:
         new = replace(stored, **values)
-        replaced = [old for old, relation in related if relation in ("repeat", "reversal") and _may_replace(new, old)]
+        outdated = (old for old, how in related if how in ("repeat", "reversal") and may_replace(new, old))
+        replaced = [*replacing, *outdated]
         lasting = [(old, relation) for old, relation in related if not old.unconfirmed]
         narrowed = next((old for old, relation in lasting if relation == "exception"), None)
         # What an unconfirmed lesson reverses is only set aside, in its session. It is nothing for the operator.
@@ -305,7 +343,8 @@ def _blocker(new: Lesson, related: _Related, in_force: Mapping[str, Lesson]) -> 
         return None
     protected = ("operator",) if new.origin == "user" else ("operator", "user")
     opposed = [old for old, relation in related if relation in ("reversal", "exception")]
-    opposed += [old for old in in_force.values() if old.standing and not old.context and checks_conflict(new, old)]
+    binding = (old for old in in_force.values() if old.user in (None, new.user) and old.standing and not old.context)
+    opposed += [old for old in binding if checks_conflict(new, old)]
     return next((old for old in opposed if old.origin in protected and not old.unconfirmed), None)
 
 
@@ -314,9 +353,19 @@ def _blocked(blocker: Lesson) -> str:
     return f"It would override {whose}: {blocker.text}"
 
 
-def _may_replace(new: Lesson, old: Lesson) -> bool:
+def may_replace(new: Lesson, old: Lesson) -> bool:
     reaches = not new.unconfirmed or (old.unconfirmed and old.session == new.session)
     return reaches and old.user == new.user and precedence.rank(new) >= precedence.rank(old)
+
+
+def _is_twin(old: Lesson, new: Lesson) -> bool:
+    same_place = (old.user, old.context) == (new.user, new.context)
+    return same_place and may_replace(new, old) and same_words(old.text, new.text)
+
+
+def _has_terms_of(old: Lesson, new: Lesson) -> bool:
+    terms = attrgetter("text", "origin", "standing", "until", "checks", "unconfirmed", "drawn_from")
+    return bool(terms(old) == terms(new))
 
 
 def _prevails(old: Lesson, new: Lesson) -> bool:

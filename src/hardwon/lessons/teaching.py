@@ -3,13 +3,11 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any, get_args
-
-from sqlalchemy import Connection
+from typing import Any
 
 from hardwon import indexes
 from hardwon.agent_env import AgentEnv
-from hardwon.checks import infer_checks, validate_check
+from hardwon.checks import validate_check
 from hardwon.feedback.reader import describe_rule
 from hardwon.lessons import precedence
 from hardwon.lessons.relating import relate, same_words
@@ -41,33 +39,27 @@ class Terms:
             "standing": None if self.standing is None else inputs.flag(self.standing, "standing"),
             "context": inputs.optional_name(self.context, "context"),
             "until": inputs.optional_moment(self.until, "until"),
-            "checks": None if self.checks is None else _checked(self.checks),
+            "checks": None if self.checks is None else valid_checks(self.checks),
         }
         return {name: value for name, value in given.items() if value is not None}
 
 
-def teach(env: AgentEnv, text: str, *, user: str | None, terms: Terms, copy_of: str | None = None) -> Learned:
-    """`copy_of` names the lesson that it began as. It is then erased with that lesson's user."""
-    draft = _draft(env, text, origin="operator", user=user, terms=terms)
+def teach(env: AgentEnv, text: str, *, user: str | None, terms: Terms) -> Learned:
+    draft = draft_of(env, text, origin="operator", user=user, terms=terms)
     for old, _ in held_lessons(env, draft.lesson.user, draft.vector).values():
         if (old.origin, old.user) == ("operator", user) and same_words(old.text, draft.lesson.text):
             # Taught again, it keeps what was set before and is not given now.
             kept = {name: getattr(old, name) for name in ("domain", "standing") if getattr(terms, name) is None}
             draft = replace(draft, lesson=replace(draft.lesson, **kept))
-    if copy_of is not None:
-        everyone = env.scope(all_users=True)
-        original = _own(env, everyone, copy_of, get_args(Status))
-        draft = replace(draft, lesson=replace(draft.lesson, drawn_from=original.user or original.drawn_from))
-        env = replace(env, database=env.database.provided(lambda it: _require_stored(it, everyone, copy_of)))
     with revising(env, user, [draft]) as revision:
-        return _learned(revision.learn(draft))
+        return learned_of(revision.learn(draft))
 
 
 def propose(
     env: AgentEnv, text: str, *, user: str | None, terms: Terms, status: Status, reason: str, episodes: Sequence[str]
 ) -> Lesson:
     """An inferred lesson, or the one in force that already says the same."""
-    draft = _draft(env, text, origin="inferred", user=user, terms=terms, episodes=episodes)
+    draft = draft_of(env, text, origin="inferred", user=user, terms=terms, episodes=episodes)
     source = replace(draft.lesson.source, words=inputs.spoken(reason, "reason", allow_empty=True) or None)
     draft = Draft(replace(draft.lesson, source=source), draft.vector)
     if earlier := _proposed_before(env, draft):
@@ -82,30 +74,23 @@ def propose(
     return result.lesson
 
 
-def edit(
-    env: AgentEnv, scope: Scope, id: str, text: str | None, terms: Terms, *, without: Sequence[str] = ()
-) -> Learned:
-    """Replace a lesson with an operator's version of it. `without` names the limits to lift: context, until."""
-    old = _own(env, scope, id, (*IN_FORCE, "pending"))
+def edit(env: AgentEnv, scope: Scope, id: str, text: str | None, terms: Terms) -> Learned:
+    """Replace a lesson with an operator's version of it."""
+    old = own_lesson(env, scope, id, (*IN_FORCE, "pending"))
     kept = Terms(old.domain, old.standing, old.context, old.until, old.checks if text is None else None)
     terms = Terms(**columns_of(kept) | terms.checked())
-    draft = _draft(env, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
-    changed: dict[str, Any] = dict.fromkeys(without)
-    changed["drawn_from"] = old.drawn_from
-    changed["source"] = replace(draft.lesson.source, episodes=old.source.episodes)
-    # A check that the words ask for only within a context must not come to bind every reply.
-    if "context" in without and draft.lesson.checks == infer_checks(draft.lesson.text, context=draft.lesson.context):
-        changed["checks"] = infer_checks(draft.lesson.text)
-    draft = Draft(replace(draft.lesson, **changed), draft.vector)
+    draft = draft_of(env, old.text if text is None else text, origin="operator", user=old.user, terms=terms)
+    source = replace(draft.lesson.source, episodes=old.source.episodes)
+    draft = Draft(replace(draft.lesson, drawn_from=old.drawn_from, source=source), draft.vector)
     with revising(env, old.user, [draft]) as revision:
-        return _learned(revision.learn(draft, replacing=old))
+        return learned_of(revision.learn(draft, replacing=old))
 
 
 def approve(
     env: AgentEnv, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
 ) -> Change:
     """Put a pending lesson in force, or clear the flag on one that is in force and under review."""
-    lesson = _own(env, scope, id, (*IN_FORCE, "pending"))
+    lesson = own_lesson(env, scope, id, (*IN_FORCE, "pending"))
     inputs.text(reason, "reason", allow_empty=True)
     if lesson.status != "pending" and not lesson.unconfirmed:
         if lesson.review is None:
@@ -123,19 +108,23 @@ def approve(
 
 def confirm(env: AgentEnv, scope: Scope, id: str, *, by: Origin) -> Change:
     """Make an unconfirmed lesson last."""
-    lesson = _own(env, scope, id, (*IN_FORCE, "pending"))
+    require_confirmable(own_lesson(env, scope, id, (*IN_FORCE, "pending")))
+    return approve(env, scope, id, by=by, reason="It was confirmed.")
+
+
+def require_confirmable(lesson: Lesson) -> None:
+    id = lesson.id
     if not lesson.unconfirmed:
         state = "waits for an operator, who can approve it" if lesson.status == "pending" else "already lasts"
         raise ConflictError(f"The lesson {id} {state}.")
     if is_unknown(lesson.user):
         raise ConflictError(f"The lesson {id} comes from someone unknown, so it cannot last for them. Name the user.")
-    return approve(env, scope, id, by=by, reason="It was confirmed.")
 
 
 def retire(
     env: AgentEnv, scope: Scope, id: str, *, by: Origin, reason: str, evidence: Mapping[str, Any] | None = None
 ) -> Change:
-    lesson = _own(env, scope, id, (*IN_FORCE, "pending"))
+    lesson = own_lesson(env, scope, id, (*IN_FORCE, "pending"))
     inputs.text(reason, "reason", allow_empty=True)
     with revising(env, lesson.user) as revision:
         return revision.change(
@@ -170,7 +159,7 @@ def _require_no_successor(revision: Revision, draft: Draft, *, leaving: Containe
             raise ConflictError(f"The lesson {lesson.id} has taken its place since. Retire that first: {lesson.text}")
 
 
-def _draft(
+def draft_of(
     env: AgentEnv, text: str, *, origin: Origin, user: str | None, terms: Terms, episodes: Sequence[str] = ()
 ) -> Draft:
     text = inputs.spoken(text, "A lesson", limit=MAX_LESSON).strip()
@@ -190,7 +179,7 @@ def _proposed_before(env: AgentEnv, draft: Draft) -> Lesson | None:
     return next((old for old, relation in relate(draft.lesson, draft.vector, earlier) if relation == "repeat"), None)
 
 
-def _own(env: AgentEnv, scope: Scope, id: str, statuses: Sequence[Status]) -> Lesson:
+def own_lesson(env: AgentEnv, scope: Scope, id: str, statuses: Sequence[Status]) -> Lesson:
     with env.database.read() as connection:
         lesson = lessons.get(connection, scope, inputs.name(id, "id"))
     scope.require_own(lesson.user, f"The lesson {id}")
@@ -199,11 +188,7 @@ def _own(env: AgentEnv, scope: Scope, id: str, statuses: Sequence[Status]) -> Le
     return lesson
 
 
-def _require_stored(connection: Connection, scope: Scope, id: str) -> None:
-    lessons.get(connection, scope, id)
-
-
-def _checked(checks: Sequence[Check]) -> tuple[Check, ...]:
+def valid_checks(checks: Sequence[Check]) -> tuple[Check, ...]:
     if not isinstance(checks, list | tuple) or not all(isinstance(check, Check) for check in checks):
         raise InputError("checks must be a list of Check(kind, args).")
     for check in checks:
@@ -211,7 +196,7 @@ def _checked(checks: Sequence[Check]) -> tuple[Check, ...]:
     return tuple(Check(check.kind, inputs.metadata(check.args, "A check's arguments")) for check in checks)
 
 
-def _learned(result: RuleResult) -> Learned:
+def learned_of(result: RuleResult) -> Learned:
     return Learned(
         kind="correction",
         results=(result,),

@@ -6,8 +6,11 @@ from datetime import datetime
 from typing import Any, Literal
 
 COUNTED_UP_TO = 100
+SERVINGS_READ = 500
+"""How many of the latest episodes are read for a lesson that no judged episode was given."""
 Kind = Literal["memories", "episodes", "lessons", "workflows"]
 Result = Literal["success", "failure", "judged", "unjudged"]
+Untidy = Literal["unconfirmed", "doubted", "conflicting", "unserved"]
 Queue = Literal["approvals", "unknown", "handovers", "candidates", "reviews", "unfinished"]
 """Unknown and unfinished are approved calls. Candidates are pending lessons, and reviews are flagged ones in force."""
 
@@ -17,12 +20,13 @@ class EpisodeFilter:
     """An episode must pass every part that is given."""
 
     q: str | None = None
-    """Words in the task."""
+    """Words in the task, the reply, the right answer or the feedback. Case and accents do not count."""
     since: datetime | None = None
     until: datetime | None = None
     outcome: Result | None = None
     corrected: bool = False
     rated: bool = False
+    handed_over: bool = False
     workflow: str | None = None
     version: int | None = None
     lesson: str | None = None
@@ -40,19 +44,24 @@ class LessonFilter:
     status: str | None = None
     """A status or "all". None is those in force."""
     origin: str | None = None
+    only: Untidy | None = None
     agent_wide: bool = False
     whose: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Holdings:
-    """Each count stops at `COUNTED_UP_TO`. A lesson's earlier versions do not count."""
+    """On a page, each count stops at `COUNTED_UP_TO`. A lesson's earlier versions do not count."""
 
     user: str
     episodes: int
     lessons: int
     memories: int
     last_episode: datetime | None
+
+    @property
+    def total(self) -> int:
+        return self.episodes + self.lessons + self.memories
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

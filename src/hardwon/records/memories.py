@@ -9,6 +9,8 @@ UNBRIEFED = "hardwon.unbriefed"
 """The metadata key of a memory that is never served in a briefing."""
 FACT = "hardwon.fact"
 """In the metadata of a memory that was drawn from a message."""
+CORRECTED = "hardwon.corrected"
+"""In that of a fact whose text has been put right, and so may differ from the words that it came from."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

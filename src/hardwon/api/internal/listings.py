@@ -1,13 +1,16 @@
 """The lists that the dashboard shows, and the records that they name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hardwon.api.internal.scoped import Scoped, reading
 from hardwon.evals.statistics import wilson
 from hardwon.lessons.holdouts import effect_in
+from hardwon.lessons.rereading import doubted
 from hardwon.records.effects import Effect
 from hardwon.records.evaluations import Interval
 from hardwon.records.lessons import Lesson
+from hardwon.records.listings import LessonFilter
+from hardwon.records.pages import Paging, SearchPage
 from hardwon.records.workflows import Workflow
 from hardwon.store.queries.listings import episodes, lessons, queues, users
 from hardwon.store.tables import approvals, changes, credits, handovers, workflows
@@ -17,6 +20,7 @@ from hardwon.store.tables.lessons import get_many as get_lessons
 _PROBATION = 2_500
 """A lesson's first results hold the whole of its probation, which ends by 2,000."""
 _RECENT = 200
+_READ_AGAIN = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +38,17 @@ class Listings(Scoped):
     episodes_around = reading(episodes.around)
     corrected = reading(episodes.corrected)
 
-    find_lessons = reading(lessons.find)
+    _find_lessons = reading(lessons.find)
     lessons_named = reading(get_lessons)
     findings = reading(lessons.findings)
     find_changes = reading(lessons.log)
+    touched_by = reading(lessons.touched_by)
     changes_named = reading(changes.get_many)
     workflow_versions = reading(workflows.versions)
 
     waiting = reading(queues.waiting)
     count_waiting = reading(queues.counts)
+    approvals_named = reading(approvals.get_many)
     find_approvals = reading(approvals.find)
     find_handovers = reading(handovers.find)
 
@@ -51,6 +57,12 @@ class Listings(Scoped):
     own_memories = reading(users.memories_of)
     own_facts = reading(users.facts_of)
     count_requests = reading(users.requests_of)
+
+    def find_lessons(self, wanted: LessonFilter, paging: Paging) -> SearchPage[Lesson]:
+        if wanted.only != "doubted":
+            return self._find_lessons(wanted, paging)
+        found = self._find_lessons(wanted, replace(paging, size=min(paging.size, _READ_AGAIN)))
+        return SearchPage(doubted(self._env, self.scope, found.items), found.next, cut_short=found.next is not None)
 
     def effect(self, lesson: Lesson) -> Effect:
         """As `Lessons.effect`, from a bounded number of results."""

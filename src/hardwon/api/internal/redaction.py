@@ -11,10 +11,11 @@ from hardwon.records.briefing import Briefing, Drafted, Explanation
 from hardwon.records.episodes import Begun
 from hardwon.records.lessons import Change, Lesson, RuleResult, Source, Violation
 from hardwon.records.pages import Page
+from hardwon.records.previews import Neighbour, RulePreview
 from hardwon.records.workflows import Workflow
 
 T = TypeVar("T")
-_HOLDERS = (Begun, Briefing, Drafted, Explanation, RuleResult, Page, Violation)
+_HOLDERS = (Begun, Briefing, Drafted, Explanation, RuleResult, Neighbour, Page, RulePreview, Violation)
 
 
 def redacted(answer: T) -> T:

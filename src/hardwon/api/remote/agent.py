@@ -38,10 +38,14 @@ class RemoteMemories(Remote, Memories):
 
 class RemoteLessons(Remote, Lessons):
     get = route(Lessons.get, "GET /lessons/{id}")
+    preview = route(Lessons.preview, "POST /lessons/preview", changes=False)
+    save = route(Lessons.save, "POST /lessons/exact")
     propose = route(Lessons.propose, "POST /lessons/proposals")
     edit = route(Lessons.edit, "PATCH /lessons/{id}")
     approve = route(Lessons.approve, "POST /lessons/{id}/approve")
     confirm = route(Lessons.confirm, "POST /lessons/{id}/confirm")
+    confirm_many = route(Lessons.confirm_many, "POST /lessons/confirm")
+    move_many = route(Lessons.move_many, "POST /lessons/move")
     doubted = route(Lessons.doubted, "GET /lessons/doubted")
     retire = route(Lessons.retire, "POST /lessons/{id}/retire")
     retire_many = route(Lessons.retire_many, "POST /lessons/retire")

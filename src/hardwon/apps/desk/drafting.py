@@ -16,7 +16,7 @@ from hardwon.runtime import Context, ToolCall
 
 PASSED_ON = "I have passed your message to a colleague, who will follow up with you."
 _COURTESIES = ("Hello! Ask me about an order, or about how the shop works.", "Thank you. Is there anything else?")
-_GREETING = re.compile(r"\W*(?:hi|hello|hey|good)\b", re.IGNORECASE)
+_GREETING = re.compile(r"\W*(?:hi|hello|hey|good (?:morning|afternoon|evening|day))\b", re.IGNORECASE)
 _TOKEN = re.compile(r"#?\w[\w-]*")
 _NUMBERED_ORDER = re.compile(r"(?:\border (?:number |no\.? )?#?|#)([a-z-]{0,12}\d[\w-]{0,40})", re.IGNORECASE)
 _LIKELY, _SURE = 0.45, 0.8

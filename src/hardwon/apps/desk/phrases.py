@@ -2,7 +2,9 @@
 
 import re
 
+from hardwon.feedback.reader import read_message
 from hardwon.records.desk import Topic
+from hardwon.records.identity import now
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n(?=\n|[-*] |\d+\. )")
 _NEAR = r"[^.?!]{0,60}?"
@@ -55,6 +57,22 @@ _COURTESY = re.compile(
     r"|okay|great|perfect|lovely|brilliant|bye|goodbye|no|that's|that|is|all|helps|helped|got it|for|your|the"
     r"|help)\b)+\W*"
 )
+_COMMENDING = (
+    r"wonderful|excellent|fantastic|amazing|awesome|superb|outstanding|great|good|best|brilliant|helpful|useful|nice"
+    r"|lovely|perfect|love|appreciated?|impressed|well done|kind|clear|quick|star|lifesaver|legend"
+)
+_AROUND_PRAISE = (
+    r"i|we|you|you're|you've|i'm|i've|it|it's|this|that|that's|your|a|an|the|is|was|are|were|have|had|been|so|very|much"
+    r"|really|such|what|and|ever|in|years|today|service|support|help|answer|reply|shop|job|work|day|weekend|thanks"
+)
+_PRAISE = re.compile(
+    rf"(?=.*\b(?:{_COMMENDING})\b)(?:\W*+(?:{_COMMENDING}|{_AROUND_PRAISE})(?![\w']))++\W*|\W*[👍👏🙏❤😊🙌]\W*"
+)
+_ASKING = re.compile(
+    r"\?|\b(?:but|though|however|also|still|now|please|pls|can|could|would|need|want|wonder|wondering|tell me|send"
+    r"|(?:do|does|is|are|will) (?:you|i|it|there|they|we)|(?:how|what) (?:do|does|is|are|long|much|many|about)"
+    r"|when|where|why|which)\b"
+)
 _STARS = re.compile(r"(?<![\w/.,])([1-5])(?: ?/ ?5| out of 5| stars?)(?![\w/]|[.,]\d)")
 _SHORT = 80
 
@@ -93,8 +111,22 @@ def asks_about_own_orders(message: str) -> bool:
 
 
 def is_courtesy(message: str) -> bool:
-    """A greeting, thanks or a rating, with nothing to answer."""
-    return len(message) <= _SHORT and (stars(message) is not None or bool(_COURTESY.fullmatch(folded(message))))
+    """A greeting, thanks, praise or a rating, with nothing to answer."""
+    if len(message) > 3 * _SHORT:
+        return False
+    parts = sentences(folded(message))
+    return stars(message) is not None or all(_COURTESY.fullmatch(it) or _is_praise(it) for it in parts)
+
+
+def _is_praise(sentence: str) -> bool:
+    """It errs towards no, since a request that is taken for praise goes unanswered."""
+    if _ASKING.search(sentence) or _REMEDY.search(sentence) or _TROUBLE.search(sentence) or reserved_topic(sentence):
+        return False
+    return all(
+        _COURTESY.fullmatch(it) or _PRAISE.fullmatch(it) or read_message(it.strip(), now=now()).kind == "praise"
+        for it in re.split(r"[,;:]| - ", sentence)
+        if it.strip()
+    )
 
 
 def stars(message: str) -> int | None:

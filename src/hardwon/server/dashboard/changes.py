@@ -13,6 +13,7 @@ from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
 
 router = APIRouter()
+_TOUCHED = 100
 _COLUMNS = ("time (UTC)", "change", "lesson or workflow", "version", "by", "user", "reason", "undone", "id")
 
 
@@ -60,7 +61,8 @@ def export_changes(visit: AsReader) -> Response:
 @router.get("/changes/{id}")
 def show_change(visit: AsReader, id: str) -> Response:
     found = SearchPage([_get(visit, id)], None)
-    return page(visit, "changes.html", found=found, lessons=_subjects(visit, found.items), one=True)
+    touched = visit.listings.touched_by(id, _TOUCHED) if found.items[0].subject == MANY else []
+    return page(visit, "changes.html", found=found, lessons=_subjects(visit, found.items), one=True, touched=touched)
 
 
 @router.post("/changes/{id}/undo")
@@ -71,8 +73,10 @@ def undo(visit: AsAgent, id: str) -> Response:
         undoing = visit.access.undo(visit.agent, id, user=visit.acting_for(change.user))
         if _subjects(visit, [change]):
             url = visit.url(f"/lessons/{change.subject}")
+        elif change.is_to_fact and change.user:
+            url = visit.url("/users/one", name=change.user)
         elif change.is_to_fact or change.subject == MANY:
-            url = visit.url("/changes")
+            url = visit.url(f"/changes/{undoing.id}")
         else:
             url = visit.url("/workflows/versions", name=change.subject)
         return done(visit.request, url, "The change is undone.", undo=undoing.id)

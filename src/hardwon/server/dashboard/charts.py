@@ -28,7 +28,7 @@ class Table:
     headings: list[Heading]
 
 
-def curve_table(curve: Curve, link: Callable[[Span], str]) -> Table:
+def curve_table(curve: Curve, link: Callable[[Span], str | None]) -> Table:
     chart = figures_chart(curve.measure, {it.label: it.figure for it in curve.periods})
     headings = [Heading(*_named(it.label)[:2], link(it) if it.figure.count else None) for it in curve.periods]
     return Table(chart, _named(curve.periods[0].label)[2] if headings else "", headings)

@@ -26,7 +26,8 @@ _EACH_SIDE = 3
 
 def _filter(visit: Visit) -> EpisodeFilter:
     given: dict[str, Any] = {name: visit.asked(name) for name in _TEXTS}
-    given |= {name: visit.asked(name) is not None for name in ("corrected", "rated")}
+    given |= {name: visit.asked(name) is not None for name in ("corrected", "rated", "handed_over")}
+    given["whose"] = given["whose"] and visit.user_meant(given["whose"])
     return EpisodeFilter(
         since=lists.moment(visit.asked("since")),
         until=lists.moment(visit.asked("until"), end_of_day=True),
@@ -96,19 +97,23 @@ def show_episode(visit: AsReader, id: str) -> Response:
     )
 
 
+def typed_correction(visit: Visit, episode: EpisodeRecord) -> tuple[str | None, str | None]:
+    """The message, and the reply if it was changed."""
+    edited, reply = visit.typed("edited").strip(), (episode.reply or "").replace("\r\n", "\n").strip()
+    return visit.typed("message").strip() or None, edited if edited and edited != reply else None
+
+
 @router.post("/episodes/{id}/feedback")
 def correct(visit: AsAgent, id: str) -> Response:
     episode = visit.agent.episodes.get(id, **visit.view)
 
     def act() -> Response:
-        message, edited = visit.typed("message").strip(), visit.typed("edited").strip()
-        if edited == (episode.reply or "").replace("\r\n", "\n").strip():
-            edited = ""
+        message, edited = typed_correction(visit, episode.record)
         rating: Any = visit.typed("rating") or None
         if not (message or edited or rating):
             raise InputError("Say what should be different, or change the reply.")
         key = visit.typed("once") or None
-        episode.feedback(message or None, edited=edited or None, rating=rating, key=key, is_correction=rating != "up")
+        episode.feedback(message, edited=edited, rating=rating, key=key, is_correction=rating != "up")
         return done(visit.request, visit.url(f"/episodes/{id}") + "#feedback")
 
     return attempt(visit, act, lambda: show_episode(visit, id))
@@ -123,7 +128,9 @@ def give_right_answer(visit: AsAgent, id: str) -> Response:
             raise InputError("Type the right answer.")
         earlier = episode.result
         # What is typed here may be personal, so it is not shared with other users even if the last answer was.
-        episode.outcome(expected=expected, metadata=earlier.metadata if earlier else None)
+        visit.unchanged().episodes.get(id, **visit.view).outcome(
+            expected=expected, metadata=earlier.metadata if earlier else None
+        )
         return done(
             visit.request, visit.url(f"/episodes/{id}"), "The right answer is recorded, and counts from the next task."
         )

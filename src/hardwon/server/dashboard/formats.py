@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from markupsafe import Markup
@@ -19,8 +19,13 @@ _ID = re.compile(
 )
 
 
-def day(moment: datetime) -> str:
+def day(moment: date) -> str:
     return f"{moment.day} {moment:%b %Y}"
+
+
+def last_day(until: datetime) -> date:
+    """A lesson that lapses at midnight last holds on the day before."""
+    return (until - timedelta(microseconds=1)).date()
 
 
 def when(moment: datetime) -> Markup:
@@ -95,7 +100,7 @@ def plain(message: str) -> str:
     return _ID.sub(words, message)
 
 
+_FOR_NUMBERS = (counted, percent, points, dollars, capped, chance, times)
 FILTERS: dict[str, Callable[..., Any]] = {
-    it.__name__: it
-    for it in (day, when, counted, percent, points, dollars, clipped, label, capped, plain, chance, times, revealed)
+    it.__name__: it for it in (*_FOR_NUMBERS, day, last_day, when, clipped, label, plain, revealed)
 }

@@ -14,7 +14,7 @@ from hardwon.records.pages import Paging
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard import lists, playground_chat
 from hardwon.server.dashboard.diffs import side_by_side
-from hardwon.server.dashboard.notices import quote
+from hardwon.server.dashboard.notices import Tone, quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.http.limits import long_job
@@ -23,6 +23,13 @@ from hardwon.server.http.refusals import refusal_of
 router = APIRouter()
 _SHOWN = 10
 _OTHER_AGENTS = 20
+_AFTER_APPROVAL: dict[str, tuple[str, Tone]] = {
+    "approved": ("Approved. It has not been carried out yet: the agent’s own program does that.", "good"),
+    "running": ("Approved. It is being carried out.", "good"),
+    "done": ("Approved and done.", "good"),
+    "failed": ("You approved it, but it was not done: {error}", "bad"),
+    "unknown": ("Approved and started, but its result is unknown. Check whether it happened.", "bad"),
+}
 
 
 def _queues(visit: Visit) -> list[Queue]:
@@ -58,7 +65,7 @@ def inbox(visit: AsReader) -> Response:
     rivals = visit.listings.lessons_named({id for it in items["reviews"] for id in it.may_conflict_with})
     polled = "hx-request" in visit.request.headers
     versions = [] if only else visit.agent.workflows.pending()
-    live = {it.name: it.text for it in visit.agent.workflows.list()} if versions else {}
+    live = {it.name: it for it in visit.agent.workflows.list()} if versions else {}
     tried = (
         visit.agent.trials.list(**visit.view)
         if visit.access.sees_all_users and (versions or items["candidates"])
@@ -75,7 +82,8 @@ def inbox(visit: AsReader) -> Response:
         rivals=rivals,
         items=items,
         versions=versions,
-        diffs={it.id: side_by_side(live.get(it.name, ""), it.text) for it in versions},
+        diffs={it.id: side_by_side(live[it.name].text if it.name in live else "", it.text) for it in versions},
+        live=live,
         trials={it.candidate: it for it in tried},
     )
 
@@ -84,8 +92,13 @@ def inbox(visit: AsReader) -> Response:
 def approve(visit: AsOverseer, id: str) -> Response:
     def act() -> Response:
         decided = Approvals(visit.agent).decide(id, approve=True, by=visit.access.key.name, **visit.view)
-        then = _carry_on(visit, decided) or "It has not been carried out yet: the agent’s own program does that."
-        return done(visit.request, visit.url("/inbox"), f"Approved. {then}")
+        then, went_on = _carry_on(visit, decided)
+        call = Approvals(visit.agent).get(id, **visit.view)
+        said, tone = _AFTER_APPROVAL.get(call.status, _AFTER_APPROVAL["unknown"])
+        notice, chat = f"{said.format(error=quote(id))} {then}", playground_chat.chat_of(call)
+        return done(
+            visit.request, visit.url("/inbox"), notice, chat=chat, tone=tone if went_on or tone == "bad" else "warn"
+        )
 
     return attempt(visit, act, lambda: inbox(visit))
 
@@ -95,16 +108,13 @@ def decline(visit: AsOverseer, id: str) -> Response:
     def act() -> Response:
         if not (reason := visit.typed("reason").strip()):
             raise InputError("Say why, so that the agent can do better next time.")
-        everyone, by = bool(visit.typed("for_everyone")), visit.access.key.name
-        decided = Approvals(visit.agent).decide(
-            id, approve=False, reason=reason, for_everyone=everyone, by=by, **visit.view
-        )
-        taught = [visit.agent.lessons.get(it, all_users=True) for it in decided.lessons]
-        learned = "".join(f" Lesson for {'this user' if it.user else 'everyone'}: {quote(it.id)}" for it in taught)
+        by = visit.access.key.name
+        decided = Approvals(visit.agent).decide(id, approve=False, reason=reason, by=by, **visit.view)
+        then, went_on = _carry_on(visit, decided)
+        url, notice = visit.url("/inbox"), f"Declined. It will not be carried out. {then}"
+        notice += "".join(f" Lesson for this user: {quote(it)}" for it in decided.lessons)
         return done(
-            visit.request,
-            visit.url("/inbox"),
-            f"Declined. It will not be carried out.{learned} {_carry_on(visit, decided) or ''}",
+            visit.request, url, notice, chat=playground_chat.chat_of(decided), tone="good" if went_on else "warn"
         )
 
     return attempt(visit, act, lambda: inbox(visit))
@@ -135,16 +145,20 @@ def answer(visit: AsOverseer, id: str) -> Response:
             visit.request,
             visit.url("/inbox"),
             f"Answered. The customer gets it with the agent’s next reply to them. {sharing}",
+            chat=playground_chat.chat_of(closed),
         )
 
     return attempt(visit, act, lambda: inbox(visit))
 
 
-def _carry_on(visit: Visit, decided: Approval) -> str | None:
-    """What became of the message, if it is one of the playground's: the server runs no other."""
+def _carry_on(visit: Visit, decided: Approval) -> tuple[str, bool]:
+    """What became of the message, and whether all went well. The server runs none but the playground's."""
     try:
         with long_job():
             reply = playground_chat.finish(visit.agent, decided)
     except HardwonError as error:
-        return f"The decision stands, but its message was not finished. {refusal_of(error).message}"
-    return f"The agent replied: {quote(decided.episode)}" if reply else None
+        return f"The decision stands, but its message was not finished. {refusal_of(error).message}", False
+    if reply is None or reply.ending == "waiting":
+        return "", True
+    how = "could not finish its reply, and said" if reply.failed else "replied"
+    return f"The agent {how}: {quote(decided.episode)}", not reply.failed

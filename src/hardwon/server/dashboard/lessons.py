@@ -1,30 +1,34 @@
-"""The list of lessons, one lesson with its evidence, and teaching, editing, approving and retiring."""
+"""The list of lessons, one lesson with its evidence, and approving, retiring and tidying."""
 
 from collections.abc import Callable
-from datetime import datetime
 from statistics import fmean
-from typing import get_args
+from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
 from hardwon.api.internal.check_wording import check_in_words
-from hardwon.api.internal.lesson_forms import LessonForms
-from hardwon.records.briefing import CROWDED_ADVICE, CROWDED_WARNING
+from hardwon.api.lessons import Lessons
 from hardwon.records.errors import InputError
-from hardwon.records.identity import now
-from hardwon.records.lessons import Change, Learned, Lesson, Origin, Status
-from hardwon.records.listings import LessonFilter
+from hardwon.records.lessons import Change, Lesson, Origin, Status
+from hardwon.records.listings import SERVINGS_READ, LessonFilter, Untidy
 from hardwon.records.pages import Page, Paging
 from hardwon.server.dashboard import lists
+from hardwon.server.dashboard.formats import counted
 from hardwon.server.dashboard.inbox import inbox
 from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
+from hardwon.server.dashboard.users import show_user
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
+from hardwon.server.http.limits import long_job
 
 router = APIRouter()
 _COLUMNS = ("lesson", "status", "user", "origin", "standing", "context", "lapses (UTC)", "checks", "source words")
 _SOURCES = 5
-_STANDING = {"standing": True, "topical": False}
+_NOW = {
+    "active": "The lesson is in force.",
+    "probation": "The lesson is on probation: the agent is given it in half of its episodes, to measure its effect.",
+    "retired": "The lesson is retired. The agent is no longer given it.",
+}
 
 
 def _filter(visit: Visit) -> LessonFilter:
@@ -32,6 +36,7 @@ def _filter(visit: Visit) -> LessonFilter:
         q=visit.asked("q"),
         status=lists.choice(visit, "status", (*get_args(Status), "all")),
         origin=lists.choice(visit, "origin", get_args(Origin)),
+        only=lists.choice(visit, "only", get_args(Untidy)),
         agent_wide=visit.asked("agent_wide") is not None,
         whose=visit.asked("whose"),
     )
@@ -42,10 +47,8 @@ def list_lessons(visit: AsReader) -> Response:
     wanted = _filter(visit)
     found = visit.listings.find_lessons(wanted, lists.paging(visit, at_first=100))
     findings = visit.listings.findings([it.id for it in found.items])
-    # A user's lesson can be the draft of one for everyone.
-    draft = "".join(it.text for it in visit.listings.lessons_named(filter(None, [visit.asked("teach")])))
-    filtered = wanted != LessonFilter()
-    return page(visit, "lessons.html", found=found, findings=findings, wanted=wanted, filtered=filtered, draft=draft)
+    view = {"wanted": wanted, "filtered": wanted != LessonFilter(), "servings_read": SERVINGS_READ}
+    return page(visit, "lessons.html", found=found, findings=findings, **view)
 
 
 @router.get("/lessons.csv")
@@ -89,86 +92,61 @@ def show_lesson(visit: AsReader, id: str) -> Response:
 
 
 @router.post("/lessons")
-def teach(visit: AsOperator) -> Response:
+def tidy(visit: AsOperator) -> Response:
+    """On the lessons that were selected in the list, as one change."""
+
     def act() -> Response:
-        user = visit.access.user(visit.typed("for") or None)
-        until = _last_day(visit)
-        standing = _STANDING.get(visit.typed("served"))
-        context = visit.typed("context").strip() or None
-        if original := visit.typed("copy_of") or None:
-            visit.agent.lessons.get(original, **visit.view)
-        forms = LessonForms(visit.agent, user)
-        return _show(
-            visit, forms.teach(_text(visit), standing=standing, context=context, until=until, copy_of=original)
-        )
+        if not (ids := visit.all_typed("ids")):
+            raise InputError("Select some lessons first.")
+        lessons, scope = visit.agent.lessons, visit.view if visit.access.key.user else {"all_users": True}
+        with long_job():
+            if visit.typed("do") == "confirm":
+                change, deed = lessons.confirm_many(ids, **scope), "Made to last"
+            elif visit.typed("do") == "retire":
+                change, deed = lessons.retire_many(ids, **scope), "Retired"
+            else:
+                change, deed = lessons.move_many(ids, **_destination(visit), **scope), "Moved"
+        count = change.evidence["count"]
+        rest = {"Moved": " The others were there already.", "Made to last": " They replace the others."}.get(deed, "")
+        notice = f"{deed}: {counted(count, 'lesson')}.{rest if count < len(ids) else ''}"
+        return done(visit.request, visit.here(), notice, undo=change.id)
 
     return attempt(visit, act, lambda: list_lessons(visit))
 
 
-@router.post("/lessons/{id}/edit")
-def edit(visit: AsOperator, id: str) -> Response:
-    old = visit.agent.lessons.get(id, **visit.view)
-
-    def act() -> Response:
-        text, context = _text(visit), visit.typed("context").strip() or None
-        until = _last_day(visit, old.until)
-        standing = _STANDING.get(visit.typed("served"), old.standing)
-        # The same words keep the checks that they had. New words may set a limit that the lesson did not have.
-        words = None if text == old.text else text
-        blank = [it for it, value in (("context", context), ("until", until)) if it in visit.form and not value]
-        lifted = [it for it in blank if words is None or getattr(old, it)]
-        forms = LessonForms(visit.agent, visit.acting_for(old.user))
-        return _show(visit, forms.edit(id, words, standing=standing, context=context, until=until, without=lifted))
-
-    return attempt(visit, act, lambda: show_lesson(visit, id))
-
-
 @router.post("/lessons/{id}/approve")
 def approve(visit: AsOperator, id: str) -> Response:
-    return _decide(visit, id, visit.agent.lessons.approve, "The lesson is in force.")
+    return _decide(visit, id, Lessons.approve)
 
 
 @router.post("/lessons/{id}/retire")
 def retire(visit: AsOperator, id: str) -> Response:
-    return _decide(visit, id, visit.agent.lessons.retire, "The lesson is retired. The agent is no longer given it.")
+    return _decide(visit, id, Lessons.retire)
 
 
-def _decide(visit: Visit, id: str, decide: Callable[..., Change], notice: str) -> Response:
-    lesson, in_inbox = visit.agent.lessons.get(id, **visit.view), visit.asked("from") == "inbox"
+def _decide(visit: Visit, id: str, decide: Callable[..., Change]) -> Response:
+    lesson = visit.agent.lessons.get(id, **visit.view)
+    back, again = visit.url(f"/lessons/{id}"), lambda: show_lesson(visit, id)
+    if visit.asked("from") == "inbox":
+        back, again = visit.url("/inbox"), lambda: inbox(visit)
+    elif visit.asked("from") == "user" and (user := lesson.user):
+        back, again = visit.url("/users/one", name=user), lambda: show_user(visit, user)
 
     def act() -> Response:
-        change = decide(id, user=visit.acting_for(lesson.user), reason=visit.typed("reason").strip())
-        return done(visit.request, visit.url("/inbox" if in_inbox else f"/lessons/{id}"), notice, undo=change.id)
+        owner = visit.acting_for(lesson.user)
+        change = decide(visit.unchanged().lessons, id, user=owner, reason=visit.typed("reason").strip())
+        notice = _NOW.get(visit.agent.lessons.get(id, user=owner).status, "It has been changed again since.")
+        if replaced := change.evidence.get("replaced"):
+            notice += f" It replaces: {' and '.join(map(quote, replaced))}"
+        return done(visit.request, back, notice, undo=change.id)
 
-    return attempt(visit, act, lambda: inbox(visit) if in_inbox else show_lesson(visit, id))
-
-
-def _text(visit: Visit) -> str:
-    if not (text := visit.typed("text").strip()):
-        raise InputError("Type the lesson, as you would tell a new colleague.")
-    return text
+    return attempt(visit, act, again)
 
 
-def _last_day(visit: Visit, old: datetime | None = None) -> datetime | None:
-    """The form shows only the day, so the same day keeps the time that it had."""
-    until = lists.moment(visit.typed("until"), end_of_day=True)
-    if until and old and until.date() == old.date():
-        return old
-    if until and until < now():
-        raise InputError("That last day has passed. Choose a later one.")
-    return until
-
-
-def _show(visit: Visit, learned: Learned) -> Response:
-    lesson, change = learned.lesson, learned.change
-    if lesson is None:
-        raise InputError(learned.reason)
-    # After its colon, a reason quotes the lesson that this one replaces, narrows or may conflict with.
-    said, colon, _ = learned.reason.partition(CROWDED_WARNING)[0].partition(": ")
-    others = (*(change.evidence.get("replaced", ()) if change else ()), lesson.exception_to, *lesson.may_conflict_with)
-    notice = f"Saved. {said}{colon}{quote(next(filter(None, others), lesson.id)) if colon else ''}"
-    if learned.left_out:
-        count, oldest = len(learned.left_out), quote(learned.left_out[0])
-        notice += f" Briefings have no room for {count:,} of your rules, such as {oldest}. {CROWDED_ADVICE}"
-    url = visit.url(f"/lessons/{lesson.id}", user=lesson.user if visit.user and lesson.user else visit.user)
-    return done(visit.request, url, notice, undo=change.id if change else None)
+def _destination(visit: Visit) -> dict[str, Any]:
+    to, name = visit.typed("to"), visit.named("name")
+    if to in ("everyone", "any_context"):
+        return {f"to_{to}": True}
+    if to not in ("user", "context") or not name:
+        raise InputError("Type the name of the user or the kind of work to move them to.")
+    return {f"to_{to}": visit.access.user(name) if to == "user" else name}

@@ -4,6 +4,7 @@ A cookie carries it there. An erasure cannot reach a browser, so the cookie name
 """
 
 import re
+from typing import Literal
 from urllib.parse import parse_qsl, urlencode
 
 from fastapi import Request, Response
@@ -12,6 +13,7 @@ from hardwon.server.dashboard.formats import clipped
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.http import browsers
 
+Tone = Literal["good", "warn", "bad"]
 _COOKIE = "hardwon_notice"
 _SECONDS = 60
 _LONGEST = 600
@@ -19,17 +21,17 @@ _QUOTE = re.compile(r"\{(\w{1,40})\}", re.ASCII)
 
 
 def quote(id: str) -> str:
-    """Stands in a notice for a lesson's text, or an episode's reply."""
+    """Stands in a notice for a lesson's text, an episode's reply or a call's error."""
     return f"{{{id}}}"
 
 
-def leave(request: Request, response: Response, text: str, undo: str | None) -> None:
-    said = urlencode({"text": clipped(text, _LONGEST), "undo": undo or ""})
+def leave(request: Request, response: Response, text: str, **about: str | None) -> None:
+    said = urlencode({"text": clipped(text, _LONGEST)} | {name: value or "" for name, value in about.items()})
     browsers.set_cookie(request, response, _COOKIE, said, _SECONDS)
 
 
 def left(request: Request) -> dict[str, str]:
-    """The `text` and `undo` that were left, if this request is for a whole page."""
+    """What was left, if this request is for a whole page."""
     return {} if "hx-request" in request.headers else dict(parse_qsl(request.cookies.get(_COOKIE, "")))
 
 
@@ -39,6 +41,7 @@ def with_quotes(visit: Visit) -> dict[str, str]:
         return notice
     said = {it.id: it.text for it in visit.listings.lessons_named(ids)}
     said |= {it.id: it.reply or "" for it in visit.listings.episodes_named(ids)}
+    said |= {it.id: it.error or "" for it in visit.listings.approvals_named(ids)}
     return notice | {"text": _QUOTE.sub(lambda it: f"“{clipped(said.get(it[1]) or '…', 300)}”", notice["text"])}
 
 

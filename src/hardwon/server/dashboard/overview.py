@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
+from hardwon.api.internal.desk_figures import settled_in
 from hardwon.api.internal.reports import Reports
 from hardwon.records import inputs
 from hardwon.records.overview import EPISODES_PER_PAGE, FEWEST_TO_COMPARE, MAX_MARKED, FigureKind, Pointer, Span
@@ -36,8 +37,12 @@ def overview(visit: AsReader) -> Response:
     link = _linker(visit, figures.recent.last)
     curves = (figures.success, figures.satisfaction, figures.cost)
     charts = {it.measure: curve_table(it, partial(link, it.measure)) for it in curves}
+    if desk := settled_in(figures.recent):
+        charts["settled"] = curve_table(desk.curve, lambda span: None)
     limits = {"fewest": FEWEST_TO_COMPARE, "most_marked": MAX_MARKED, "most_cited": MAX_CITED}
-    return page(visit, "overview.html", figures=figures, charts=charts, link=link, waiting=_waiting(visit), **limits)
+    return page(
+        visit, "overview.html", figures=figures, desk=desk, charts=charts, link=link, waiting=_waiting(visit), **limits
+    )
 
 
 @router.get("/overview/weak-areas")

@@ -21,8 +21,8 @@ def try_task(visit: AsReader) -> Response:
     """Posted, so that the task stays out of addresses. Nothing is recorded."""
 
     def act() -> Response:
-        user = visit.access.user(visit.typed("whose") or None)
-        briefing = visit.agent.brief(visit.typed("task"), user=user, context=visit.typed("context").strip() or None)
+        user = visit.access.user(visit.named("whose"))
+        briefing = visit.agent.brief(visit.typed("task"), user=user, context=visit.named("context"))
         return page(visit, "playground_task.html", briefing=briefing)
 
     return attempt(visit, act, lambda: task_form(visit))

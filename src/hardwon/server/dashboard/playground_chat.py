@@ -1,7 +1,7 @@
 """Chat with a ready agent. The conversation is read from its episodes, so any server can carry it on."""
 
 import secrets
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -13,10 +13,12 @@ from hardwon.apps.catalogue import READY, Ready
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Reply
+from hardwon.records.desk import Handover
 from hardwon.records.errors import InputError, SandboxError
+from hardwon.records.lessons import Lesson
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.notices import quote
-from hardwon.server.dashboard.rendering import attempt, done, page
+from hardwon.server.dashboard.rendering import Mistake, attempt, done, page
 from hardwon.server.dashboard.visits import AsOverseer, AsReader, Visit
 from hardwon.server.http.limits import long_job
 from hardwon.server.ready import ready_app
@@ -43,8 +45,17 @@ def finish(agent: Agent, decided: Approval) -> Reply | None:
     return ready_app(name, agent).open(agent).resume(decided.episode, user=decided.user)
 
 
+def chat_of(item: Approval | Handover) -> str | None:
+    """Its episode, if that is part of a chat in the playground."""
+    return item.episode if item.session.startswith(_SESSION) else None
+
+
 @router.get("/playground")
 def chat(visit: AsReader, app: Ready = "desk", session: str | None = None, speaker: str | None = None) -> Response:
+    if id := visit.asked("episode"):
+        episode = visit.agent.episodes.get(id, **visit.view)
+        apps: list[Any] = [(it.app or {}).get("name") for it in visit.listings.find_approvals(episode=id)]
+        app, session, speaker = next((it for it in apps if it in READY), "desk"), episode.session, episode.user
     return _page(visit, _Chat(app, session, speaker))
 
 
@@ -57,7 +68,7 @@ def send(visit: AsOverseer, app: Ready = "desk", session: str | None = None, spe
             raise InputError("That conversation was not begun in the playground. Start a new chat.")
         if session is None:
             # With no user, a correction would become a lesson for everyone.
-            if not (user := visit.typed("speaker").strip()):
+            if not (user := visit.named("speaker")):
                 raise InputError("Say who you are chatting as. What you teach is kept for that user alone.")
             if visit.access.key.agent is None and not visit.typed("here"):
                 agent = visit.access.agent(f"playground-{app}", "operator")
@@ -68,6 +79,11 @@ def send(visit: AsOverseer, app: Ready = "desk", session: str | None = None, spe
             except SandboxError as error:
                 raise InputError(str(error)) from error
             reply = runtime.send(visit.typed("message"), user=user, session=name)
+        if reply.failed:
+            # Shown at once, since the error may quote the message and so must stay out of a cookie.
+            there = visit.request.state.visit = replace(visit, agent=agent)
+            visit.request.state.mistake = Mistake(visit.request.scope["path"], _failure(reply))
+            return _page(there, _Chat(app, name, user))
         url = visit.url("/playground", agent=agent.name, user=None, app=app, session=name, speaker=user)
         return done(visit.request, url, _notice(reply))
 
@@ -99,7 +115,18 @@ def _page(visit: Visit, chat: _Chat) -> Response:
     )
 
 
+def _failure(reply: Reply) -> str:
+    what = {"timeout": "The model took too long.", "model_error": "The model failed."}.get(reply.ending, "It crashed.")
+    return f"{what} {reply.error or ''} Your message is below, to send again."
+
+
 def _notice(reply: Reply) -> str:
     results = reply.learned.results if reply.learned else ()
-    taught = [quote(it.lesson.id) for it in results if it.lesson and it.change and it.action != "retired"]
-    return f"Learned: {' '.join(taught)}" if taught else ""
+    taught = [it.lesson for it in results if it.lesson and it.change and it.action != "retired"]
+    return " ".join(f"{_how_learned(it)}: {quote(it.id)}" for it in taught)
+
+
+def _how_learned(lesson: Lesson) -> str:
+    if lesson.status == "pending":
+        return "Waits for an operator"
+    return "Learned for this chat only" if lesson.session else "Learned"

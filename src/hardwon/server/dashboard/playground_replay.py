@@ -81,7 +81,7 @@ def upload(visit: AsOverseer) -> Response:
 
 def _start(visit: Visit) -> _Replay:
     """The whole file is read and checked before anything is learned."""
-    agent = visit.access.agent(visit.typed("into").strip() or visit.agent.name, "operator")
+    agent = visit.access.agent(visit.named("into") or visit.agent.name, "operator")
     with ExitStack() as turn, TemporaryDirectory() as folder:
         turn.enter_context(long_job())
         try:

@@ -10,10 +10,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hardwon.api.internal.check_wording import check_in_words
+from hardwon.api.internal.staleness import state_of
 from hardwon.records.errors import ConflictError, InputError, ModelError
 from hardwon.server.dashboard import notices
 from hardwon.server.dashboard.assets import static
 from hardwon.server.dashboard.formats import FILTERS, has_lapsed
+from hardwon.server.dashboard.notices import Tone
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.http import browsers
 from hardwon.server.http.refusals import Refusal, refusal_of
@@ -34,7 +36,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= FILTERS | {"check_in_words": check_in_words}
+templates.filters |= FILTERS | {"check_in_words": check_in_words, "state": state_of}
 templates.tests["lapsed"] = has_lapsed
 templates.globals["static"] = static
 
@@ -67,14 +69,23 @@ def page(visit: Visit, template: str, /, **values: Any) -> Response:
     return render(visit.request, template, notice=notices.with_quotes(visit), **visit.access.shown(values))
 
 
-def done(request: Request, url: str, notice: str = "", *, undo: str | None = None) -> Response:
+def done(
+    request: Request,
+    url: str,
+    notice: str = "",
+    *,
+    undo: str | None = None,
+    chat: str | None = None,
+    tone: Tone = "good",
+) -> Response:
     """Go on to a page, which says the notice once. `undo` is the id of a change to offer to take back.
 
+    `chat` is the id of an episode whose chat in the playground to link to.
     Anything that a user may have written goes into the notice through `notices.quote`.
     """
     response = RedirectResponse(url, 303)
     if notice:
-        notices.leave(request, response, notice, undo)
+        notices.leave(request, response, notice, tone=tone, undo=undo, chat=chat)
     return response
 
 

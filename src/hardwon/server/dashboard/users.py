@@ -1,28 +1,29 @@
 """Find a user; see, export and erase what is held about them."""
 
-from collections.abc import Iterator
 from dataclasses import astuple
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.internal.held_memories import HeldMemories
 from hardwon.api.internal.listings import Listings
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.listings import EpisodeFilter, Holdings, LessonFilter
 from hardwon.records.pages import Page, Paging
 from hardwon.server.dashboard import lists
-from hardwon.server.dashboard.formats import capped, counted
+from hardwon.server.dashboard.formats import counted
 from hardwon.server.dashboard.rendering import attempt, done, page
-from hardwon.server.dashboard.visits import AsAgent, AsOperator, AsOverseer, AsReader, Visit
+from hardwon.server.dashboard.visits import AsAgent, AsOperator, AsOverseer, AsReader, Visit, tidy_name
 from hardwon.server.http import browsers
 from hardwon.server.http.exports import exported
 
 router = APIRouter()
 _SHOWN = 10
+_KNOWN = 30
 
 
-def _read(visit: Visit, paging: Paging) -> Page[Holdings]:
-    return visit.listings.find_users(visit.asked("q") or "", paging)
+def _read(visit: Visit, paging: Paging, *, exact: bool = False) -> Page[Holdings]:
+    return visit.listings.find_users(tidy_name(visit.asked("q")) or "", paging, exact=exact)
 
 
 def _named(visit: Visit, name: str) -> str:
@@ -40,28 +41,52 @@ def list_users(visit: AsReader) -> Response:
 
 @router.get("/users.csv")
 def export_users(visit: AsOverseer) -> Response:
-    def rows(some: list[Holdings]) -> Iterator[tuple[object, ...]]:
-        return ((user, *map(capped, counts), last) for user, *counts, last in map(astuple, some))
-
     columns = ("user", "episodes", "lessons", "memories", "last episode (UTC)")
-    return lists.csv_file("users.csv", columns, lambda paging: _read(visit, paging), rows)
+    return lists.csv_file(
+        "users.csv", columns, lambda paging: _read(visit, paging, exact=True), lambda some: map(astuple, some)
+    )
 
 
 @router.get("/users/one")
 def show_user(visit: AsReader, name: str) -> Response:
-    theirs, few = Listings(visit.agent, _named(visit, name)), Paging(size=_SHOWN)
+    name = _named(visit, visit.user_meant(inputs.name(name, "The user")))
+    theirs, few = Listings(visit.agent, name), Paging(size=_SHOWN)
     held = {agent: Listings(visit.access.agent(agent, "read")).holdings(name) for agent in visit.agents}
     asked, handed_over = theirs.count_requests()
     found = {
         "episodes": theirs.find_episodes(EpisodeFilter(whose=name), few),
-        "lessons": theirs.find_lessons(LessonFilter(whose=name, status="all"), few),
-        "memories": theirs.own_memories(Paging(visit.asked("after"), _SHOWN)),
+        "lessons": theirs.find_lessons(LessonFilter(whose=name), Paging(size=_KNOWN)),
+        "unconfirmed": theirs.find_lessons(LessonFilter(whose=name, only="unconfirmed"), few),
+        "facts": theirs.own_memories(Paging(visit.asked("facts_after"), _KNOWN), facts=True),
+        "memories": theirs.own_memories(Paging(visit.asked("after"), _SHOWN), facts=False),
         # Over REST only an export holds these.
-        "facts": theirs.own_facts(_SHOWN) if visit.access.has("operator") else [],
+        "noted": theirs.own_facts(_SHOWN) if visit.access.has("operator") else [],
     }
-    held = {agent: it for agent, it in held.items() if it.episodes or it.lessons or it.memories}
+    held = {agent: it for agent, it in held.items() if it.total}
     handed_over *= visit.access.sees_all_users
     return page(visit, "user.html", name=name, held=held, approvals=asked, handovers=handed_over, **found)
+
+
+@router.post("/memories/{id}/correct")
+def correct(visit: AsAgent, id: str, name: str) -> Response:
+    def act() -> Response:
+        if not (text := visit.typed("text").strip()):
+            raise InputError("Type what is true, or choose Forget.")
+        _held(visit, name).correct(id, text)
+        return done(visit.request, visit.url("/users/one", name=name), "Corrected.")
+
+    return attempt(visit, act, lambda: show_user(visit, name))
+
+
+@router.post("/memories/{id}/forget")
+def forget(visit: AsAgent, id: str, name: str) -> Response:
+    def act() -> Response:
+        held = _held(visit, name)
+        change = held.forget(id, by="operator" if visit.access.has("operator") else "user")
+        notice = "Forgotten. The agent is no longer given it." if change else "The memory is deleted."
+        return done(visit.request, visit.url("/users/one", name=name), notice, undo=change.id if change else None)
+
+    return attempt(visit, act, lambda: show_user(visit, name))
 
 
 @router.get("/users/export")
@@ -90,3 +115,8 @@ def erase(visit: AsAgent, name: str) -> Response:
         return done(visit.request, browsers.SIGN_IN if access.key.user else visit.url("/users", user=None), notice)
 
     return attempt(visit, act, lambda: show_user(visit, name))
+
+
+def _held(visit: Visit, name: str) -> HeldMemories:
+    user = _named(visit, name)
+    return HeldMemories(visit.unchanged(user), user)

@@ -13,12 +13,14 @@ from starlette.datastructures import FormData
 from hardwon.api.agent import Agent
 from hardwon.api.internal.access import Access
 from hardwon.api.internal.listings import Listings
+from hardwon.api.internal.staleness import provided_unchanged
 from hardwon.records import inputs
 from hardwon.records.keys import Role
 from hardwon.server.http import browsers
 from hardwon.server.http.access import access_of
 
 _LONGEST_VALUE = 2_000
+_BLANKS = " \t\r\n\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u2060\u3000\ufeff"
 _PAGING = ("after", "found")
 
 
@@ -70,6 +72,24 @@ class Visit:
         value = self.form.get(name)
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
 
+    def all_typed(self, name: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(it for it in self.form.getlist(name) if isinstance(it, str)))
+
+    def named(self, field: str) -> str | None:
+        """A name that was typed into the form."""
+        return tidy_name(self.typed(field))
+
+    def user_meant(self, typed: str) -> str:
+        """In a search. A program may have given a user a name with a blank at its end, and links name them exactly."""
+        name = tidy_name(typed) or typed
+        return typed if name != typed and self.listings.holdings(typed).total else name
+
+    def unchanged(self, user: str | None = None) -> Agent:
+        """The agent, for one action that is refused if a record that the form's page showed has changed since."""
+        return provided_unchanged(
+            self.agent, self.all_typed("seen"), user or self.user, all_users=self.all_users and not user
+        )
+
     def url(self, path: str = "", /, **query: Any) -> str:
         """A page's address, for the same agent and user. None and False are left out, and a list repeats its name."""
         pairs = [
@@ -79,6 +99,11 @@ class Visit:
             if one is not None and one is not False
         ]
         return f"{browsers.PREFIX}{path}?{urlencode(pairs)}".removesuffix("?")
+
+
+def tidy_name(typed: str | None) -> str | None:
+    """Without the blanks and unseen characters that come along when a name is typed or pasted."""
+    return (typed or "").strip(_BLANKS) or None
 
 
 async def _form(request: Request) -> AsyncIterator[FormData]:

@@ -11,7 +11,7 @@ from hardwon.server.dashboard import lists
 from hardwon.server.dashboard.diffs import side_by_side
 from hardwon.server.dashboard.inbox import inbox
 from hardwon.server.dashboard.rendering import attempt, done, page
-from hardwon.server.dashboard.visits import AsAgent, AsOverseer, AsReader, Visit
+from hardwon.server.dashboard.visits import AsAgent, AsOverseer, AsReader, Visit, tidy_name
 
 router = APIRouter()
 
@@ -69,22 +69,19 @@ def show_trial(visit: AsOverseer, id: str) -> Response:
 @router.post("/workflows")
 def save(visit: AsAgent) -> Response:
     """Without an operator's key, the new version waits for one."""
-    name, text, reason = visit.typed("name"), visit.typed("text").strip(), visit.typed("reason").strip()
-    editing = visit.asked("name")
+    editing, text, reason = visit.asked("name"), visit.typed("text").strip(), visit.typed("reason").strip()
+    name = editing or visit.named("name")
 
     def act() -> Response:
-        if not (name.strip() and text):
+        if not (name and text):
             raise InputError("A workflow needs a name and its steps.")
-        if not editing and any(it.name == name for it in visit.agent.workflows.list()):
+        if not editing and any(tidy_name(it.name) == name for it in visit.listings.workflow_versions()):
             raise InputError("There is already a workflow of that name. Choose another, or open that one to edit it.")
         parent = lists.whole_number(visit.typed("parent"), "parent")
         saved = visit.access.save_workflow(visit.agent, name, text, reason=reason, parent=parent)
         state = "is live" if saved.status == "live" else "waits for an operator"
-        return done(
-            visit.request,
-            visit.url("/workflows/versions", name=name, version=saved.version),
-            f"Version {saved.version} {state}.",
-        )
+        notice = "Those are the live steps already." if saved.version == parent else f"Version {saved.version} {state}."
+        return done(visit.request, visit.url("/workflows/versions", name=name, version=saved.version), notice)
 
     return attempt(visit, act, lambda: show_workflow(visit, editing) if editing else list_workflows(visit))
 
@@ -92,14 +89,14 @@ def save(visit: AsAgent) -> Response:
 @router.post("/workflows/approve")
 def approve(visit: AsOverseer, name: str, version: int) -> Response:
     return _decide(
-        visit, name, lambda: visit.agent.workflows.approve(name, version=version), f"Version {version} is live."
+        visit, name, lambda: visit.unchanged().workflows.approve(name, version=version), f"Version {version} is live."
     )
 
 
 @router.post("/workflows/reject")
 def reject(visit: AsOverseer, name: str, version: int) -> Response:
     def decide() -> Change:
-        return visit.agent.workflows.reject(name, version=version, reason=visit.typed("reason").strip())
+        return visit.unchanged().workflows.reject(name, version=version, reason=visit.typed("reason").strip())
 
     return _decide(visit, name, decide, f"Version {version} is rejected.")
 
@@ -107,7 +104,7 @@ def reject(visit: AsOverseer, name: str, version: int) -> Response:
 @router.post("/workflows/rollback")
 def roll_back(visit: AsOverseer, name: str, to: int) -> Response:
     def decide() -> Change:
-        return visit.agent.workflows.rollback(name, to=to, reason=visit.typed("reason").strip())
+        return visit.unchanged().workflows.rollback(name, to=to, reason=visit.typed("reason").strip())
 
     return _decide(visit, name, decide, f"Rolled back. Version {to} is live again.")
 

@@ -8,6 +8,7 @@ from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
 from hardwon.records.lessons import Change, Check, Learned, Lesson, Status
 from hardwon.records.pages import Page
+from hardwon.records.previews import RulePreview
 from hardwon.server.http.limits import long_job
 from hardwon.server.rest.routing import routes
 from hardwon.server.rest.shared import (
@@ -27,40 +28,72 @@ from hardwon.server.rest.shared import (
 router = routes("lessons")
 
 
-class _Terms(Body):
-    domain: str | None = None
+class _Rule(Body):
     standing: bool | None = None
     context: str | None = None
-
-
-class LessonChanges(_Terms):
-    text: str | None = None
     until: Moment | None = None
     checks: list[NewCheck] | None = None
 
     def given(self, **instead: Any) -> dict[str, Any]:
-        checks = None if self.checks is None else [Check(it.kind, it.args) for it in self.checks]
-        return super().given(checks=checks, **instead)
+        checks = {} if self.checks is None else {"checks": [Check(it.kind, it.args) for it in self.checks]}
+        return super().given(**checks, **instead)
+
+
+class LessonChanges(_Rule):
+    text: str | None = None
+    domain: str | None = None
+
+
+class PreviewedLesson(_Rule):
+    text: str
+
+
+class ExactLesson(PreviewedLesson):
+    standing: bool = False
+    replaces: list[str] = Field(default_factory=list)
+    beside: list[str] = Field(default_factory=list)
 
 
 class NewLesson(LessonChanges):
     text: str
 
 
-class ProposedLesson(_Terms):
+class ProposedLesson(Body):
     text: str
+    domain: str | None = None
+    standing: bool | None = None
+    context: str | None = None
     reason: str = ""
     episodes: list[str] = Field(default_factory=list)
     pending: bool = False
 
 
-class RetiredLessons(Why):
+class SomeLessons(Why):
     ids: list[str]
+
+
+class MovedLessons(SomeLessons):
+    to_user: str | None = None
+    to_everyone: bool = False
+    to_context: str | None = None
+    to_any_context: bool = False
 
 
 @router.post("/lessons")
 def teach(caller: AsOperator, body: NewLesson) -> Learned:
     return caller.agent.teach(user=caller.user, **body.given())
+
+
+@router.post("/lessons/preview")
+def preview_lesson(caller: AsOperator, body: PreviewedLesson, all_users: AllUsers = False) -> RulePreview:
+    """How a rule is understood, the lessons nearest to it, and what its checks would have flagged."""
+    return caller.agent.lessons.preview(**body.given(), **caller.view(all_users))
+
+
+@router.post("/lessons/exact")
+def save_lesson(caller: AsOperator, body: ExactLesson) -> Learned:
+    """With exactly these terms, in place of just the lessons that it names."""
+    return caller.agent.lessons.save(user=caller.user, **body.given())
 
 
 @router.post("/lessons/proposals")
@@ -97,8 +130,22 @@ def list_doubted_lessons(caller: AsOperator, all_users: AllUsers = False) -> lis
         return caller.agent.lessons.doubted(**caller.view(all_users))
 
 
+@router.post("/lessons/confirm")
+def confirm_lessons(caller: AsOperator, body: SomeLessons, all_users: AllUsers = False) -> Change:
+    """As one change, which one undo takes back."""
+    with long_job():
+        return caller.agent.lessons.confirm_many(**body.given(), **caller.view(all_users))
+
+
+@router.post("/lessons/move")
+def move_lessons(caller: AsOperator, body: MovedLessons, all_users: AllUsers = False) -> Change:
+    """As one change, which one undo takes back."""
+    with long_job():
+        return caller.agent.lessons.move_many(**body.given(), **caller.view(all_users))
+
+
 @router.post("/lessons/retire")
-def retire_lessons(caller: AsOperator, body: RetiredLessons, all_users: AllUsers = False) -> Change:
+def retire_lessons(caller: AsOperator, body: SomeLessons, all_users: AllUsers = False) -> Change:
     """As one change, which one undo takes back."""
     return caller.agent.lessons.retire_many(**body.given(), **caller.view(all_users))
 

@@ -1,7 +1,7 @@
 """The log of changes to lessons, workflows and facts. Each holds the edits it made, so that it can be taken back."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -62,6 +62,18 @@ def make(
     return change
 
 
+def merge(
+    connection: Connection, scope: Scope, made: Sequence[Change], *, action: str, user: str | None, reason: str
+) -> Change:
+    """Log as one the changes to lessons that this transaction has made."""
+    theirs = (rows.of_agent(changes, scope), changes.c.id.in_([it.id for it in made]))
+    parts = sorted(connection.execute(changes.delete().where(*theirs).returning(changes.c.id, changes.c.edits)))
+    change = replace(made[-1], action=action, subject=MANY, user=user, reason=reason, evidence={"count": len(made)})
+    edits = [edit for _, some in parts for edit in some]
+    connection.execute(changes.insert(), rows.key(scope) | rows.columns_of(change) | {"edits": edits})
+    return change
+
+
 def undo(connection: Connection, scope: Scope, id: str, *, by: Origin, reason: str) -> Change:
     row = connection.execute(select(changes).where(rows.visible(changes, scope), changes.c.id == id)).first()
     if row is None:
@@ -99,7 +111,7 @@ def undo(connection: Connection, scope: Scope, id: str, *, by: Origin, reason: s
 def lesson_statuses_before(connection: Connection, scope: Scope, id: str) -> dict[str, str]:
     """By id, the status that undoing a change would give each lesson whose status it set."""
     edits = connection.scalar(select(changes.c.edits).where(rows.visible(changes, scope), changes.c.id == id)) or ()
-    return {lesson: old for table, lesson, column, old, _ in edits if (table, column) == ("lessons", "status")}
+    return {it: old for table, it, column, old, _ in reversed(edits) if (table, column) == ("lessons", "status")}
 
 
 def get_many(connection: Connection, scope: Scope, ids: Sequence[str]) -> list[Change]:

@@ -113,3 +113,15 @@ showMistake();
 if (document.querySelector("[data-live]")) restoreDrafts();
 // The keyboard and a screen reader go on from what was just done, not from the top of the menu.
 if (!location.hash) document.getElementById("done")?.focus();
+
+// Rows may be added while the page is open, so the box for all of them is read from the rows each time.
+const picks = () => [...document.querySelectorAll("#rows input[name=ids]")];
+addEventListener("change", ({ target }) => {
+  const all = document.getElementById("pick-all");
+  if (!all) return;
+  if (target === all) picks().forEach((it) => (it.checked = all.checked));
+  const count = picks().filter((it) => it.checked).length;
+  Object.assign(all, { checked: count > 0 && count === picks().length, indeterminate: count > 0 && count < picks().length });
+  document.getElementById("picked").textContent = `${count} selected`;
+});
+document.getElementById("pick-all")?.parentElement.removeAttribute("hidden");

@@ -15,6 +15,7 @@ from hardwon.records.pages import Paging, SearchPage
 from hardwon.store.queries.listings import scanning
 from hardwon.store.queries.listings.scanning import Condition, IdFilter
 from hardwon.store.schema.core import episodes, feedback
+from hardwon.store.schema.desk import handovers
 from hardwon.store.tables import episodes as stored
 from hardwon.store.tables import lessons, rows
 
@@ -37,6 +38,8 @@ def find(connection: Connection, scope: Scope, wanted: EpisodeFilter, paging: Pa
             scanning.id_filter(connection, episodes, scope, lambda row: all(it(row) for it, _ in tests), *columns)
         )
     filters += [_by_feedback(connection, scope, test) for test in _feedback_tests(wanted)]
+    filters += [_by_words(connection, scope, wanted.q)] if wanted.q else []
+    filters += [_by_handover(connection, scope)] if wanted.handed_over else []
     after, size = _position(paging.after), scanning.wanted(filters, paging)
     found = sorted(_candidates(connection, scope, wanted, after, size), reverse=True)[:size]
     kept = scanning.filtered([(id, f"{at.isoformat()}~{id}") for at, id in found], filters, paging)
@@ -45,6 +48,21 @@ def find(connection: Connection, scope: Scope, wanted: EpisodeFilter, paging: Pa
 
 def corrected(connection: Connection, scope: Scope, ids: list[str]) -> set[str]:
     return set(_by_feedback(connection, scope, _is_correction)(ids))
+
+
+def handed_over(connection: Connection, scope: Scope, first: str, last: str) -> set[str]:
+    """Of the episodes from one id to another."""
+    query = select(handovers.c.episode).where(rows.of_agent(handovers, scope), handovers.c.episode.between(first, last))
+    return set(connection.scalars(query))
+
+
+def resolvers(connection: Connection, scope: Scope, first: str, last: str) -> dict[str, object]:
+    """Likewise, of those that have an outcome: who it says resolved them."""
+    own = [episodes.c.user == scope.user] if scope.user else []
+    query = select(*episodes.c["id", "outcome_at", "outcome_metadata"]).where(
+        rows.of_agent(episodes, scope), *own, episodes.c.id.between(first, last)
+    )
+    return {it.id: it.outcome_metadata.get("resolved_by") for it in connection.execute(query) if it.outcome_at}
 
 
 def around(connection: Connection, scope: Scope, episode: EpisodeRecord, each_side: int) -> list[EpisodeRecord]:
@@ -116,8 +134,6 @@ def _tests(scope: Scope, wanted: EpisodeFilter) -> Iterator[_Test]:
         yield lambda row: row.workflow == wanted.workflow, ["workflow"]
     if wanted.version is not None:
         yield lambda row: row.workflow_version == wanted.version, ["workflow_version"]
-    if words := wanted.q:
-        yield lambda row: scanning.holds_words(row.task, words), ["task"]
     if outcome := wanted.outcome:
         yield lambda row: success_of(row) in _RESULTS[outcome], ["success", "score", "rating"]
     if wanted.rated:
@@ -127,6 +143,29 @@ def _tests(scope: Scope, wanted: EpisodeFilter) -> Iterator[_Test]:
         )
     if wanted.lesson:
         yield lambda row: wanted.lesson in row.served["lessons"] | row.served["withheld"], ["served"]
+
+
+def _by_words(connection: Connection, scope: Scope, words: str) -> IdFilter:
+    """Each word may be in any part of the episode."""
+    own = select(*episodes.c["id", "task", "reply", "expected"]).where(rows.of_agent(episodes, scope))
+    said = select(*feedback.c["episode", "message", "edited"]).where(rows.of_agent(feedback, scope))
+    wanted = scanning.folded(words).split()
+
+    def keep(ids: list[str]) -> list[str]:
+        missing = dict.fromkeys(ids, wanted)
+        for id, *texts in (
+            *rows.by_ids(connection, own, ids),
+            *connection.execute(said.where(feedback.c.episode.in_(ids))),
+        ):
+            missing[id] = scanning.words_missing(" ".join(filter(None, texts)), missing[id])
+        return [id for id, left in missing.items() if not left]
+
+    return keep
+
+
+def _by_handover(connection: Connection, scope: Scope) -> IdFilter:
+    query = select(handovers.c.episode).where(rows.of_agent(handovers, scope))
+    return lambda ids: connection.scalars(query.where(handovers.c.episode.in_(ids))).all()
 
 
 def _is_correction(row: Row[Any]) -> bool:

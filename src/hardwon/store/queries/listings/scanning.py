@@ -4,6 +4,8 @@ No statement both orders and filters, so no planner can choose to walk a table i
 that has examined its share of rows stops, and says where to go on.
 """
 
+import re
+import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeVar
 
@@ -18,6 +20,8 @@ T = TypeVar("T")
 Condition = ColumnElement[bool]
 IdFilter = Callable[[list[str]], Collection[str]]
 """Of some ids, those that pass."""
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 
 
 def filtered(candidates: Sequence[tuple[str, str]], filters: Sequence[IdFilter], paging: Paging) -> SearchPage[str]:
@@ -83,5 +87,17 @@ def count_up_to(query: Select[Any]) -> ColumnElement[int]:
 
 
 def holds_words(text: str, words: str) -> bool:
-    folded = text.casefold()
-    return all(word in folded for word in words.casefold().split())
+    return not words_missing(text, folded(words).split())
+
+
+def words_missing(text: str, words: Sequence[str]) -> list[str]:
+    """The words are folded already."""
+    held = folded(text) if words else ""
+    return [word for word in words if word not in held]
+
+
+def folded(text: str) -> str:
+    """Without case, accents or the difference between kinds of apostrophe."""
+    if text.isascii():
+        return text.lower()
+    return _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN)

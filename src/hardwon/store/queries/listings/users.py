@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Select, Table, and_, bindparam, literal, select
+from sqlalchemy import Connection, Row, Select, Table, and_, bindparam, func, literal, select
 
-from hardwon.records.identity import Scope
+from hardwon.records.identity import Scope, now
 from hardwon.records.listings import Holdings
-from hardwon.records.memories import Memory
+from hardwon.records.memories import FACT, Memory
 from hardwon.records.pages import Paging, SearchPage
 from hardwon.store.queries.listings import scanning
 from hardwon.store.schema.core import episodes, lessons, memories
@@ -34,15 +34,15 @@ def _names_in(table: Table) -> Select[Any]:
 
 
 _NAMES = [_names_in(table) for table in _KINDS]
-_HOLDINGS = select(
-    scanning.count_up_to(_theirs(episodes).order_by(episodes.c.id)),
-    scanning.count_up_to(_theirs(lessons).where(lessons.c.status != "replaced").order_by(lessons.c.id)),
-    scanning.count_up_to(_theirs(memories).order_by(memories.c.id)),
-    _theirs(episodes).with_only_columns(episodes.c.at).order_by(episodes.c.at.desc()).limit(1).scalar_subquery(),
-)
+_HELD = (_theirs(episodes), _theirs(lessons).where(lessons.c.status != "replaced"), _theirs(memories))
+_LAST = _theirs(episodes).with_only_columns(episodes.c.at).order_by(episodes.c.at.desc()).limit(1).scalar_subquery()
+_HOLDINGS = select(*(scanning.count_up_to(it.order_by(it.selected_columns.id)) for it in _HELD), _LAST)
+_ALL_HOLDINGS = select(*(select(func.count()).select_from(it.subquery()).scalar_subquery() for it in _HELD), _LAST)
 
 
-def find(connection: Connection, scope: Scope, start: str, paging: Paging) -> SearchPage[Holdings]:
+def find(
+    connection: Connection, scope: Scope, start: str, paging: Paging, *, exact: bool = False
+) -> SearchPage[Holdings]:
     """Those whose names start so, in the order of their names."""
     # Of two lower bounds, an index seeks to only one. So both are made the higher.
     after = paging.after or ""
@@ -50,18 +50,23 @@ def find(connection: Connection, scope: Scope, start: str, paging: Paging) -> Se
     values = rows.bound(scope, count=paging.size + 1, **bounds)
     found = sorted({name for query in _NAMES for name in connection.scalars(query, values) if name.startswith(start)})
     names = scanning.filtered([(name, name) for name in found], (), paging)
-    return scanning.filled(names, lambda some: [holdings(connection, scope, name) for name in some])
+    return scanning.filled(names, lambda some: [holdings(connection, scope, name, exact=exact) for name in some])
 
 
-def holdings(connection: Connection, scope: Scope, user: str) -> Holdings:
-    found: Sequence[Any] = connection.execute(_HOLDINGS, rows.bound(scope, user=user)).one()
+def holdings(connection: Connection, scope: Scope, user: str, *, exact: bool = False) -> Holdings:
+    found: Sequence[Any] = connection.execute(_ALL_HOLDINGS if exact else _HOLDINGS, rows.bound(scope, user=user)).one()
     return Holdings(user, *found)
 
 
-def memories_of(connection: Connection, scope: Scope, paging: Paging) -> SearchPage[Memory]:
-    """The user's very own, newest first."""
+def memories_of(connection: Connection, scope: Scope, paging: Paging, *, facts: bool) -> SearchPage[Memory]:
+    """The user's very own facts, or their other memories, newest first."""
+
+    def passes(row: Row[Any]) -> bool:
+        return (FACT in row.metadata) == facts and (row.expires_at is None or row.expires_at > now())
+
+    keep = scanning.id_filter(connection, memories, scope, passes, *memories.c["metadata", "expires_at"])
     source = and_(rows.of_agent(memories, scope), memories.c.user == scope.user)
-    found = scanning.by_id(connection, memories, [source], paging)
+    found = scanning.by_id(connection, memories, [source], paging, [keep])
     return scanning.filled(found, lambda ids: stored_memories.get_many(connection, scope, ids))
 
 
