@@ -88,18 +88,21 @@ def prepare(
 
 def record_all(env: AgentEnv, openings: Sequence[Opening]) -> None:
     """Write prepared episodes: as they are, or whole, after `with_step`, `with_reply` and `with_outcome`."""
-    scope = env.scope()
     # The next durable write carries this one to the disk; waiting for that now would double a briefing's time.
     with env.database.write(durable=False) as connection:
-        state = agents.state(connection, scope)
-        new = [
-            (it.episode if it.epoch == state.epoch else _unsuggested(it.episode), pack(env.encoder, it.vector))
-            for it in openings
-        ]
-        episodes.insert_all(connection, scope, new, state)
-        for episode, _ in new:
-            if episode.value is not None:
-                _credit(connection, env, episode, earlier=None)
+        record_in(connection, env, openings)
+
+
+def record_in(connection: Connection, env: AgentEnv, openings: Sequence[Opening]) -> None:
+    state = agents.state(connection, env.scope())
+    new = [
+        (it.episode if it.epoch == state.epoch else _unsuggested(it.episode), pack(env.encoder, it.vector))
+        for it in openings
+    ]
+    episodes.insert_all(connection, env.scope(), new, state)
+    for episode, _ in new:
+        if episode.value is not None:
+            _credit(connection, env, episode, earlier=None)
 
 
 def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:

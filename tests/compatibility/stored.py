@@ -3,6 +3,7 @@
 Run this once for each new format: `python -m tests.postgres python -m tests.compatibility.stored`.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -59,6 +60,12 @@ def fill_messages(agent):
     agent.observe("I live in Linz", user="una")
     agent.observe("For the rest of this chat, don't use bullet points", user="una", session="s1")
     ChatTurn.open(agent, [{"role": "user", "content": "Never use emoji"}], user=None)
+
+
+def fill_traces(agent, folder):
+    trace = {"id": "t1", "projectId": "p", "timestamp": "2026-01-05", "userId": "ivo", "input": "Hello", "output": "Hi"}
+    (folder / "traces.json").write_text(json.dumps(trace))
+    agent.replay(folder / "traces.json")
 
 
 def fill_desk(agent):
@@ -170,6 +177,7 @@ def main():
         with Hardwon(Path(folder, "db"), embedder=WordEmbedder(size=DIMENSIONS)) as hardwon:
             fill_loop(hardwon.agent("support"))
             fill_messages(hardwon.agent("listener"))
+            fill_traces(hardwon.agent("traced"), Path(folder))
             fill_desk(hardwon.agent("desk"))
             fill_vendors(hardwon)
             fill_operations(hardwon)

@@ -291,7 +291,7 @@ def test_the_queues_schema_is_the_one_of_our_format():
     """If Procrastinate's has changed, apply its migrations in a new one of ours."""
     digest = hashlib.sha256(SchemaManager.get_schema().encode()).hexdigest()[:12]
 
-    assert (REVISION, digest) == ("0003", "c70ec4b400a6")
+    assert (REVISION, digest) == ("0004", "c70ec4b400a6")
 
 
 def test_jobs_on_sqlite_load_nothing_of_postgresql(tmp_path):

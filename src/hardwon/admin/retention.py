@@ -12,7 +12,7 @@ from hardwon.agent_env import AgentEnv
 from hardwon.memories import storing as memories
 from hardwon.records.operations import Pruned
 from hardwon.store.queries import retention
-from hardwon.store.tables import agents, messages, turns
+from hardwon.store.tables import agents, messages, traces, turns
 from hardwon.store.tables.agents import Source
 
 
@@ -27,6 +27,7 @@ def prune(env: AgentEnv, *, before: datetime | None, dry_run: bool) -> Pruned:
         with env.database.write() as connection:
             messages.delete_read(connection, env.scope(), before)
             turns.forget_before(connection, env.scope(), before)
+            traces.forget_before(connection, env.scope(), before)
     if not dry_run and (pruned.episodes or pruned.memories or pruned.removals):
         _prune_removals(env)
     return pruned

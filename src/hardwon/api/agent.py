@@ -128,7 +128,7 @@ class Agent(Improving):
         model_rows: int = 0,
         progress: Callable[[str, int, int], None] | None = None,
     ) -> TableReplay | ChatReplay:
-        """Learn from a table of right answers or from a chat log. The arguments are the options of `hardwon replay`."""
+        """Learn from a table of right answers, a chat log or traces. The arguments are those of `hardwon replay`."""
         from hardwon.replay import ReplayOptions, replay
 
         options = ReplayOptions(

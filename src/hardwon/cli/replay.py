@@ -21,7 +21,7 @@ _INTERRUPTED = 130
 def replay(
     store: Store,
     file: Annotated[
-        Path, typer.Argument(help="Tasks with right answers (CSV, TSV, XLSX, JSONL, JSON), or a chat log.")
+        Path, typer.Argument(help="A table of right answers, a chat log or export, or traces. Or a folder of those.")
     ],
     task: Annotated[str | None, typer.Option(metavar="COL", help="The column of tasks, if not a usual name.")] = None,
     expected: Annotated[str | None, typer.Option(metavar="COL", help="The column of right answers.")] = None,
@@ -59,7 +59,9 @@ def replay(
     plan = load(file, options)
     if plot:
         if not isinstance(plan, TablePlan):
-            raise InputError(f"{file.name} is a chat log, which has no learning curve. Leave out --plot.")
+            raise InputError(
+                f"{file.name} is no table of right answers, so it has no learning curve. Leave out --plot."
+            )
         require_plottable(plot)
     # Said before a long run, so that it can be stopped.
     for warning in plan.warnings:

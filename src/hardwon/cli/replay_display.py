@@ -109,7 +109,8 @@ def _drawn(chart: Chart) -> str:
 
 
 def show_chats(replay: ChatReplay, name: str) -> None:
-    say(f"Replayed {_count(replay.rows, 'conversation')} of {name}, as {_count(replay.episodes, 'episode')}.")
+    unit = "conversation" if replay.format in ("chat log", "ChatGPT", "Claude") else f"{replay.format} run"
+    say(f"Replayed {_count(replay.rows, unit)} of {name}, as {_count(replay.episodes, 'episode')}.")
     if replay.already_learned:
         say(f"Learned by an earlier run, and not again: {replay.already_learned:,}.")
     if replay.results:

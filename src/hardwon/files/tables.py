@@ -78,6 +78,12 @@ def table_of(source: Source, columns: Sequence[Column]) -> Table:
     return Table(source.name, headings, rows)
 
 
+def has_columns(header: Sequence[str], columns: Sequence[Column]) -> dict[str, str] | None:
+    """The heading of each column that is there, or None if a required one is not."""
+    headings = _match(header, columns)
+    return headings if _is_complete(headings, columns) else None
+
+
 def cell_text(value: Any) -> str:
     """The same text for a value whichever format held it: a spreadsheet has 7.0 where a CSV file has 7."""
     if isinstance(value, float) and value.is_integer():

@@ -1,7 +1,10 @@
 """Read a file of bounded size, as bytes or as text."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import chardet
 
@@ -16,17 +19,27 @@ MAX_FILE_BYTES = 200_000_000
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp932", "cp949", "gb18030")
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
-            # A pipe has no size, so the read is bounded as well.
-            data = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
+            _require_small(path, os.fstat(file.fileno()).st_size)
+            yield file
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    if too_large or len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{path.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+
+
+def read_bytes(path: Path) -> bytes:
+    with opened(path) as file:
+        # A pipe has no size, so the read is bounded as well.
+        data = file.read(MAX_FILE_BYTES + 1)
+    _require_small(path, len(data))
     return data
+
+
+def _require_small(path: Path, size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
 
 
 def read_text(path: Path) -> str:

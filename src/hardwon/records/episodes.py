@@ -19,6 +19,8 @@ TURNS = "hardwon.turns"
 """Each turn of an episode that is a whole conversation."""
 EARLIER = "hardwon.earlier"
 """The turns that a trace shows before its own."""
+SPANS = "hardwon.spans"
+"""How many spans of its trace had come."""
 ERROR = "hardwon.error"
 """Why a traced run crashed."""
 

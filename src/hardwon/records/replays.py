@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from hardwon.records.lessons import Lesson, Violation
@@ -86,8 +87,10 @@ class CaughtReply:
 @dataclass(frozen=True, kw_only=True, slots=True)
 class ChatReplay:
     kind: Literal["chats"] = "chats"
+    format: str = "chat log"
+    """Or whose export it was, such as "Langfuse"."""
     rows: int
-    """How many conversations there were."""
+    """How many conversations or traced runs there were."""
     already_learned: int
     episodes: int
     results: int
@@ -101,3 +104,25 @@ class ChatReplay:
     repeated: tuple[RepeatedCorrection, ...]
     caught: tuple[CaughtReply, ...]
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Sample:
+    """An episode to be."""
+
+    task: str
+    reply: str | None = None
+    expected: str | None = None
+    tools: tuple[str, ...] = ()
+    errors: int = 0
+    success: bool | None = None
+    user: str | None = None
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Preview:
+    format: str
+    episodes: int
+    samples: tuple[Sample, ...]
+    warnings: tuple[str, ...]

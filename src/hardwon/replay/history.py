@@ -1,14 +1,16 @@
 """Read a table of past tasks with their right answers, and say what would make its results misleading."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
+from typing import Any
 
 from hardwon.files.sources import Source
-from hardwon.files.tables import USERS, Column, Row, Table, read_table, table_of
+from hardwon.files.tables import USERS, Column, Row, Table, has_columns, read_table, table_of
 from hardwon.files.text import quoted
 from hardwon.files.times import read_times
 from hardwon.records import inputs
@@ -35,6 +37,11 @@ _TIMES = (
     "date",
 )  # fmt: skip
 _REFS = ["ticket_id", "ticket_number", "id", "ticket", "reference"]
+_GIVEN = ("answer", "output", "response", "resolution")
+"""What an agent said, which may have been wrong."""
+_RESULTS = ("score", "success", "correct", "is_correct", "passed", "reward", "correctness", "thumbs")
+_FAILED = ("0", "0.0", "-1", "false", "no", "fail", "failed", "incorrect", "wrong", "down")
+_OF_SPANS = {"spanid", "parentid", "parentspanid", "parentrunid", "spans", "steps", "spanattributes", "spanparents"}
 _FEWEST_TO_JUDGE = 20
 
 
@@ -59,6 +66,17 @@ class TablePlan:
     warnings: Sequence[str]
 
 
+def is_table(objects: Sequence[tuple[int, Mapping[str, Any]]]) -> bool:
+    """Rather than traces of an unknown format, whose outputs would be learned as right answers."""
+    keys = list(dict.fromkeys(key for _, record in objects for key in record))
+    if any(re.sub(r"[\W_]", "", key).lower() in _OF_SPANS for key in keys):
+        return False
+    headings = has_columns(keys, _columns(ReplayOptions()))
+    # A flat file that lacks a column is better told which.
+    wanted = [headings["task"]] if headings else keys
+    return not any(isinstance(record.get(key), dict | list) for _, record in objects for key in wanted)
+
+
 def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
     time = Column("time", _TIMES, required=False, chosen=options.time, option="--time")
     table, warnings = _answered(table_of(source, [*_columns(options), time]))
@@ -77,6 +95,7 @@ def _columns(options: ReplayOptions) -> list[Column]:
         Column("task", _TASKS, chosen=options.task, option="--task"),
         Column("expected", _ANSWERS, chosen=options.expected, option="--expected"),
         Column("ref", _REFS, required=False),
+        Column("result", _RESULTS, required=False),
     ]
     if options.user is None:
         columns.append(Column("user", USERS, required=False, chosen=options.user_column, option="--user-column"))
@@ -93,7 +112,17 @@ def _answered(table: Table) -> tuple[Table, list[str]]:
             f"Name another column with --{column}."
         )
     blank = [row.line for row in table.rows if not (row.cells["task"] and row.cells["expected"])]
-    return replace(table, rows=rows), left_out(table.name, "no task or no answer", blank)
+    is_given = table.headings["expected"].lower() in _GIVEN
+    failed = {row.line for row in rows if is_given and row.cells["result"].lower() in _FAILED}
+    if len(failed) == len(rows):
+        raise InputError(
+            f"{table.where(rows[0], 'result')} marks the answer as wrong, as on every row. "
+            "Name a column of right answers with --expected."
+        )
+    warnings = left_out(table.name, "no task or no answer", blank)
+    warnings += left_out(table.name, "an answer that is marked as wrong", sorted(failed))
+    headings = {name: heading for name, heading in table.headings.items() if name != "result"}
+    return replace(table, headings=headings, rows=[row for row in rows if row.line not in failed]), warnings
 
 
 def _tasks(table: Table, options: ReplayOptions) -> list[PastTask]:

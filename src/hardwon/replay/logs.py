@@ -7,9 +7,8 @@ from hashlib import blake2b
 from typing import Any
 
 from hardwon import loop
-from hardwon.files.chats import Conversation, read_chats
+from hardwon.files.chats import Conversation
 from hardwon.files.messages import Turn
-from hardwon.files.sources import Source
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord, KeptTurn, Served
 from hardwon.records.errors import InputError
@@ -38,26 +37,26 @@ class ChatPlan:
     conversations: Sequence[Conversation]
     exchanges: Sequence[Exchange]
     warnings: Sequence[str]
+    format: str = "chat log"
 
 
-def plan_chats(source: Source, options: ReplayOptions) -> ChatPlan:
+def plan_chats(name: str, format: str, found: Sequence[Conversation], options: ReplayOptions) -> ChatPlan:
     if options.test is not None:
-        raise InputError(f"{source.name} is a chat log, and --test scores tables of right answers. Leave it out.")
-    found = read_chats(source, user_key=options.user_column, time_key=options.time, day_first=options.day_first)
+        raise InputError(f"{name} is a chat log, and --test scores tables of right answers. Leave it out.")
     if options.user is not None:
         if any(chat.user not in (None, options.user) for chat in found):
-            raise InputError(f"{source.name} names the user of each conversation. Leave out --user.")
+            raise InputError(f"{name} names the user of each conversation. Leave out --user.")
         found = [replace(chat, user=options.user) for chat in found]
     exchanges = {id(chat): list(_exchanges(chat)) for chat in found}
     for chat in found:
-        _require_recordable(f"{source.name}, line {chat.line}", exchanges[id(chat)])
+        _require_recordable(f"{name}, line {chat.line}", exchanges[id(chat)])
     chats = in_order([chat for chat in found if exchanges[id(chat)]], options)
     if not chats:
-        raise InputError(f"{source.name} has no conversation in which a user is answered. Check the export.")
-    warnings = left_out(source.name, "no reply to a user", [chat.line for chat in found if not exchanges[id(chat)]])
+        raise InputError(f"{name} has no conversation in which a user is answered. Check the export.")
+    warnings = left_out(name, "no reply to a user", [chat.line for chat in found if not exchanges[id(chat)]])
     if any(chat.has_result and chat.user is None and len(chat.turns) > 1 for chat in chats):
         warnings.append("Conversations with a result but no user teach no lessons. Name their user to change that.")
-    return ChatPlan(chats, [exchange for chat in chats for exchange in exchanges[id(chat)]], warnings)
+    return ChatPlan(chats, [exchange for chat in chats for exchange in exchanges[id(chat)]], warnings, format)
 
 
 def _exchanges(chat: Conversation) -> Iterator[Exchange]:

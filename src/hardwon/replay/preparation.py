@@ -1,11 +1,15 @@
-"""What the two kinds of replay share: finding what earlier runs learned, and embedding ahead."""
+"""What the kinds of replay share: finding what earlier runs learned, embedding ahead, and beginning an episode."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime
 
+from hardwon import drafts, loop
 from hardwon.agent_env import AgentEnv
+from hardwon.briefing.assembly import Request
 from hardwon.embedding.embedder import Vectors
-from hardwon.records.episodes import REPLAYED, EpisodeRecord
+from hardwon.records.episodes import BROKE, REPLAYED, EpisodeRecord
 from hardwon.store.tables import episodes
 
 _FIRST_BATCH = 64
@@ -34,3 +38,23 @@ def vectors_of(env: AgentEnv, texts: Sequence[str]) -> Iterator[Vectors | None]:
             yield from ready
             ready, start = coming.result(), end
     yield from ready
+
+
+def unbriefed(
+    env: AgentEnv,
+    request: Request,
+    reply: str | None,
+    *,
+    ref: str | None,
+    at: datetime | None,
+    vector: Vectors | None = None,
+) -> loop.Opening:
+    """Begin the episode of a reply that was given without us, and note which lessons that reply breaks."""
+    opening = loop.prepare(env, request, ref=ref, at=at, vector=vector)
+    episode = opening.episode
+    if reply and (broken := drafts.violations(drafts.checked_lessons(env, episode, opening.vector), reply)):
+        # Kept now, since a later check would hold the reply to the lessons that it taught.
+        episode = replace(episode, metadata={**episode.metadata, BROKE: sorted({it.lesson.id for it in broken})})
+    # The logged agent never read this briefing, so its lessons and workflow earn no credit or blame for the reply.
+    served = replace(episode.served, lessons={}, withheld={})
+    return replace(opening, episode=replace(episode, served=served, workflow=None, workflow_version=None))

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from hardwon.api.hardwon import Hardwon
 from hardwon.records.errors import HardwonError
-from hardwon.server import dashboard, graphql, mcp, proxy, rest
+from hardwon.server import dashboard, graphql, mcp, otlp, proxy, rest
 from hardwon.server.http import health
 from hardwon.server.http.gate import PUBLIC, Gate, refuse
 from hardwon.server.http.metrics import Metrics
@@ -19,7 +19,7 @@ from hardwon.server.http.surfaces import Settings
 from hardwon.server.vendors import dakera, papr
 
 # In the order in which they claim a request. REST claims whatever is left.
-_SURFACES = (graphql.surface, mcp.surface, proxy.surface, dakera.surface, papr.surface, rest.surface)
+_SURFACES = (graphql.surface, mcp.surface, proxy.surface, otlp.surface, dakera.surface, papr.surface, rest.surface)
 
 
 def create_app(hardwon: Hardwon, settings: Settings | None = None) -> FastAPI:

@@ -2,7 +2,9 @@
 
 import json
 import time
+from base64 import b64decode
 from collections.abc import Sequence
+from contextlib import suppress
 from http import HTTPStatus
 
 from anyio import to_thread
@@ -20,6 +22,7 @@ from hardwon.server.http.refusals import Refusal, refusal_of
 from hardwon.server.http.surfaces import Settings, Surface
 
 PUBLIC = frozenset({"/", "/health", "/health/live", "/health/ready", "/openapi.json"})
+OTLP = "/v1/traces"
 _SMALL_BODY = 2**16
 
 
@@ -97,7 +100,8 @@ class Gate:
         self._rate.take(access.key.id)
         body = await limits.read_body(request, self._settings.max_body_bytes)
         receive = _replaying(request, body)
-        if from_browser:
+        # Traces may be binary, and their reader has its own limit on nesting.
+        if from_browser or path == OTLP:
             await self._app(request.scope, receive, send)
             return
         if len(body) < _SMALL_BODY:
@@ -112,6 +116,10 @@ class Gate:
     def _authenticate(self, request: Request) -> Access:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         secret = request.headers.get("x-api-key") or (bearer.strip() if scheme.lower() == "bearer" else "")
+        if scheme.lower() == "basic" and request.scope["path"] == OTLP:
+            # An exporter sends what its URL holds in this way, so one variable can give both address and key.
+            with suppress(ValueError):
+                secret = b64decode(bearer).decode().rpartition(":")[2]
         challenge = {"WWW-Authenticate": "Bearer"}
         request.state.by_cookie = not secret and browsers.is_dashboard(request)
         if request.state.by_cookie:

@@ -13,6 +13,7 @@ from hardwon.store.schema import (
     retention,
     runtime,
     server,
+    traces,
     vendors,
 )
 from hardwon.store.schema.columns import metadata
@@ -33,8 +34,9 @@ __all__ = [
     "retention",
     "runtime",
     "server",
+    "traces",
     "vendors",
 ]
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "hardwon_version"

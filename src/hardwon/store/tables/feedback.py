@@ -38,6 +38,15 @@ def latest(connection: Connection, scope: Scope, count: int) -> list[tuple[Feedb
     ]
 
 
+def with_key(connection: Connection, scope: Scope, session: str, key: str) -> Feedback | None:
+    """That given under a key, on any episode of a session."""
+    in_session = select(episodes.c.id).where(rows.of_agent(episodes, scope), episodes.c.session == session)
+    query = select(feedback).where(
+        rows.of_agent(feedback, scope), feedback.c.episode.in_(in_session), feedback.c.key == key
+    )
+    return next(map(_feedback, connection.execute(query)), None)
+
+
 def of_episode(connection: Connection, scope: Scope, episode: str) -> list[Feedback]:
     found = connection.execute(_OF_EPISODE, rows.bound(scope, episode=episode))
     return sorted(map(_feedback, found), key=lambda given: given.id)
