@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from hardwon import Attempt, Case, Hardwon, Proposal
 from hardwon.apps.desk import Desk, Handovers, ledger
 from hardwon.integrations.chat import ChatTurn
+from hardwon.integrations.wire import RESPONSES, Reply
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.signing_in import sign_in_link
 from hardwon.store.engine import versions
@@ -59,7 +60,8 @@ def fill_messages(agent):
     agent.observe("I live in Graz", user="una", key="m1")
     agent.observe("I live in Linz", user="una")
     agent.observe("For the rest of this chat, don't use bullet points", user="una", session="s1")
-    ChatTurn.open(agent, [{"role": "user", "content": "Never use emoji"}], user=None)
+    turn = ChatTurn.open(agent, [{"role": "user", "content": "Never use emoji"}], user=None)
+    turn.end(Reply(RESPONSES, id="resp_1", parts=["Noted."], complete=True), otherwise="crashed")
 
 
 def fill_traces(agent, folder):

@@ -3,10 +3,14 @@ import json
 
 import pytest
 from openai import AsyncOpenAI, BadRequestError, OpenAI
+from pydantic import BaseModel
 
+from hardwon import Step
 from hardwon.integrations.openai import wrap
 from hardwon.testing import call
 from tests.providers import ProviderServer, Raw, Status
+
+pytestmark = pytest.mark.only_on("sqlite")
 
 
 def streamed(*parts):
@@ -107,10 +111,30 @@ def test_the_providers_error_reaches_the_caller_and_is_on_record(agent):
     assert [it.ending for it in agent.episodes.list()] == ["crashed"]
 
 
-def test_a_raw_response_passes_through_unlearned(agent):
-    with ProviderServer(["Hello."]) as server:
-        chat = wrap(client_of(server), agent).chat.completions
-        raw = chat.with_raw_response.create(model="m", messages=[user("Hi")])
+def test_parse_copies_and_raw_responses_are_all_learned_from_and_other_calls_are_not(agent):
+    class Count(BaseModel):
+        count: int
 
-    assert raw.parse().choices[0].message.content == "Hello."
-    assert list(agent.episodes.list()) == []
+    agent.teach("Keep replies under 1 word")
+    with ProviderServer(['{"count": 2}', '{"count": 3}', "Hi", Raw('{"data": []}')]) as server:
+        client = wrap(client_of(server), agent, user="una").with_options(timeout=20)
+        first = client.chat.completions.parse(model="m", messages=[user("Count")], response_format=Count)
+        second = client.responses.parse(model="m", input="Count on", text_format=Count)
+        raw = client.chat.completions.with_raw_response.create(model="m", messages=[user("Hi")], n=2)
+        client.moderations.create(input="Hello")
+
+    assert (first.choices[0].message.parsed.count, second.output_parsed.count) == (2, 3)
+    assert raw.parse().choices[0].message.content == "Hi"
+    assert [it.task for it in agent.episodes.list(user="una")] == ["Count", "Count on", "Hi"]
+
+
+def test_a_custom_tool_call_and_a_chunk_with_no_delta_are_passed_on_and_recorded(agent):
+    custom = {"id": "t1", "type": "custom", "custom": {"name": "sql", "input": "SELECT 1"}}
+    messages = [user("Ask it"), {"role": "assistant", "tool_calls": [custom]}]
+    messages += [{"role": "tool", "tool_call_id": "t1", "content": "1"}]
+    filtered = 'data: {"id": "c", "choices": [{"index": 0, "content_filter_results": {}}]}\n\n'
+    with ProviderServer([Raw(filtered + streamed("One").body, "text/event-stream")]) as server:
+        chunks = list(wrap(client_of(server), agent).chat.completions.create(model="m", messages=messages, stream=True))
+
+    (episode,) = agent.episodes.list()
+    assert (len(chunks), episode.reply, episode.steps) == (4, "One", (Step("sql", {"input": "SELECT 1"}, "1"),))

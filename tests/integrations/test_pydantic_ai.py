@@ -1,7 +1,10 @@
 import asyncio
+import json
 
 import pytest
 from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, Tool
+from pydantic_ai.messages import TextContent
+from pydantic_ai.ui.vercel_ai import VercelAIAdapter
 
 from hardwon import Step
 from hardwon.integrations.pydantic_ai import Learning
@@ -88,3 +91,34 @@ def test_an_odd_tool_result_does_not_cost_the_reply(agent, result, recorded):
     assert reader.run_sync("Fetch it").output == "Done."
     (episode,) = agent.episodes.list()
     assert episode.steps[0].result.startswith(recorded)
+
+
+def test_a_web_clients_message_and_a_prompt_of_parts_are_learned_from(agent):
+    writer = Agent(ScriptedModel(["Noted."], repeat=True), capabilities=[Learning(agent, user="una")])
+    said = {"id": "1", "role": "user", "parts": [{"type": "text", "text": "From now on, never use emoji"}]}
+    body = json.dumps({"id": "chat", "trigger": "submit-message", "messages": [said]}).encode()
+
+    async def chat():
+        return [it async for it in VercelAIAdapter(writer, VercelAIAdapter.build_run_input(body)).run_stream()]
+
+    asyncio.run(chat())
+    writer.run_sync([TextContent("From now on, never use bullet points")])
+
+    assert [it.reply for it in agent.episodes.list(user="una")] == ["Noted.", "Noted."]
+    assert len(agent.lessons.list(user="una")) == 2
+
+
+def test_what_is_chosen_for_one_task_follows_the_history_and_does_not_stay_in_it(agent):
+    agent.teach("Never use emoji")
+    agent.memories.add("The boat is moored at pier 9")
+    model = ScriptedModel(["At 9."])
+
+    result = Agent(model, capabilities=[Learning(agent)]).run_sync("Where is the boat moored?")
+
+    (sent,) = model.requests[0].messages
+    assert ("emoji" in sent.instructions, "pier" in sent.instructions, "pier" in sent.parts[-1].content) == (
+        True,
+        False,
+        True,
+    )
+    assert b"pier" not in result.all_messages_json()

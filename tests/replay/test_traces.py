@@ -67,7 +67,11 @@ def test_spans_in_any_order_repeated_and_spread_over_files_count_once(tmp_path_f
 def test_a_run_is_whole_without_any_one_kind_of_span(replay, missing):
     (episode,) = replay(as_otlp([it for it in sdk_spans() if not it.name.startswith(missing)]))
 
-    assert (episode.task, [it.arguments for it in episode.steps], episode.reply) == (TASK, [it[1] for it in STEPS], REPLY)
+    assert (episode.task, [it.arguments for it in episode.steps], episode.reply) == (
+        TASK,
+        [it[1] for it in STEPS],
+        REPLY,
+    )
     assert REFUSAL in (episode.steps[0].error or episode.steps[0].result)
 
 

@@ -13,9 +13,9 @@ from pydantic_ai.models.function import FunctionModel
 
 from hardwon import Hardwon, HardwonError
 from hardwon.api.agent import Agent
+from hardwon.integrations.wire import COMPLETIONS, Reply
 from hardwon.server.app import create_app
 from hardwon.server.http.surfaces import Settings
-from hardwon.server.proxy.replies import Reply
 from tests.server.serving import serving
 from tests.server.upstreams import (
     BREAK_OFF,
@@ -319,9 +319,9 @@ def test_no_user_reads_or_teaches_for_another(proxy, http, upstream, agent):
     proxy.http("agent", agent="support", user="una").post(PATH, json=chat("Where is the boat moored?", user="ivo"))
     http.post(PATH, json=chat("Where is the boat moored?", "Noted.", "stop using bullet points", user=None))
 
-    assert "pier" in upstream.sent[0].system
-    assert "canoe" in upstream.sent[1].system
-    assert not any(word in sent.system for sent in upstream.sent[1:] for word in ("pier", "Marlin"))
+    assert b"pier" in upstream.sent[0].body
+    assert b"canoe" in upstream.sent[1].body
+    assert not any(word in sent.body for sent in upstream.sent[1:] for word in (b"pier", b"Marlin"))
     assert agent.episodes.get(ivos, user="ivo").feedback_given() == []
     assert [it.status for it in agent.lessons.list(status="all")] == ["pending"]
 
@@ -347,7 +347,7 @@ def test_bad_input_is_refused_in_openais_shape_before_the_upstream_is_called(pro
 
 @given(st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\0"))), st.integers(1, 40))
 def test_a_stream_reads_the_same_wherever_it_is_cut(texts, size):
-    wire, reply = b"".join(event(content=text) for text in texts) + END, Reply()
+    wire, reply = b"".join(event(content=text) for text in texts) + END, Reply(COMPLETIONS)
     for start in range(0, len(wire), size):
         reply.feed(wire[start : start + size])
     assert (reply.text, reply.complete, reply.done) == ("".join(texts), True, True)

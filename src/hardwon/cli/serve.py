@@ -23,7 +23,7 @@ def serve(
         str | None,
         typer.Option(
             envvar="HARDWON_UPSTREAM",
-            help="The OpenAI-compatible URL behind the proxy. Its key is read from HARDWON_UPSTREAM_KEY.",
+            help="The base URL of the provider behind the proxy. Its key is read from HARDWON_UPSTREAM_KEY.",
         ),
     ] = None,
     rate_limit: Annotated[int, typer.Option(min=1, help="Requests a second, for each key.")] = 1_000,

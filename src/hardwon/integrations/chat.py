@@ -1,38 +1,43 @@
-"""The loop around one request of OpenAI-style chat messages, for whatever sends it to the model."""
+"""The loop around one request of a chat, for whatever sends it to the model."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
+from hardwon.briefing.halves import Halves, halves_of
 from hardwon.drafts import retry_note
 from hardwon.embedding.reuse import CachingEncoder
 from hardwon.feedback.reader import read_message
-from hardwon.files.messages import NO_TEXT, Turn, read_turns
-from hardwon.records.episodes import BROKE
-from hardwon.records.errors import LocalModelError
-from hardwon.records.identity import new_id, now, unknown_user
+from hardwon.files.dialects import Call, Message, translated
+from hardwon.files.messages import NO_TEXT, Turn, turns_of
+from hardwon.files.traces.values import fitted_call
+from hardwon.integrations.wire import Reply
+from hardwon.records.episodes import BROKE, Step
+from hardwon.records.errors import InputError, LocalModelError
+from hardwon.records.identity import is_unknown, new_id, now, unknown_user
 from hardwon.records.lessons import Violation
 from hardwon.records.secrets import mask
 from hardwon.store.tables import turns as stored_turns
 
-Message = Mapping[str, Any]
 OnReply = Callable[[Episode, Sequence[Violation]], None]
+RETRY_HEADER = "x-stainless-retry-count"
+"""The makers' clients count in it how often they have sent a request before."""
 _LONGEST_READ_QUICKLY = 300
 """Characters."""
 _MOST_CAUGHT_UP = 50
 
 
-@dataclass(slots=True)
+@dataclass
 class ChatTurn:
     """One user message and its reply, which may take several requests if tools are called in between."""
 
     episode: Episode
-    messages: list[Message]
-    """What to send to the model."""
+    after: str | None = None
     tokens: int | None = None
     unread: Callable[[Agent], None] | None = None
     """Learns from the user's message, if `open` had to be quick and left that to its caller."""
@@ -41,49 +46,90 @@ class ChatTurn:
     def open(
         cls,
         agent: Agent,
-        messages: Sequence[Message],
+        messages: Sequence[Any],
         *,
         user: str | None,
         session: str | None = None,
         context: str | None = None,
+        after: str | None = None,
+        is_retry: bool = False,
         quickly: bool = False,
     ) -> "ChatTurn | None":
         """Learn from the user's latest message and brief it. None when the messages hold no words of a user.
 
         With no user it is someone unknown, whose words stay in their session.
+        With `after`, the provider keeps the conversation under that id, and the messages are only the new ones.
         With `quickly`, only a short message that teaches is learned first, and no model is waited for: see `unread`.
         """
-        turns = read_turns([dict(message) for message in messages], "messages")
-        if not turns:
+        linked, before = _linked(agent, after, user)
+        if not (turns := turns_of([*before, *_translated(messages)])):
             return None
-        turn = turns[-1]
+        turn, episode = turns[-1], None
+        if linked:
+            user, session = linked.user, linked.session
+            for step in turns[0].steps if not is_retry else ():
+                record_step(linked, step)
+            episode = linked if len(turns) == 1 else None
+        goes_on = is_retry or bool(turn.steps)
         if user is None:
-            session = session or _session_of_stranger(agent, turns)
+            session = session or _session_of_stranger(agent, turns, goes_on=goes_on)
             user = unknown_user(session)
-        episode = _find(agent, turn, user, session, unfinished=True) if turn.steps else None
+        if episode is None and goes_on:
+            episode = _unfinished(agent, turn, user, session, or_crashed=is_retry)
         unread = None
         if episode is None:
             # A known user's chat goes by its first words, so that sending a message again is no second occasion.
             within = session or _ref(turns[0])
-            learn = partial(_learn, turns=turns, user=user, session=session, within=within)
+            learn = partial(_learn, turns=turns, user=user, session=session, within=within, linked=linked)
             if reader := _quick_reader(agent, turns) if quickly else agent:
                 learn(agent := reader)
             else:
                 unread = learn
             episode = agent.begin(turn.said, user=user, session=within, context=context, ref=_ref(turn))
-        for step in turn.steps[len(episode.steps) :]:
-            episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
-        return cls(episode, _briefed(messages, episode.briefing.text), unread=unread)
+        elif episode.ending == "crashed":
+            episode._amend(lambda record: replace(record, ending=None))
+        for step in turn.steps[len(episode.steps) :] if episode is not linked else ():
+            record_step(episode, step)
+        return cls(episode, after, episode.tokens, unread)
+
+    @cached_property
+    def halves(self) -> Halves:
+        return halves_of(self.episode.briefing, self.episode.task)
+
+    def catch_up(self, messages: Sequence[Any]) -> None:
+        """Record the steps of the last turn that are not yet on record."""
+        for turn in turns_of(_translated(messages))[-1:]:
+            for step in turn.steps[len(self.episode.steps) :]:
+                record_step(self.episode, step)
 
     def spend(self, tokens: int | None) -> None:
         if tokens is not None:
             self.tokens = (self.tokens or 0) + tokens
 
-    def ask_again(self, draft: str) -> int:
-        """How many checks a draft breaks. If any, `messages` now asks for a better one."""
-        if broken := self.episode.check(draft):
-            self.messages += [{"role": "assistant", "content": draft}, {"role": "user", "content": retry_note(broken)}]
-        return len(broken)
+    def judge(self, draft: str) -> tuple[int, str]:
+        """How many checks a draft breaks, and the words in which to ask for a better one."""
+        broken = self.episode.check(draft)
+        return len(broken), retry_note(broken)
+
+    def end(self, reply: Reply, *, otherwise: str, mend: bool = False) -> tuple[str | None, Sequence[Violation] | None]:
+        """Record a reply, with `otherwise` as the ending if it is not whole.
+
+        Returns its text if that was mended, and what it still breaks if the turn is over.
+        """
+        if not reply.complete:
+            self.fail("crashed" if reply.failed else otherwise, reply.text or None)
+            return None, None
+        for step in reply.steps:
+            record_step(self.episode, step)
+        self._link(reply)
+        if reply.goes_on:
+            self.episode._amend(lambda record: replace(record, tokens=self.tokens))
+            return None, None
+        if reply.refused:
+            self.fail("refused", reply.text)
+            return None, ()
+        text, broken = self.close(reply.text, mend=mend and reply.is_prose and reply.can_be_mended)
+        return None if text == reply.text else text, broken
 
     def close(self, reply: str, *, mend: bool) -> tuple[str, Sequence[Violation]]:
         """Record the reply, mended if it has not been shown yet, and return it with what it still breaks."""
@@ -98,13 +144,53 @@ class ChatTurn:
     def fail(self, ending: str = "crashed", reply: str | None = None) -> None:
         self.episode.finish(reply, ending=ending, tokens=self.tokens)
 
+    def _link(self, reply: Reply) -> None:
+        """The next request may name this reply, or the stored conversation that now ends in it."""
+        if not (
+            ids := [id for id in (reply.id, self.after if self.after and self.after.startswith("conv") else None) if id]
+        ):
+            return
+        env, calls = self.episode._env, [(it.id, it.tool, it.arguments) for it in map(fitted_call, reply.calls)]
+        with env.database.write(durable=False) as connection:
+            for id in ids:
+                stored_turns.link(connection, env.scope(self.episode.user), _digest(id), self.episode.id, calls)
+
+
+def record_step(episode: Episode, step: Step) -> None:
+    """The tool has run, so a step that cannot be stored must not cost the caller their reply."""
+    try:
+        episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
+    except InputError as refusal:
+        with suppress(InputError):
+            episode.step(step.tool[:200] or "(unnamed)", result=f"Not recorded: {refusal}")
+
+
+def _translated(items: Sequence[Any]) -> list[Message]:
+    """What is no message that we know is the provider's to judge."""
+    return [message for item in items for message in translated(item) or ()]
+
+
+def _linked(agent: Agent, after: str | None, user: str | None) -> tuple[Episode | None, list[Message]]:
+    """The episode that the provider's id stands for, if it is this user's, and how far that had come."""
+    if after is None:
+        return None, []
+    with agent._env.database.read() as connection:
+        found = stored_turns.linked(connection, agent._env.scope(), _digest(after))
+    if found is None or not (found.user == user or (user is None and is_unknown(found.user))):
+        return None, []
+    episode = agent.episodes.get(found.episode, user=found.user)
+    answer = Message(
+        "assistant", "" if found.calls else episode.reply or NO_TEXT, tuple(Call(*it) for it in found.calls)
+    )
+    return episode, [Message("user", episode.task), answer]
+
 
 def _ref(turn: Turn) -> str:
     """Clients send the whole conversation each time, so an episode is found again by its user's words."""
     return "chat:" + _digest(mask(turn.said))
 
 
-def _session_of_stranger(agent: Agent, turns: Sequence[Turn]) -> str:
+def _session_of_stranger(agent: Agent, turns: Sequence[Turn], *, goes_on: bool) -> str:
     """With no user and no session, a conversation is known only by all that was said in it.
 
     Two strangers may begin with the same words, so each state of a conversation can be gone on from only once.
@@ -113,8 +199,8 @@ def _session_of_stranger(agent: Agent, turns: Sequence[Turn]) -> str:
     here, before = (_digest(*story) for story in (said, said[:-2]))
     with env.database.write(durable=False) as connection:
         session = (
-            stored_turns.take(connection, env.scope(), here if turns[-1].steps else before)
-            if len(said) > 1 or turns[-1].steps
+            stored_turns.take(connection, env.scope(), here if goes_on else before)
+            if len(said) > 1 or goes_on
             else None
         )
         session = session or new_id("ses")
@@ -123,15 +209,25 @@ def _session_of_stranger(agent: Agent, turns: Sequence[Turn]) -> str:
 
 
 def _digest(*texts: str) -> str:
-    return hashlib.blake2b("\0".join(texts).encode(), digest_size=12).hexdigest()
+    return hashlib.blake2b("\0".join(texts).encode(errors="replace"), digest_size=12).hexdigest()
 
 
-def _find(agent: Agent, turn: Turn, user: str | None, session: str | None, *, unfinished: bool) -> Episode | None:
+def _recent(agent: Agent, turn: Turn, user: str, session: str | None) -> list[Any]:
     with agent._env.database.read() as connection:
-        recent = stored_turns.recent(connection, agent._env.scope(user), _ref(turn), session)
-    for episode in recent:
+        return stored_turns.recent(connection, agent._env.scope(user), _ref(turn), session)
+
+
+def _unfinished(agent: Agent, turn: Turn, user: str, session: str | None, *, or_crashed: bool) -> Episode | None:
+    found = (
+        it for it in _recent(agent, turn, user, session) if it.ending is None or (or_crashed and it.ending == "crashed")
+    )
+    return next((agent.episodes.get(it.id, user=user) for it in found), None)
+
+
+def _finished(agent: Agent, turn: Turn, user: str, session: str | None) -> Episode | None:
+    for episode in _recent(agent, turn, user, session):
         replied = episode.reply is not None and mask(turn.reply or "").endswith(episode.reply.strip())
-        if (episode.ending is None) if unfinished else (replied and bool(episode.reply) == bool(turn.reply)):
+        if replied and bool(episode.reply) == bool(turn.reply):
             return agent.episodes.get(episode.id, user=user)
     return None
 
@@ -156,13 +252,16 @@ def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     return Agent(replace(agent._env, model=None, encoder=encoder))
 
 
-def _learn(agent: Agent, *, turns: Sequence[Turn], user: str, session: str | None, within: str) -> None:
+def _learn(
+    agent: Agent, *, turns: Sequence[Turn], user: str, session: str | None, within: str, linked: Episode | None
+) -> None:
     *earlier, turn = turns
     if not earlier:
         if turn.said != NO_TEXT:
             agent.observe(turn.said, user=user, session=within)
         return
-    if not (previous := _find(agent, earlier[-1], user, session, unfinished=False)):
+    previous = agent.episodes.get(linked.id, user=user) if linked else _finished(agent, earlier[-1], user, session)
+    if previous is None:
         with agent._env.database.read() as connection:
             scope = agent._env.scope(user)
             unread = [
@@ -173,15 +272,3 @@ def _learn(agent: Agent, *, turns: Sequence[Turn], user: str, session: str | Non
         previous = agent.begin(earlier[-1].said, user=user, session=within, ref=_ref(earlier[-1]), max_tokens=0)
         previous.finish(earlier[-1].reply or "")
     previous.feedback(turn.said, key=_ref(turn))
-
-
-def _briefed(messages: Sequence[Message], briefing: str) -> list[Message]:
-    """Many chat templates allow one system message only, so the briefing joins the caller's own."""
-    first, *rest = messages
-    if not briefing:
-        return [first, *rest]
-    if first.get("role") not in ("system", "developer"):
-        return [{"role": "system", "content": briefing}, first, *rest]
-    content = first.get("content") or ""
-    joined = f"{content}\n\n{briefing}" if isinstance(content, str) else [*content, {"type": "text", "text": briefing}]
-    return [{**first, "content": joined}, *rest]

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -12,7 +13,7 @@ from typing import Any
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.memories import storing as memories
-from hardwon.records.errors import MissingExtraError, NotFoundError
+from hardwon.records.errors import InputError, MissingExtraError, NotFoundError
 from hardwon.records.identity import now
 from hardwon.records.memories import UNBRIEFED, Hit, Memory
 
@@ -36,6 +37,8 @@ __all__ = ["HardwonStore"]
 
 _ADDRESS = "$langgraph"
 _INDEXED = "langgraph-indexed"
+_ORDERS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_LOGIC = ("and", "or", "not")
 _NOBODY = "langgraph:store"
 """Holds the items whose user is not known, since they may be anyone's."""
 
@@ -92,13 +95,23 @@ class HardwonStore(BaseStore):
 
     def _search(self, op: SearchOp) -> list[SearchItem]:
         user, tag, end = self._user(op.namespace_prefix), _tag(op.namespace_prefix), op.offset + op.limit
-        where = {key: _condition(wanted) for key, wanted in (op.filter or {}).items()}
-        found: Iterable[Memory] = (
-            self._agent.memories.search(op.query, user=user, where=where, tags=[tag, _INDEXED], limit=end)
-            if op.query
-            else self._agent.memories.list(user=user, where=where, tags=[tag])
-        )
-        return [_item(memory) for memory in islice(found, op.offset, end)]
+        wanted = op.filter or {}
+        # Only texts under plain keys are compared in the same way by both. The rest is judged here.
+        where = {
+            key: value
+            for key, value in wanted.items()
+            if isinstance(value, str) and key.isidentifier() and key not in _LOGIC
+        }
+        found: Iterable[Memory] = self._agent.memories.list(user=user, where=where, tags=[tag])
+        if op.query:
+            limit = end if len(where) == len(wanted) else sum(1 for _ in found)
+            found = (
+                self._agent.memories.search(op.query, user=user, where=where, tags=[tag, _INDEXED], limit=limit)
+                if limit
+                else ()
+            )
+        matching = (it for it in map(_item, found) if all(_fits(it.value.get(key), wanted[key]) for key in wanted))
+        return list(islice(matching, op.offset, end))
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         stored = {_item(it).namespace for it in self._agent.memories.list(tags=[_tag(())], all_users=True)}
@@ -127,12 +140,27 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(item)
 
 
-def _condition(wanted: Any) -> Any:
-    if not isinstance(wanted, dict):
-        return wanted
-    if any(key.startswith("$") for key in wanted):
-        return {key.removeprefix("$"): value for key, value in wanted.items()}
-    return {"contains": wanted}
+def _fits(value: Any, wanted: Any) -> bool:
+    """As LangGraph's own store has it."""
+    if isinstance(wanted, dict) and any(key.startswith("$") for key in wanted):
+        return all(_compares(value, name, bound) for name, bound in wanted.items())
+    if isinstance(wanted, dict):
+        return isinstance(value, dict) and all(_fits(value.get(key), inner) for key, inner in wanted.items())
+    if isinstance(wanted, list | tuple):
+        return isinstance(value, list) and len(value) == len(wanted) and all(map(_fits, value, wanted))
+    return bool(value == wanted)
+
+
+def _compares(value: Any, name: str, bound: Any) -> bool:
+    if name in ("$eq", "$ne"):
+        return bool(value == bound) == (name == "$eq")
+    if name not in _ORDERS:
+        raise InputError(f"The filter has the unknown operator {name!r:.60}. Use $eq, $ne, {', '.join(_ORDERS)}.")
+    try:
+        return bool(_ORDERS[name](float(value), float(bound)))
+    except (TypeError, ValueError):
+        # Dates are texts. An item that lacks the key is no match.
+        return isinstance(value, str) and isinstance(bound, str) and bool(_ORDERS[name](value, bound))
 
 
 def _matches(namespace: tuple[str, ...], condition: MatchCondition) -> bool:

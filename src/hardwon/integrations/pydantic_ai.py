@@ -2,24 +2,35 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRetry, RunContext
 from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
-from pydantic_ai.messages import ModelMessage, ModelResponse, RetryPromptPart, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    RetryPromptPart,
+    SystemPromptPart,
+    TextContent,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.models import ModelRequestContext
 from pydantic_core import to_json, to_jsonable_python
 
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.api.episodes import Episode
+from hardwon.briefing.halves import Halves, halves_of
 from hardwon.drafts import retry_note
-from hardwon.integrations.chat import OnReply
+from hardwon.files.messages import NO_TEXT
+from hardwon.integrations.chat import OnReply, record_step
 from hardwon.records.answers import CUT_SHORT, is_whole
 from hardwon.records.episodes import Step
-from hardwon.records.errors import InputError
 from hardwon.records.identity import new_id, unknown_user
 
 __all__ = ["Learning"]
@@ -28,6 +39,7 @@ __all__ = ["Learning"]
 @dataclass(slots=True)
 class _Run:
     episode: Episode
+    halves: Halves
     streaming: bool = False
     redrafts: int = 0
     messages: Sequence[ModelMessage] = ()
@@ -56,11 +68,13 @@ class Learning(AbstractCapability[Any]):
     _run: _Run | None = field(default=None, repr=False)
 
     async def for_run(self, ctx: RunContext[Any]) -> "Learning":
-        episode = await asyncio.to_thread(self._open, ctx)
-        return self if episode is None else replace(self, _run=_Run(episode))
+        if (episode := await asyncio.to_thread(self._open, ctx)) is None:
+            return self
+        halves = await asyncio.to_thread(lambda: halves_of(episode.briefing, episode.task))
+        return replace(self, _run=_Run(episode, halves))
 
     def get_instructions(self) -> str | None:
-        return (self._run.episode.briefing.text or None) if self._run else None
+        return (self._run.halves.stable or None) if self._run else None
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -68,6 +82,8 @@ class Learning(AbstractCapability[Any]):
         if self._run:
             # A failed run has no result to read the messages from.
             self._run.messages, self._run.streaming = request_context.messages, request_context.streaming
+            if per_task := self._run.halves.per_task:
+                return replace(request_context, messages=_briefed(request_context.messages, per_task))
         return request_context
 
     async def after_model_request(
@@ -123,8 +139,7 @@ class Learning(AbstractCapability[Any]):
         user = self.user(ctx) if callable(self.user) else self.user
         session = ctx.conversation_id or new_id("ses")
         user = unknown_user(session) if user is None else user
-        parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or ()
-        said = "\n".join(part for part in parts if isinstance(part, str)).strip()
+        said = _prompt_of(ctx)
         earlier = agent.episodes.list(user=user, session=session, newest_first=True)
         previous = next((episode for episode in earlier if episode.user == user), None)
         if not said:
@@ -141,7 +156,7 @@ class Learning(AbstractCapability[Any]):
     ) -> None:
         episode = run.episode
         for step in _steps(messages, ctx.run_id):
-            _record_step(episode, step)
+            record_step(episode, step)
         if isinstance(output, DeferredToolRequests):
             return
         plain = output is None or isinstance(output, str)
@@ -152,13 +167,23 @@ class Learning(AbstractCapability[Any]):
             self.on_reply(episode, episode.check(reply) if isinstance(output, str) else ())
 
 
-def _record_step(episode: Episode, step: Step) -> None:
-    """The tool has run, so a step that cannot be stored must not cost the caller their reply."""
-    try:
-        episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
-    except InputError as refusal:
-        with suppress(InputError):
-            episode.step(step.tool, result=f"Not recorded: {refusal}")
+def _prompt_of(ctx: RunContext[Any]) -> str:
+    """The adapters for web clients pass no prompt, and put the new message at the end of the history."""
+    last = ctx.messages[-1].parts if ctx.prompt is None and ctx.messages else ()
+    prompts = [part.content for part in last if isinstance(part, UserPromptPart)] if last else [ctx.prompt or ()]
+    items = [item for prompt in prompts for item in ([prompt] if isinstance(prompt, str) else prompt)]
+    texts = (item.content if isinstance(item, TextContent) else item for item in items)
+    return "\n".join(text for text in texts if isinstance(text, str)).strip() or (NO_TEXT if items else "")
+
+
+def _briefed(messages: Sequence[ModelMessage], briefing: str) -> list[ModelMessage]:
+    """It follows the user's message, and is no part of the history that the run returns."""
+    briefed = list(messages)
+    for at, message in reversed(list(enumerate(messages))):
+        if isinstance(message, ModelRequest) and any(isinstance(part, UserPromptPart) for part in message.parts):
+            briefed[at] = replace(message, parts=[*message.parts, SystemPromptPart(briefing)])
+            break
+    return briefed
 
 
 def _steps(messages: Sequence[ModelMessage], run_id: str | None) -> Iterator[Step]:

@@ -3,6 +3,7 @@
 A trace may come in pieces, in any order and more than once. Each time, its episodes are made again from all its spans.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
@@ -14,6 +15,7 @@ from hardwon import loop, observing
 from hardwon.agent_env import AgentEnv
 from hardwon.briefing.assembly import Request
 from hardwon.feedback.given import Given
+from hardwon.feedback.own_words import BRIEFING_OPEN
 from hardwon.files.traces.runs import TracedRun, runs_of
 from hardwon.files.traces.spans import Span, distinct, dumped, packed, unpacked
 from hardwon.records.answers import same_answer
@@ -27,6 +29,8 @@ from hardwon.store.queries import retention
 from hardwon.store.tables import agents, episodes, feedback, traces
 from hardwon.store.tables import messages as stored_messages
 
+_BRIEFING = re.compile(f"\\n{BRIEFING_OPEN}\\n.*", re.DOTALL)
+"""A wrapped client adds it to the message, and its trace may show that."""
 _EARLIER_KEPT = 20
 _LONGEST_ERROR = 2_000
 
@@ -51,7 +55,11 @@ def learn_trace(env: AgentEnv, spans: Sequence[Span], *, user: str | None = None
 
 def task_of(run: TracedRun) -> str:
     """Many services keep text out of their traces. The steps and errors still tell something."""
-    return run.said or run.other_input or f"(no text recorded: {run.name} {run.spans[0].trace})"
+    return (
+        _BRIEFING.sub("", run.said or "").strip()
+        or run.other_input
+        or f"(no text recorded: {run.name} {run.spans[0].trace})"
+    )
 
 
 def _record(

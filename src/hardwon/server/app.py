@@ -19,7 +19,16 @@ from hardwon.server.http.surfaces import Settings
 from hardwon.server.vendors import dakera, papr
 
 # In the order in which they claim a request. REST claims whatever is left.
-_SURFACES = (graphql.surface, mcp.surface, proxy.surface, otlp.surface, dakera.surface, papr.surface, rest.surface)
+_SURFACES = (
+    graphql.surface,
+    mcp.surface,
+    proxy.surface,
+    proxy.anthropic_surface,
+    otlp.surface,
+    dakera.surface,
+    papr.surface,
+    rest.surface,
+)
 
 
 def create_app(hardwon: Hardwon, settings: Settings | None = None) -> FastAPI:

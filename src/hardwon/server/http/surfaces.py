@@ -14,7 +14,7 @@ from hardwon.server.http.refusals import Refusal
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Settings:
     upstream: str | None = None
-    """The OpenAI-compatible server behind the proxy."""
+    """The base URL of the provider behind the proxy."""
     upstream_key: str | None = None
     max_body_bytes: int = 8 * 2**20
     requests_per_second: int = 1_000

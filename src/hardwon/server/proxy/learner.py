@@ -10,10 +10,10 @@ from anyio import move_on_after, to_thread
 
 from hardwon.api.agent import Agent
 from hardwon.api.internal.agents import drawn_from, model_of, without_model
-from hardwon.integrations.chat import ChatTurn
+from hardwon.integrations.chat import RETRY_HEADER, ChatTurn
+from hardwon.integrations.wire import Fields, Reply, encoded
 from hardwon.records.errors import NotFoundError
 from hardwon.server.http.failures import log, log_failure
-from hardwon.server.proxy.replies import Reply
 from hardwon.server.proxy.requests import Chat
 
 T = TypeVar("T")
@@ -56,6 +56,7 @@ class Learner:
     def __init__(self, chat: Chat, background: Background) -> None:
         self._chat, self._background = chat, background
         self._turn: ChatTurn | None = None
+        self._fields = chat.fields
         self._reading: Future[None] | None = None
         self._ended = False
         self.headers: dict[str, str] = {}
@@ -64,13 +65,26 @@ class Learner:
     @property
     def body(self) -> bytes:
         """What to send to the upstream."""
-        return self._chat.body_with(self._turn.messages) if self._turn else self._chat.body
+        return self._chat.body if self._fields == self._chat.fields else encoded(self._fields)
 
     async def open(self) -> None:
-        chat = self._chat
-        scope = {"user": chat.user, "session": chat.session, "context": chat.context}
-        self._turn = await _in_thread(lambda: ChatTurn.open(chat.agent, chat.fields["messages"], quickly=True, **scope))
-        if self._turn:
+        chat, api = self._chat, self._chat.api
+
+        def briefed() -> tuple[ChatTurn, Fields] | None:
+            turn = ChatTurn.open(
+                chat.agent,
+                api.messages(chat.fields),
+                user=chat.user,
+                session=chat.session,
+                context=chat.context,
+                after=api.continues(chat.fields),
+                is_retry=chat.headers.get(RETRY_HEADER, "0") != "0",
+                quickly=True,
+            )
+            return None if turn is None else (turn, api.briefed(chat.fields, turn.halves))
+
+        if opened := await _in_thread(briefed):
+            self._turn, self._fields = opened
             self.headers["x-hardwon-episode"] = self._turn.episode.id
 
     def read_feedback(self) -> None:
@@ -81,14 +95,17 @@ class Learner:
 
     async def ask_again(self, reply: Reply) -> int:
         """How many checks a draft breaks. If any, `body` now asks for a better one."""
-        if (turn := self._turn) is None or not reply.complete or reply.calls_tools:
+        if (turn := self._turn) is None or not reply.is_prose:
             return 0
 
-        def judge() -> int:
+        def judge() -> tuple[int, str]:
             self._catch_up(turn)
-            return turn.ask_again(reply.text)
+            return turn.judge(reply.text)
 
-        return await _in_thread(judge) or 0
+        broken, note = await _in_thread(judge) or (0, "")
+        if broken:
+            self._fields = self._chat.api.asking_again(self._fields, reply.text, note)
+        return broken
 
     def spend(self, reply: Reply) -> None:
         if self._turn:
@@ -103,14 +120,10 @@ class Learner:
 
         def record() -> str | None:
             self._catch_up(turn)
-            if not reply.complete:
-                turn.fail(otherwise, reply.text or None)
-            elif not reply.calls_tools:
-                text, broken = turn.close(reply.text, mend=mend)
-                if broken:
-                    self.headers["x-hardwon-violations"] = ", ".join(dict.fromkeys(it.lesson.id for it in broken))
-                return None if text == reply.text else text
-            return None
+            mended, broken = turn.end(reply, otherwise=otherwise, mend=mend)
+            if broken:
+                self.headers["x-hardwon-violations"] = ", ".join(dict.fromkeys(it.lesson.id for it in broken))
+            return mended
 
         return await _in_thread(record)
 

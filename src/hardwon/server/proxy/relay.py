@@ -9,11 +9,10 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from hardwon.records.answers import is_whole
+from hardwon.integrations.wire import Reply
 from hardwon.server.http.failures import log_failure
 from hardwon.server.http.refusals import Refusal
 from hardwon.server.proxy.learner import Learner
-from hardwon.server.proxy.replies import Reply, with_text
 from hardwon.server.proxy.requests import Chat
 from hardwon.server.proxy.upstream import Upstream, passed_on, read_whole, returned_headers
 
@@ -32,7 +31,8 @@ class Relay(Response):
         super().__init__()
         self._chat, self._upstream, self._learner = chat, upstream, learner
         self._answer: httpx2.Response | None = None
-        self._reply = Reply()
+        self._reply = Reply(chat.api)
+        self._drafts: list[Reply] = []
         self._answered = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,21 +61,26 @@ class Relay(Response):
             await self._stream(answer, send)
             return
         draft = await self._read(answer)
-        redraft = self._chat.tries > 1 and self._chat.wants_prose and not self._chat.fields.get("stream")
+        redraft = (
+            self._chat.tries > 1
+            and self._chat.api.wants_prose(self._chat.fields)
+            and not self._chat.fields.get("stream")
+        )
         if redraft:
             draft = await self._best(draft)
         mended = await self._learner.end(draft.reply, otherwise="crashed", mend=redraft)
-        body = draft.body if mended is None else with_text(draft.body, mended)
+        body = self._chat.api.finished(draft.body, mended, self._drafts)
         self._answered = True
         await passed_on(draft.answer, body, self._learner.headers)(scope, receive, send)
 
     async def _ask(self) -> httpx2.Response:
-        self._answer = await self._upstream.send("POST", "chat/completions", self._chat.headers, self._learner.body)
+        self._answer = await self._upstream.send("POST", self._chat.api.path, self._chat.headers, self._learner.body)
         return self._answer
 
     async def _read(self, answer: httpx2.Response) -> _Draft:
         body = await read_whole(answer)
-        reply = Reply.of_completion(body) if answer.is_success else Reply()
+        reply = Reply.of_body(self._chat.api, body) if answer.is_success else Reply(self._chat.api)
+        self._drafts.append(reply)
         self._learner.spend(reply)
         return _Draft(answer, body, reply)
 
@@ -90,8 +95,7 @@ class Relay(Response):
             except Refusal as refusal:
                 log_failure("Asking the upstream again failed", refusal)
                 break
-            reply = draft.reply
-            if not reply.complete or reply.calls_tools or reply.cut_short or not is_whole(reply.text):
+            if not draft.reply.can_replace_a_draft:
                 break
             if (broken := await self._learner.ask_again(draft.reply)) <= fewest:
                 best, fewest = draft, broken

@@ -1,13 +1,13 @@
 """Read a chat request: who it is for, and the few fields that the loop needs. The rest is the upstream's to judge."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from hardwon.api.agent import Agent
 from hardwon.api.internal.access import Access
-from hardwon.integrations.chat import Message
+from hardwon.integrations.wire import Api
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 
@@ -18,6 +18,7 @@ _OPTIONS = ("agent", "user", "session", "context", "tries")
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Chat:
+    api: Api
     body: bytes
     fields: Mapping[str, Any]
     headers: Mapping[str, str]
@@ -27,30 +28,20 @@ class Chat:
     context: str | None
     tries: int
 
-    def body_with(self, messages: Sequence[Message]) -> bytes:
-        if messages == self.fields["messages"]:
-            return self.body
-        return json.dumps({**self.fields, "messages": messages}).encode()
 
-    @property
-    def wants_prose(self) -> bool:
-        """Structured output and several choices are the caller's to judge, and are never asked for again."""
-        plain = self.fields.get("response_format") in (None, {"type": "text"})
-        return plain and self.fields.get("n") in (None, 1)
-
-
-def read_chat(access: Access, headers: Mapping[str, str], body: bytes) -> Chat:
+def read_chat(api: Api, access: Access, headers: Mapping[str, str], body: bytes) -> Chat:
     access.require("agent")
-    options, fields = _options(headers), _fields(body)
+    options, fields = _options(headers), _fields(api, body)
     tries = options.get("tries", "1")
     if tries not in map(str, range(1, MAX_TRIES + 1)):
         raise InputError(f"The header {_OURS}tries must be a whole number from 1 to {MAX_TRIES}.")
     return Chat(
+        api=api,
         body=body,
         fields=fields,
         headers=headers,
         agent=access.agent(options.get("agent"), "agent"),
-        user=access.user(options.get("user")) if access.key.user else _named_user(fields) or options.get("user"),
+        user=access.user(options.get("user")) if access.key.user else api.user(fields) or options.get("user"),
         session=options.get("session"),
         context=options.get("context"),
         tries=int(tries),
@@ -72,19 +63,12 @@ def _options(headers: Mapping[str, str]) -> dict[str, str]:
     return options
 
 
-def _fields(body: bytes) -> dict[str, Any]:
+def _fields(api: Api, body: bytes) -> dict[str, Any]:
     try:
         fields = json.loads(body)
     except ValueError as error:
         raise InputError(f"The body is not JSON: {error}.") from None
     if not isinstance(fields, dict):
-        raise InputError('The body must be a JSON object with "model" and "messages".')
-    messages = fields.get("messages")
-    if not isinstance(messages, list) or not messages or not all(isinstance(it, dict) for it in messages):
-        raise InputError('messages must be a list of objects, such as [{"role": "user", "content": "Hello"}].')
+        raise InputError(f'The body must be a JSON object with "model" and "{api.history}".')
+    api.messages(fields)
     return fields
-
-
-def _named_user(fields: Mapping[str, Any]) -> str | None:
-    named = (field for field in ("user", "safety_identifier") if fields.get(field) is not None)
-    return next((inputs.name(fields[field], field) for field in named), None)

@@ -11,7 +11,16 @@ from hardwon.server.http.refusals import Refusal
 
 _TIMEOUT = httpx2.Timeout(600, connect=10)
 # A list of what may go, so that no key or cookie of the client's does, nor its choice of whom to bill.
-_SENT = ("accept", "user-agent", "openai-beta", "anthropic-beta", "x-request-id", "x-client-request-id", "traceparent")
+_SENT = (
+    "accept",
+    "user-agent",
+    "openai-beta",
+    "anthropic-beta",
+    "anthropic-version",
+    "x-request-id",
+    "x-client-request-id",
+    "traceparent",
+)
 # These are about the upstream's own connection, encoding or site.
 _NOT_RETURNED = frozenset(
     b"connection keep-alive transfer-encoding trailer upgrade proxy-authenticate content-length content-encoding "
@@ -23,10 +32,9 @@ class Upstream:
     def __init__(self, url: str | None, key: str | None) -> None:
         self._url = _checked(url) if url else None
         self._headers = {"content-type": "application/json", "accept-encoding": "identity"}
-        if key := (key or "").strip():
-            if not (key.isascii() and key.isprintable()):
-                raise InputError("HARDWON_UPSTREAM_KEY holds a character that a header cannot. Copy the key again.")
-            self._headers["authorization"] = f"Bearer {key}"
+        self._key = (key or "").strip()
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise InputError("HARDWON_UPSTREAM_KEY holds a character that a header cannot. Copy the key again.")
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30)
         self._client = httpx2.AsyncClient(timeout=_TIMEOUT, limits=limits, follow_redirects=False) if url else None
 
@@ -40,6 +48,10 @@ class Upstream:
         """The answer's status and headers. The caller reads its body and closes it."""
         client, url = self.require()
         sent = {name: headers[name] for name in _SENT if name in headers and headers[name].isascii()} | self._headers
+        if path.startswith("messages") or (path == "models" and "anthropic-version" in sent):
+            sent = {"anthropic-version": "2023-06-01"} | sent | ({"x-api-key": self._key} if self._key else {})
+        elif self._key:
+            sent["authorization"] = f"Bearer {self._key}"
         # Not built by the client, which would add the cookies of one caller's answer to the next caller's request.
         request = httpx2.Request(
             method, url.copy_with(path=f"{url.path.rstrip('/')}/{path}"), headers=sent, content=body

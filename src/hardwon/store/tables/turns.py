@@ -1,5 +1,6 @@
 """Find the episode behind a turn of a conversation."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -7,6 +8,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from hardwon.records.identity import Scope, now
 from hardwon.store.schema.core import episodes, open_chats
+from hardwon.store.schema.traces import chat_links
 from hardwon.store.tables import rows
 
 _RECENT = 20
@@ -41,5 +43,20 @@ def take(connection: Connection, scope: Scope, story: str) -> str | None:
     return session
 
 
+def link(connection: Connection, scope: Scope, id: str, episode: str, calls: Sequence[Any]) -> None:
+    """Note which episode of this scope's user a provider's id stands for. One that was erased gets no link."""
+    connection.execute(chat_links.delete().where(rows.of_agent(chat_links, scope), chat_links.c.id == id))
+    if connection.scalar(select(episodes.c.id).where(rows.of_agent(episodes, scope), episodes.c.id == episode)):
+        row = {"id": id, "user": scope.user, "episode": episode, "calls": calls, "at": now()}
+        connection.execute(chat_links.insert(), rows.key(scope) | row)
+
+
+def linked(connection: Connection, scope: Scope, id: str) -> Row[Any] | None:
+    remains = select(episodes.c.id).where(rows.of_agent(episodes, scope), episodes.c.id == chat_links.c.episode)
+    query = select(chat_links).where(rows.of_agent(chat_links, scope), chat_links.c.id == id, remains.exists())
+    return connection.execute(query).first()
+
+
 def forget_before(connection: Connection, scope: Scope, moment: datetime) -> None:
-    connection.execute(open_chats.delete().where(rows.of_agent(open_chats, scope), open_chats.c.at < moment))
+    for table in (open_chats, chat_links):
+        connection.execute(table.delete().where(rows.of_agent(table, scope), table.c.at < moment))
