@@ -140,7 +140,7 @@ def client(world, person, way, session):
 
     def by_pydantic(text):
         def model(messages, info):
-            told.append(info.instructions or "")
+            told.append("".join([info.instructions or "", *(it.content for it in messages[-1].parts[1:])]))
             return ModelResponse(parts=[TextPart("Noted.")])
 
         told = []
@@ -157,7 +157,7 @@ def client(world, person, way, session):
             headers = {"X-Hardwon-Session": session} if session else {}
             ok(world.app.post("/v1/chat/completions", json=request, headers=headers))
         history.append({"role": "assistant", "content": "Noted."})
-        return world.upstream.sent[-1].system
+        return world.upstream.sent[-1].briefing
 
     return by_pydantic if way == "Learning" else by_openai
 

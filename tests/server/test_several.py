@@ -71,7 +71,7 @@ def briefings(http, upstream):
     return [
         post(http, "/episodes?user=una", task=task)["briefing"]["text"],
         http.post("/mcp?user=una", json=rpc, headers=MCP).text,
-        upstream.sent.pop().system,
+        upstream.sent.pop().briefing,
     ]
 
 

@@ -51,6 +51,11 @@ class Sent:
     def system(self):
         return "".join(message["content"] for message in self.json["messages"] if message["role"] == "system")
 
+    @property
+    def briefing(self):
+        """Both halves."""
+        return self.system + self.json["messages"][-1]["content"].partition("<briefing>")[2]
+
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
