@@ -180,7 +180,7 @@ def test_a_reply_is_explained_and_corrected_in_place(agent, server, open_tab):
     press(page, "Correct…")
     press(page, "Save the lesson")
     expect(page.locator("#feedback")).to_contain_text("New lesson for una")
-    page.get_by_text("Turn it into a case…").click()
+    page.get_by_text("Make a case…").click()
     page.get_by_label("It must not say").fill("bugs")
     with page.expect_download() as download:
         press(page, "Download the case")

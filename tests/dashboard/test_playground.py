@@ -236,3 +236,5 @@ def test_a_desk_takes_praise_as_praise_and_its_overview_counts_what_it_settled(h
     assert "Went right" not in page.inner_text("main")
     page.get_by_role("link", name="1 handed over").click()
     expect(page.locator(".lead")).to_have_text(["Can you knit me a scarf?"])
+    for address in ("/workflows?agent=desk", "/workflows/versions?agent=desk&name=refunds"):
+        assert "0%" not in tab.go(address).inner_text("main")

@@ -24,7 +24,7 @@ TWINS = {
     "GET /lessons": ["/lessons", "/lessons.csv", "/lessons/{id}"],
     "GET /changes": ["/changes", "/changes.csv", "/changes/{id}"],
     "GET /workflows": ["/workflows", "/workflows/versions"],
-    "GET /reports": ["/overview/episodes", "/overview/weak-areas"],
+    "GET /reports": ["/overview/episodes", "/overview/weak-areas", "/findings", "/findings/{id}"],
     "GET /trials/x": ["/trials/{id}"],
     "GET /episodes?all_users=true": ["/users.csv"],
     "GET /export": ["/users/export"],

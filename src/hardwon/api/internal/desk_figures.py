@@ -21,19 +21,28 @@ class Settled:
     handed_over: int
 
 
+def is_desk(recent: Recent) -> bool:
+    return bool(_resolvers(recent))
+
+
 def settled_in(recent: Recent) -> Settled | None:
-    """None unless most of the outcomes among these episodes are a desk's."""
-    if recent.first is None or recent.last is None:
+    """None for any other kind of agent."""
+    if not (recent.first and recent.last and (resolvers := _resolvers(recent))):
         return None
     with recent.env.database.read() as connection:
-        scope = recent.env.scope(recent.user)
-        resolvers = episodes.resolvers(connection, scope, recent.first, recent.last)
-        if 2 * sum(it in ("desk", "person") for it in resolvers.values()) <= len(resolvers):
-            return None
-        passed_on = episodes.handed_over(connection, scope, recent.first, recent.last)
+        passed_on = episodes.handed_over(connection, recent.env.scope(), recent.first, recent.last)
     ledger = recent.ledger()
     settled = np.array(
         [0 if id in passed_on else 1 if resolvers.get(id) == "desk" else np.nan for id in ledger.ids], np.float64
     )
     ledger = replace(ledger, success=settled, satisfaction=np.full(len(settled), np.nan))
     return Settled(curve_of(ledger, "success"), trend_of(ledger), int((settled == 0).sum()))
+
+
+def _resolvers(recent: Recent) -> dict[str, object]:
+    """Empty unless most of the outcomes among these episodes are a desk's."""
+    if recent.first is None or recent.last is None:
+        return {}
+    with recent.env.database.read() as connection:
+        found = episodes.resolvers(connection, recent.env.scope(recent.user), recent.first, recent.last)
+    return found if 2 * sum(it in ("desk", "person") for it in found.values()) > len(found) else {}

@@ -1,12 +1,19 @@
 """The kept reports and the overview's figures, on one user or, with none, on all."""
 
+from itertools import islice
+
 from hardwon.api.agent import Agent
+from hardwon.api.internal.desk_figures import is_desk
+from hardwon.improve.diagnosis import diagnose, runs
 from hardwon.improve.report import as_html, kept_report, kept_reports
 from hardwon.improve.report.counted import Behind, behind
 from hardwon.improve.report.overview import Overview, make_overview
-from hardwon.improve.report.recent import Recent, recent
+from hardwon.improve.report.recent import RECENT, Recent, recent
+from hardwon.records.diagnosis import Diagnosis, Finding
+from hardwon.records.errors import NotFoundError
 from hardwon.records.overview import Pointer
 from hardwon.records.reports import KeptReport, Report
+from hardwon.store.queries import surveys
 
 
 class Reports:
@@ -27,6 +34,21 @@ class Reports:
 
     def recent(self, through: str | None) -> Recent:
         return recent(self._env, self._user, through)
+
+    def is_desk(self) -> bool:
+        """Then an average of its results would be one of its misses."""
+        return is_desk(self.recent(None))
+
+    def diagnosis(self, through: str | None) -> Diagnosis:
+        """As `Agent.diagnose`, on the recent episodes that end with this one."""
+        scope, after = self._env.scope(self._user), through and f"{through}0"
+        found = self._env.paged(lambda connection, after: surveys.acted(connection, scope, after), after)
+        return diagnose([runs._of_row(row) for row in islice(found, RECENT)])
+
+    def finding(self, id: str, through: str | None) -> Finding:
+        for finding in (it for it in self.diagnosis(through).findings if it.id == id):
+            return finding
+        raise NotFoundError("The latest episodes no longer show that finding.")
 
     def episodes_behind(self, pointer: Pointer, page: int) -> Behind:
         return behind(self._env, self._user, pointer, page)

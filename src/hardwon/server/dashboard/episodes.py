@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
-from hardwon.records.cases import Case
+from hardwon.records.cases import CallPattern, Case
 from hardwon.records.episodes import BROKE, EpisodeRecord
 from hardwon.records.errors import InputError
 from hardwon.records.inputs import names
@@ -36,6 +36,12 @@ def _filter(visit: Visit) -> EpisodeFilter:
         id=names(visit.request.query_params.getlist("id"), "id", limit=_MOST_IDS),
         **given,
     )
+
+
+def _marked(visit: Visit, episode: EpisodeRecord) -> int | None:
+    """The step that the address points to, counting from 1."""
+    number = lists.whole_number(visit.asked("step"), "step")
+    return number if number and number <= len(episode.steps) else None
 
 
 @router.get("/episodes")
@@ -83,6 +89,7 @@ def show_episode(visit: AsReader, id: str) -> Response:
         visit,
         "episode.html",
         episode=record,
+        marked=_marked(visit, record),
         why=why,
         broken=broken,
         briefing=episode.briefing,
@@ -146,6 +153,8 @@ def download_case(visit: AsReader, id: str) -> Response:
         return [line.strip() for line in visit.typed(field).splitlines() if line.strip()]
 
     def act() -> Response:
+        marked = _marked(visit, episode) if visit.typed("not_again") else None
+        failed = [episode.steps[marked - 1]] if marked else []
         case = Case(
             episode.task,
             visit.typed("exactly").strip() or None,
@@ -156,10 +165,12 @@ def download_case(visit: AsReader, id: str) -> Response:
             metadata={key: value for key, value in episode.metadata.items() if not key.startswith("hardwon.")},
             contains=lines("says"),
             lacks=lines("lacks"),
+            calls=[CallPattern(tool) for tool in lines("calls")],
+            never_calls=[CallPattern(it.tool, it.arguments) for it in failed],
             protected=bool(visit.typed("protected")),
         )
         if not case.has_expectations:
-            raise InputError("A case that expects nothing could never fail. Fill in at least one of the three.")
+            raise InputError("A case that expects nothing could never fail. Fill in at least one field.")
         line = json.dumps({name: value for name, value in asdict(case).items() if value}) + "\n"
         return Response(line, 200, lists.attachment("case.jsonl"), "application/x-ndjson")
 

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from fastapi import APIRouter, Response
 
 from hardwon.api.internal.check_wording import check_in_words
+from hardwon.api.internal.reports import Reports
 from hardwon.api.lessons import Lessons
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Change, Lesson, Origin, Status
@@ -73,6 +74,8 @@ def show_lesson(visit: AsReader, id: str) -> Response:
     lesson = visit.agent.lessons.get(id, **visit.view)
     related = filter(None, (lesson.replaced_by, lesson.exception_to, *lesson.may_conflict_with))
     recent = visit.listings.recent_results(lesson)
+    if recent and Reports(visit.agent, None).is_desk():
+        recent = []
     sources = visit.listings.episodes_named(visit.access.shown(lesson).source.episodes[:_SOURCES])
     others = visit.listings.lessons_named(related)
     history = visit.listings.find_changes(Paging(size=10), id)

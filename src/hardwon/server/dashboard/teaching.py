@@ -8,7 +8,9 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.internal.reports import Reports
 from hardwon.api.internal.teaching import Roots, Teaching, complaint, rule_of
+from hardwon.records import inputs
 from hardwon.records.briefing import CROWDED_ADVICE, CROWDED_WARNING
 from hardwon.records.episodes import EpisodeRecord, Feedback
 from hardwon.records.errors import InputError, NotFoundError
@@ -22,6 +24,7 @@ from hardwon.server.dashboard.rule_forms import RuleForm
 from hardwon.server.dashboard.visits import AsAgent, AsOperator, Visit
 
 router = APIRouter()
+_CITED = 20
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -37,12 +40,16 @@ class Start:
     """The feedback has just been typed, and is stored along with the lessons."""
     reason: str | None = None
     """Why one of the episode's calls was declined."""
+    cited: tuple[str, ...] = ()
+    """The episodes of a finding, whose errors the rule may quote."""
 
     @property
     def roots(self) -> Roots:
         lesson, episode = self.edited or self.copied, self.episode
         speaker = self.given.user if self.given and not self.is_typed else None
-        return Roots(lesson=lesson.id if lesson else None, episodes=(episode.id,) if episode else (), speaker=speaker)
+        return Roots(
+            lesson=lesson.id if lesson else None, episodes=(episode.id,) if episode else self.cited, speaker=speaker
+        )
 
 
 @router.get("/teach")
@@ -52,6 +59,12 @@ def begin(visit: AsOperator) -> Response:
         return _page(visit, start, [RuleForm.of(rule_of(start.edited))])
     if start.copied:
         return _page(visit, start, [RuleForm.of(replace(rule_of(start.copied), user=visit.user))])
+    if id := visit.asked("finding"):
+        finding = Reports(visit.agent, visit.user).finding(id, visit.asked("through"))
+        # Its words name a tool or an error, which no task mentions, so it could never count as relevant.
+        rule = replace(teaching.understand(finding.lesson, visit.user), standing=True, context=None, until=None)
+        start = Start(query={"cite": [it.episode for it in finding.examples[:_CITED]]})
+        return _page(visit, start, [RuleForm.of(rule)])
     user, words = start.episode.user if start.episode else visit.user, None
     rules: list[ExactRule] = []
     if start.episode and start.given:
@@ -110,7 +123,9 @@ def _start(visit: Visit) -> Start:
         call = Approvals(visit.agent).get(query["approval"], **visit.view)
         return replace(start, episode=visit.agent.episodes.get(call.episode, **visit.view).record, reason=call.reason)
     if not query["episode"]:
-        return start
+        named = inputs.names(visit.request.query_params.getlist("cite"), "cite", limit=_CITED)
+        cited = tuple(it.id for it in visit.listings.episodes_named(named))
+        return Start(query={"cite": cited}, cited=cited)
     episode = visit.agent.episodes.get(query["episode"], **visit.view)
     start = replace(start, episode=episode.record)
     if query["feedback"]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.internal.reports import Reports
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Change
 from hardwon.records.workflows import Workflow, find_version, live_version
@@ -22,7 +23,8 @@ def list_workflows(visit: AsReader) -> Response:
     for version in visit.listings.workflow_versions():
         named.setdefault(version.name, []).append(version)
     shown = [live_version(versions) or versions[-1] for versions in named.values()]
-    return page(visit, "workflows.html", shown=shown, named=named, results=visit.listings.version_results(shown))
+    results, desk = visit.listings.version_results(shown), Reports(visit.agent, None).is_desk()
+    return page(visit, "workflows.html", shown=shown, named=named, results=results, desk=desk)
 
 
 @router.get("/workflows/versions")
@@ -42,6 +44,7 @@ def show_workflow(visit: AsReader, name: str) -> Response:
         base=base,
         lines=side_by_side(base.text, shown.text) if base else [],
         results=visit.listings.version_results(versions),
+        desk=Reports(visit.agent, None).is_desk(),
         trials=[it for it in tried if it.subject == name and it.version],
     )
 
