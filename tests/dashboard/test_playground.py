@@ -3,6 +3,7 @@ import re
 import threading
 import time
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from playwright.sync_api import expect
@@ -14,7 +15,9 @@ from hardwon.server.http.limits import MAX_JOBS, long_job
 from hardwon.testing import ScriptedModel, call
 from tests.dashboard.browsing import press, signed_in, words
 from tests.embedders import WordEmbedder
+from tests.replay.tracing import as_otlp, sdk_spans
 from tests.server.serving import serving
+from tests.server.world import records
 
 MARKUP = "<img src=x onerror=alert(1)>"
 ROWS = "".join(f"My kettle {n} is broken,warranty\nSend bill {n} again,billing\n" for n in range(40))
@@ -29,7 +32,10 @@ def hw(db):
 
 
 def upload(web, content, name="tickets.csv", **fields):
-    return web.post("/playground/replay", files={"file": (name, content)}, **fields)
+    """The preview, and then the upload itself if the file can be read."""
+    send = partial(web.post, "/playground/replay", files={"file": (name, content)}, **fields)
+    digest = re.search(r'name="previewed" value="(\w+)"', (preview := send()).text)
+    return send(previewed=digest[1]) if digest else preview
 
 
 def test_with_no_model_the_desk_answers_in_a_practice_agent_and_the_page_says_what_it_cannot_do(hw, agent, web):
@@ -129,7 +135,25 @@ def test_an_upload_is_learned_once_and_a_task_then_shows_what_was_learned(hw, we
 def test_a_chat_log_shows_the_lessons_that_it_taught(web):
     log = """{"user": "una", "messages": [{"role": "user", "content": "List them"}, \
 {"role": "assistant", "content": "- one"}, {"role": "user", "content": "Stop using bullet points."}]}"""
-    assert "1 lesson from 1 conversation Stop using bullet points. for una" in words(upload(web(), log, "chats.jsonl"))
+    assert "1 lesson from 1 episode Stop using bullet points. for una" in words(upload(web(), log, "chats.jsonl"))
+
+
+def test_a_trace_in_several_files_is_previewed_diagnosed_and_taken_back(hw, web):
+    web, spans = web(), sdk_spans()
+    files = [("file", ("trace.json", as_otlp(some))) for some in (spans[:2], spans[2:])]
+    send = partial(web.post, "/playground/replay", files=files)
+
+    preview = send()
+    assert "Refund order 7, please Reply: I refunded 40 euros. Tools: refund, refund 1 error una" in words(preview)
+    digest = re.search(r'name="previewed" value="(\w+)"', preview.text)[1]
+    assert "changed, so nothing was learned" in words(send(previewed=digest, into="another"))
+    result = send(previewed=digest)
+    assert "is more than the order cost" in words(web.get("/findings"))
+
+    assert "Taken back: 1 episode" in words(web.send(result, "/undo"))
+    assert [it for it in records(hw) if "order" in it] == []
+    with hw._database.read() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM traced_runs").scalar() == 0
 
 
 def test_a_bad_file_gets_the_readers_message_and_the_form_is_kept(hw, web):
@@ -151,12 +175,14 @@ def test_a_bad_file_gets_the_readers_message_and_the_form_is_kept(hw, web):
 def test_leaving_the_page_stops_the_replay(db):
     with Hardwon(db, embedder=WordEmbedder(before=lambda texts: time.sleep(0.3))) as hw, serving(hw) as server:
         sent = {"files": {"file": ("t.csv", TICKETS + ROWS * 50)}, "headers": {"HX-Request": "true"}}
-        with server.http().stream("POST", "/dashboard/playground/replay", **sent) as response:
+        http, address = server.http(), "/dashboard/playground/replay"
+        digest = re.search(r'name="previewed" value="(\w+)"', http.post(address, **sent).text)[1]
+        with http.stream("POST", address, data={"previewed": digest}, **sent) as response:
             next(response.iter_text())
         turns = threading.Barrier(playground_replay.MAX_JOBS)
         # These meet only once every thread is free again.
         list(playground_replay._THREADS.map(lambda _: turns.wait(60), range(turns.parties)))
-        assert hw.agent().report().episodes < 1_000
+        assert hw.agent().report().episodes == sum(it.evidence["count"] for it in hw.agent().changes()) < 1_000
 
 
 def test_an_upload_is_watched_as_it_goes_and_a_mistake_keeps_the_file(db, open_tab):
@@ -169,17 +195,24 @@ def test_an_upload_is_watched_as_it_goes_and_a_mistake_keeps_the_file(db, open_t
         page = tab.go("/playground/replay")
         file = {"name": "t.csv", "mimeType": "text/csv", "buffer": f"said,queue\n{ROWS}".encode()}
         page.get_by_label("File").first.set_input_files(file)
-        page.get_by_role("button", name="Upload and learn").press("Enter")
+        page.get_by_role("button", name="Preview").press("Enter")
         assert "Its columns are: 'said', 'queue'" in page.get_by_role("alert").inner_text()
 
         page.get_by_label("Column of tasks").fill("said")
         page.keyboard.press("Enter")
+        expect(page.locator("#replay .facts")).to_contain_text("Taskssaid")
+        assert (hw.agents(), tab.barriers()) == ([], [])
+        page.get_by_role("button", name="Learn from it").press("Enter")
         page.locator("#replay canvas").wait_for(timeout=60_000)
         assert re.fullmatch(r"Learning: \d+ of 80", page.locator("#replay h2").inner_text())
         go_on.set()
 
-        assert page.locator("#outcome").inner_text().endswith("of 80 rows right")
+        expect(page.locator("#outcome")).to_contain_text("of 80 rows right")
         assert tab.barriers() == []
+        page.get_by_text("Take this upload back…").click()
+        press(page, "Take it back")
+        expect(page.locator(".notice.good")).to_contain_text("Taken back: 80 episodes")
+        assert hw.agent().brief("My kettle is broken").suggestion is None
 
 
 def test_a_refund_asked_for_in_the_chat_waits_in_the_inbox_and_the_chat_goes_on_once_it_is_approved(db, open_tab):

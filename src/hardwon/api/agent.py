@@ -19,7 +19,7 @@ from hardwon.files.text import FilePath
 from hardwon.lessons import teaching
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
-from hardwon.records.lessons import Change, Check, Learned
+from hardwon.records.lessons import UPLOADED, Change, Check, Learned
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.records.replays import ChatReplay, TableReplay
 from hardwon.store.tables import changes
@@ -146,7 +146,13 @@ class Agent(Improving):
         return replay(self._env, file, options, progress=progress)
 
     def undo(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
-        """Take a change back. That is itself a change, and can be undone."""
+        """Take a change back. That is itself a change, and can be undone, except that an upload is deleted for good."""
+        with self._env.database.read() as connection:
+            found = changes.get_many(connection, self._env.scope(user), [inputs.name(id, "id")])
+        if user is None and found and found[0].action == UPLOADED:
+            from hardwon.admin.uploads import take_back
+
+            return take_back(self._env, found[0], reason=inputs.text(reason, "reason", allow_empty=True))
         return teaching.undo(self._env, self._env.scope(user), id, by="operator", reason=reason)
 
     def changes(self, *, user: str | None = None, all_users: bool = False) -> list[Change]:

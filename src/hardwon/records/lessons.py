@@ -16,6 +16,8 @@ Relation = Literal["repeat", "reversal", "exception", "unrelated", "unsure"]
 IN_FORCE: tuple[Status, ...] = ("probation", "active")
 MANY = "several lessons"
 """The subject of a change to more lessons than one."""
+UPLOADED, TAKEN_BACK = "uploaded", "taken back"
+"""The actions of the changes that log an upload. They hold no edits."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +143,10 @@ class Change:
     evidence: Mapping[str, Any]
     at: datetime
     undone_by: str | None = None
+
+    @property
+    def is_of_upload(self) -> bool:
+        return self.action in (UPLOADED, TAKEN_BACK)
 
     @property
     def is_to_fact(self) -> bool:

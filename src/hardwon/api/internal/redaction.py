@@ -15,6 +15,7 @@ from hardwon.records.previews import Neighbour, RulePreview
 from hardwon.records.workflows import Workflow
 
 T = TypeVar("T")
+_CITING = ("episodes", "added")
 _HOLDERS = (Begun, Briefing, Drafted, Explanation, RuleResult, Neighbour, Page, RulePreview, Violation)
 
 
@@ -31,7 +32,7 @@ def _redacted(it: Any) -> Any:
     if isinstance(it, Lesson) and it.user is None and it.origin != "user":
         return replace(it, source=replace(it.source, episodes=()))
     if isinstance(it, Change) and it.user is None and it.by != "user":
-        return replace(it, reason="", evidence={key: value for key, value in it.evidence.items() if key != "episodes"})
+        return replace(it, reason="", evidence={key: value for key, value in it.evidence.items() if key not in _CITING})
     if isinstance(it, _HOLDERS):
         return replace(it, **{field.name: _redacted(getattr(it, field.name)) for field in fields(it)})
     if isinstance(it, list | tuple):

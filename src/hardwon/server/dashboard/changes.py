@@ -1,6 +1,6 @@
 """The log of changes to lessons and workflows, and undoing one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from fastapi import APIRouter, Response
 
@@ -9,6 +9,7 @@ from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import MANY, Change, Lesson
 from hardwon.records.pages import Page, Paging, SearchPage
 from hardwon.server.dashboard import lists
+from hardwon.server.dashboard.formats import counted
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.visits import AsAgent, AsReader, Visit
 
@@ -71,6 +72,8 @@ def undo(visit: AsAgent, id: str) -> Response:
 
     def act() -> Response:
         undoing = visit.access.undo(visit.agent, id, user=visit.acting_for(change.user))
+        if change.is_of_upload:
+            return done(visit.request, visit.url("/changes"), _taken_back(undoing.evidence))
         if _subjects(visit, [change]):
             url = visit.url(f"/lessons/{change.subject}")
         elif change.is_to_fact and change.user:
@@ -82,3 +85,12 @@ def undo(visit: AsAgent, id: str) -> Response:
         return done(visit.request, url, "The change is undone.", undo=undoing.id)
 
     return attempt(visit, act, lambda: show_change(visit, id))
+
+
+def _taken_back(counts: Mapping[str, int]) -> str:
+    gone = f"{counted(counts['count'], 'episode')}, {counted(counts['lessons'], 'lesson')}"
+    notice = f"Taken back: {gone} and {counted(counts['facts'], 'fact')} are deleted."
+    if counts["lessons_kept"] or counts["episodes_kept"]:
+        kept = f"{counted(counts['lessons_kept'], 'lesson')} and {counted(counts['episodes_kept'], 'episode')}"
+        notice += f" Kept, because later changes rest on them: {kept}."
+    return notice

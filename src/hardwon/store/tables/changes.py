@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Text, cast, or_, select
 
 from hardwon.records.errors import ConflictError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.lessons import MANY, Change, Origin
+from hardwon.records.lessons import MANY, TAKEN_BACK, UPLOADED, Change, Origin
 from hardwon.store.schema.columns import Moment
 from hardwon.store.schema.core import changes, lessons, memories, workflows
 from hardwon.store.tables import agents, rows, search_rows
@@ -81,6 +81,8 @@ def undo(connection: Connection, scope: Scope, id: str, *, by: Origin, reason: s
     scope.require_own(row.user, f"The change {id}")
     if row.undone_by:
         raise ConflictError(f"The change {id} was already undone, by {row.undone_by}.")
+    if row.action in (UPLOADED, TAKEN_BACK):
+        raise ConflictError("What was taken back has been deleted. Upload the file again.")
     edits = [_logged(*edit).reverse() for edit in reversed(row.edits)]
     if row.user is None and row.subject == MANY:
         # Some of the lessons may have been erased with their users.
@@ -102,10 +104,14 @@ def undo(connection: Connection, scope: Scope, id: str, *, by: Origin, reason: s
         reason=reason,
         evidence={"change": id},
     )
-    connection.execute(
-        changes.update().where(rows.of_agent(changes, scope), changes.c.id == id), {"undone_by": undoing.id}
-    )
+    mark_undone(connection, scope, id, by=undoing.id)
     return undoing
+
+
+def mark_undone(connection: Connection, scope: Scope, id: str, *, by: str) -> None:
+    this = (rows.of_agent(changes, scope), changes.c.id == id, changes.c.undone_by.is_(None))
+    if not connection.execute(changes.update().where(*this), {"undone_by": by}).rowcount:
+        raise ConflictError(f"The change {id} was already undone.")
 
 
 def lesson_statuses_before(connection: Connection, scope: Scope, id: str) -> dict[str, str]:

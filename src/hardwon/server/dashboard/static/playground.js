@@ -28,20 +28,23 @@ async function* parts(response) {
 }
 
 // The form is left as it is, so that after an error it still holds the file.
-async function replay(form, place) {
+async function replay(form, button, place) {
   const refuse = (text) => place.replaceChildren(Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: text }));
   const { files, dataset } = form.elements.file;
-  if (files[0].size > +dataset.limit) return refuse(`The file is over the limit of ${dataset.limit / 1e6} MB. Split it into smaller files.`);
+  const size = [...files].reduce((sum, file) => sum + file.size, 0);
+  if (size > +dataset.limit) return refuse(`That is over the limit of ${dataset.limit / 1e6} MB. Use “hardwon replay”, or split it.`);
+  // The preview's button is about to leave the page.
+  const body = new FormData(form, button);
   place.replaceChildren(Object.assign(document.createElement("p"), { className: "notice", role: "status", textContent: "Reading the file…" }));
   place.scrollIntoView({ block: "nearest" });
   try {
-    const response = await fetch(form.action, { method: "POST", body: new FormData(form), headers: { "HX-Request": "true" } });
+    const response = await fetch(form.action, { method: "POST", body, headers: { "HX-Request": "true" } });
     for await (const part of parts(response)) {
       place.innerHTML = part;
       drawCharts();
     }
     if (place.querySelector("progress")) refuse(BROKEN_OFF);
-    if (response.status === 422) form.querySelector("details").open = true;
+    if (response.status === 422 || place.querySelector(".facts")) form.querySelector("details").open = true;
     // On a phone the answer is below the form, which has just grown.
     place.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
     document.getElementById("outcome")?.focus();
@@ -56,7 +59,7 @@ function upload(form) {
     event.preventDefault();
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
-    await replay(form, document.getElementById("replay"));
+    await replay(form, event.submitter, document.getElementById("replay"));
     form.ariaBusy = null;
   });
 }
