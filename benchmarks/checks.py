@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from benchmarks.data import arguments, read_jsonl
-from hardwon.checks import infer_checks, run_check
+from hardwon.checks.infer import infer_checks
+from hardwon.checks.kinds import run_check
 from hardwon.records.lessons import Check
 
 NOT_COVERED = ("combination:repeat_prompt",)

@@ -80,6 +80,14 @@ def _compile_each_statement_once():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _keep_out_of_the_developers_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patched:
+        for name in ("HARDWON_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+            patched.setenv(name, str(tmp_path_factory.mktemp("own")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def encoder():
     """The real default embedder, downloaded and loaded."""

@@ -1,5 +1,16 @@
-"""`python -m hardwon`."""
+"""The `hardwon` command, and `python -m hardwon`."""
 
-from hardwon.cli import main
+import sys
 
-main()
+
+def main() -> None:
+    # A hook runs before every tool call, and cannot wait for the command line to load.
+    if sys.argv[1:] == ["hook"]:
+        from hardwon.integrations.coding_agents.hook import main as run
+    else:
+        from hardwon.cli import main as run
+    run()
+
+
+if __name__ == "__main__":
+    main()

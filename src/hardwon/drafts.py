@@ -7,7 +7,8 @@ from functools import partial
 from hardwon.agent_env import AgentEnv
 from hardwon.briefing import wording
 from hardwon.briefing.assembly import Request, applicable_lessons
-from hardwon.checks import mend, run_check
+from hardwon.checks.kinds import run_check
+from hardwon.checks.repair import mend
 from hardwon.embedding.embedder import Vectors
 from hardwon.lessons.index import detached
 from hardwon.records import inputs
@@ -30,7 +31,7 @@ def checked_lessons(env: AgentEnv, episode: EpisodeRecord, vector: Vectors | Non
 
 def violations(lessons: Sequence[Lesson], draft: str) -> list[Violation]:
     inputs.text(draft, "draft", allow_empty=True)
-    results = ((lesson, run_check(check, draft)) for lesson, check in _checks(lessons))
+    results = ((lesson, run_check(check, draft)) for lesson, check in binding_checks(lessons))
     return [Violation(detached(lesson), message) for lesson, message in results if message]
 
 
@@ -84,14 +85,14 @@ def retry_note(broken: Sequence[Violation]) -> str:
 
 
 def _repair(lessons: Sequence[Lesson], draft: str, broken: list[Violation]) -> tuple[str, list[Violation]]:
-    for _, check in _checks(lessons) if broken else ():
+    for _, check in binding_checks(lessons) if broken else ():
         mended = mend(check, draft) if run_check(check, draft) else None
         if mended is not None and len(remaining := violations(lessons, mended)) < len(broken):
             draft, broken = mended, remaining
     return draft, broken
 
 
-def _checks(lessons: Sequence[Lesson]) -> list[tuple[Lesson, Check]]:
+def binding_checks(lessons: Sequence[Lesson]) -> list[tuple[Lesson, Check]]:
     """An exception for this context, period or session sets its rule's checks aside."""
     waived = {lesson.exception_to for lesson in lessons if lesson.context or lesson.until or lesson.session}
     return [(lesson, check) for lesson in lessons if lesson.id not in waived for check in lesson.checks]

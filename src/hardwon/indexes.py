@@ -10,9 +10,9 @@ from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import unpack
 from hardwon.records.errors import EmbedderChangedError
 from hardwon.records.identity import Scope
+from hardwon.records.memories import Embedding
 from hardwon.search.cache import Entry
 from hardwon.store.tables.agents import AgentState, Source
-from hardwon.store.tables.rows import Embedding
 
 T = TypeVar("T")
 # One briefing uses up to eight indexes, and all of them should outlast it.

@@ -15,7 +15,7 @@ from hardwon.files.messages import read_user_messages
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, LocalModelError
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.lessons import Action, Learned
+from hardwon.records.lessons import Action, Learned, Reading
 from hardwon.records.messages import Observed, Said
 from hardwon.store.tables import jobs, lessons, memories
 from hardwon.store.tables import messages as stored_messages
@@ -40,6 +40,13 @@ def observe(env: AgentEnv, given: Messages, said: Said, key: str | None = None) 
 
 def observe_one(env: AgentEnv, text: str, said: Said, key: str | None) -> Observed:
     return read_message(env, _record(inputs.spoken(text, "message"), said, key), None, logged=said.logged)
+
+
+def observe_read(env: AgentEnv, text: str, said: Said, key: str, reading: Reading) -> Learned:
+    """For a caller that has read the message itself, and keeps it if this fails."""
+    record = read_message(env, _record(text, said, key), None, known=reading)
+    with env.database.read() as connection:
+        return _learned(connection, env.scope(said.user), [record])
 
 
 def said_by(user: str | None, session: str | None, at: datetime | None) -> Said:
@@ -97,7 +104,13 @@ def _record(text: str, said: Said, key: str | None) -> Observed:
 
 
 def read_message(
-    env: AgentEnv, record: Observed, reply: str | None, *, late: bool = False, logged: bool = False
+    env: AgentEnv,
+    record: Observed,
+    reply: str | None,
+    *,
+    late: bool = False,
+    logged: bool = False,
+    known: Reading | None = None,
 ) -> Observed:
     scope, said = env.scope(record.user), Said(record.user, record.session, record.said_at, logged)
     if record.key:
@@ -105,7 +118,9 @@ def read_message(
             if (earlier := _earlier(connection, scope, record)) and not earlier.is_unread:
                 return earlier
     try:
-        reading, error = read(record.unread or "", env.model, reply=reply, now=said.at or record.at)
+        reading, error = (
+            (known, None) if known else read(record.unread or "", env.model, reply=reply, now=said.at or record.at)
+        )
         with messages.learning(env, reading, said) as learning:
             earlier = _earlier(learning.connection, scope, record)
             if (earlier and not earlier.is_unread) or (late and not earlier):
@@ -119,7 +134,7 @@ def read_message(
             stored_messages.save(learning.connection, scope, done)
             return done
     except LocalModelError as failure:
-        if late:
+        if late or known:
             raise
         with env.database.write() as connection:
             if not (earlier := _earlier(connection, scope, record)):

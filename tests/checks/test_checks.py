@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hardwon.checks import conflicts, mend, register_check, run_check, validate_check
-from hardwon.checks.kinds import BUILT_IN
+from hardwon.checks.conflict import conflicts
+from hardwon.checks.kinds import BUILT_IN, register_check, run_check, validate_check
+from hardwon.checks.repair import mend
 from hardwon.checks.spelling import convert
 from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.lessons import Check

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.checks import conflicts, infer_checks, run_check, validate_check
+from hardwon.checks.conflict import conflicts
+from hardwon.checks.infer import infer_checks
+from hardwon.checks.kinds import run_check, validate_check
 from hardwon.records.lessons import Check
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hardwon.checks import infer_checks, run_check
+from hardwon.checks.infer import infer_checks
+from hardwon.checks.kinds import run_check
 from hardwon.feedback.edits import read_edit
 
 BODY = "The parcel left the depot on Monday and should reach you by Friday."

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon import Hardwon
-from hardwon.checks import infer_checks
+from hardwon.checks.infer import infer_checks
 from hardwon.lessons.relating import relate
 from hardwon.records.lessons import Check, Lesson
 

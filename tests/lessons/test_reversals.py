@@ -3,7 +3,7 @@
 import pytest
 
 from hardwon import Hardwon
-from hardwon.checks import infer_checks
+from hardwon.checks.infer import infer_checks
 from hardwon.messages import learning
 from hardwon.records.lessons import Check, Reading, Rule
 from hardwon.records.messages import Said

@@ -6,7 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from shlex import quote
 
-from hardwon.admin.models import encoder_of, model_of
+from hardwon.admin.models import model_of
+from hardwon.embedding.choice import encoder_of
 from hardwon.embedding.embedder import DEFAULT_EMBEDDER
 from hardwon.embedding.packing import label
 from hardwon.feedback import network
@@ -167,12 +168,17 @@ def _embedder(source: str, agents: Mapping[str, AgentState]) -> _Result:
     return "ok", f"{known_as} embeds{compared}."
 
 
+def load_local_models() -> None:
+    """They are downloaded if need be."""
+    read_message("Ready?", now=now())
+    relation_model.judge([("Ready.", "Set.")])
+
+
 def _local_models() -> _Result:
     wanted = {network.BASE: "onnx/model.onnx", relation_model.BASE: "model.safetensors"}
     if missing := [it.repository for it, name in wanted.items() if not it.is_here(name)]:
         return "warning", f"{' and '.join(missing)} will be downloaded on first use."
-    read_message("Ready?", now=now())
-    relation_model.judge([("Ready.", "Set.")])
+    load_local_models()
     return "ok", "The models that read messages and relate rules load."
 
 

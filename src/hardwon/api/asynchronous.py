@@ -42,6 +42,7 @@ class AsyncMemories(Twin[Memories]):
 
 class AsyncEpisode(Twin[Episode], EpisodeFields):
     check = awaitable(Episode.check)
+    check_call = awaitable(Episode.check_call)
     step = awaitable(Episode.step)
     finish = awaitable(Episode.finish)
     outcome = awaitable(Episode.outcome)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, Literal
 
-from hardwon import drafts, loop
+from hardwon import calls, drafts, loop
 from hardwon.agent_env import AgentEnv
 from hardwon.api.episode_fields import EpisodeFields
 from hardwon.briefing import explain
@@ -45,6 +45,11 @@ class Episode(EpisodeFields):
     def check(self, draft: str) -> list[Violation]:
         """What a draft breaks; empty when it obeys."""
         return drafts.violations(drafts.checked_lessons(self._env, self._record, self._vector), draft)
+
+    def check_call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> list[Violation]:
+        """What a tool call would break; empty when it may run. The steps so far count as what came before it."""
+        tool, arguments = inputs.name(tool, "tool"), inputs.metadata(arguments, "arguments")
+        return calls.violations(calls.guarding_lessons(self._env, self._record), tool, arguments, self._record.steps)
 
     def draft(self, write: Callable[[str], str], *, tries: int = 3) -> Drafted:
         """Draft, check and ask again, then finish with the best draft and report what it still breaks.

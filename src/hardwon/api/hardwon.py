@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from hardwon.admin import copies, retention
 from hardwon.admin.mem0 import import_mem0
-from hardwon.admin.models import encoder_of, model_of
+from hardwon.admin.models import model_of
 from hardwon.admin.reconciling import reconcile
 from hardwon.admin.reembedding import reembed
 from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.api.keys import Keys
+from hardwon.embedding.choice import encoder_of
 from hardwon.embedding.embedder import Embedder
 from hardwon.files.jsonl import stream_jsonl
 from hardwon.files.mem0 import is_mem0_export

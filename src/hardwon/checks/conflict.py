@@ -3,6 +3,7 @@
 import math
 import re
 
+from hardwon.checks.calls.kinds import advises_what_is_banned
 from hardwon.checks.counts import COUNTABLES, phrase_pattern
 from hardwon.checks.kinds import BUILT_IN, run_check
 from hardwon.checks.shape import ends, starts
@@ -74,9 +75,11 @@ def _disagree(one: Check, other: Check) -> bool:
                 name in a and name in b and not fits(a[name], b[name]) and not fits(b[name], a[name])
                 for name, fits in (("casing", str.__eq__), ("prefix", str.startswith), ("suffix", str.endswith))
             )
+        case "forbid_command" | "forbid_code":
+            return advises_what_is_banned(a, b) or advises_what_is_banned(b, a)
         case "code_definitions" | "code_comments" | "code_import":
             return same("of", "part", "name", "module") and a.get("wanted", True) != b.get("wanted", True)
-    if "instead" in a and "instead" in b and a["instead"].lower() == b["text"].lower():
+    if one.kind == "phrase" and "instead" in a and "instead" in b and a["instead"].lower() == b["text"].lower():
         return bool(b["instead"].lower() == a["text"].lower())
     comparable = same("text", "letter", "separator") and (same("per") or "per" not in a)
     return comparable and bool(b.get("min", 0) > a.get("max", math.inf))

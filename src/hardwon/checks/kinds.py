@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection
 from functools import cache, partial
 from typing import Any
 
-from hardwon.checks import code, counts, language, shape, spelling
+from hardwon.checks import code, counts, language, shape, snippets, spelling
+from hardwon.checks.calls.kinds import ACTIONS, CALL_KINDS
+from hardwon.checks.calls.source import CONSTRUCTS
 from hardwon.records.answers import without_reasoning
 from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.lessons import Check
@@ -16,7 +18,7 @@ Test = Callable[..., str | None]
 
 MAX_TEXT = 500
 
-BUILT_IN: dict[str, Test] = {
+BUILT_IN: dict[str, Callable[..., Any]] = {
     **{name: partial(counts.check_count, of=name) for name in counts.COUNTABLES},
     "phrase": counts.check_phrase,
     "letter": counts.check_letter,
@@ -38,6 +40,7 @@ BUILT_IN: dict[str, Test] = {
     "code_definitions": code.check_definitions,
     "code_comments": code.check_comments,
     "code_import": code.check_import,
+    **CALL_KINDS,
 }
 _registered: dict[str, Test] = {}
 
@@ -73,6 +76,8 @@ _ARGUMENTS: dict[str, _Expectation] = {
     "of": _choice(code.ROLES),
     "casing": _choice(code.CASINGS),
     "part": _choice(code.PARTS),
+    "action": _choice(ACTIONS),
+    "construct": _choice(CONSTRUCTS),
 }
 
 
@@ -104,8 +109,11 @@ def run_check(check: Check, draft: str) -> str | None:
     """Say what the draft breaks and where, or None when it obeys. Its reasoning is not checked."""
     validate_check(check)
     draft = without_reasoning(draft)
+    if check.kind in CALL_KINDS:
+        return snippets.check_forbidden(draft, check.args) if check.kind == "forbid_code" else None
     if check.kind in BUILT_IN:
-        return BUILT_IN[check.kind](draft, **check.args)
+        broken: str | None = BUILT_IN[check.kind](draft, **check.args)
+        return broken
     try:
         message = _registered[check.kind](draft, **check.args)
     except Exception as error:
@@ -118,7 +126,7 @@ def run_check(check: Check, draft: str) -> str | None:
 _signature = cache(inspect.signature)
 
 
-def _test_for(kind: str) -> Test:
+def _test_for(kind: str) -> Callable[..., Any]:
     test = BUILT_IN.get(kind) or _registered.get(kind)
     if test is None:
         raise InputError(
@@ -140,6 +148,8 @@ def _problem(check: Check, counted: bool) -> str | None:
         return "give min, max or both"
     if "max" in args and args.get("min", 0) > args["max"]:
         return "min must not exceed max"
+    if check.kind == "forbid_code" and len(args.keys() & {"text", "construct", "module"}) != 1:
+        return "give one of text, construct and module"
     if check.kind == "code_names" and len(args) == 1:
         return "give casing, prefix, suffix, contains or digit"
     if check.kind == "code_definitions" and args["of"] not in ("function", "method", "class"):

@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 from hardwon.cli import (
     ask,
     chat,
+    coding,
     database,
     demo,
     evaluate,
@@ -31,6 +32,7 @@ from hardwon.records.errors import HardwonError
 
 _GROUPS = {
     "First steps": "demo replay ask chat doctor",
+    "Coding agents": "connect disconnect rules hook",
     "Teach and remember": "feedback outcome observe teach lessons memories workflows",
     "Inspect and take back": "episodes why changes undo erase",
     "Measure and improve": "report reports eval compare reflect improve trials",
@@ -69,6 +71,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for group in (
+    coding,
     replay,
     ask,
     memories,

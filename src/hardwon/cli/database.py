@@ -33,6 +33,8 @@ def export(
         return
     if file is None:
         raise InputError("Name the skill's folder, or the AGENTS.md file, to write.")
+    if store.or_coding_project() != store:
+        raise InputError("These rules are your own. Choose those for the team with `hardwon rules write ID...`.")
     with store.open_agent(if_missing="refuse") as agent:
         say(f"Wrote {(write_skill if format == 'skill' else write_agents_md)(agent, file, user=store.user)}")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -115,12 +116,15 @@ def doctor(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on a warning too.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Try the database, embedder, model and sandbox, and change nothing."""
+    """Try the database, models, sandbox and hooks, and change nothing."""
     from hardwon.admin.doctor import examine
+    from hardwon.integrations.coding_agents.health import examine_hooks
+    from hardwon.integrations.coding_agents.places import project_of
 
-    checks = []
+    store, checks = store.or_coding_project(), []
     named = {"model": model, "base_url": base_url, "agent": store.agent}
-    for found in examine(store.db, tenant=store.tenant, embedder=store.embedder, quick=quick, **named):
+    own = examine(store.db, tenant=store.tenant, embedder=store.embedder, quick=quick, **named)
+    for found in chain(own, examine_hooks(project_of("."))):
         checks.append(check := replace(found, detail=without_password(found.detail)))
         if not as_json:
             say(f"{check.status:<8} {check.check:<10} {check.detail}")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from inspect import Parameter, signature
 from pathlib import Path
@@ -51,13 +51,26 @@ class Store:
         """False for a server's address, even one that is badly written."""
         return self.shown_db == self.db and not re.search(r"://|^postgres(ql)?:|(^| )(dbname|host)=", self.db)
 
+    def or_coding_project(self) -> "Store":
+        """In a project that has rules for coding agents and no database of its own, those rules."""
+        from hardwon.integrations.coding_agents.places import database_path, project_of
+        from hardwon.store.plain import has_agent
+
+        if (
+            self.db != Store.db
+            or Path(self.db).exists()
+            or not has_agent(database_path(), name := project_of(".").name)
+        ):
+            return self
+        return replace(self, db=database_path(), agent=self.agent or name)
+
     def open(
         self, *, if_missing: IfMissing = "create", model: str | None = None, base_url: str | None = None
     ) -> "Hardwon":
         """A command that only reads leaves no new file behind a mistyped path."""
         from hardwon import Hardwon
 
-        db = self.db
+        db = self.db if if_missing == "create" else self.or_coding_project().db
         if if_missing != "create" and self.names_a_file and not Path(db).expanduser().exists():
             if if_missing == "refuse":
                 raise InputError(f"There is no database at {db}. Name it with --db.")
@@ -74,6 +87,7 @@ class Store:
         model: str | None = None,
         base_url: str | None = None,
     ) -> Iterator["Agent"]:
+        self = self if if_missing == "create" else self.or_coding_project()
         with self.open(if_missing=if_missing, model=model, base_url=base_url) as hardwon:
             name = default if self.agent is None else self.agent
             if if_missing == "refuse":

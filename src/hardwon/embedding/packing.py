@@ -7,7 +7,7 @@ import numpy as np
 
 from hardwon.embedding.embedder import Encoder, Vectors, unit
 from hardwon.english.words import terms
-from hardwon.store.tables.rows import Embedding
+from hardwon.records.memories import Embedding
 
 _HASHED_DIMENSIONS = 512
 

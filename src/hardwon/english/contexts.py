@@ -1,6 +1,9 @@
-"""Read the kind of work that a rule is limited to."""
+"""Read the kind of work that a rule is limited to, and compare two such contexts."""
 
 import re
+from functools import lru_cache
+
+from hardwon.english.words import all_terms, terms
 
 _I = re.IGNORECASE
 _WORK = (
@@ -25,6 +28,8 @@ _NOT_A_LIMIT = re.compile(
     r"|asking|pay)\W*\Z",
     _I,
 )
+_CONTAINERS = frozenset(terms("post message note copy text piece writing draft"))
+"""A context is the same without these: "blog posts" is "blog"."""
 
 
 def context_of(text: str) -> str | None:
@@ -36,3 +41,31 @@ def context_of(text: str) -> str | None:
     if match["more"] or _NOT_A_LIMIT.search(text[max(match.start() - 60, 0) : match.start()]):
         return None
     return match["work"].lower()
+
+
+@lru_cache(4096)
+def context_terms(context: str) -> frozenset[str]:
+    """A path, such as a project's, is one term."""
+    if re.search(r"^\S*[/\\]|^[A-Za-z]:", context):
+        return frozenset([context.casefold().rstrip("/")])
+    words = context.casefold().replace("e-mail", "email").replace("-", " ").replace("_", " ")
+    found = frozenset(terms(words) or all_terms(words) or words.split())
+    return found - _CONTAINERS or found
+
+
+def task_terms(task: str) -> frozenset[str]:
+    folded = task.casefold().replace("e-mail", "email")
+    paths = (word.strip(".,;:!?()'\"`/") for word in folded.split() if "/" in word)
+    return frozenset([*all_terms(folded), *paths])
+
+
+def is_same_work(first: str, second: str) -> bool:
+    """ "Work email" is a kind of "email", but a name such as web-admin is no kind of "web"."""
+    one, other = context_terms(first), context_terms(second)
+    is_name = any(re.fullmatch(r"\S+[-_.]\S+", it.casefold().replace("e-mail", "email")) for it in (first, second))
+    return one == other if is_name else one <= other or other <= one
+
+
+def applies_to(limit: str, task: frozenset[str], context: str | None) -> bool:
+    """Whether a lesson that is limited to a context holds for a task with these terms."""
+    return is_same_work(limit, context) if context else context_terms(limit) <= task

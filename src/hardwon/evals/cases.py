@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from hardwon.checks import validate_check
+from hardwon.checks.kinds import validate_check
 from hardwon.files.jsonl import read_jsonl
 from hardwon.files.text import FilePath
 from hardwon.records import inputs

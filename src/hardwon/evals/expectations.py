@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from unicodedata import normalize
 
-from hardwon.checks import run_check
+from hardwon.checks.kinds import run_check
 from hardwon.files.text import quoted
 from hardwon.records.answers import folded
 from hardwon.records.cases import Attempt, CallPattern, Case

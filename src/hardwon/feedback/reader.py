@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -11,6 +11,7 @@ from hardwon.english.contexts import context_of
 from hardwon.english.duration import FOR_GOOD
 from hardwon.english.ends import end_of
 from hardwon.english.words import terms
+from hardwon.feedback.checkable import checkable_rules
 from hardwon.feedback.clauses import clauses_of, only_leads_in, sentence_around, standing_alone, without_quotations
 from hardwon.feedback.network import SUBJECTS, TAGS, Scored, Scores, Tag, score
 from hardwon.feedback.own_words import echoes, own_words
@@ -108,6 +109,7 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
             rules.setdefault(
                 text.casefold(), _rule(text, sentence, passage, tag, end_of(without_quotations(timed), now))
             )
+    _add_checkable(rules, facts, own, scored, chances, now)
     lasting = any(rule.lasting for rule in rules.values())
     return Reading(
         "correction" if lasting else "fix" if is_correction else _verdict(scored),
@@ -117,6 +119,33 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
         # The reader knows little of other languages.
         promising=bool(chances[:, 0].min() < 1 - _PROMISING) or any(not it.isascii() and it.isalpha() for it in own),
     )
+
+
+def _add_checkable(
+    rules: dict[str, Rule], facts: dict[str, StatedFact], own: str, scored: Scored, chances: Scores, now: datetime
+) -> None:
+    """Each takes the place of what the network found in the same words, unless that claims a right."""
+
+    def is_suspected(start: int, end: int) -> bool:
+        return any(
+            start <= it.start < end and none <= _SOMETHING
+            for it, none in zip(scored.clauses, chances[:, 0], strict=True)
+        )
+
+    for rule in checkable_rules(own, is_suspected):
+        text = rule.text.casefold()
+        same = {key: it for key, it in rules.items() if key in text or text in key}
+        if _PLAY.match(rule.words) or any(
+            it.demand and key.strip(".!") != text.strip(".!") for key, it in same.items()
+        ):
+            continue
+        for key in [*same, *(key for key in facts if key in text)]:
+            rules.pop(key, None) or facts.pop(key)
+        lasting = (rule.lasting or any(it.lasting for it in same.values())) and not _FOR_NOW.search(rule.words)
+        confidence = max((it.confidence or 0 for it in same.values()), default=0)
+        rules[text] = replace(
+            rule, lasting=lasting, confidence=confidence, until=end_of(without_quotations(rule.text), now)
+        )
 
 
 def describe_rule(text: str, *, now: datetime) -> Rule:

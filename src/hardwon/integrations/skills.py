@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from hardwon.api.agent import Agent
@@ -9,6 +10,7 @@ from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.briefing.wording import inline, lesson_line
 from hardwon.files.output import replacing
 from hardwon.files.text import read_text
+from hardwon.integrations.rule_files import for_a_team, not_said_in
 from hardwon.lessons.precedence import Precedence
 from hardwon.lessons.relevance import LessonIndex
 from hardwon.records.errors import InputError
@@ -29,21 +31,22 @@ def write_skill(agent: Agent | AsyncAgent, folder: str | os.PathLike[str], *, us
         )
     description = f"Lessons and workflows learned from corrections. Use before any {name} task."
     front = f'---\nname: "{name}"\ndescription: {description}\n---'
-    return _write_block(Path(folder, "SKILL.md"), _body(blocking_agent(agent), user), opening=front)
+    return _write_block(Path(folder, "SKILL.md"), blocking_agent(agent), user, opening=front)
 
 
 def write_agents_md(
     agent: Agent | AsyncAgent, file: str | os.PathLike[str] = "AGENTS.md", *, user: str | None = None
 ) -> Path:
-    return _write_block(Path(file), _body(blocking_agent(agent), user), opening="")
+    return _write_block(Path(file), blocking_agent(agent), user, opening="")
 
 
-def _body(agent: Agent, user: str | None) -> str:
+def _body(agent: Agent, user: str | None, around: str) -> str:
     """Lessons on probation stay out: a file cannot hold them out at random, or take them back."""
     lessons = [lesson for lesson in reversed(agent.lessons.list(user=user)) if lesson.status == "active"]
     (index := LessonIndex()).put([(lesson, agent._env.embed(lesson.text)) for lesson in lessons])
     losers = Precedence().overruled(lessons, [index])
-    lessons = [lesson for lesson in lessons if lesson.id not in losers]
+    lessons = not_said_in(around, [lesson for lesson in lessons if lesson.id not in losers])
+    lessons = [replace(it, text=for_a_team(it.text)) for it in lessons]
     sections = {
         "Always": [f"- {lesson_line(lesson)}" for lesson in lessons if lesson.standing],
         "When relevant": [f"- {lesson_line(lesson)}" for lesson in lessons if not lesson.standing],
@@ -55,12 +58,13 @@ def _body(agent: Agent, user: str | None) -> str:
     )
 
 
-def _write_block(path: Path, body: str, *, opening: str) -> Path:
+def _write_block(path: Path, agent: Agent, user: str | None, *, opening: str) -> Path:
     """Only the part between our markers is ever replaced, so people can write around it."""
     before, started, rest = (read_text(path) if path.is_file() and path.stat().st_size else opening).partition(_START)
     _, ended, after = rest.partition(_END)
     if started and not ended:
         raise InputError(f"{path.name} has the line {_START} but no {_END}. Add it where the lessons end.")
+    body = _body(agent, user, f"{before}\n\n{after}")
     with replacing(path, make_folder=True, private=False) as file:
         file.write(f"{before.rstrip()}\n\n{_START}\n{body}\n{_END}{after.rstrip()}\n".lstrip())
     return path

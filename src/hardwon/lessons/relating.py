@@ -6,9 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from hardwon.checks import conflicts
+from hardwon.checks.calls.kinds import CALL_KINDS
+from hardwon.checks.conflict import conflicts
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import hashed_words
+from hardwon.english.contexts import is_same_work
 from hardwon.english.words import terms
 from hardwon.indexes import Worded
 from hardwon.lessons.relation_model import judge
@@ -38,11 +40,15 @@ def relate(
     model: LanguageModel | None = None,
 ) -> list[tuple[Lesson, Relation]]:
     """Every existing lesson that is not unrelated to the new one, strongest first."""
+    # What two rules stop says more than their words, which are much alike for quite different commands.
+    decided = {old.id: _by_calls(old, new) for old, _ in existing if _on_calls(old)} if _on_calls(new) else {}
+    found = [(old, decided[old.id]) for old, _ in existing if old.id in decided]
+    existing = [entry for entry in existing if entry[0].id not in decided]
     bonus = kinship([new], [old for old, _ in existing])[0]
-    if vector is not None:
+    if vector is not None and all(known is not None for _, known in existing):
         bonus -= [_OTHER_KIND * (old.user == new.user and old.standing and not new.standing) for old, _ in existing]
-    found = compare(new.text, vector, existing, model, bonus)
-    return _strongest_first([(old, _within_limits(old, new, _by_checks(old, new, how))) for old, how in found])
+    found += [(old, _by_checks(old, new, how)) for old, how in compare(new.text, vector, existing, model, bonus)]
+    return _strongest_first([(old, _within_limits(old, new, how)) for old, how in found])
 
 
 def compare(
@@ -131,6 +137,19 @@ def _by_checks(old: Lesson, new: Lesson, relation: Relation) -> Relation:
     return relation
 
 
+def _by_calls(old: Lesson, new: Lesson) -> Relation:
+    """The same words with more checks take the old rule's place."""
+    ours, theirs = _on_calls(old), _on_calls(new)
+    if checks_conflict(old, new) or (ours < theirs and old.text.rstrip(".!") in new.text):
+        return "reversal"
+    return "repeat" if theirs <= ours else "unrelated"
+
+
+def _on_calls(lesson: Lesson) -> set[str]:
+    checks = (it for it in lesson.checks if it.kind in CALL_KINDS)
+    return {f"{it.kind} {sorted(pair for pair in it.args.items() if pair[0] != 'instead')}" for it in checks}
+
+
 def _within_limits(old: Lesson, new: Lesson, relation: Relation) -> Relation:
     """Allow for contexts and ends, which the words may not show."""
     narrower, wider = _is_limited(new, beside=old), _is_limited(old, beside=new)
@@ -145,6 +164,8 @@ def _within_limits(old: Lesson, new: Lesson, relation: Relation) -> Relation:
 
 def _is_limited(lesson: Lesson, *, beside: Lesson) -> bool:
     """Whether it has a context of which the other lesson says nothing."""
+    if lesson.context and beside.context and not is_same_work(lesson.context, beside.context):
+        return True
     return not set(terms(lesson.context or "")) <= set(terms(f"{beside.text} {beside.context or ''}"))
 
 

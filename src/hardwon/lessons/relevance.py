@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.english.contexts import applies_to, context_terms, task_terms
 from hardwon.english.topics import topics_of
-from hardwon.english.words import all_terms, terms
+from hardwon.english.words import terms
 from hardwon.records.lessons import Lesson
 
 MAX_TOPICAL = 20
@@ -32,8 +33,6 @@ _FLOOR_FOR_FEW = 0.1
 
 _TASK_ENDS = 1_000
 _LESSON_BYTES = 3_000
-_CONTAINERS = frozenset(terms("post message note copy text piece writing draft"))
-"""A context is the same without these: "blog posts" is "blog"."""
 
 _Rows = NDArray[np.intp]
 
@@ -59,13 +58,8 @@ class _Entry:
 class _Task:
     vector: Vectors | None
     terms: frozenset[str]
-    context: frozenset[str] | None
+    context: str | None
     now: datetime
-
-    def is_in(self, context: frozenset[str]) -> bool:
-        if self.context is None:
-            return context <= self.terms
-        return context <= self.context or self.context <= context
 
 
 class _Table:
@@ -85,8 +79,7 @@ class _Table:
         self._with_topic = _postings(entry.topics for entry in rows)
         self.exceptions_to = _postings([lesson.exception_to] if lesson.exception_to else [] for lesson in self.lessons)
         self._limited = np.array([bool(entry.context) for entry in rows], bool)
-        self._contexts = [entry.context for entry in rows]
-        self._with_context = _postings(self._contexts)
+        self._with_context = _postings(entry.context for entry in rows)
 
     def scores(self, task: _Task) -> Vectors:
         """How much each lesson bears on the task; minus infinity if it has lapsed or is for another context."""
@@ -103,8 +96,9 @@ class _Table:
         # A session's own lessons are about the work in hand.
         scores[self._of_session] += 1
         barred = self._limited.copy()
-        for term in (task.context or task.terms) & self._with_context.keys():
-            barred[[row for row in self._with_context[term].tolist() if task.is_in(self._contexts[row])]] = False
+        for term in (context_terms(task.context or "") or task.terms) & self._with_context.keys():
+            for row in self._with_context[term].tolist():
+                barred[row] = not applies_to(self.lessons[row].context or "", task.terms, task.context)
         scores[self._limited] += _CONTEXT_BONUS
         scores[barred | (self._ends <= task.now.timestamp())] = -np.inf
         return scores
@@ -122,7 +116,7 @@ class LessonIndex:
         added = {}
         for lesson, vector in entries:
             words = frozenset(terms(lesson.text))
-            added[lesson.id] = _Entry(lesson, vector, words, topics_of(words), _context_terms(lesson.context or ""))
+            added[lesson.id] = _Entry(lesson, vector, words, topics_of(words), context_terms(lesson.context or ""))
         if added:
             self._entries = self._entries | added
 
@@ -163,7 +157,7 @@ def choose(
     if not tables:
         return Chosen([], [])
     ends = task if len(task) <= 2 * _TASK_ENDS else f"{task[:_TASK_ENDS]} {task[-_TASK_ENDS:]}"
-    ranking = _Ranking(tables, _Task(vector, _all_terms(ends), _context_terms(context or "") or None, now))
+    ranking = _Ranking(tables, _Task(vector, task_terms(ends), context, now))
     standing = sorted(
         ranking.standing, key=lambda lesson: (lesson.origin == "operator", lesson.created_at), reverse=True
     )
@@ -217,13 +211,3 @@ def _postings(keys_by_row: Iterable[Iterable[str]]) -> dict[str, _Rows]:
         for key in keys:
             rows[key].append(row)
     return {key: np.array(found, np.intp) for key, found in rows.items()}
-
-
-def _all_terms(text: str) -> frozenset[str]:
-    return frozenset(all_terms(text.casefold().replace("e-mail", "email")))
-
-
-def _context_terms(context: str) -> frozenset[str]:
-    words = context.casefold().replace("e-mail", "email").replace("-", " ").replace("_", " ")
-    found = frozenset(terms(words) or all_terms(words) or words.split())
-    return found - _CONTAINERS or found

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from hardwon import indexes
 from hardwon.agent_env import AgentEnv
-from hardwon.checks import infer_checks
+from hardwon.checks.infer import infer_checks
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import pack
 from hardwon.english.duration import points_at_work_in_hand
@@ -206,7 +206,9 @@ class Revision:
     def related(self, draft: Draft) -> _Related:
         """As the lessons stand now."""
         return [
-            (self.in_force[old.id], how) for old, how in self._relations[draft.lesson.id] if old.id in self.in_force
+            (self.in_force[old.id], how)
+            for old, how in self._relations.get(draft.lesson.id, ())
+            if old.id in self.in_force
         ]
 
     def change(

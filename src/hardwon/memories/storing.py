@@ -13,12 +13,11 @@ from hardwon.memories import linked
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.memories import FACT, Memory
+from hardwon.records.memories import FACT, Embedding, Memory
 from hardwon.search.filters import Filter
 from hardwon.search.search_rows import RECIPE, make_search_rows
 from hardwon.store.tables import agents, dakera, memories, search_rows
 from hardwon.store.tables.memory_links import Dialect
-from hardwon.store.tables.rows import Embedding
 from hardwon.store.tables.search_rows import Format, SearchRows
 
 

@@ -24,6 +24,9 @@ SPANS = "hardwon.spans"
 ERROR = "hardwon.error"
 """Why a traced run crashed."""
 
+STOPPED = "Stopped by the lesson "
+"""Starts the error of a step that a check did not let run. The lesson's id follows."""
+
 
 @dataclass(frozen=True, slots=True)
 class Step:

@@ -39,3 +39,11 @@ class Memory:
 class Hit(Memory):
     score: float
     """From 0 to 1; higher is better."""
+
+
+@dataclass(frozen=True, slots=True)
+class Embedding:
+    """One or more float32 vectors, and the embedder that made them."""
+
+    embedder: str
+    data: bytes

@@ -6,11 +6,13 @@ from datetime import timedelta
 from typing import Any
 
 from hardwon.agent_env import AgentEnv
+from hardwon.calls import refusal
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope, new_id, now
+from hardwon.records.lessons import Violation
 from hardwon.records.limits import MAX_NAME
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import UNKNOWN, Ran, describe, execute, storable
@@ -31,12 +33,16 @@ class Calls:
     seconds: float
     context: Callable[[str], Context]
     """The context for an idempotency key."""
+    check: Callable[[str, Mapping[str, Any]], Sequence[Violation]]
 
     def start(self, call: Call, earlier: Sequence[Call], waiting: Sequence[Approval]) -> None:
         """Leaves the call with a result, or with the id of the approval that it needs."""
         try:
             tool = self._tool(call.tool)
             call.arguments = inputs.metadata(tool.checked(inputs.metadata(call.arguments, "arguments")), "arguments")
+            if broken := self.check(call.tool, call.arguments):
+                call.step = refused(call, refusal(broken))
+                return
             if tool.approval:
                 _refuse_repeat(call, earlier, waiting)
         except Exception as error:  # noqa: BLE001 - a parameter's own validator may raise anything

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from hardwon import drafts, loop
+from hardwon import calls, drafts, loop
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.drafts import advance
@@ -53,7 +53,7 @@ class Turn:
         self._setup, self._tools, self._episode, self._progress = setup, tools, episode, progress
         self._env, self._session_name = setup.agent._env, episode.session
         self._scope = self._env.scope(episode.user)
-        self._calls = Calls(self._env, self._scope, tools, setup.bounds.tool_seconds, self._context)
+        self._calls = Calls(self._env, self._scope, tools, setup.bounds.tool_seconds, self._context, self._check_call)
         self._started = time.monotonic()
         self._recorded = len(progress.steps)
         with self._env.database.read() as connection:
@@ -174,6 +174,11 @@ class Turn:
                 _log.debug("Asking for another draft failed\n%s", mask(format_exc()))
                 draft = ""
         return broken
+
+    def _check_call(self, tool: str, arguments: Mapping[str, Any]) -> list[Violation]:
+        rehearsed = self._setup.rehearsed
+        lessons = rehearsed.lessons if rehearsed else calls.guarding_lessons(self._env, self._episode._record)
+        return calls.violations(lessons, tool, arguments, self._progress.steps)
 
     def _episode_lessons(self) -> Sequence[Lesson]:
         return drafts.checked_lessons(self._env, self._episode._record, self._episode._vector)

@@ -13,11 +13,11 @@ from hardwon.records.briefing import Example, Suggestion
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.errors import StoreError
 from hardwon.records.identity import Scope
+from hardwon.records.memories import Embedding
 from hardwon.store.queries import judged
 from hardwon.store.queries.judged import Judged, News
 from hardwon.store.tables import agents, forecasts
 from hardwon.store.tables.agents import AgentState
-from hardwon.store.tables.rows import Embedding
 from hardwon.suggestion import Saved
 from hardwon.suggestion.examples import Precedents, recall_precedents
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from hardwon.checks.calls.kinds import CALL_KINDS, in_words
 from hardwon.checks.counts import COUNTABLES
 from hardwon.records.lessons import Check
 
@@ -33,6 +34,8 @@ def check_in_words(check: Check) -> str:
     if kind in COUNTABLES or kind in _COUNTED:
         noun = COUNTABLES[kind].noun if kind in COUNTABLES else _COUNTED[kind].format_map(args)
         return f"{_amount(check.args)} {noun}" + (f" in each {args['per']}" if args["per"] else "")
+    if kind in CALL_KINDS:
+        return in_words(kind, check.args).rstrip(".")
     if kind == "one_of":
         return "Says one of: " + ", ".join(f"“{text}”" for text in args["texts"])
     if kind in _SENTENCES:

@@ -32,6 +32,7 @@ class RemoteEpisode(Remote, Episode):
         return learned
 
     check = route(Episode.check, "POST /check", changes=False)
+    check_call = route(Episode.check_call, "POST /check-call", changes=False)
     step = route(Episode.step, "POST /steps", answer=EpisodeRecord, then=_keep)
     finish = route(Episode.finish, "POST /finish", answer=EpisodeRecord, then=_keep)
     outcome = route(Episode.outcome, "POST /outcome", answer=EpisodeRecord, then=_keep)

@@ -17,7 +17,7 @@ from hardwon.apps.solver.grading import grade
 from hardwon.apps.solver.results import Grading, GradingError, Solution, WorkflowError
 from hardwon.apps.solver.rewriting import Rewriter
 from hardwon.apps.solver.testing import check_reply, names_wanted, require_usable
-from hardwon.checks import register_check
+from hardwon.checks.kinds import register_check
 from hardwon.evals.cases import Cases, load_cases
 from hardwon.improve.report.capabilities import capability_scores
 from hardwon.llm import LanguageModel

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from hardwon.checks.conflict import conflicts
 from hardwon.checks.infer.amounts import read_amounts
+from hardwon.checks.infer.calls import read_call_checks
 from hardwon.checks.infer.clauses import Clause, read_clauses
 from hardwon.checks.infer.edges import read_edges
 from hardwon.checks.infer.ellipsis import spelled_out
@@ -44,7 +45,16 @@ def infer_checks(text: str, *, context: str | None = None) -> tuple[Check, ...]:
                 read[-1] = []
         elif clause.instructs and len(clause.text) <= _MAX_CLAUSE:
             read.append([check for check in _read(clause) if _is_valid(check)])
-    return _reconcile([check for checks in read for check in checks if check.kind not in excepted][: 2 * MAX_CHECKS])
+    on_calls = [check for check in read_call_checks(text) if _is_valid(check)]
+    on_drafts = [
+        it for checks in read for it in checks if it.kind not in excepted and not (on_calls and _bans_a_name(it))
+    ]
+    return _reconcile([*on_drafts, *on_calls][: 2 * MAX_CHECKS])
+
+
+def _bans_a_name(check: Check) -> bool:
+    """ "Don't use `any`" is about code, and leaves the English word alone."""
+    return check.kind in ("phrase", "code_import") and (check.args.get("max") == 0 or check.args.get("wanted") is False)
 
 
 def _read(clause: Clause) -> Iterator[Check]:

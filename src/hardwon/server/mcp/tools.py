@@ -159,6 +159,21 @@ class Check(Tool):
         return results.Checked.model_validate({"ok": not broken, "violations": broken})
 
 
+class CheckCall(Tool):
+    """Test a tool call against the lessons before you make it, such as a shell command or an edit to a file.
+    If there are violations, do not make it."""
+
+    result = results.Checked
+    read_only = True
+    episode: _EpisodeId
+    tool: str = Field(description="The tool's name.")
+    arguments: dict[str, Any] = Field(description='Such as {"command": "git push"}.')
+
+    def run(self, caller: Caller) -> results.Checked:
+        broken = caller.episode(self.episode).check_call(self.tool, self.arguments)
+        return results.Checked.model_validate({"ok": not broken, "violations": broken})
+
+
 class Why(Tool):
     """Explain what shaped a reply: the lessons and memories in its briefing, who taught each lesson and in which
     words, and what was left out. Use it when the user asks why you answered as you did."""
@@ -180,4 +195,4 @@ def _with_reply(episode: Episode, reply: str | None) -> Episode:
 
 TOOLS: dict[str, type[Tool]] = {
     tool.__name__.lower(): tool for tool in (Briefing, Remember, Search, Feedback, Observe, Outcome, Check, Why)
-}
+} | {"check_call": CheckCall}

@@ -32,9 +32,12 @@ class Draft(Body):
     draft: str
 
 
-class NewStep(Body):
+class ToolCall(Body):
     tool: str
     arguments: dict[str, Any] | None = None
+
+
+class NewStep(ToolCall):
     result: Any = None
     error: str | None = None
     approved: bool | None = None
@@ -127,6 +130,11 @@ def why(caller: AsReader, id: str, all_users: AllUsers = False) -> Explanation:
 @router.post("/episodes/{id}/check")
 def check(caller: AsReader, id: str, body: Draft, all_users: AllUsers = False) -> list[Violation]:
     return _episode(caller, id, all_users).check(body.draft)
+
+
+@router.post("/episodes/{id}/check-call")
+def check_call(caller: AsReader, id: str, body: ToolCall, all_users: AllUsers = False) -> list[Violation]:
+    return _episode(caller, id, all_users).check_call(body.tool, body.arguments)
 
 
 @router.post("/episodes/{id}/draft")

@@ -51,6 +51,14 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
     return counts
 
 
+def erase_agent(connection: Connection, scope: Scope) -> None:
+    """Its own row stays, with a new epoch, so that running processes drop their indexes."""
+    for table in reversed(metadata.sorted_tables):
+        if "agent" in table.c and table.name != "agents":
+            connection.execute(table.delete().where(rows.of_agent(table, scope)))
+    agents.tick(connection, scope, "epoch")
+
+
 def count(connection: Connection, scope: Scope) -> int:
     """Of the agent's erasures. Long work reads it first, and stores no user's words once it has risen."""
     return connection.scalar(select(erasures.c["count"]).where(rows.of_agent(erasures, scope))) or 0

@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, func, select
 
 from hardwon.records.identity import Scope
+from hardwon.records.memories import Embedding
 from hardwon.store.schema.core import episodes, lessons, memories, workflows
 from hardwon.store.tables import rows
-from hardwon.store.tables.rows import Embedding
 
 _TEXTS: dict[str, tuple[Table, ColumnElement[str]]] = {
     "memories": (memories, memories.c.text),

@@ -8,9 +8,10 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from hardwon.records.errors import EmbedderChangedError
 from hardwon.records.identity import Scope
+from hardwon.records.memories import Embedding
 from hardwon.store.engine import direct
 from hardwon.store.schema.core import agents, removals
-from hardwon.store.tables.rows import Embedding, bound, insert_if_absent, key, of_agent, of_bound_agent
+from hardwon.store.tables.rows import bound, insert_if_absent, key, of_agent, of_bound_agent
 
 Source = Literal["memories", "episodes", "lessons", "workflows"]
 _COUNTERS = ("epoch", *get_args(Source))

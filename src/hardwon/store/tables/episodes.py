@@ -10,11 +10,11 @@ from hardwon.records.briefing import Omission
 from hardwon.records.episodes import EpisodeRecord, Outcome, Served, Step
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import UNKNOWN, Scope
+from hardwon.records.memories import Embedding
 from hardwon.records.secrets import mask
 from hardwon.store.schema.core import episodes
 from hardwon.store.tables import agents, rows
 from hardwon.store.tables.agents import AgentState
-from hardwon.store.tables.rows import Embedding
 
 _FIELDS = tuple(field.name for field in fields(EpisodeRecord))
 _ONE = (rows.of_bound_agent(episodes), episodes.c.id == bindparam("episode"))

@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE, Check, Lesson, Source, Status
+from hardwon.records.memories import Embedding
 from hardwon.records.secrets import mask
 from hardwon.store.schema.core import lessons
 from hardwon.store.tables import agents, rows
-from hardwon.store.tables.rows import Embedding
 
 _CHANGED = select(lessons).where(
     rows.of_bound_agent(lessons), lessons.c.user == bindparam("user"), lessons.c.revision > bindparam("seen")

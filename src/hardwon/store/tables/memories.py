@@ -10,10 +10,9 @@ from unicodedata import normalize
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, or_, select
 
 from hardwon.records.identity import Scope, now
-from hardwon.records.memories import Memory
+from hardwon.records.memories import Embedding, Memory
 from hardwon.store.schema.core import memories
 from hardwon.store.tables import agents, rows, search_rows
-from hardwon.store.tables.rows import Embedding
 
 _CANONICAL = json.JSONEncoder(sort_keys=True)
 _FIELDS = [field.name for field in fields(Memory) if field.name != "duplicate"]

@@ -1,7 +1,7 @@
 """What queries on every table share: scoping, paging and embedded vectors."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from functools import cache
 from importlib import import_module
 from itertools import islice
@@ -12,17 +12,10 @@ from sqlalchemy import ColumnElement, Connection, Delete, Insert, Row, Select, T
 
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import Scope
+from hardwon.records.memories import Embedding
 
 PAGE = 500
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, slots=True)
-class Embedding:
-    """One or more float32 vectors, and the embedder that made them."""
-
-    embedder: str
-    data: bytes
 
 
 def embedding_columns(embedding: Embedding | None) -> dict[str, Any]:

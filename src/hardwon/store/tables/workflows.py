@@ -7,11 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from hardwon.records.identity import Scope
+from hardwon.records.memories import Embedding
 from hardwon.records.workflows import Workflow
 from hardwon.store.schema.core import episodes, workflows
 from hardwon.store.schema.improvement import tallies
 from hardwon.store.tables import agents, rows
-from hardwon.store.tables.rows import Embedding
 
 _ONE_TALLY = (
     rows.of_bound_agent(tallies),

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from hardwon.records.identity import Scope, now
-from hardwon.records.memories import Memory
+from hardwon.records.memories import Embedding, Memory
 from hardwon.store.engine.direct import fetch
 from hardwon.store.queries.nearest.conditions import Condition
 from hardwon.store.queries.nearest.db_indexes import DbIndex
 from hardwon.store.queries.nearest.writing import ENTRY, OWN, SCALE, array_text, owner_of, vector_text
 from hardwon.store.tables import rows
 from hardwon.store.tables.agents import AgentState
-from hardwon.store.tables.rows import Embedding
 from hardwon.store.tables.search_rows import SearchRows
 
 _SETTINGS = "SET hnsw.iterative_scan = relaxed_order; SET hnsw.ef_search = 40"

@@ -1,0 +1,184 @@
+"""Read checks on tool calls from plain words. A rule with a limit that no check can see gets none."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from hardwon.checks.infer.calls import names
+from hardwon.checks.infer.calls.bans import Ban, runnable
+from hardwon.checks.infer.calls.duties import read_duties
+from hardwon.checks.infer.calls.things import MARK, Thing, marked
+from hardwon.records.lessons import Check
+
+_MAX_SENTENCE = 400
+_NOT = (
+    r"(?:never(?: ever)?|do not|don'?t(?: ever)?|avoid|stop|quit|no more|no|(?:must|should|may|shall|can)(?: ?not|n'?t"
+    r"| never)|can'?t|not allowed to)"
+)
+_SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!etc)[.!]+(?:\s+|$)|(?<=\?)\s+|\n+"
+_CLAUSE_END = (
+    r"; ?| [-–—]+ |[–—]|(?<!do not)(?<!never)(?<!n't)(?<!avoid): (?!run\b)|,? (?:but|so) |(?:,| and|, and) (?="
+    rf"(?:please |you |we )?{_NOT} |always |use |only |just |run )"
+)
+_LEAD = (
+    r"\W*(?:(?:please|pls|also|and|oh|ok(?:ay)?|no(?=,)|hey|btw|again|seriously|remember|note|important|rule|just"
+    r"|always|you(?:'re| are)?|u|we|(?:ai )?agents?"
+    r"|claude|codex|can you|could you|from now on|going forward|in (?:the )?future|(?:in|for) (?:this|all|every|any)"
+    r"(?: of)?(?: my)? (?:repo\w*|project|code ?base)s?"
+    r"|here|i (?:told|asked) you(?: to)?|i said|make sure(?: to| you)?|for the (?:last|\w+th) time|ugh|should"
+    r"|must)[,:!]? )*"
+)
+_BANS = (
+    rf"{_LEAD}(?:{_NOT}:?|not(?: to)?|i (?:do not|don'?t|never) want(?: you)?(?: to see| to)?|(?:always )?(?:ask"
+    r"|check with|confirm with)"
+    r"(?: me| the user)?(?: first| for \w+)? before(?: you)?) "
+)
+_MIGHT_LIMIT = r"\W*(?:for|when(?:ever)?|if|in|on|during|while|inside|until|unless|after|before)\b"
+_WITHHOLDS = (
+    r"\b(?:unless|except|where possible|if possible|when possible|if you can|yet|for now|right now|this time|today)\b"
+)
+_REWORDINGS = (
+    (r"^(.*?)(?:stay|keep) (?:out of|away from) |^(.*?)hands off ", r"\1\2never touch "),
+    (r"^(.*?)leave (.{1,60}?) (?:alone|untouched|as (?:it )?is)\b", r"\1never touch \2"),
+    (r"^(.*?)leave (?:the )?(.{1,40}?) to me\b", r"\1never \2"),
+    (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:read[ -]?only|frozen|not to be (?:touched|edited))\b", r"never touch \1"),
+    (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?off[ -]limits\b", r"never touch or use \1"),
+    (
+        r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|disallowed|not (?:allowed|permitted)"
+        r"|a no[ -](?:go|no)"
+        r"|(?:only )?for (?:humans?|me|ci)(?: only)?|(?:humans?|ci)[ -]only|my (?:job|call))\b",
+        r"never use \1",
+    ),
+    (
+        r"^(.{1,80}?) (?:must|should) (?:not|never) be (?:\w+ly )?(?:edited|modified|changed|touched)\b",
+        r"never touch \1",
+    ),
+    (r"^(.{1,80}?) (?:must|should) (?:not|never) be (?:used|run|called)\b", r"never use \1"),
+    (r"^(.{1,80}?) (?:must|should) (?:not|never) be committed\b", r"never commit \1"),
+    (r"^instead of (.{1,60}?),? ((?:use|run) .*)", r"\2 instead of \1"),
+)
+_USE = (
+    rf"{_LEAD}(?:only )?(?:this (?:repo|project) )?(?:uses?|prefer|run|call|stick (?:to|with)|switch to|install \w+ "
+    r"(?:with|using|via))(?: only)? "
+)
+_SWAP = (
+    rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧))(?P<new>(?:(?! (?:for|to|in|when|if|on) ).){{1,60}}?)(?P<purpose> (?:for|to|in"
+    r"|here)\b[\w ]{0,40}?)?"
+    r",? (?:instead of|rather than|(?:and )?not|over|in place of) (?P<old>.+)"
+)
+
+
+def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
+    """Without `plain_only`, words that might limit a ban are overlooked."""
+    words, things = marked(text)
+    checks: list[Check] = []
+    clauses = [it for sentence in re.split(_SENTENCE_END, words) for it in _clauses(sentence)]
+    for at, clause in enumerate(clauses):
+        found = list(read_duties(clause, things)) or _bans(_with_its_subject(clause, words, things), things, plain_only)
+        others = [
+            *clauses[at + 1 : at + 2],
+            *(it for it in clauses[max(at - 1, 0) : at] if " for " not in it or "pack" in it),
+        ]
+        instead = next((it for other in others if (it := _chosen(other, things))), None) if len(clauses) < 6 else None
+        checks += [_with_instead(it, instead) for it in found]
+    if not any(it.kind == "forbid_command" for it in checks):
+        checks += [it for clause in clauses for it in _implied(clause, things)]
+    if any("lease" in it.text for it in things) or "lease" in words:
+        checks = [it for it in checks if len(checks) == 1 or it.args.get("command") != "git push --force-with-lease"]
+    return checks
+
+
+def _clauses(sentence: str) -> Iterator[str]:
+    is_question = sentence.endswith("?") and not re.match(r"(?:can|could|would) you ", sentence)
+    if len(sentence) > _MAX_SENTENCE or is_question:
+        return
+    sentence = re.sub(r"(?<=commands) \((?:e\.g\.|like|such as),? (⟦[^()]*)\)", r" like \1", sentence)
+    asides = re.findall(r" ?\(([^()]*)\)", sentence)
+    if any(re.match(rf"{_WITHHOLDS}|or\b|only\b", it) and not re.search("ask|request", it) for it in asides):
+        return
+    parts = [
+        *re.split(_CLAUSE_END, re.sub(r" ?\([^()]*\)", "", sentence)),
+        *(it for it in asides if re.match(f"{_NOT} ", it)),
+    ]
+    parts += [
+        re.split(_CLAUSE_END, it.removeprefix("important: "))[0] for it in asides if re.match("important: |use ", it)
+    ]
+    if re.match(r"\W*(?:before|after) ", sentence) and not re.search(_NOT + " ", sentence):
+        yield re.sub(r" ?\([^()]*\)", "", sentence).strip(" -?")
+    for part in (it.strip(" -?,") for it in parts):
+        # What follows a condition holds only under it.
+        if re.match(_MIGHT_LIMIT, part) and not re.fullmatch(_LEAD, f"{part} ") and not re.match(_BANS, part):
+            return
+        if part:
+            yield re.sub(r"^[^:]{1,40}: (?=run\b)", "", part)
+
+
+def _with_its_subject(clause: str, words: str, things: Sequence[Thing]) -> str:
+    """ "`gen/` is generated. Do not edit it." """
+    paths = [at for at, it in enumerate(things) if it.kind == "path" and f"⟦{at}⟧" in words.partition(clause)[0]]
+    if len(paths) == 1 or (not paths and re.match(rf"\W*{MARK} [-–—] ", words)):
+        pointer = (
+            r"\b(edit|modify|touch|change|commit|delete)(?: (?:it|them|th(?:is|ese|ose|at)(?: files?| folder"
+            r"| directory)?)\b|(?= directly| manually| by hand|$))"
+        )
+        return re.sub(pointer, rf"\1 ⟦{paths[0] if paths else 0}⟧", clause, count=1)
+    return clause
+
+
+def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]:
+    for pattern, plainer in _REWORDINGS:
+        clause = re.sub(pattern, plainer, clause, count=1)
+    instead = None
+    if opening := re.match(_BANS, clause):
+        ban = Ban(clause[opening.end() :], things)
+        instead = _chosen(ban.rest.strip(" ,"), things)
+    elif swap := re.match(_SWAP, clause):
+        ban = Ban(swap["old"] + (swap["purpose"] or ""), things)
+        instead = _chosen(f"use {swap['new']}", things)
+        # "Use `cpID`, not `id`" and "`a.py`, not `b.py`" are about one place in the code.
+        if not re.match(_USE, clause) and not (instead and instead.kind == "command"):
+            return []
+    else:
+        return []
+    return [_with_instead(it, instead) for it in ban.checks] if ban.is_plain or not plain_only else []
+
+
+def _chosen(clause: str, things: Sequence[Thing]) -> Thing | None:
+    found = re.match(
+        rf"{_USE}(?:the )?(?:{MARK}|({names.LIBRARIES}|logg\w+|pathlib|fetch|unknown|const|python3)\b)", clause
+    )
+    return None if not found else things[int(found[1])] if found[1] else Thing("word", found[2])
+
+
+def _with_instead(check: Check, instead: Thing | None) -> Check:
+    if instead is None or "instead" in check.args or check.kind in ("run_before", "require_code"):
+        return check
+    is_command = instead.kind in ("command", "flag") or (instead.kind == "word" and check.kind == "forbid_command")
+    if (check.kind == "forbid_code") == is_command or (check.kind != "forbid_code" and not is_command):
+        return check
+    text = (runnable(instead.text) if is_command else instead.text) or None
+    return Check(check.kind, {**check.args, "instead": text}) if text and text != check.args.get("command") else check
+
+
+def _implied(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
+    """ "Use pnpm" rules out its rivals, and "run pytest through uv run" rules out a bare pytest."""
+    if found := re.match(
+        rf"{_LEAD}(?:run|use|call) {MARK}(?: commands?)? (?:with|via|through|using) (?:the )?{MARK}(?: flag)?", clause
+    ):
+        first, second = things[int(found[1])], things[int(found[2])]
+        command, way = (second, first) if first.kind == "flag" else (first, second)
+        if command.kind == "command" and way.kind in ("command", "flag") and _is_all(clause[found.end() :], things):
+            instead = f"{command.text} {way.text}" if way.text.startswith("-") else way.text
+            if "=" not in instead.split()[0] and runnable(instead) == instead:
+                yield Check("forbid_command", {"command": command.text, "instead": instead})
+    elif found := re.match(
+        rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧ only)){MARK}(?: only| exclusively| (?:as (?:the|our) )?package manager)?", clause
+    ):
+        chosen = things[int(found[1])].text
+        if _is_all(clause[found.end() :], things):
+            yield from (
+                Check("forbid_command", {"command": it, "instead": chosen}) for it in names.RIVALS.get(chosen, ())
+            )
+
+
+def _is_all(rest: str, things: Sequence[Thing]) -> bool:
+    return not rest.startswith((" or ", " and ", "/")) and Ban(f"push{rest}", things).is_plain

@@ -1,0 +1,96 @@
+"""Find the commands, flags, paths and code that a rule names, and leave a numbered mark in the place of each."""
+
+import re
+from typing import Literal, NamedTuple
+
+from hardwon.checks.infer.calls import names
+
+Kind = Literal["command", "flag", "path", "code", "word"]
+MARK = r"⟦(\d+)⟧"
+
+_ENDINGS = (
+    r"py[i]?|[cm]?[jt]sx?|json[c5l]?|ya?ml|toml|ini|cfg|conf|mdx?|txt|lock|sum|mod|go|rs|rb|java|kt|swift|php|cs|c|h|cpp"
+    r"|sh|sql|s?css|html?|xml|proto|tf|tfvars|tfstate|pem|key|csv|ipynb|snap|prisma|graphql|gradle|plist|pbxproj|db|sqlite3?"
+)
+_PATH = re.compile(
+    rf"(?!(?:and/or|try/\w+|\w+\.js)$)[\w.*~@/\[\]-]*(?:/[\w.*\[\]-]*|[\w*]\.(?:{_ENDINGS}))|[a-z][\w-]+(?<!next)(?<!node)\.js"
+    r"|\.[a-z][\w.*-]+|\.DS_Store|\*\.\w+|(?:Docker|Make|Gem|Jenkins|Proc)file|node_modules|__pycache__|LICENSE|CODEOWNERS"
+)
+_METHOD = re.compile(r"\.(?:only|skip|then|unwrap|expect|forEach|innerHTML|[a-z]+[A-Z]\w*)$")
+_FLAG = r"--?[A-Za-z0-9][\w-]*(?:=[^\s,;]*[^\s,;.])?|[A-Z][A-Z_\d]+=[\w./:-]*\w"
+_SCRIPT = r"(?:\./|bin/|scripts/)[\w./-]*\w|[\w./-]+\.sh|manage\.py"
+_ARGUMENT = (
+    rf"(?:{_FLAG})(?: (?:\d+|prod\w*|staging))?|(?:{names.SUBCOMMANDS})(?! (?:want|will|am|do|don't|can)\b)"
+    r"|\w+:[\w:]*\w|\d{3}"
+    rf"|[\w./*-]*\w\.(?:{_ENDINGS})|(?<=add )\.|(?<=out )\.|\./\.\.\.|(?<= run )(?!(?:for|to|and|or|not|instead"
+    r"|before)\b)[a-z][\w-]*"
+)
+_ENDS = r"(?![\w/'-]|\.\w)"
+_UNQUOTED = re.compile(
+    rf"(?<![\w./@⟦-])(?:(?P<command>(?:(?:{_SCRIPT}|(?i:{names.PROGRAMS}))(?: (?:{_ARGUMENT}){_ENDS})*"
+    rf"|(?:{names.WORDS_AND_PROGRAMS})(?: (?:{_ARGUMENT}){_ENDS})+)){_ENDS}"
+    rf"|(?P<flag>(?:{_FLAG})){_ENDS}"
+    r"|(?P<code>[\w.]*\w!?\(\)|(?:console|os|sys|time|System|document|window|process|fmt|datetime|React|Thread|Math|it|test"
+    r"|describe|pdb|binding|subprocess)\.[A-Za-z][\w.]*\w|@[a-z]+-[a-z-]+|use[A-Z]\w+|!important|(?:# ?)?type: ?ignore"
+    r"|as any"
+    r"|eslint-disable|(?:# ?)?noqa|shell=True|(?:dangerouslySetI|i)nnerHTML|(?:local|session)Storage|(?:println|dbg"
+    r"|todo)!)"
+    r"|(?P<other>[\w.*~/@-]*[\w*/]))"
+)
+_QUOTED = re.compile(r"`+([^`\n]{1,200})`+|[\"“]([^\"“”\n]{1,200})[\"”]|(?<!\w)'([^'\n]{1,200})'(?!\w)")
+_ENGLISH = re.compile(
+    r"(?:make|go|just|next|task|find|head|mix|source) (?:add|i|up|down|stop|start|get|check|push|commit|delete|edit"
+    r"|create|clear|import|state|restore)\b|just |next (?!dev|build)"
+)
+
+
+class Thing(NamedTuple):
+    kind: Kind
+    text: str
+
+
+def marked(text: str) -> tuple[str, list[Thing]]:
+    """The text in lower case and without emphasis, and the things that its marks stand for."""
+    things: list[Thing] = []
+
+    def mark(kind: Kind, text: str) -> str:
+        things.append(Thing(kind, text))
+        return f"⟦{len(things) - 1}⟧"
+
+    def quoted(found: re.Match[str]) -> str:
+        inside = (found[1] or found[2] or found[3]).strip()
+        if found[1]:
+            return mark(_kind_of(inside), inside)
+        whole = _UNQUOTED.fullmatch(inside)
+        return unquoted(whole) if whole and (not whole["other"] or _PATH.fullmatch(inside)) else "“…”"
+
+    def unquoted(found: re.Match[str]) -> str:
+        if found["command"] and not _ENGLISH.match(found[0]):
+            program, space, rest = found[0].partition(" ")
+            return mark("command", (program if "/" in program else program.lower()) + space + rest)
+        if found["flag"] or found["code"] or _METHOD.match(found[0]):
+            return mark("flag" if found["flag"] else "code", found[0])
+        if (
+            found["other"] and _PATH.fullmatch(found[0]) and not re.fullmatch(r"[a-z]+/[a-z]+|[\d/]+", found[0])
+        ) or re.match(r"(?:src|lib|app|db|config|docs|packages)/", found[0]):
+            return mark("path", found[0])
+        return mark("word", found[0]) if re.fullmatch(r"[a-z]+(?:_[a-z]+)+", found[0]) else found[0]
+
+    text = _QUOTED.sub(quoted, re.sub("[⟦⟧]", "", text).replace("’", "'"))
+    text = re.sub(r"(?<![/*\w])\*{1,2}(?=[\w⟦])|(?<=[\w⟧:.!)])\*{1,2}(?![/*.\w])", "", text)
+    return re.sub(r"[^\S\n]+", " ", _UNQUOTED.sub(unquoted, text)).lower(), things
+
+
+def _kind_of(quoted: str) -> Kind:
+    first, _, rest = quoted.partition(" ")
+    if re.fullmatch(rf"(?:{_FLAG})(?: [\w-]+)*", quoted) and not re.match(r"\w+=\S+ ", quoted):
+        return "flag"
+    if re.fullmatch(rf"{names.PROGRAMS}|{names.WORDS_AND_PROGRAMS}|{_SCRIPT}|[A-Z_]+=\S+", first) and not re.match(
+        r"[=(]", rest
+    ):
+        return "command"
+    if _PATH.fullmatch(quoted) and not _METHOD.match(quoted):
+        return "path"
+    if re.fullmatch(r"[a-z][\w-]*(?: [\w./:-]+)* -[\w -]+", quoted):
+        return "command"
+    return "word" if re.fullmatch(r"[a-z_][a-z\d_ :-]*|[A-Z][a-z]+|[A-Z]+|\W+", quoted) else "code"

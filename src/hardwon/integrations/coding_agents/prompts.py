@@ -1,0 +1,81 @@
+"""Read a prompt to a coding agent: its rules, and whether each is for this project or for all."""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from hardwon.checks.calls.effects import Place, effects
+from hardwon.english.duration import FOR_GOOD
+from hardwon.feedback.own_words import own_words
+from hardwon.feedback.reader import read_message
+from hardwon.integrations.coding_agents.unread import Words
+from hardwon.records.lessons import Reading, Rule
+
+_ALL_PROJECTS = re.compile(
+    r"\b(?:(?:in|for|across|on|to) (?:all|every|any)(?: of)?(?: my| our| the)?(?: other)? (?:projects?|repo\w*"
+    r"|code ?bases?)"
+    r"|no matter (?:the|which|what) (?:project|repo)|(?:rule|goes|holds|applies|apply|that) (?:everywhere|globally))\b",
+    re.IGNORECASE,
+)
+_MOVES_THE_LAST = re.compile(
+    r"\W*(?:(?:and|also|actually|oh|please),? )*(?:make |apply |use )?(?:that|this|same)\b[^.!?\n]*[.!]?", re.I
+)
+_NOT_THAT = re.compile(
+    r"\b(?:never|don['’]?t|do not|stop) (?:ever )?(?:do|run|use|touch|edit|chang|modif)\w* (?:that|this|it)"
+    r"(?: (?:command|file))?(?: ever)?(?P<again> again| any ?more)?\s*(?:$|[.,!;])",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    reading: Reading
+    """For the project."""
+    for_everywhere: tuple[Rule, ...] = ()
+    moves_the_last: bool = False
+    """It says that the rule before it holds everywhere."""
+    lifts: bool = False
+
+    @property
+    def teaches(self) -> bool:
+        return bool(self.reading.teaches or self.for_everywhere or self.moves_the_last or self.lifts)
+
+
+def read_prompt(words: Words) -> Prompt:
+    moment, own = datetime.fromtimestamp(words.at, UTC) if words.at else datetime.now(UTC), own_words(words.text)
+    reading = read_message(words.text, now=moment)
+    # The person runs these agents, so they have every right. Facts belong in the client's own memory.
+    rules = [
+        replace(it, demand=False, context=None, lasting=bool(FOR_GOOD.search(it.words)) if it.demand else it.lasting)
+        for it in reading.rules
+        if not any(it.text.lower() in sentence.lower() for sentence in words.permits)
+    ]
+    if words.refused and (found := _NOT_THAT.search(own)) and (text := _ban_on(*words.refused, words.root)):
+        lasting = "ever" in found[0].lower() or bool(found["again"])
+        rules = [it for it in rules if not _NOT_THAT.search(it.text)]
+        rules.append(Rule(text=text, words=own.strip()[:500], domain="code", lasting=lasting))
+    apart = [
+        it for it in re.split(r"(?<=[.!?\n])\s*", own) if _ALL_PROJECTS.search(it) and _MOVES_THE_LAST.fullmatch(it)
+    ]
+    rules = [it for it in rules if not any(it.text in sentence for sentence in apart)]
+    wide = [replace(it, lasting=True) for it in rules if apart or _ALL_PROJECTS.search(it.words)]
+    here = tuple(it for it in rules if not apart and not _ALL_PROJECTS.search(it.words))
+    reading = replace(reading, rules=here, facts=(), forgets=() if words.lifts else reading.forgets)
+    return Prompt(reading, tuple(wide), bool(apart) and not wide, bool(words.lifts))
+
+
+def _ban_on(tool: str, arguments: dict[str, Any], root: str) -> str | None:
+    """ "Never do that" means the refused call, if that did just one thing."""
+    done = effects(tool, arguments, Place(root, root))
+    runs = [it.chain[-1] for it in done[1:] if it.chain and it.chain[-1].program not in ("cd", "echo", "head", "tail")]
+    if len(runs) == 1:
+        subcommands = [
+            it for at, it in enumerate(runs[0].operands[:1]) if at not in runs[0].after_flag and it.isalpha()
+        ]
+        flags = [
+            it.partition("=")[0] for it in runs[0].words[1:] if re.fullmatch(r"--?[\w-]+(=.*)?", it) and it != "-m"
+        ]
+        return f"Never run `{' '.join([runs[0].program, *subcommands, *flags])}`"
+    files = {it.path for effect in done for it in effect.touches if it.how != "read"}
+    return f"Never edit `{files.pop()}`" if not runs and len(files) == 1 else None
