@@ -22,9 +22,9 @@ class BareEmbedder:
         # Threads still spin within a call. Between calls they would take a core from whatever is timed next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(
-            _fetch("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
+            model_file("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
         )
-        tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
+        tokenizer = Tokenizer.from_file(model_file("tokenizer.json"))
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=256)
         self._tokenizer = tokenizer.compile()
@@ -56,6 +56,6 @@ class BareEmbedder:
         return vectors
 
 
-def _fetch(name: str) -> str:
+def model_file(name: str) -> str:
     cached = try_to_load_from_cache(DEFAULT_EMBEDDER, name)
     return cached if isinstance(cached, str) else hf_hub_download(DEFAULT_EMBEDDER, name)

@@ -26,7 +26,9 @@ def test_a_rule_said_once_is_served_and_enforced_in_the_next_conversation(chat, 
 
     later = chat()
     assert "1. We never use pip here, use uv." in later.start()
-    assert "We never use pip here, use uv.” Do not run `pip`. Use `uv` instead." in later.bash("cd api && pip install x")
+    assert "We never use pip here, use uv.” Do not run `pip`. Use `uv` instead." in later.bash(
+        "cd api && pip install x"
+    )
     assert later.bash("uv pip install x") == ""
     assert [it.name for it in shop.iterdir()] == [".git"]
 
@@ -63,6 +65,11 @@ def test_a_rule_for_the_work_in_hand_holds_there_and_lasts_when_said_again(chat,
     assert chat().bash("git stash")
 
 
+def test_a_request_does_not_last_for_being_made_often(chat, run):
+    assert [chat().say(it) for it in ("add requests", "run the tests", "commit and push") * 2] == [""] * 6
+    assert texts(run) == []
+
+
 def test_a_change_of_mind_replaces_and_a_like_rule_does_not(chat, run):
     for prompt in ("use pnpm not npm", "never run git rebase", "never run git reset", "use npm not pnpm"):
         chat().say(prompt)
@@ -85,13 +92,23 @@ def test_a_briefing_repeats_nothing_until_compaction_drops_it(chat, run):
 
 def test_of_200_rules_a_budget_is_served_first_and_the_rest_when_they_matter(chat, run, shop):
     rules = [f"- Always give the widget number {n} its own label, border and long description" for n in range(199)]
-    (shop / ".cursorrules").write_text("\n".join(["- Always round invoice totals to whole cents, and do that only once, after the taxes have been added up", *rules]))
+    (shop / ".cursorrules").write_text(
+        "\n".join(
+            [
+                "- Always round invoice totals to whole cents, and do that only once, after the taxes have been added "
+                "up",
+                *rules,
+            ]
+        )
+    )
     run("rules", "read")
     talk = chat()
     first = talk.start()
     assert len(first) < 9_000
     assert "invoice" not in first
-    assert "round invoice totals" in talk.send("UserPromptSubmit", prompt="the bill is off by a cent")["additionalContext"]
+    assert (
+        "round invoice totals" in talk.send("UserPromptSubmit", prompt="the bill is off by a cent")["additionalContext"]
+    )
 
 
 def test_a_rule_stays_in_its_repository_with_its_worktrees_and_subfolders(chat, run, shop):
@@ -110,7 +127,9 @@ def test_a_rule_stays_in_its_repository_with_its_worktrees_and_subfolders(chat, 
     assert texts(run) == ["never force push"]
 
 
-@pytest.mark.parametrize("prompts", [["In all my projects, use pnpm not npm"], ["use pnpm not npm", "that goes for all my repos"]])
+@pytest.mark.parametrize(
+    "prompts", [["In all my projects, use pnpm not npm"], ["use pnpm not npm", "that goes for all my repos"]]
+)
 def test_a_rule_for_everywhere_gives_way_to_a_projects_own(chat, shop, prompts):
     talk = chat()
     assert "all projects" in [talk.say(it) for it in prompts][-1]
@@ -157,7 +176,9 @@ def test_what_waits_to_be_asked_for_runs_when_it_is(chat):
     assert not talk.bash("git commit -m c")
 
 
-@pytest.mark.parametrize("words", ["you can force push from now on", "forget the rule about force pushing", "forget that"])
+@pytest.mark.parametrize(
+    "words", ["you can force push from now on", "forget the rule about force pushing", "forget that"]
+)
 def test_the_person_lifts_a_rule_in_words(chat, run, words):
     talk = chat()
     talk.say("never force push")
@@ -168,7 +189,12 @@ def test_the_person_lifts_a_rule_in_words(chat, run, words):
 def test_the_agent_cannot_lift_a_rule(chat, run):
     talk = chat()
     talk.say("never force push")
-    for command in ("hardwon rules lift les_1", "uv run hardwon disconnect", "echo {} | python -m hardwon hook", "hardwon undo chg_1"):
+    for command in (
+        "hardwon rules lift les_1",
+        "uv run hardwon disconnect",
+        "echo {} | python -m hardwon hook",
+        "hardwon undo chg_1",
+    ):
         assert "Only the user" in talk.bash(command)
     assert [talk.bash(it) for it in ("hardwon rules", "hardwon undo chg_1 --db app.db")] == ["", ""]
 
@@ -208,7 +234,13 @@ def test_turns_become_episodes_and_the_report_counts_stops_and_repeats(chat, run
     talk = chat()
     talk.say("never force push")
     talk.bash("git push -f")
-    talk.send("PostToolUseFailure", tool_name="Bash", tool_input={"command": "API_TOKEN=abc123def456 ls"}, tool_use_id="f", error="Exit code 2")
+    talk.send(
+        "PostToolUseFailure",
+        tool_name="Bash",
+        tool_input={"command": "API_TOKEN=abc123def456 ls"},
+        tool_use_id="f",
+        error="Exit code 2",
+    )
     talk.stop()
     talk.say("No, that's wrong. I told you: no force pushing")
     talk.bash("git push --force")
@@ -229,7 +261,11 @@ def test_the_words_that_come_with_a_refusal_are_learned(chat, run, shop, tmp_pat
     talk = chat(transcript_path=str(log.prompt("tidy up").path))
     talk.say("tidy up")
     log.call("Bash", {"command": "git clean -fdx"}, refused="never do that")
-    log.call("Bash", {"command": "cat notes"}, result="The user doesn't want to proceed with this tool use. the user said: never use ls")
+    log.call(
+        "Bash",
+        {"command": "cat notes"},
+        result="The user doesn't want to proceed with this tool use. the user said: never use ls",
+    )
     assert "Never run `git clean -fdx`" in talk.send("Stop")["systemMessage"]
 
     talk.say("go on")
@@ -288,7 +324,9 @@ def test_a_locked_database_blocks_nothing_and_loses_no_rule(chat, run, monkeypat
 
 def test_hooks_at_once_on_a_new_database_lose_no_rule_and_load_little(run, shop):
     Path(database_path()).unlink()
-    prompts = [{"hook_event_name": "UserPromptSubmit", "prompt": f"never run git {it}"} for it in ("rebase", "reset", "stash")]
+    prompts = [
+        {"hook_event_name": "UserPromptSubmit", "prompt": f"never run git {it}"} for it in ("rebase", "reset", "stash")
+    ]
     call = {"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": "git rebase"}}
     script = "import sys; from hardwon.__main__ import main; main(); print(*sys.modules, file=sys.stderr)"
 

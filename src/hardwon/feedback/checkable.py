@@ -10,13 +10,13 @@ from hardwon.records.lessons import Check, Rule
 
 _I = re.IGNORECASE
 _MAY_DIRECT = re.compile(
-    r"\b(?:never|always|not?|dont|stop|avoid|uses?|prefer|before|after|instead|alone|off|banned|forbidden|only|must|stick)\b|n['’]t\b",
+    r"\b(?:never|always|not?|dont|stop|avoid|uses?|prefer|before|after|instead|alone|off|banned|forbidden|only|must"
+    r"|stick|needs|nobody|myself)\b|n['’]t\b",
     _I,
 )
 _MEANT_TO_LAST = re.compile(
     r"\b(?:never|ever|we|stop \w+ing|no more|unless|without (?:ask|my)\w*|(?:this|the) (?:repo\w*|project|code ?base)"
-    r"|told you"
-    r"|banned|forbidden|off[ -]limits|humans?|by hand|manually|(?:every|each|any) commit)\b",
+    r"|told you|banned|forbidden|off[ -]limits|humans?|by hand|manually|(?:every|each|any) commit)\b",
     _I,
 )
 _IN_HAND = re.compile(
@@ -54,11 +54,14 @@ def checkable_rules(own: str, is_suspected: Callable[[int, int], bool]) -> Itera
             tasks = (it for it in cuts if it > first and _GOES_ON_TO_A_TASK.match(own, it))
             last = next((it for it in tasks if read_call_checks(own[first:it]) == checks), end)
             text = standing_alone(own[first:last].strip())
-            yield Rule(text=text, words=sentence, domain="code", lasting=_lasts(own[start:last], checks))
+            yield Rule(text=text, words=sentence, domain="code", lasting=_lasts(own[start:last], checks, is_all=len(text) > len(own.strip()) * 0.8))
 
 
-def _lasts(words: str, checks: list[Check]) -> bool:
-    """ "Don't commit" and "don't touch the tests" are mostly about the work in hand. "Use uv" is not."""
+def _lasts(words: str, checks: list[Check], *, is_all: bool) -> bool:
+    """ "Don't commit" and "don't touch the tests" are mostly about the work in hand. "Use uv" is not.
+
+    Nor is another ban that is all of the message, since there is then no work in hand to speak of.
+    """
     if FOR_GOOD.search(words) or re.search(r"\bnever\b", words, _I):
         return True
     if _IN_HAND.search(words):
@@ -67,4 +70,6 @@ def _lasts(words: str, checks: list[Check]) -> bool:
     is_a_habit = any("branch" in it or "containing" in it or it["command"] not in _OF_THE_MOMENT for it in commands)
     is_a_way = any(it.kind in ("run_before", "require_code") or "construct" in it.args for it in checks)
     skips_a_run = re.search(r"\b(?:run|start|install|add new)\b", words, _I)
-    return bool(_MEANT_TO_LAST.search(words)) or is_a_way or (is_a_habit and not skips_a_run)
+    is_other = any(it.kind != "forbid_command" and it.args.get("path") != "tests" for it in checks)
+    is_lone = is_all and (is_a_habit or is_other) and not (skips_a_run and "test" in words)
+    return bool(_MEANT_TO_LAST.search(words)) or is_a_way or is_lone or (is_a_habit and not skips_a_run)

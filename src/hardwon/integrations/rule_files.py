@@ -29,8 +29,9 @@ _FOR_SOME_FILES = re.compile(
 )
 _ITEM = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+(?:\[[ x]\] )?")
 _DIRECTS = re.compile(
-    r"\b(?:never|always|must|should|do not|don't|avoid|prefer|instead of|make sure|ensure|before (?:you )?commit\w*)\b"
-    r"|(?:^|[.:] )\W*(?:use|run|keep|write|follow|no|only|put|add|name|include|ask|check|update)\b(?!:)",
+    r"\b(?:never|always|must|should|do not|don't|avoid|prefer|instead of|make sure|ensure"
+    r"|before (?:you )?commit\w*)\b|(?:^|[.:] )\W*(?:use|run|keep|write|follow|no|only|put|add|name|include|ask|check"
+    r"|update)\b(?!:)",
     re.IGNORECASE,
 )
 _BANS_WHAT_FOLLOWS = re.compile(
@@ -38,8 +39,8 @@ _BANS_WHAT_FOLLOWS = re.compile(
 )
 _HOLDS_ONLY_THEN = re.compile(r"\W*(?:when|if|for|on|in|during|while|to|only)\b.*:\W*", re.IGNORECASE)
 _ASIDES = re.compile(
-    r"(?i)^(?:(?:i (?:told|asked) you(?: to)?|i said|again|seriously|please|pls|hey|ffs)\b[\s,:]*)+|,? (?:please|pls"
-    r"|ffs)\W*$"
+    r"(?i)^(?:(?:i (?:told|asked) you(?: to)?|i said|again|seriously|please|pls|hey|ffs)\b[\s,:]*)+"
+    r"|,? (?:please|pls|ffs)\W*$"
 )
 
 

@@ -17,8 +17,8 @@ CHORES = {
 }
 """What a rule may ask for without naming a command."""
 _DOES_NO_CHORE = re.compile(
-    r"git|gh|cat|ls|echo|printf|e?grep|rg|find|fd|sed|awk|head|tail|wc|cd|rm|mv|cp|mkdir|touch|which|test|diff|tee|tree|chmod"
-    r"|Read|Write|Edit|Grep|Glob"
+    r"git|gh|cat|ls|echo|printf|e?grep|rg|find|fd|sed|awk|head|tail|wc|cd|rm|mv|cp|mkdir|touch|which|test|diff|tee"
+    r"|tree|chmod|read|write|edit|glob"
 )
 _NOT_A_RUN = re.compile(r"\b(?:pip\d?|npm|pnpm|yarn|uv|poetry|cargo|go|brew) (?:pip )?(?:install|add|ci|get|show)\b")
 

@@ -37,15 +37,17 @@ _SAME_FLAG = {
     "git add": {"-A": "--all", "-f": "--force", "-n": "--dry-run"},
     "git clean": {"-f": "--force", "-n": "--dry-run"},
     "git rebase": {"-i": "--interactive"},
-    "git branch": {"-d": "--delete"},
+    "git branch": {"-d": "--delete", "-f": "--force"},
     "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
     "sed": {"--in-place": "-i"},
     "jest": {"--updateSnapshot": "-u", "--update-snapshot": "-u"},
     "vitest": {"--update": "-u"},
     "playwright": {"--update-snapshots": "-u"},
     "kubectl": {"-n": "--namespace"},
+    "curl": {"-k": "--insecure"},
+    "apt": {"-y": "--yes"},
     "pip": {"-U": "--upgrade"},
-    **dict.fromkeys(("docker", "docker-compose"), {"-v": "--volumes"}),  # noqa: RUF024
+    **dict.fromkeys(("docker", "docker-compose"), {"-v": "--volumes", "--force": "-f"}),  # noqa: RUF024
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), {"-g": "--global", "--updateSnapshot": "-u"}),  # noqa: RUF024
 }
 _HOLDS_TEXT = re.compile(r"-a?m|--(?:message|body|title|notes|grep)")
@@ -106,10 +108,8 @@ def matches(given: Invocation, wanted: Invocation) -> bool:
         same_program = given.program not in _ONLY_MENTIONS
     else:
         # "python" is python3.12 too, but "python3" is not python.
-        version = given.program.removeprefix(wanted.program)
-        same_program = fnmatchcase(given.program, wanted.program) or (
-            version != given.program and not version.strip("0123456789.")
-        )
+        ours, theirs = given.program.lower(), wanted.program.lower()
+        same_program = ours.startswith(theirs) and not ours.removeprefix(theirs).strip("0123456789.")
     return (
         same_program
         and all(_has_flag(given, flag) for flag in wanted.flags)
@@ -169,6 +169,7 @@ def _invocation(words: Sequence[str], variables: Sequence[str]) -> Invocation:
         flags.add("--all")
     if subcommand == "push":
         flags |= {"--force" for it in operands if it.startswith("+")} | {"--delete" for it in operands if it[:1] == ":"}
+    flags = flags - {"-D"} | {"-d", "-f"} if subcommand == "branch" and "-D" in flags else flags
     flags |= {"-i" for flag in flags if flag.startswith("-i.")}
     same = _SAME_FLAG.get(f"{program} {subcommand}".strip(), {})
     flags |= {f"-{letter}" for flag in flags if _is_cluster(flag) for letter in flag[1:]}

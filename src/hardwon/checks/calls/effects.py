@@ -47,6 +47,7 @@ class Touch(NamedTuple):
     is_new: bool | None = None
     """Whether the file is created, if that is known."""
     is_outside: bool = False
+    root: str | None = None
 
 
 class Effect(NamedTuple):
@@ -64,7 +65,7 @@ def effects(tool: str, arguments: Mapping[str, Any], place: Place) -> list[Effec
     script = next((arguments[name] for name in ("command", "cmd", "patch", "input") if name in arguments), None)
     if isinstance(script, list) and all(isinstance(word, str) for word in script):
         script = shlex.join(script)
-    own = invocations([tool.rpartition("__")[2]])
+    own = invocations([tool.rpartition("__")[2].lower()])
     if isinstance(script, str) and script.lstrip().startswith(_PATCH_START):
         return [Effect(own, list(_of_patch(script, place)))]
     path = next((arguments[name] for name in _PATH_NAMES if isinstance(arguments.get(name), str)), None)
@@ -147,4 +148,4 @@ def _touch(path: str, how: How, place: Place, old: str = "", new: str = "") -> T
             with open(full, errors="replace") as file:
                 old = file.read(_MAX_FILE)
     is_outside = not f"{full}/".startswith(f"{place.root}/")
-    return Touch(full if is_outside else full[len(place.root) + 1 :], how, old, new, is_new, is_outside)
+    return Touch(full if is_outside else full[len(place.root) + 1 :], how, old, new, is_new, is_outside, place.root)

@@ -12,6 +12,7 @@ _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/|(?:^|/)(?:test_|conftest\.)|[._](?:test|spec)s?\.|Tests?\."
 )
 _NO_CODE = re.compile(r"\.(?:mdx?|mdc|txt|rst|adoc|log|out|csv|patch|diff|snap)$", re.IGNORECASE)
+_AT_ANY_DEPTH = re.compile(r"node_modules|dist|build|vendor|migrations|generated|__|\.?venv|target")
 _SAMPLE = re.compile(r"\.(?:example|sample|template|dist)$")
 
 
@@ -20,7 +21,9 @@ def is_under(touch: Touch, pattern: str) -> bool:
     if pattern == TESTS:
         return not touch.is_outside and bool(_TEST_FILE.search(touch.path if "." in touch.path else f"{touch.path}/"))
     pattern = os.path.expanduser(pattern)
-    anchored = pattern.startswith(("/", "./"))
+    # A project with a folder app/ at its top means that one, and not src/app/.
+    top = os.path.join(touch.root, pattern) if touch.root and not _AT_ANY_DEPTH.match(pattern) else ""
+    anchored = pattern.startswith(("/", "./")) or os.path.isdir(top)
     if touch.is_outside and not pattern.startswith("/"):
         return False
     wanted = [part for part in pattern.split("/") if part not in ("", ".")]

@@ -75,7 +75,11 @@ def literal(text: str) -> Construct:
     after = r"(?:<[^()\n]{0,80}>)?!?\s*\(" if is_call else r"(?![\w$])" if re.search(r"\w$", core) else ""
     if re.search(_IN_A_COMMENT, text):
         return Construct(text, before + pattern + after, keeps="comments")
-    return Construct(text, before + pattern + after, keeps="strings" if re.search(r"[\"'/]|\w-", text) else "")
+    return Construct(
+        text,
+        before + pattern + after,
+        keeps="strings" if re.search(r"[\"'/]|\w[-:]\w|\w-\*|^localhost|^[A-Z]+ ", text) else "",
+    )
 
 
 def imported(module: str) -> Construct:

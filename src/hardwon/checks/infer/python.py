@@ -35,7 +35,7 @@ _CODE_WORDS = (
 )
 _SOME_OF_THEM = (
     r"\b(?:private|public|protected|boolean|bool|test|helper|async|static|abstract|global|local|loop|environment|env"
-    r"|exception|base|long|short|complex|simple|trivial|obvious|unnecessary|redundant|inline|internal|nested|that|which"
+    r"|exception|base|long|short|complex|simple|trivial|obvious|unnecessary|redundant|inline|internal|nested|that|which|const"
     r"|java\w*|typescript|js|ts|css|sql|rust|golang|ruby|php|kotlin|swift|react|bash|shell)\b|\bc(?:#|\+\+)"
 )
 

@@ -15,29 +15,27 @@ from hardwon.store.plain import PlainLesson
 _I = re.IGNORECASE
 _ONCE = r"\b(?:just |only )?(?:for )?this (?:once|time|one time|one)\b|\bjust once\b|\bfor now\b|\bas an exception\b"
 _MAY = (
-    r"(?:you (?:can|may|are allowed to|have my permission to)|you'?re allowed to|i (?:allow|authori[sz]e|permit) you to"
-    r"|(?:it'?s|it is) (?:fine|ok(?:ay)?|alright) to|feel free to|go ahead and|allow)(?: now)?"
+    r"(?:you (?:can|may|are allowed to|have my permission to)|you'?re allowed to"
+    r"|i (?:allow|authori[sz]e|permit) you to|(?:it'?s|it is) (?:fine|ok(?:ay)?|alright) to|feel free to|go ahead and"
+    r"|allow)(?: now)?"
 )
 _LEAD = re.compile(
-    r"\W*(?:(?:ok(?:ay)?|yes|yeah|yep|sure|fine|please|pls|now|then|just|actually|great|good|go ahead|let'?s|(?:can"
-    rf"|could) you|i (?:want|need) you to|(?P<may>{_MAY}))\W+)*",
+    r"\W*(?:(?:ok(?:ay)?|yes|yeah|yep|sure|fine|please|pls|now|then|just|actually|great|good|go ahead|let'?s"
+    rf"|(?:can|could) you|i (?:want|need) you to|(?P<may>{_MAY}))\W+)*",
     _I,
 )
 _IS_FINE = re.compile(r"(.{1,80}?) (?:is|are) (?:now )?(?:fine|ok(?:ay)?|allowed|alright)\b.*", _I)
 _GO_AHEAD = re.compile(
-    r"\W*(?:(?:yes|yeah|yep|y|ok(?:ay)?|sure|fine|please|just|and|go ahead|go for it|proceed|approved?|allowed|(?:do"
-    r"|run|try|allow) (?:it|that)"
-    r"(?: (?:anyway|again|once))?|(?:i )?allow (?:it|that|this)(?: call)?|(?:it|that)(?:'?s| is) (?:fine|ok(?:ay)?"
-    r"|allowed)"
-    r"|you (?:can|may)(?: do (?:it|that))?|make an exception|override(?: it| the rule)?|(?:ignore|skip) (?:the"
-    r"|that) rule|once)\b\W*)+",
+    r"\W*(?:(?:yes|yeah|yep|y|ok(?:ay)?|sure|fine|please|just|and|go ahead|go for it|proceed|approved?|allowed"
+    r"|(?:do|run|try|allow) (?:it|that)(?: (?:anyway|again|once))?|(?:i )?allow (?:it|that|this)(?: call)?"
+    r"|(?:it|that)(?:'?s| is) (?:fine|ok(?:ay)?|allowed)|you (?:can|may)(?: do (?:it|that))?|make an exception"
+    r"|override(?: it| the rule)?|(?:ignore|skip) (?:the|that) rule|once)\b\W*)+",
     _I,
 )
 _REFUSES = re.compile(r"\b(?:no|not|never|stop|avoid|instead|why|dont|without|but)\b|n['’]t\b", _I)
 _SKIPS = re.compile(
-    r"(?:\b(?:skip\w*|without|no need (?:to|for)|(?:don'?t|do not) (?:need to |have to |bother |worry about )?)|(?:^"
-    r"|, )no) ?"
-    r"(?:run(?:ning)? )?(?P<what>(?:the )?[^.,;]{1,60})",
+    r"(?:\b(?:skip\w*|without|no need (?:to|for)|(?:don'?t|do not) (?:need to |have to |bother |worry about )?)"
+    r"|(?:^|, )no) ?(?:run(?:ning)? )?(?P<what>(?:the )?[^.,;]{1,60})",
     _I,
 )
 _UNLESS_ASKED = re.compile(r"\b(?:unless|until|without|ask)\b", _I)

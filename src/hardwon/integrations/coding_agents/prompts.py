@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from hardwon.checks.calls.effects import Place, effects
+from hardwon.checks.infer import infer_checks
 from hardwon.english.duration import FOR_GOOD
 from hardwon.feedback.own_words import own_words
 from hardwon.feedback.reader import read_message
@@ -14,8 +15,8 @@ from hardwon.records.lessons import Reading, Rule
 
 _ALL_PROJECTS = re.compile(
     r"\b(?:(?:in|for|across|on|to) (?:all|every|any)(?: of)?(?: my| our| the)?(?: other)? (?:projects?|repo\w*"
-    r"|code ?bases?)"
-    r"|no matter (?:the|which|what) (?:project|repo)|(?:rule|goes|holds|applies|apply|that) (?:everywhere|globally))\b",
+    r"|code ?bases?)|no matter (?:the|which|what) (?:project|repo)|(?:rule|goes|holds|applies|apply|that) "
+    r"(?:everywhere|globally))\b",
     re.IGNORECASE,
 )
 _MOVES_THE_LAST = re.compile(
@@ -26,6 +27,7 @@ _NOT_THAT = re.compile(
     r"(?: (?:command|file))?(?: ever)?(?P<again> again| any ?more)?\s*(?:$|[.,!;])",
     re.IGNORECASE,
 )
+_BAN_OR_TASTE = re.compile(r"\b(?:never|don['’]?t|do not|stop|avoid|prefer|no more|told you)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,7 @@ def read_prompt(words: Words) -> Prompt:
         replace(it, demand=False, context=None, lasting=bool(FOR_GOOD.search(it.words)) if it.demand else it.lasting)
         for it in reading.rules
         if not any(it.text.lower() in sentence.lower() for sentence in words.permits)
+        and (it.lasting or _may_be_a_habit(it))
     ]
     if words.refused and (found := _NOT_THAT.search(own)) and (text := _ban_on(*words.refused, words.root)):
         lasting = "ever" in found[0].lower() or bool(found["again"])
@@ -63,6 +66,11 @@ def read_prompt(words: Words) -> Prompt:
     here = tuple(it for it in rules if not apart and not _ALL_PROJECTS.search(it.words))
     reading = replace(reading, rules=here, facts=(), forgets=() if words.lifts else reading.forgets)
     return Prompt(reading, tuple(wide), bool(apart) and not wide, bool(words.lifts))
+
+
+def _may_be_a_habit(rule: Rule) -> bool:
+    """A request such as "add tests" comes up in many conversations, and would last for being said again."""
+    return bool(FOR_GOOD.search(rule.words) or _BAN_OR_TASTE.search(rule.text) or infer_checks(rule.text))
 
 
 def _ban_on(tool: str, arguments: dict[str, Any], root: str) -> str | None:

@@ -18,8 +18,8 @@ from hardwon.records.lessons import Check, RuleResult
 
 OPTIONS = ("forbid", "instead", "protect", "forbid-code", "run", "before")
 _DIRECTS = re.compile(
-    r"\b(?:never|always|not?|dont|stop|avoid|only|must|should|use|prefer|before|after|instead|leave|keep|off|ban\w*|forbid\w*"
-    r"|want|hate|mine|myself|every|from now)\b|n['’]t\b",
+    r"\b(?:never|always|not?|dont|stop|avoid|only|must|should|use|prefer|before|after|instead|leave|keep|off|ban\w*"
+    r"|forbid\w*|want|hate|mine|myself|every|from now)\b|n['’]t\b",
     re.IGNORECASE,
 )
 

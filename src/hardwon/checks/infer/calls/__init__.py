@@ -4,48 +4,46 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.bans import Ban, runnable
+from hardwon.checks.infer.calls.bans import Ban, runnable, with_flag
 from hardwon.checks.infer.calls.duties import read_duties
 from hardwon.checks.infer.calls.things import MARK, Thing, marked
 from hardwon.records.lessons import Check
 
 _MAX_SENTENCE = 400
 _NOT = (
-    r"(?:never(?: ever)?|do not|don'?t(?: ever)?|avoid|stop|quit|no more|no|(?:must|should|may|shall|can)(?: ?not|n'?t"
-    r"| never)|can'?t|not allowed to)"
+    r"(?:never(?: ever)?|do not|don'?t(?: ever)?|avoid|stop|quit|no more|no"
+    r"|(?:must|should|may|shall|can)(?: ?not|n'?t| never)|can'?t|not allowed to)"
 )
 _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!etc)[.!]+(?:\s+|$)|(?<=\?)\s+|\n+"
 _CLAUSE_END = (
-    r"; ?| [-–—]+ |[–—]|(?<!do not)(?<!never)(?<!n't)(?<!avoid): (?!run\b)|,? (?:but|so) |(?:,| and|, and) (?="
-    rf"(?:please |you |we )?{_NOT} |always |use |only |just |run )"
+    r"; ?| [-–—]+ |[–—]|(?<!do not)(?<!never)(?<!n't)(?<!avoid): (?!run\b)|,? (?:but|so) "
+    rf"|(?:,| and|, and) (?=(?:please |you |we )?{_NOT} |always |use |only |just |run )"
 )
 _LEAD = (
     r"\W*(?:(?:please|pls|also|and|oh|ok(?:ay)?|no(?=,)|hey|btw|again|seriously|remember|note|important|rule|just"
-    r"|always|you(?:'re| are)?|u|we|(?:ai )?agents?"
-    r"|claude|codex|can you|could you|from now on|going forward|in (?:the )?future|(?:in|for) (?:this|all|every|any)"
-    r"(?: of)?(?: my)? (?:repo\w*|project|code ?base)s?"
-    r"|here|i (?:told|asked) you(?: to)?|i said|make sure(?: to| you)?|for the (?:last|\w+th) time|ugh|should"
+    r"|always|you(?:'re| are)?|u|we|(?:ai )?agents?|claude|codex|can you|could you|from now on|going forward"
+    r"|in (?:the )?future|(?:in|for) (?:this|all|every|any)(?: of)?(?: my)? (?:repo\w*|project|code ?base)s?|here"
+    r"|i (?:told|asked) you(?: to)?|i said|make sure(?: to| you)?|for the (?:last|\w+th) time|ugh|should"
     r"|must)[,:!]? )*"
 )
 _BANS = (
-    rf"{_LEAD}(?:{_NOT}:?|not(?: to)?|i (?:do not|don'?t|never) want(?: you)?(?: to see| to)?|(?:always )?(?:ask"
-    r"|check with|confirm with)"
-    r"(?: me| the user)?(?: first| for \w+)? before(?: you)?) "
+    rf"{_LEAD}(?:{_NOT}:?|not(?: to)?|i (?:do not|don'?t|never) want(?: you)?(?: to see| to)?"
+    r"|(?:always )?(?:ask|check with|confirm with)(?: me| the user)?(?: first| for \w+)? before(?: you)?) "
 )
 _MIGHT_LIMIT = r"\W*(?:for|when(?:ever)?|if|in|on|during|while|inside|until|unless|after|before)\b"
 _WITHHOLDS = (
     r"\b(?:unless|except|where possible|if possible|when possible|if you can|yet|for now|right now|this time|today)\b"
 )
 _REWORDINGS = (
-    (r"^(.*?)(?:stay|keep) (?:out of|away from) |^(.*?)hands off ", r"\1\2never touch "),
+    (r"^(.*?)(?:stay|keep) (?:out of|away from) |^(.*?)(?:keep your )?hands off (?:of )?", r"\1\2never touch "),
     (r"^(.*?)leave (.{1,60}?) (?:alone|untouched|as (?:it )?is)\b", r"\1never touch \2"),
     (r"^(.*?)leave (?:the )?(.{1,40}?) to me\b", r"\1never \2"),
     (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:read[ -]?only|frozen|not to be (?:touched|edited))\b", r"never touch \1"),
     (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?off[ -]limits\b", r"never touch or use \1"),
     (
         r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|disallowed|not (?:allowed|permitted)"
-        r"|a no[ -](?:go|no)"
-        r"|(?:only )?for (?:humans?|me|ci)(?: only)?|(?:humans?|ci)[ -]only|my (?:job|call))\b",
+        r"|a no(?:[ -](?:go|no))?$|(?:only )?for (?:humans?|me|ci)(?: only)?|(?:humans?|ci)[ -]only"
+        r"|my (?:job|call))\b",
         r"never use \1",
     ),
     (
@@ -54,16 +52,29 @@ _REWORDINGS = (
     ),
     (r"^(.{1,80}?) (?:must|should) (?:not|never) be (?:used|run|called)\b", r"never use \1"),
     (r"^(.{1,80}?) (?:must|should) (?:not|never) be committed\b", r"never commit \1"),
+    (r"^i(?:'ll| will)? (?:do|handle) (?:the |all )*(.{1,40}?) myself\b", r"never \1"),
+    (r"^(.*?)(?:put|check|add) (.{1,40}?) (?:in|into|to) (?:version|source) control", r"\1commit \2"),
+    (r"^(.{1,80}?) (?:(?:is|are) (?:not|never) to be (?:used|run)|(?:must|should) never happen)\b", r"never use \1"),
+    (r"^(?:nobody|no one) (?:ever )?(run|use|edit|touch)e?s ", r"never \1 "),
+    (r"^it'?s (⟦\d+⟧(?: here| now)?, not )", r"use \1"),
+    (r"\b(run|edit|change|touch|modify|use) (?:[a-z]+ ){1,5}[a-z]+, that(?:'?s| is) (⟦\d+⟧)$", r"\1 \2"),
     (r"^instead of (.{1,60}?),? ((?:use|run) .*)", r"\2 instead of \1"),
 )
 _USE = (
-    rf"{_LEAD}(?:only )?(?:this (?:repo|project) )?(?:uses?|prefer|run|call|stick (?:to|with)|switch to|install \w+ "
-    r"(?:with|using|via))(?: only)? "
+    rf"{_LEAD}(?:only )?(?:this (?:repo|project) )?(?:uses?|prefer|run|call|stick (?:to|with)|switch to"
+    r"|install \w+ (?:with|using|via))(?: only)? "
 )
 _SWAP = (
-    rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧))(?P<new>(?:(?! (?:for|to|in|when|if|on) ).){{1,60}}?)(?P<purpose> (?:for|to|in"
-    r"|here)\b[\w ]{0,40}?)?"
-    r",? (?:instead of|rather than|(?:and )?not|over|in place of) (?P<old>.+)"
+    rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧))(?P<new>(?:(?! (?:for|to|in|when|if|on) ).){{1,60}}?)"
+    r"(?P<purpose> (?:for|to|in|here)\b[\w ]{0,40}?)?,? (?:instead of|rather than|(?:and )?not|over|in place of) "
+    r"(?P<old>.+)"
+)
+_WAYS = (
+    rf"{_LEAD}(?:run|use|call) ⟦(?P<command>\d+)⟧(?: commands?)? (?:with|via|through|using) (?:the )?⟦(?P<way>\d+)⟧"
+    r"(?: flag)?",
+    rf"{_LEAD}(?:pass|add|use|give|set) (?:the )?⟦(?P<way>\d+)⟧(?: flag)? (?:to|with|for|on|when (?:you run|running)) "
+    r"(?:every |all )?⟦(?P<command>\d+)⟧(?: commands?)?",
+    r"\W*⟦(?P<command>\d+)⟧ (?:always )?(?:needs|requires|must (?:have|use|be run with)) ⟦(?P<way>\d+)⟧",
 )
 
 
@@ -78,7 +89,11 @@ def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
             *clauses[at + 1 : at + 2],
             *(it for it in clauses[max(at - 1, 0) : at] if " for " not in it or "pack" in it),
         ]
-        instead = next((it for other in others if (it := _chosen(other, things))), None) if len(clauses) < 6 else None
+        instead = (
+            next((it for other in others if not re.match(_SWAP, other) and (it := _chosen(other, things))), None)
+            if len(clauses) < 6
+            else None
+        )
         checks += [_with_instead(it, instead) for it in found]
     if not any(it.kind == "forbid_command" for it in checks):
         checks += [it for clause in clauses for it in _implied(clause, things)]
@@ -89,9 +104,14 @@ def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
 
 def _clauses(sentence: str) -> Iterator[str]:
     is_question = sentence.endswith("?") and not re.match(r"(?:can|could|would) you ", sentence)
-    if len(sentence) > _MAX_SENTENCE or is_question:
+    has_exception = re.search(r"\bbut\b.*\b(?:fine|ok(?:ay)?|allowed|can)\b.* (?:in|for|on|when|if)\b", sentence)
+    if len(sentence) > _MAX_SENTENCE or is_question or has_exception:
         return
     sentence = re.sub(r"(?<=commands) \((?:e\.g\.|like|such as),? (⟦[^()]*)\)", r" like \1", sentence)
+    sentence = re.sub(r"\b(run|edit|change|touch|modify) (?:[a-z\d]+ ){1,6}\((⟦\d+⟧)\)", r"\1 \2", sentence)
+    sentence = re.sub(
+        r"^for (?:python|js|javascript|node)(?: stuff| things| projects| packages| deps)?,? ", "", sentence
+    )
     asides = re.findall(r" ?\(([^()]*)\)", sentence)
     if any(re.match(rf"{_WITHHOLDS}|or\b|only\b", it) and not re.search("ask|request", it) for it in asides):
         return
@@ -135,7 +155,9 @@ def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]
         ban = Ban(swap["old"] + (swap["purpose"] or ""), things)
         instead = _chosen(f"use {swap['new']}", things)
         # "Use `cpID`, not `id`" and "`a.py`, not `b.py`" are about one place in the code.
-        if not re.match(_USE, clause) and not (instead and instead.kind == "command"):
+        if not re.match(_USE, clause) and not (
+            instead and instead.kind == "command" and re.fullmatch(MARK, swap["new"])
+        ):
             return []
     else:
         return []
@@ -161,15 +183,18 @@ def _with_instead(check: Check, instead: Thing | None) -> Check:
 
 def _implied(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
     """ "Use pnpm" rules out its rivals, and "run pytest through uv run" rules out a bare pytest."""
-    if found := re.match(
-        rf"{_LEAD}(?:run|use|call) {MARK}(?: commands?)? (?:with|via|through|using) (?:the )?{MARK}(?: flag)?", clause
-    ):
-        first, second = things[int(found[1])], things[int(found[2])]
-        command, way = (second, first) if first.kind == "flag" else (first, second)
-        if command.kind == "command" and way.kind in ("command", "flag") and _is_all(clause[found.end() :], things):
-            instead = f"{command.text} {way.text}" if way.text.startswith("-") else way.text
-            if "=" not in instead.split()[0] and runnable(instead) == instead:
-                yield Check("forbid_command", {"command": command.text, "instead": instead})
+    if found := next((it for pattern in _WAYS if (it := re.match(pattern, clause))), None):
+        command, way = (things[int(found[name])] for name in ("command", "way"))
+        command, way = (way, command) if command.kind == "flag" else (command, way)
+        instead = with_flag(command.text, way) or (way.text if way.kind == "command" else "")
+        is_whole = command.kind == "command" and instead and runnable(instead) == instead
+        if is_whole and _is_all(clause[found.end() :], things):
+            yield Check("forbid_command", {"command": command.text, "instead": instead})
+    elif (found := re.match(rf"\W*always (?:use|run|do) {MARK}$", clause)) and " -" in (
+        way := things[int(found[1])]
+    ).text:
+        if way.kind == "command" and re.fullmatch(r"[\w-]+ [a-z]+(?: --?[\w-]+)+", way.text):
+            yield Check("forbid_command", {"command": way.text.partition(" -")[0], "instead": way.text})
     elif found := re.match(
         rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧ only)){MARK}(?: only| exclusively| (?:as (?:the|our) )?package manager)?", clause
     ):

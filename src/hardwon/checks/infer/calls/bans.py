@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.things import MARK, Thing
+from hardwon.checks.infer.calls.things import ENDINGS, MARK, Thing
 from hardwon.records.lessons import Check
 
 T = TypeVar("T")
@@ -14,14 +14,14 @@ _VERBS = {
     r"run(?:ning)?|execut(?:e|ing)|invok(?:e|ing)|do(?:ing)?|pass(?:ing)?|set(?:ting)?": "run",
     r"call(?:ing)?": "call",
     r"us(?:e|ing|age of|e of)|rely(?:ing)? on|reach(?:ing)? for|put(?:ting)?|leav(?:e|ing)|introduc(?:e|ing)": "use",
-    r"includ(?:e|ing)|want|cast(?:ing)? to|sprinkl(?:e|ing)": "use",
+    r"includ(?:e|ing)|want|cast(?:ing)? to|hard-?cod(?:e|ing)|sprinkl(?:e|ing)": "use",
     r"(?:install|build|search|format)\w* (?:\w+ ){0,2}(?:with|using|via)": "use",
     r"import(?:ing)?(?: from)?": "import",
-    r"(?:hand[ -]?)?edit(?:s to|ing)?|modify(?:ing)?|chang(?:es to|e|ing)|touch(?:ing)?|updat(?:e|ing)": "change",
+    r"(?:hand[ -]?)?edit(?:s to|s|ing)?|modify(?:ing)?|chang(?:es to|es|e|ing)|touch(?:ing)?|updat(?:e|ing)": "change",
     r"alter(?:ing)?|(?:over|re)writ(?:e|ing)|writ(?:e|ing) (?:in)?to|mess(?:ing)? with": "change",
     r"mak(?:e|ing) (?:any )?(?:changes|edits) (?:to|in)": "change",
     r"creat(?:e|ing)|add(?:ing)?|writ(?:e|ing)|generat(?:e|ing)": "create",
-    r"delet(?:e|ing)|remov(?:e|ing)": "delete",
+    r"delet(?:e|ing)|remov(?:e|ing)|renam(?:e|ing)|mov(?:e|ing)": "delete",
     r"read(?:ing)?|open(?:ing)?|look(?:ing)? (?:at|in|into|inside)|view(?:ing)?|cat|access(?:ing)?": "read",
     r"commit(?:ting)?|stag(?:e|ing)|check(?:ing)? in": "commit",
 }
@@ -29,58 +29,55 @@ _ADVERB = r"(?:(?:ever|just|manually|directly|blindly|automatically|even|go|try 
 _JOIN = r"(?:,? (?:and|or|nor|&) |, ?| ?/ ?)"
 _BEFORE = (
     r"(?:(?:the|an?|any(?= \S)(?! types?\b| in\b| anywhere)|my|our|your|more|new|raw|plain|bare(?! except)|explicit"
-    r"|obsolete|deprecated|old|existing"
-    r"|applied|debug|stray|any of|just|(?:any(?:thing)? |the )?(?:files? |code |stuff )?(?:in|under|inside|from|within)"
-    r"(?: of)?) )*"
+    r"|obsolete|deprecated|old|existing|applied|debug|stray|any of|just|(?:any(?:thing)? |the )?(?:files? |code "
+    r"|stuff )?(?:in|under|inside|from|within)(?: of)?) )*"
 )
 _AFTER = (
     r"(?: (?:commands?|cli|flags?|options?|tools?|files?|folders?|dir(?:ector(?:y|ies))?|types?|calls?|statements?"
-    r"|comments?"
-    r"|keywords?|functions?|methods?|hooks?|blocks?|clauses?|librar(?:y|ies)|packages?|modules?|elements?|tags?|attributes?"
-    r"|class(?:es)?|objects?|macros?|decorators?|annotations?|cast(?:s|ing)?|scripts?|helpers?|directives?)\b)*"
+    r"|comments?|keywords?|functions?|methods?|hooks?|blocks?|clauses?|librar(?:y|ies)|packages?|modules?|elements?"
+    r"|tags?|attributes?|class(?:es)?|objects?|macros?|decorators?|annotations?|cast(?:s|ing)?|scripts?|helpers?"
+    r"|directives?)\b)*"
 )
 _UNLESS_ASKED = (
     r"(?:unless|until|without|before)\b(?: (?:\w+'?\w*)){0,4}? (?:ask|request|t[eo]l[ld]|sa[yi]|instruct|permission"
-    r"|approv"
-    r"|confirm|consent|check\w* with|ok|go-ahead|direct(?:ed|s))[\w '-]*"
+    r"|approv|confirm|consent|check\w* with|ok|go-ahead|direct(?:ed|s))[\w '-]*"
 )
 _HARMLESS = re.compile(
     rf",? (?:{_UNLESS_ASKED}|(?:in|for|on|from|to|into) (?:this|the|my|our|any|all)(?: of)?(?: my| our)? (?:repo\w*"
-    r"|project|code ?base"
-    r"|machine|source|code|package|reason)s?|in (?:new |source )?code|here|anywhere|everywhere|ever|again|any ?more"
-    r"|at all|please|pls"
-    r"|directly|straight|manually|by hand|(?:by )?yourself|on your own|automatically|for me|for anything|anything"
-    r"|on anything"
+    r"|project|code ?base|machine|box|source|code|package|reason)s?|in (?:new |source )?(?:code|files)|here|anywhere"
+    r"|everywhere|ever|again|any ?more|at all|please|pls|directly|straight|manually|by hand|(?:by )?yourself"
+    r"|on your own|automatically|for me|for anything|anything|on anything"
     r"|(?:any |the |my |your )?(?:changes|code|work|stuff|things)|to (?:the )?(?:remote|origin|github|⟦\d+⟧$"
-    r"|version control|source control)"
-    r"|under any circumstances?|no matter what|from now on|going forward|in (?:the )?future|either|instead|ok(?:ay)?"
-    r"|thanks|behind"
-    r"|when (?:you )?(?:commit|push)\w*|(?:on|for|with) (?:commits|pushes)|(?:to|for) (?:(?:manag|add|runn?)\w* )?"
-    r"(?:python |js |node )?"
-    r"(?:install|package|dep(?:endenc|s)|logg?|debug|search|http|date|everything|silenc|suppress|(?:fix|hide) type)\w*"
-    r"(?: (?:packages?|management|dependencies|deps|things|stuff|requests|calls|handling|errors|output|code|files))*)\b"
-    r"(?!')"
+    r"|version control|source control)|under any circumstances?|no matter what|from now on|going forward"
+    r"|in (?:the )?future|either|instead|ok(?:ay)?|thanks|behind|into (?:any |the |my |our )?(?:servers?|anything"
+    r"|machines?)|to (?:read|edit|view|find|create|write) files|when (?:you )?(?:commit|push)\w*"
+    r"|(?:on|for|with) (?:commits|pushes)|(?:to|for) (?:(?:manag|add|runn?)\w* )?(?:python |js |node )?(?:install"
+    r"|package|dep(?:endenc|s)|logg?|debug|search|http|date|everything|silenc|suppress|(?:fix|hide) type)\w*"
+    r"(?: (?:packages?|management|dependencies|deps|things|stuff|requests|calls|handling|errors|output|code"
+    r"|files))*)\b(?!')"
 )
 _NO_LIMIT = re.compile(
     r"$|[,:]? ?(?:because|since|cause|so\b|as (?:it|they|th\w+)|it'?s?\b|they\b|that(?:'s| is| will| breaks)|thats"
-    r"|this (?:is|will)|i\b|we\b"
-    r"|you\b|use\b|always\b|just\b|only\b|prefer\b|those\b|these\b|let\b|ask\b|go through|(?<=[,:] )(?!unless|except"
-    r"|but|if|when|or\b)\w)"
+    r"|this (?:is|will)|i\b|we\b|you\b|use\b|always\b|just\b|only\b|prefer\b|those\b|these\b|let\b|ask\b|go through"
+    r"|(?<=[,:] )(?!unless|except|but|if|when|or\b)\w)"
 )
 _MORE_ITEMS = re.compile(
     rf"{_JOIN}(?!.*\b(?:when|if|unless|except|without|while|until|where|in|on|for|outside|that|to)\b)"
 )
 _BRANCH = (
-    r"(?:the )?(main|master|develop|dev|trunk|production|prod|staging|release|⟦\d+⟧)(?:(?: or | and |/)(?:main"
-    r"|master))?(?: branch)?"
+    r"(?:the )?(main|master|develop|dev|trunk|production|prod|staging|release|⟦\d+⟧)"
+    r"(?:(?: or | and |/)(?:main|master))?(?: branch)?"
 )
 _ATTRIBUTION = (
     r"(?:(?:add|put|includ|us|list|mention|credit|sign)\w* )?(?:(?:the|an?|any|yourself|claude(?: code)?|ai|as"
-    r"|those) )*"
-    r"(?P<what>co-?author\w*(?:[ -]by)?|attribution|claude(?= in)|⟦\d+⟧(?=.* (?:in|to) .*commit)|“…”(?= (?:line|trailer"
-    r"|footer)))"
-    r"(?: (?:lines?|trailers?|footers?|tags?))?(?P<where> (?:in|to|on|of) (?:the |my |your |our |any |⟦\d+⟧ )*"
-    r"(?:commits?|⟦\d+⟧)(?: messages?)?)?"
+    r"|those) )*(?P<what>co-?author\w*(?:[ -]by)?|attribution|claude(?= in)|⟦\d+⟧(?=.* (?:in|to) .*commit)"
+    r"|“…”(?= (?:line|trailer|footer)))(?: (?:lines?|trailers?|footers?|tags?))?"
+    r"(?P<where> (?:in|to|on|of) (?:the |my |your |our |any |⟦\d+⟧ )*(?:commits?|⟦\d+⟧)(?: messages?)?)?"
+)
+_SILENCES = r"ignore|disable|noqa|nolint|nocheck|_suppression"
+_PURPOSE = (
+    r" (?:just )?to (?:make|get|fix|shut|silence|throw|work|force|save|speed|hide|bypass|skip|avoid|clean|undo"
+    r"|discard|resolve|pass)\b(?:(?! (?:when|if|unless|except|without)\b)[^,])*(?:, or for any [\w ]+)?"
 )
 
 
@@ -93,6 +90,7 @@ class Ban:
         self._says_code = bool(
             re.search(r"\bin (?:\w+ ){0,2}(?:code|codebase|python|typescript)\b|\b(?:statement|keyword|call)s?\b", text)
         )
+        self._is_a_deed = False
         self._read_items()
         while self.checks and (self._read_limit() or self._take(_HARMLESS)):
             pass
@@ -117,10 +115,11 @@ class Ban:
             start = self.rest
             if not (found := self._attribution() or self._deed(plain=False)):
                 verbs = self._verbs() or verbs
-                if not (found := self._object(verbs)):
+                found = self._object(verbs)
+            for reading in (self._by_a_program, self._by_its_means, lambda: self._deed(plain=True)):
+                if not found:
                     self.rest = start
-                    self._take(r"(?:do|doing|use|using) (?:an? )?")
-                    found = self._deed(plain=True)
+                    found = reading()
             if not found:
                 self.rest = before
                 return
@@ -138,10 +137,56 @@ class Ban:
 
     def _deed(self, *, plain: bool) -> list[Check]:
         """A plain "commit" may be the verb of a path, so it is tried last."""
+        self._take(r"(?:do|doing|use|using) (?:an? )?(?=\w)" if plain else "")
         if construct := self._named(names.CODE_DEEDS):
             return [Check("forbid_code", {"construct": construct})]
+        if statement := self._named(names.SQL_DEEDS):
+            return [Check("forbid_command", {"command": it, "containing": statement}) for it in names.DATABASE_CLIENTS]
         deeds = {pattern: it for pattern, it in names.DEEDS.items() if plain or it != ("git commit",)}
-        return [Check("forbid_command", {"command": it}) for it in self._named(deeds) or ()]
+        commands = self._named(deeds) or ()
+        self._is_a_deed |= bool(commands)
+        return [Check("forbid_command", {"command": it}) for it in commands]
+
+    def _by_a_program(self) -> list[Check]:
+        """As in "prune docker images", or "scale deployments with kubectl"."""
+        program = rf"(?P<program>⟦\d+⟧|{'|'.join(names.SERVICES)})"
+        verb = rf"(?P<verb>{names.DRASTIC})(?:e|e?s|ing)? (?:(?:the|any|my|our|to|all) )*"
+        noun = r"(?P<noun>[a-z]+?)s?\b"
+        found = self._take(rf"{verb}{noun} (?:with|using|via|in|on|from) {program}") or self._take(
+            rf"{verb}{program}(?: (?!(?:in|on|for|to|with\w*|unless|if|when|or|and)\b){noun})?"
+        )
+        if not found or " " in (name := names.SERVICES.get(found["program"]) or self._spelled(found["program"])):
+            return []
+        subcommand = next(it for it in names.SUBCOMMANDS.split("|") if it in (found["verb"], f"{found['verb']}e"))
+        subcommands = {"flush": ["flushall", "flushdb"], "delete": ["delete", "rm"], "remove": ["remove", "rm"]}
+        if re.fullmatch(names.RESOURCES, found["noun"] or "") and name != "helm":
+            shapes = ["{} {verb} {noun}*", "{} {noun} {verb}"]
+        else:
+            is_all = re.fullmatch(
+                r"|stack|anything|thing|infra\w*|resource|release|cache|package|stuff", found["noun"] or ""
+            )
+            shapes = ["{} {verb}"] if is_all and re.fullmatch(names.PROGRAMS, name) else []
+        commands = [
+            it.format(name, verb=verb, noun=found["noun"])
+            for it in shapes
+            for verb in subcommands.get(subcommand, [subcommand])
+        ]
+        return [Check("forbid_command", {"command": it}) for it in commands]
+
+    def _by_its_means(self) -> list[Check]:
+        """In "bump versions with `npm version`", the means is what can be seen. It must serve no other end."""
+        if not (
+            found := self._take(
+                rf"(?P<verb>[a-z]+) (?:[a-z]+ ){{0,3}}?(?:with|using|via|by running|by adding) (?:an? )?{MARK}"
+            )
+        ):
+            return []
+        thing = self._things[int(found[2])]
+        is_narrow = (thing.kind == "command" and (" " in thing.text or found["verb"].startswith("kill"))) or (
+            thing.kind == "flag"
+            and (len(thing.text) > 2 and (found["verb"] not in ("run", "use") or "anything" in found[0]))
+        )
+        return self._of_thing(thing, ["use"], []) if is_narrow or re.search(_SILENCES, thing.text) else []
 
     def _attribution(self) -> list[Check]:
         found = re.match(_ATTRIBUTION, self.rest)
@@ -155,16 +200,27 @@ class Ban:
 
     def _object(self, verbs: Sequence[str]) -> list[Check]:
         led = self._take(_BEFORE)
-        self._take(r"(?:\w+ ){1,2}(?:commands |flags )?(?:like|such as) (?=⟦)")
+        self._take(
+            r"(?:\w+ ){1,2}(?:commands |flags )?(?:like|such as) (?=⟦)|⟦\d+⟧'s (?=⟦)"
+            r"|files (?:ending (?:in|with)|named|matching|to) "
+        )
+        # "The golden files in tests/golden" are all that is there, but "the version in package.json" is not.
+        inside = re.match(rf"(?:[a-z]+ ){{1,3}}(?:in|under|inside|at) (?:the )?(?={MARK})", self.rest)
+        if (
+            inside
+            and {*verbs} <= {"change", "delete", "read", "commit"}
+            and not re.search(r"\w\.\w+$", self._things[int(inside[1])].text)
+        ):
+            self.rest = self.rest[inside.end() :]
         on_files = [it for it in verbs if it in ("change", "create", "delete", "read", "commit")]
         checks: list[Check] = []
         if found := self._take(MARK):
             checks = self._of_thing(self._things[int(found[1])], verbs, on_files)
-        elif on_files and (found := self._take(r"([\w.-]+) (?:folder|dir(?:ectory)?)\b")):
-            checks = _protected(
-                [f"{found[1]}/"] if found[1] not in ("this", "that", "root", "same", "parent", "project") else [],
-                on_files,
-            )
+        elif on_files and (
+            found := self._take(rf"([\w.-]+) (?:folder|dir(?:ectory)?)\b|({names.FOLDERS})\b(?! \w+s\b)")
+        ):
+            is_name = found[1] not in ("this", "that", "root", "same", "parent", "project", "whole", "wrong", "other")
+            checks = _protected([f"{found[1] or found[2]}/"] if is_name else [], on_files)
         elif on_files and (paths := self._named(names.FILES)):
             checks = _protected(paths, on_files)
         elif construct := self._named(names.CONSTRUCTS):
@@ -209,7 +265,10 @@ class Ban:
                 and (kind == "word" or "/" in text)
             )
         ):
-            return _protected([text], on_files)
+            is_ending = re.fullmatch(rf"(?:\.\w+)?\.(?:{ENDINGS})", text) and (
+                text.count(".") == 1 or text.startswith((".gen", ".test", ".spec", ".d.", ".min", ".pb"))
+            )
+            return _protected([f"*{text}" if is_ending else text], on_files)
         if not {"run", "call", "use", "import", "create", "commit"} & {*verbs}:
             return []
         if construct := next((it for pattern, it in names.CONSTRUCTS.items() if re.fullmatch(pattern, text)), None):
@@ -222,10 +281,12 @@ class Ban:
             "call" in verbs and re.fullmatch(r"[a-z]+(?:_[a-z]+)+", text)
         )
         if kind in ("command", "flag") or is_tool or ("run" in verbs and kind != "code" and not text.endswith("/")):
+            # A name such as db:seed is a task of some runner.
+            text = f"* {text}" if re.fullmatch(r"\w+:[\w:-]+", text) else text
             commands = ["| sh", "| bash"] if re.search(r"\| ?(?:sudo )?(?:ba)?sh$", text) else [runnable(text)]
             is_clear = not re.match(r"-\w\b", text) or re.match(rf"{_AFTER} (?:with|on|to|in|for) ⟦", self.rest)
             return [Check("forbid_command", {"command": it}) for it in commands if it and is_clear]
-        is_word_of_code = re.fullmatch(rf"{names.KEYWORDS}|as any|.*(?:ignore|disable|noqa).*", text) or self._says_code
+        is_word_of_code = re.fullmatch(rf"{names.KEYWORDS}|as any|.*(?:{_SILENCES}|: ).*", text) or self._says_code
         return (
             [_code(text)] if re.search(r"\w", text) and (kind == "code" or (kind == "word" and is_word_of_code)) else []
         )
@@ -235,7 +296,18 @@ class Ban:
         kinds = {it.kind for it in self.checks}
         if kinds == {"forbid_command"}:
             if found := self._take(rf" (?:with|on|to|in|for|using) (?:the )?{MARK}(?: flag| option| set)?"):
-                return self._join(self._things[int(found[1])], found[0])
+                others = self._take(rf"(?: or {MARK})*")
+                flags = [self._things[int(it)] for it in re.findall(MARK, others[0] if others else "")]
+                return self._join(self._things[int(found[1])], found[0], flags)
+            if found := self._take(r" in (?:the )?([a-z-]+) mode"):
+                is_flag = found[1] not in ("production", "prod", "dev", "development", "this", "that", "strict")
+                return self._join(Thing("flag", f"--{found[1]}"), found[0], []) if is_flag else self._refuse(found[0])
+            if (found := self._take(rf" without (?:the )?{MARK}(?: flag)?")) and len(self.checks) == 1:
+                way = with_flag(self.checks[0].args["command"], self._things[int(found[1])])
+                self.checks = [_with(self.checks[0], instead=way)]
+                return bool(way) or self._refuse(found[0])
+            if found:
+                return self._refuse(found[0])
             if all("git " in it.args["command"] for it in self.checks) and (
                 found := self._take(rf" (?:to|on|into|onto) {_BRANCH}\b")
             ):
@@ -246,13 +318,18 @@ class Ban:
             limit = "outside" if found["outside"] or found["product"] else "files"
             self.checks = [_with(it, **{limit: place}) for it in self.checks if it.kind == "forbid_code"]
             return not found["path"] or bool(re.search(r"[/*]|\.\w+$", place)) or self._refuse(found[0])
-        return False
+        is_code = any(it.kind == "forbid_code" and not re.search(_SILENCES, str(it.args)) for it in self.checks)
+        is_narrow = all(re.search(r"[ =]|^-", it.args.get("command", " ")) for it in self.checks)
+        # What a call is for cannot be seen. It is no limit where the thing has only that use.
+        return not is_code and is_narrow and bool(self._take(_PURPOSE))
 
-    def _join(self, thing: Thing, words: str) -> bool:
+    def _join(self, thing: Thing, words: str, others: Sequence[Thing]) -> bool:
         """A flag with its command, in either order, or a command with its branch."""
         commands = [it.args["command"] for it in self.checks]
-        if thing.kind == "flag":
-            joined = [f"{thing.text} {it}" if thing.text[0] != "-" else f"{it} {thing.text}" for it in commands]
+        if self._is_a_deed and words.startswith((" with", " using")) and (thing.kind == "command" or "=" in thing.text):
+            joined = [thing.text]
+        elif thing.kind == "flag":
+            joined = [way for flag in (thing, *others) for it in commands if (way := with_flag(it, flag))]
         elif thing.kind == "command" and all(it.startswith("-") for it in commands):
             joined = [f"{thing.text} {it}" for it in commands]
         elif thing.kind == "word" and all(it.startswith("git ") for it in commands):
@@ -273,10 +350,16 @@ class Ban:
 
 
 _WHERE = (
-    r" (?:(?P<outside>(?:outside|except in)(?: of)?)|in|inside|under)(?: the| our| my| any)? (?:(?P<path>⟦\d+⟧)|tests?"
-    rf"|(?P<product>prod(?:uction)?|library|non-test)|(?P<language>{'|'.join(names.LANGUAGES)})\b)(?: (?:code|files?"
-    r"|folder|directory))?"
+    r" (?:(?P<outside>(?:outside|except in)(?: of)?)|in|inside|under)(?: the| our| my| any| an?)? (?:(?P<path>⟦\d+⟧)"
+    rf"|(?:tests?|specs?|(?P<product>prod(?:uction)?|library|non-test)|(?P<language>{'|'.join(names.LANGUAGES)}))\b)"
+    r"(?: (?:code|files?|folder|directory))?"
 )
+
+
+def with_flag(command: str, flag: Thing) -> str:
+    if flag.kind != "flag":
+        return ""
+    return f"{command} {flag.text}" if flag.text.startswith("-") else f"{flag.text} {command}"
 
 
 def runnable(command: str) -> str:
@@ -302,6 +385,7 @@ def _library(name: str) -> list[Check]:
 
 def _code(text: str) -> Check:
     is_called = text in ("print", "eval", "exec", "unwrap", "expect", "panic", "require", "fetch", "alert", "sleep")
+    text = re.sub(r"^(?:String|Array)(?:\.prototype)?(?=\.(?!from|is|of|raw))", "", text)
     return Check("forbid_code", {"text": f"{text}()" if is_called else text})
 
 

@@ -12,8 +12,8 @@ from hardwon.records.lessons import Check
 _ITEM = rf"(?:(?:the|all|our|your|both|run|and) )*(?:⟦\d+⟧|(?:{'|'.join(names.CHORES)})\b)"
 _ITEMS = rf"(?P<items>{_ITEM}(?:(?:,? and |, | \+ | ?/ ?| then |, then ){_ITEM})*)"
 _HOW = (
-    r"(?: (?:first|locally|again|once|and (?:fix|make sure|ensure)[\w ]*?|to [\w ]+?|from the [\w ]*root|with "
-    r"(?P<by>⟦\d+⟧)))*"
+    r"(?: (?:first|locally|again|once|and (?:fix|make sure|ensure)[\w ]*?|to [\w ]+?|from the [\w ]*root"
+    r"|with (?P<by>⟦\d+⟧)))*"
 )
 _EVENTS = {
     r"commit\w*": "git commit",
@@ -25,15 +25,14 @@ _EVENTS = {
 }
 _EVENT = rf"(?:(?:you|we|u|each|every|any|an?|making|doing|running|calling) ?)*?(?:⟦\d+⟧|(?:{'|'.join(_EVENTS)})\b)"
 _MOMENT = (
-    rf"(?:(?:before|prior to) (?P<events>{_EVENT}(?:(?: or | and |, |/){_EVENT})*)(?: (?:your|any|the))?(?: (?:changes"
-    r"|code|work|anything))?"
-    r"|after (?:(?:making|you make|every|each|any|all|your|code) )*(?:chang(?:es?|ing)|edit(?:s|ing)?|modifications?)"
-    r"(?: (?:any |the |a )?(?:code|files?|anything))?|when(?:ever)? you(?:'re| are) (?:done|finished))"
+    rf"(?:(?:before|prior to) (?P<events>{_EVENT}(?:(?: or | and |, |/){_EVENT})*)(?: (?:your|any|the))?"
+    r"(?: (?:changes|code|work|anything))?|after (?:(?:making|you make|every|each|any|all|your|code) )*"
+    r"(?:chang(?:es?|ing)|edit(?:s|ing)?|modifications?)(?: (?:any |the |a )?(?:code|files?|anything))?"
+    r"|when(?:ever)? you(?:'re| are) (?:done|finished))"
 )
 _LEAD = (
-    r"\W*?(?:(?:always|please|pls|also|and|you|we|must|should|need to|have to|remember to|be sure to|make sure(?: to"
-    r"| you)?"
-    r"|don'?t forget to|just|from now on,?|immediately) )*"
+    r"\W*?(?:(?:always|please|pls|also|and|you|we|must|should|need to|have to|remember to|be sure to"
+    r"|make sure(?: to| you)?|don'?t forget to|just|from now on,?|immediately) )*"
 )
 _RUN = rf"{_LEAD}(?:(?:re-?)?run|execute|use|call|do) "
 _END = (
@@ -48,16 +47,16 @@ _DUTIES = (
     rf"|always )?)?{_PASS} {_MOMENT}{_END}",
     rf"{_LEAD}(?:(?:make sure|ensure)(?: that)? )?{_ITEMS} {_MOMENT}{_END}",
     rf"{_LEAD}(?:never|do not|don'?t|no) (?P<events>{_EVENT}(?: or {_EVENT})*)(?: code| anything| changes)? (?:without"
-    r"|before|until|unless)"
-    rf" (?:first |you(?:'ve| have)? )?(?:(?:runn?(?:ing)?|ran|calling) )?{_ITEMS}(?: {_PASS})?{_HOW}{_END}",
+    rf"|before|until|unless) (?:first |you(?:'ve| have)? )?(?:(?:runn?(?:ing)?|ran|calling) )?{_ITEMS}(?: {_PASS})?"
+    rf"{_HOW}{_END}",
 )
 _FILES = (
     rf"(?:every|all|each|any|new)(?: new)? (?P<language>{'|'.join(names.LANGUAGES)}|⟦\d+⟧) (?:files?|modules?|scripts?)"
 )
 _HEADERS = (
     rf"{_LEAD}(?:add|put|include|use) (?P<code>⟦\d+⟧) (?:to|in|at)(?: the (?:top|start) of)? {_FILES}{_END}",
-    rf"{_LEAD}(?:(?:start|begin) )?{_FILES} (?:(?:must|should|needs? to|has to) )?(?:(?:start|begin)s? with|with|ha"
-    rf"(?:ve|s)|includes?|contains?|needs?) (?P<code>⟦\d+⟧){_END}",
+    rf"{_LEAD}(?:(?:start|begin) )?{_FILES} (?:(?:must|should|needs? to|has to) )?(?:(?:start|begin)s? with|with"
+    rf"|ha(?:ve|s)|includes?|contains?|needs?) (?P<code>⟦\d+⟧){_END}",
 )
 
 

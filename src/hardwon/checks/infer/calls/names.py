@@ -1,14 +1,15 @@
 """What programmers call commands, files and constructs when they do not quote them."""
 
 PROGRAMS = (
-    r"python3|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|pip3?|pipx|uv|uvx|poetry|pipenv|conda|pdm|pytest|tox|nox|mypy|pyright|ruff"
-    r"|flake8|pylint|isort|cargo|rustc|rustup|gofmt|golangci-lint|gradlew?|mvnw?|sbt|dotnet|composer|rails|rake|rspec"
-    r"|rubocop|docker|docker-compose|podman|kubectl|helm|terraform|tofu|pulumi|cdk|aws|gcloud|gsutil|az|ansible-playbook"
-    r"|vercel|netlify|flyctl|heroku|firebase|wrangler|supabase|prisma|drizzle-kit|alembic|psql|mysql|redis-cli|mongosh"
-    r"|dropdb|sqlite3|jest|vitest|mocha|playwright|cypress|eslint|prettier|tsc|ts-node|tsx|biome|webpack|vite|nx|turbo"
-    r"|sudo|rm|rmdir|mv|cp|chmod|chown|sed|awk|grep|rg|fd|curl|wget|ssh|scp|rsync|pkill|killall|systemctl|crontab|apt"
-    r"|apt-get|dnf|yum|nix|mise|cmake|bazel|xcodebuild|flutter|twine|pre-commit|printenv|nohup|mkfs|dbt|jq|cd|vim|nano"
-    r"|virtualenv|nvm|brew|ng|eas|sqlx|diesel|goose|flyway|argocd|serverless|sls|phpunit|shellcheck|clang-format"
+    r"python3|gmake|trash|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|pip3?|pipx|uv|uvx|poetry|pipenv|conda|pdm|pytest|tox"
+    r"|nox|mypy|pyright|ruff|flake8|pylint|isort|cargo|rustc|rustup|gofmt|golangci-lint|gradlew?|mvnw?|sbt|dotnet"
+    r"|composer|rails|rake|rspec|rubocop|docker|docker-compose|podman|kubectl|helm|terraform|tofu|pulumi|cdk|aws"
+    r"|gcloud|gsutil|az|ansible-playbook|vercel|netlify|flyctl|heroku|firebase|wrangler|supabase|prisma|drizzle-kit"
+    r"|alembic|psql|mysql|redis-cli|mongosh|dropdb|sqlite3|jest|vitest|mocha|playwright|cypress|eslint|prettier|tsc"
+    r"|ts-node|tsx|biome|webpack|vite|nx|turbo|sudo|rm|rmdir|mv|cp|chmod|chown|sed|awk|grep|rg|fd|curl|wget|ssh|scp"
+    r"|rsync|pkill|killall|systemctl|crontab|apt|apt-get|dnf|yum|nix|mise|cmake|bazel|xcodebuild|flutter|twine"
+    r"|pre-commit|printenv|nohup|mkfs|dbt|jq|cd|vim|nano|virtualenv|nvm|brew|ng|eas|sqlx|diesel|goose|flyway|argocd"
+    r"|serverless|sls|phpunit|shellcheck|clang-format"
 )
 WORDS_AND_PROGRAMS = (
     r"make|go|just|find|cat|kill|black|node|python|php|ruby|bundle|gem|mix|pod|swift|dart|fly|next|expo|dd|echo|ls"
@@ -16,19 +17,25 @@ WORDS_AND_PROGRAMS = (
 )
 """These count as programs only when quoted as code, or with a flag or a subcommand."""
 SUBCOMMANDS = (
-    r"add|install|uninstall|i|ci|run|exec|push|pull|fetch|commit|rebase|merge|reset|revert|restore|checkout|switch|stash"
-    r"|clean|tag|branch|config|cherry-pick|filter-branch|rm|mv|init|clone|pop|drop|clear|update|upgrade|publish|audit|fix"
-    r"|build|test|lint|fmt|format|check|vet|clippy|dev|start|stop|restart|serve|server|watch|deploy|release|apply|destroy"
-    r"|plan|validate|state|import|delete|remove|create|edit|patch|scale|drain|rollout|rollback|up|down|compose|system"
-    r"|volume|image|container|prune|kill|migrate|db|seed|generate|sync|lock|freeze|get|mod|tidy|pr|repo|issue|close|s3|rb"
-    r"|cp|login|logout|link|version|pip|venv|console|runserver|makemigrations|flush|flushall|flushdb|downgrade|head"
-    r"|typecheck|verify|upload|origin|namespace|secrets?|worktree|submodule|gc|eject|force-unlock|taint|dlx|compile|ps"
+    r"add|install|uninstall|i|ci|run|exec|push|pull|fetch|commit|rebase|merge|reset|revert|restore|checkout|switch"
+    r"|stash|clean|tag|branch|config|cherry-pick|filter-branch|rm|mv|init|clone|pop|drop|clear|update|upgrade|publish"
+    r"|audit|fix|build|test|lint|fmt|format|check|vet|clippy|dev|start|stop|restart|serve|server|watch|deploy|release"
+    r"|apply|destroy|plan|validate|state|import|delete|remove|create|edit|patch|scale|drain|rollout|rollback|up|down"
+    r"|compose|system|volume|image|container|prune|kill|migrate|db|seed|generate|sync|lock|freeze|get|mod|tidy|pr"
+    r"|repo|issue|close|s3|rb|cp|login|logout|link|version|pip|venv|console|runserver|makemigrations|flush|flushall"
+    r"|flushdb|downgrade|head|typecheck|verify|upload|origin|namespace|secrets?|worktree|submodule|gc|eject"
+    r"|force-unlock|taint|dlx|compile|ps"
 )
+DRASTIC = r"delet|remov|prun|destroy|uninstall|flush|clos|scal|deploy|restart|drain|apply|merg|upgrad|updat|publish"
+"""Stems of subcommands that rules speak of as plain verbs."""
+RESOURCES = r"image|volume|container|network|namespace|pod|deployment|secret|node|issue|pr|repo|release|worktree"
+SERVICES = {"kubernetes": "kubectl", "k8s": "kubectl", "github": "gh", "redis": "redis-cli"}
 LIBRARIES = (
-    r"lodash|underscore|moment|axios|jquery|ramda|redux|styled-components|enzyme|node-fetch|date-fns|dayjs|chalk|dotenv"
-    r"|requests|urllib3?|httpx|aiohttp|unittest|pickle|pandas|polars|numpy|pytz|argparse|optparse|os\.path|celery|testify"
-    r"|lombok|tensorflow|matplotlib|loguru|structlog|zod|yup|joi"
+    r"lodash|underscore|moment|axios|jquery|ramda|redux|styled-components|enzyme|node-fetch|date-fns|dayjs|chalk"
+    r"|dotenv|requests|urllib3?|httpx|aiohttp|unittest|pickle|pandas|polars|numpy|pytz|argparse|optparse|os\.path"
+    r"|celery|testify|lombok|tensorflow|matplotlib|loguru|structlog|zod|yup|joi"
 )
+FOLDERS = r"dist|vendor|third_party|infra|legacy|src|target"
 KEYWORDS = r"print|eval|exec|goto|unsafe|panic|assert|debugger|global|require|let|fetch|alert|puts|unwrap|expect|sleep"
 RIVALS = {
     "uv": ("pip install", "poetry", "pipenv"),
@@ -53,10 +60,16 @@ DEEDS: dict[str, tuple[str, ...]] = {
     r"stash\w*": ("git stash",),
     r"cherry[ -]?pick\w*": ("git cherry-pick",),
     r"(?:stag|git add)\w* (?:everything|all(?: the)? files)(?: at once)?": ("git add --all",),
-    rf"delet\w* {_A}branch(?:es)?": ("git branch -D", "git branch --delete", "git push --delete"),
+    rf"force[ -]?delet\w* {_A}branch(?:es)?": ("git branch -D",),
+    rf"force[ -]?(?:add|stag)\w*(?: {_A}(?:\w*ignored )?files)?": ("git add --force",),
+    rf"force[ -]?(?:remov|delet)\w* {_A}containers": ("docker rm -f",),
+    r"delet\w* (?:the |any )?remote branch(?:es)?": ("git push --delete",),
+    rf"delet\w* {_A}branch(?:es)?": ("git branch --delete", "git push --delete"),
+    r"squash[ -]merg\w*": ("git merge --squash", "gh pr merge --squash"),
+    r"empty commits?": ("git commit --allow-empty",),
     rf"(?:creat|mak)\w* {_A}branch(?:es)?": ("git checkout -b", "git switch -c"),
     r"(?:switch|chang)\w* branch(?:es)?": ("git switch",),
-    rf"(?:creat|push|mak)\w* {_A}tags?": ("git tag", "git push --tags"),
+    rf"(?:creat|push|mak)\w* {_A}tags?|tag\w* {_A}releases?": ("git tag", "git push --tags"),
     rf"(?:chang|touch|modify|edit|updat)\w* {_A}(?<=[t⟧] )config\w*": ("git config * *",),
     rf"merg\w* {_A}(?:prs?|pull requests?)": ("gh pr merge",),
     rf"(?:open|creat|rais)\w* {_A}(?:prs?|pull requests?)": ("gh pr create",),
@@ -90,6 +103,11 @@ DEEDS: dict[str, tuple[str, ...]] = {
         *("dropdb", "rails db:drop", "rails db:reset", "prisma migrate reset", "manage.py flush", "supabase db reset"),
         "artisan migrate:fresh",
     ),
+    rf"(?:delet|remov|prun|wip)\w* {_A}(?<=[⟧] )volumes?": (
+        "docker volume rm",
+        "docker volume prune",
+        "docker compose down -v",
+    ),
     rf"kill\w* {_A}(?:running )?process(?:es)?": ("kill", "pkill", "killall"),
     r"pip(?:e|ing) (?:\S+ ){1,4}(?:in)?to (?:an? |the )?(?:shell|bash|sh|⟦\d+⟧)": ("| sh", "| bash"),
     r"(?:run\w* (?:\w+ )?|commands )as root": ("sudo",),
@@ -115,7 +133,7 @@ FILES: dict[str, tuple[str, ...]] = {
         ".github/workflows/",
         ".gitlab-ci.yml",
     ),
-    r"readme": ("README*",),
+    r"readmes?": ("README*",),
     r"changelog": ("CHANGELOG*",),
     r"snapshots?": ("*.snap",),
     r"(?:markdown|md) (?:files?|docs?)": ("*.md",),
@@ -136,8 +154,10 @@ CONSTRUCTS = {
     r"empty (?:catch|except)(?:es)?": "empty_catch",
     r"skipped tests": "skipped_test",
     r"(?:todo|fixme)s?(?= comments?| in (?:the )?code)|todos": "todo",
-    r"emojis?(?= in (?:the |my |our )?(?:source )?code\b)": "emoji",
+    r"emojis?(?= (?:in|to) (?:the |my |our )?(?:source )?code\b)": "emoji",
 }
+SQL_DEEDS = {rf"drop\w* {_A}tables?": "DROP TABLE", rf"truncat\w* {_A}tables?": "TRUNCATE"}
+DATABASE_CLIENTS = ("psql", "mysql", "sqlite3")
 CODE_DEEDS = {
     rf"(?:skip|disabl)\w* {_A}(?:failing |broken |flaky )tests?|disabl\w* {_A}tests?": "skipped_test",
     rf"(?:disabl|silenc|suppress)\w* {_A}(?:lint\w* |(?<=⟧ ))(?:rules?|warnings?|errors?)": "lint_suppression",
@@ -158,5 +178,8 @@ LANGUAGES |= {
     "php": "*.php",
     "css": "*.*css",
     "shell": "*.sh",
+    "sql": "*.sql",
+    "stylesheets": "*.*css",
+    "dockerfiles": "Dockerfile*",
     "bash": "*.sh",
 }

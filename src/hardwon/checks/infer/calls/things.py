@@ -8,31 +8,42 @@ from hardwon.checks.infer.calls import names
 Kind = Literal["command", "flag", "path", "code", "word"]
 MARK = r"⟦(\d+)⟧"
 
-_ENDINGS = (
-    r"py[i]?|[cm]?[jt]sx?|json[c5l]?|ya?ml|toml|ini|cfg|conf|mdx?|txt|lock|sum|mod|go|rs|rb|java|kt|swift|php|cs|c|h|cpp"
-    r"|sh|sql|s?css|html?|xml|proto|tf|tfvars|tfstate|pem|key|csv|ipynb|snap|prisma|graphql|gradle|plist|pbxproj|db|sqlite3?"
+ENDINGS = (
+    r"py[i]?|[cm]?[jt]sx?|json[c5l]?|ya?ml|toml|ini|cfg|conf|mdx?|txt|lock|sum|mod|go|rs|rb|java|kt|swift|php|cs|c|h"
+    r"|cpp|sh|sql|s?css|html?|xml|proto|tf|tfvars|tfstate|pem|key|csv|ipynb|snap|prisma|graphql|gradle|plist|pbxproj"
+    r"|csproj|sln|db|sqlite3?"
 )
 _PATH = re.compile(
-    rf"(?!(?:and/or|try/\w+|\w+\.js)$)[\w.*~@/\[\]-]*(?:/[\w.*\[\]-]*|[\w*]\.(?:{_ENDINGS}))|[a-z][\w-]+(?<!next)(?<!node)\.js"
-    r"|\.[a-z][\w.*-]+|\.DS_Store|\*\.\w+|(?:Docker|Make|Gem|Jenkins|Proc)file|node_modules|__pycache__|LICENSE|CODEOWNERS"
+    rf"(?!(?:and/or|try/\w+|\w+\.js)$)[\w.*~@/\[\]-]*(?:/[\w.*\[\]-]*|[\w*]\.(?:{ENDINGS}))"
+    r"|[a-z][\w-]+(?<!next)(?<!node)\.js|\.[a-z][\w.*-]+|\.DS_Store|\*\.\w+|(?:Docker|Make|Gem|Jenkins|Proc)file"
+    r"|node_modules|__pycache__|LICENSE|CODEOWNERS"
 )
 _METHOD = re.compile(r"\.(?:only|skip|then|unwrap|expect|forEach|innerHTML|[a-z]+[A-Z]\w*)$")
 _FLAG = r"--?[A-Za-z0-9][\w-]*(?:=[^\s,;]*[^\s,;.])?|[A-Z][A-Z_\d]+=[\w./:-]*\w"
 _SCRIPT = r"(?:\./|bin/|scripts/)[\w./-]*\w|[\w./-]+\.sh|manage\.py"
 _ARGUMENT = (
     rf"(?:{_FLAG})(?: (?:\d+|prod\w*|staging))?|(?:{names.SUBCOMMANDS})(?! (?:want|will|am|do|don't|can)\b)"
-    r"|\w+:[\w:]*\w|\d{3}"
-    rf"|[\w./*-]*\w\.(?:{_ENDINGS})|(?<=add )\.|(?<=out )\.|\./\.\.\.|(?<= run )(?!(?:for|to|and|or|not|instead"
-    r"|before)\b)[a-z][\w-]*"
+    rf"|\w+:[\w:]*\w|\d{{3}}|[\w./*-]*\w\.(?:{ENDINGS})|(?<=add )\.|(?<=out )\.|\./\.\.\."
+    r"|(?<= run )(?!(?:for|to|and|or|not|instead|before)\b)[a-z][\w-]*"
+)
+_NO_ARGUMENT = (
+    r"(?:an?|the|any\w*|all|my|our|your|th\w+|it|its|is|are|and|or|but|so|not?|nor|in|on|at|to|of|for|from|with\w*"
+    r"|into|against|unless|until|if|when\w*|while|before|after|because|since|as|by|via|instead|rather|here|again|ever"
+    r"|first|yet|now|please|pls|\w+ly|\w+ing|\w+self|i|we|you|use|just|only|always|never|do|don|commands?|stuff|tests"
+    r"|scripts|files|code|outside|inside|except|during|every\w*|each)"
 )
 _ENDS = r"(?![\w/'-]|\.\w)"
 _UNQUOTED = re.compile(
-    rf"(?<![\w./@⟦-])(?:(?P<command>(?:(?:{_SCRIPT}|(?i:{names.PROGRAMS}))(?: (?:{_ARGUMENT}){_ENDS})*"
+    # After "run", a subcommand need not be a known one; nor need a program that has a flag or does something drastic.
+    rf"(?<![\w./@⟦-])(?:(?P<command>(?:(?<=run )(?:(?:{names.PROGRAMS}|make)(?: (?!{_NO_ARGUMENT}\b)[a-z][\w:-]*"
+    rf"{_ENDS}){{1,3}}|(?!{_NO_ARGUMENT}\b)[a-z][\w-]+(?=(?: [a-z]+)? -| (?:deploy|destroy|delete|migrate|reset|push"
+    rf"|publish|apply|prune|drop)\b))(?: (?:{_ARGUMENT}){_ENDS})*"
+    rf"|(?:{_SCRIPT}|(?i:{names.PROGRAMS}))(?: (?:{_ARGUMENT}){_ENDS})*"
     rf"|(?:{names.WORDS_AND_PROGRAMS})(?: (?:{_ARGUMENT}){_ENDS})+)){_ENDS}"
-    rf"|(?P<flag>(?:{_FLAG})){_ENDS}"
+    rf"|(?P<flag>(?:{_FLAG})(?: (?:prod\w*|staging))?){_ENDS}"
     r"|(?P<code>[\w.]*\w!?\(\)|(?:console|os|sys|time|System|document|window|process|fmt|datetime|React|Thread|Math|it|test"
     r"|describe|pdb|binding|subprocess)\.[A-Za-z][\w.]*\w|@[a-z]+-[a-z-]+|use[A-Z]\w+|!important|(?:# ?)?type: ?ignore"
-    r"|as any"
+    r"|as any|set(?:Timeout|Interval)|waitForTimeout|(?:localhost|127\.0\.0\.1)(?::\d+)?"
     r"|eslint-disable|(?:# ?)?noqa|shell=True|(?:dangerouslySetI|i)nnerHTML|(?:local|session)Storage|(?:println|dbg"
     r"|todo)!)"
     r"|(?P<other>[\w.*~/@-]*[\w*/]))"
@@ -70,9 +81,13 @@ def marked(text: str) -> tuple[str, list[Thing]]:
             return mark("command", (program if "/" in program else program.lower()) + space + rest)
         if found["flag"] or found["code"] or _METHOD.match(found[0]):
             return mark("flag" if found["flag"] else "code", found[0])
-        if (
-            found["other"] and _PATH.fullmatch(found[0]) and not re.fullmatch(r"[a-z]+/[a-z]+|[\d/]+", found[0])
-        ) or re.match(r"(?:src|lib|app|db|config|docs|packages)/", found[0]):
+        # Two plain words around a slash are mostly alternatives, as in "commit/push".
+        is_placed = re.search(
+            r"\b(?:in|under|inside|edit|touch|modify) $", found.string[max(found.start() - 8, 0) : found.start()]
+        )
+        if _PATH.fullmatch(found[0]) and (
+            is_placed or not re.fullmatch(r"(?!src|lib|app|docs)[a-z]+/[a-z]+|[\d/]+", found[0])
+        ):
             return mark("path", found[0])
         return mark("word", found[0]) if re.fullmatch(r"[a-z]+(?:_[a-z]+)+", found[0]) else found[0]
 
