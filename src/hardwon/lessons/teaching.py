@@ -7,7 +7,7 @@ from typing import Any
 
 from hardwon import indexes
 from hardwon.agent_env import AgentEnv
-from hardwon.checks import validate_check
+from hardwon.checks.kinds import validate_check
 from hardwon.feedback.reader import describe_rule
 from hardwon.lessons import precedence
 from hardwon.lessons.relating import relate, same_words
