@@ -1,6 +1,7 @@
 """Read the transcripts that Claude Code and Codex keep, without what the clients themselves wrote into them."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
@@ -51,8 +52,10 @@ def own_prompt(text: str) -> str:
     return "" if text.startswith(_OF_THE_CLIENT) else text
 
 
-def is_transcript(path: Path) -> bool:
-    return any(_client_of(line) for line in islice(_lines(path, 0), _FIRST_LINES))
+def find_transcripts(path: Path) -> list[Path]:
+    """That file, or those in that folder and below."""
+    files = sorted(it for it in path.rglob("*") if it.suffix.lower() == ".jsonl") if path.is_dir() else [path]
+    return [it for it in files if it.is_file() and os.access(it, os.R_OK) and _is_transcript(it)]
 
 
 def read_transcript(path: Path, start: int = 0) -> Iterator[Event]:
@@ -72,8 +75,14 @@ def _lines(path: Path, start: int) -> Iterator[_Line]:
                     yield found
 
 
-def _client_of(line: _Line) -> bool:
-    is_claude = "sessionId" in line and line.get("type") in ("user", "assistant", "attachment", "queue-operation")
+def _is_transcript(path: Path) -> bool:
+    with path.open("rb") as file:
+        is_json = file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
+    return is_json and any(map(_is_a_clients, islice(_lines(path, 0), _FIRST_LINES)))
+
+
+def _is_a_clients(line: _Line) -> bool:
+    is_claude = "sessionId" in line and line.get("type") in ("user", "assistant") and "message" in line
     return is_claude or ("payload" in line and line.get("type") in ("session_meta", "response_item", "event_msg"))
 
 

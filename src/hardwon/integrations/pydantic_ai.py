@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRetry, RunContext
+from pydantic_ai import AgentRunResult, DeferredToolRequests, ModelRetry, RunContext, ToolFailed
 from pydantic_ai.capabilities import AbstractCapability, WrapRunHandler
 from pydantic_ai.messages import (
     ModelMessage,
@@ -22,6 +22,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestContext
 from pydantic_core import to_json, to_jsonable_python
 
+from hardwon import calls
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.api.episodes import Episode
@@ -46,11 +47,13 @@ class _Run:
     best: str | None = None
     """The draft that breaks least, once another has been asked for."""
     fewest: int = 0
+    called: list[Step] = field(default_factory=list)
+    """The episode gets its steps only at the end."""
 
 
 @dataclass
 class Learning(AbstractCapability[Any]):
-    """Briefs each run, checks its reply, records it as an episode, and learns from the user's next message.
+    """Briefs each run, checks its calls and its reply, records it as an episode, and learns from the user's next message.
 
     Args:
         user: Whose lessons these are, or a function that finds that in the run's context. With none, what is said
@@ -100,6 +103,15 @@ class Learning(AbstractCapability[Any]):
         if (earlier := self._fall_back()) is None:
             raise error
         return ModelResponse(parts=[earlier])
+
+    async def before_tool_execute(self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: Any) -> Any:
+        if run := self._run:
+            env, record, step = run.episode._env, run.episode._record, Step(call.tool_name, call.args_as_dict())
+            lessons = await asyncio.to_thread(calls.guarding_lessons, env, record)
+            if broken := calls.violations(lessons, step.tool, step.arguments, [*record.steps, *run.called]):
+                raise ToolFailed(calls.refusal(broken))
+            run.called.append(step)
+        return args
 
     def _fall_back(self) -> TextPart | None:
         """Stop asking for drafts, and give the best so far."""
@@ -188,16 +200,18 @@ def _briefed(messages: Sequence[ModelMessage], briefing: str) -> list[ModelMessa
 
 def _steps(messages: Sequence[ModelMessage], run_id: str | None) -> Iterator[Step]:
     """The tool calls that were answered in this run."""
-    calls: dict[str, ToolCallPart] = {}
+    asked: dict[str, ToolCallPart] = {}
     for message in messages:
         for part in message.parts:
             if isinstance(part, ToolCallPart):
-                calls[part.tool_call_id] = part
+                asked[part.tool_call_id] = part
             elif isinstance(part, ToolReturnPart | RetryPromptPart) and message.run_id == run_id:
-                if (call := calls.get(part.tool_call_id)) is None:
+                if (call := asked.get(part.tool_call_id)) is None:
                     continue
                 if isinstance(part, RetryPromptPart):
                     yield Step(call.tool_name, call.args_as_dict(), error=part.model_response())
+                elif part.outcome == "failed":
+                    yield Step(call.tool_name, call.args_as_dict(), error=str(part.content))
                 else:
                     result = to_jsonable_python(part.content, fallback=str, bytes_mode="base64")
                     yield Step(call.tool_name, call.args_as_dict(), result)

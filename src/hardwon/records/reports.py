@@ -92,6 +92,15 @@ class Repetition:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class RuleCounts:
+    lesson: str
+    text: str
+    stopped: int
+    """Tool calls that its checks did not let run."""
+    said_again: int
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class LeftOut:
     """An operator's standing rule that a briefing of the default size has no room for."""
 
@@ -117,6 +126,8 @@ class Report:
     repeated: tuple[Repetition, ...]
     weak_areas: Findings
     left_out: tuple[LeftOut, ...] = ()
+    rules: tuple[RuleCounts, ...] = ()
+    """Those in force that have stopped a call or were said again."""
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
 

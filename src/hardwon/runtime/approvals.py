@@ -61,13 +61,14 @@ class Approvals:
         reason: str = "",
         by: str = "operator",
         for_everyone: bool = False,
+        learn: bool = True,
         user: str | None = None,
         all_users: bool = False,
     ) -> Approval:
         """Decide once and for all. A second decision is a ConflictError.
 
-        The reason for a decline rates the episode down. A rule in it becomes an operator's lesson: for the
-        approval's user, since it may name them, or agent-wide with `for_everyone`.
+        A decline with a reason counts the episode as failed. Unless `learn` is false, a rule in the reason becomes an
+        operator's lesson: for the approval's user, since it may name them, or agent-wide with `for_everyone`.
         """
         if not isinstance(approve, bool):
             raise InputError(f"approve must be True or False, not {approve!r:.60}. The approval still waits.")
@@ -76,7 +77,7 @@ class Approvals:
         approval = self.get(id, user=user, all_users=all_users)
         env, scope = self._env, self._env.scope(approval.user)
         learner = None if inputs.flag(for_everyone, "for_everyone") else approval.user
-        rules = self._rules(reason, for_everyone) if reason and not approve else ()
+        rules = self._rules(reason, for_everyone) if inputs.flag(learn, "learn") and reason and not approve else ()
         drafts = draft_lessons(env, rules, origin="operator", said=Said(learner), episodes=[approval.episode])
         with revising(env, learner, drafts) as revision:
             status: ApprovalStatus = "approved" if approve else "declined"
@@ -87,7 +88,10 @@ class Approvals:
             lessons = [result.lesson.id for result in map(revision.learn, drafts) if result.lesson]
             approvals.move(revision.connection, scope, id, was=status, lessons=lessons)
         if reason and not approve:
-            self._agent.episodes.get(approval.episode, user=approval.user).feedback(rating="down", key=id)
+            # An outcome, and no rating: a rating would count as the user's satisfaction.
+            episode = self._agent.episodes.get(approval.episode, user=approval.user)
+            if (earlier_outcome := episode._record.outcome) is None or episode.success is None:
+                episode.outcome(success=False, metadata=earlier_outcome and earlier_outcome.metadata)
         return self.get(id, user=approval.user)
 
     def _rules(self, reason: str, for_everyone: bool) -> tuple[Rule, ...]:

@@ -18,9 +18,9 @@ from hardwon.improve.themes import observe, study
 from hardwon.lessons import holdouts
 from hardwon.records import inputs
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.reports import LeftOut, LessonEffect, Repetition, Report, VersionFigures
+from hardwon.records.reports import LeftOut, LessonEffect, Repetition, Report, RuleCounts, VersionFigures
 from hardwon.records.themes import MAX_CITED
-from hardwon.store.queries import surveys
+from hardwon.store.queries import stopped_calls, surveys
 from hardwon.store.tables import lessons, workflows
 
 _MAX_LISTED = 50
@@ -45,6 +45,7 @@ def make_report(env: AgentEnv, *, user: str | None = None, keep: bool = True) ->
         capabilities=capabilities_of(ledger),
         lessons=_effects(env, user),
         repeated=_repetitions(env, user),
+        rules=_rule_counts(env, user),
         weak_areas=study(observe(env, user)).findings(),
         diagnosis=diagnose(latest_runs(env, user)),
         left_out=tuple(LeftOut(lesson=it.id, text=it.text) for it in crowded_out(env, user)),
@@ -84,6 +85,15 @@ def _effects(env: AgentEnv, user: str | None) -> tuple[LessonEffect, ...]:
             if effect.served or effect.withheld or lesson.status == "probation"
         ]
     return tuple(sorted(measured, key=lambda it: (_FINDINGS.index(it.effect.finding), -it.effect.served))[:_MAX_LISTED])
+
+
+def _rule_counts(env: AgentEnv, user: str | None) -> tuple[RuleCounts, ...]:
+    with env.database.read() as connection:
+        held = lessons.with_status(connection, _readable(env, user), ("active",))
+        stopped = stopped_calls.by_lesson(connection, _readable(env, user))
+    counts = [RuleCounts(lesson=it.id, text=it.text, stopped=stopped[it.id], said_again=it.support - 1) for it in held]
+    ranked = sorted((it for it in counts if it.stopped or it.said_again), key=lambda it: (-it.stopped, -it.said_again))
+    return tuple(ranked[:_MAX_LISTED])
 
 
 def _repetitions(env: AgentEnv, user: str | None) -> tuple[Repetition, ...]:

@@ -89,12 +89,18 @@ def sections_of(report: Report) -> Iterator[Section]:
         ["id", "status", "effect", "lesson"],
         [[it.effect.lesson, it.status, str(it.effect), it.text] for it in report.lessons],
     )
-    yield Section(
-        "Repeated corrections",
-        "" if report.repeated else "Nobody has had to repeat one.",
-        ["id", "repeats", "latest episode", "lesson"],
-        [[it.lesson, f"{it.repeats:,}", it.episodes[0], it.text] for it in report.repeated],
-    )
+    # A rule may also be said again apart from any episode.
+    repeated = {it.lesson for it in report.repeated}
+    if others := [it for it in report.rules if it.stopped or it.lesson not in repeated]:
+        rows = [[it.lesson, f"{it.stopped:,}", f"{it.said_again:,}", it.text] for it in others]
+        yield Section("Rules", "", ["id", "calls stopped", "said again", "lesson"], rows)
+    if report.repeated or not any(it.said_again for it in others):
+        yield Section(
+            "Repeated corrections",
+            "" if report.repeated else "Nobody has had to repeat one.",
+            ["id", "repeats", "latest episode", "lesson"],
+            [[it.lesson, f"{it.repeats:,}", it.episodes[0], it.text] for it in report.repeated],
+        )
     yield from findings_sections(report.weak_areas)
 
 
