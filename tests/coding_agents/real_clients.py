@@ -25,7 +25,10 @@ def _claude(command, number):
         block = {"type": "tool_use", "id": f"toolu_{number}", "name": "Bash", "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": command})}
     usage = {"input_tokens": 1, "output_tokens": 1}
-    yield "message_start", {"message": {"id": f"m{number}", "role": "assistant", "model": "m", "content": [], "usage": usage}}
+    yield (
+        "message_start",
+        {"message": {"id": f"m{number}", "role": "assistant", "model": "m", "content": [], "usage": usage}},
+    )
     yield "content_block_start", {"index": 0, "content_block": block}
     yield "content_block_delta", {"index": 0, "delta": delta}
     yield "content_block_stop", {"index": 0}

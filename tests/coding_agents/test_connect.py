@@ -51,7 +51,7 @@ def test_each_worktree_is_connected(run, shop):
     assert not (tree / ".claude/settings.local.json").exists()
 
 
-@pytest.mark.parametrize("text", ['{"hooks": {,}}', "[]", '{"hooks": []}', '{"hooks": {"Stop": "x"}}', '// mine\n{}'])
+@pytest.mark.parametrize("text", ['{"hooks": {,}}', "[]", '{"hooks": []}', '{"hooks": {"Stop": "x"}}', "// mine\n{}"])
 def test_settings_that_do_not_parse_are_left_as_they_are(run, shop, text):
     (file := shop / ".claude/settings.local.json").parent.mkdir()
     file.write_text(text)
@@ -98,7 +98,9 @@ def test_rule_files_are_read_and_shown_as_enforced_or_served(run, chat, shop):
     (cursor := shop / ".cursor/rules/ui.mdc").parent.mkdir(parents=True)
     cursor.write_text("---\nglobs: ui/**\nalwaysApply: false\n---\n- Never use `fetch()`\n")
 
-    shown = [" ".join(word for word in it.split() if word[:4] != "les_") for it in run("rules", "read").out.splitlines()]
+    shown = [
+        " ".join(word for word in it.split() if word[:4] != "les_") for it in run("rules", "read").out.splitlines()
+    ]
     assert shown == [
         ".cursor/rules/ui.mdc: 0 enforced, 1 only served",
         "served Never use `fetch()`",

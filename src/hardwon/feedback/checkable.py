@@ -54,7 +54,12 @@ def checkable_rules(own: str, is_suspected: Callable[[int, int], bool]) -> Itera
             tasks = (it for it in cuts if it > first and _GOES_ON_TO_A_TASK.match(own, it))
             last = next((it for it in tasks if read_call_checks(own[first:it]) == checks), end)
             text = standing_alone(own[first:last].strip())
-            yield Rule(text=text, words=sentence, domain="code", lasting=_lasts(own[start:last], checks, is_all=len(text) > len(own.strip()) * 0.8))
+            yield Rule(
+                text=text,
+                words=sentence,
+                domain="code",
+                lasting=_lasts(own[start:last], checks, is_all=len(text) > len(own.strip()) * 0.8),
+            )
 
 
 def _lasts(words: str, checks: list[Check], *, is_all: bool) -> bool:
