@@ -119,3 +119,31 @@ def test_any_text_can_be_checked_and_none_counts_inside_quotes(text):
     assert not broken("never use git push -f", "Bash", {"command": f"git commit -m {shlex.quote(text)}"})
     for check in infer_checks(f"never run `{text}` or edit {text}"):
         breach(check.kind, check.args, Call(effects("Bash", {"command": "git push -f > a"}, Place())))
+
+
+def test_an_episode_checks_calls_whatever_its_task_and_remembers_its_steps(agent):
+    agent.teach("Run the tests before you commit")
+    agent.teach("Never use sudo", user="ivo")
+    episode = agent.begin("Plan the team lunch", user="una")
+
+    def stopped(command):
+        return [it.message for it in episode.check_call("Bash", {"command": command})]
+
+    assert stopped("sudo git commit") == ["Run the tests after the last edit and before `git commit`."]
+    episode.step("Bash", arguments={"command": "pytest"})
+    assert not stopped("sudo git commit")
+    episode.step("Edit", arguments={"file_path": "a.py", "old_string": "a", "new_string": "b"})
+    assert stopped("git commit")
+
+
+@pytest.mark.only_on("sqlite")
+@pytest.mark.parametrize(
+    ("one", "other"), [("acme/web", "acme/web-admin"), ("acme/web-admin", "acme/web"), ("web", "web-admin")]
+)
+def test_a_projects_lessons_stay_in_that_project(agent, one, other):
+    agent.teach("Never force push", context=one)
+    there = agent.begin("Force push the branch", context=other)
+    assert (there.briefing.lessons, there.check_call("Bash", {"command": "git push -f"})) == ((), [])
+
+    assert agent.teach("Never force push", context=other).action == "added"
+    assert [it.context for it in agent.brief("Force push the branch", context=one).lessons] == [one]

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hardwon.checks.calls.kinds import CALL_KINDS
 from hardwon.checks.conflict import conflicts
 from hardwon.checks.kinds import BUILT_IN, register_check, run_check, validate_check
 from hardwon.checks.repair import mend
@@ -140,7 +141,7 @@ def test_a_check_passes_the_obedient_draft_and_flags_the_other(rule, obedient, b
 
 
 def test_every_kind_has_an_example():
-    assert {rule.kind for rule, _, _ in EXAMPLES} == set(BUILT_IN)
+    assert {rule.kind for rule, _, _ in EXAMPLES} == BUILT_IN.keys() - CALL_KINDS.keys()
 
 
 def test_a_message_says_what_is_broken_and_where():

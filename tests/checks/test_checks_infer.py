@@ -115,7 +115,9 @@ MEANINGS = [
     (one("code_names", of="class", suffix="Model"), ['Class names must end with "Model"']),
     (one("code_definitions", of="function", part="docstring"), ["Every function needs a docstring"]),
     (one("code_comments", wanted=False), ["Don't put comments in the code"]),
-    (one("code_import", module="pickle", wanted=False), ["Never import the pickle module"]),
+    (one("code_import", module="pickle", wanted=False) + one("forbid_code", module="pickle"), [(
+        "Never import the pickle module"
+    )]),
 ]  # fmt: skip
 
 UNCHECKABLE = [

@@ -122,3 +122,17 @@ def test_what_is_chosen_for_one_task_follows_the_history_and_does_not_stay_in_it
         True,
     )
     assert b"pier" not in result.all_messages_json()
+
+
+def test_a_call_that_breaks_a_rule_is_not_run_and_the_model_is_told_why(agent):
+    def look_up() -> str:
+        return "paid"
+
+    rule = agent.teach("Always call look_up before calling `refund`").lesson
+    model = ScriptedModel([call("refund", amount=1), call("look_up"), call("refund", amount=2), "Done."])
+
+    Agent(model, tools=[refund, look_up], capabilities=[Learning(agent)]).run_sync("Hello")
+
+    stopped, *rest = next(agent.episodes.list()).steps
+    assert stopped.error.startswith(f"Stopped by the lesson {rule.id}: Always call look_up")
+    assert [it.result for it in rest] == ["paid", "refunded 2"]

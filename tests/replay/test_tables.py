@@ -150,7 +150,8 @@ def test_misleading_files_are_warned_of(table, tickets):
     assert warnings(grouped, shuffle=1) == warnings(tickets) == warnings([(task, "one") for task, _ in tickets]) == ""
     assert "left out lines 3, 4, with no task or no answer" in warnings([("a", "x"), ("b", ""), ("", "x")])
     assert "Few answers occur twice" in warnings([(task, task) for task, _ in tickets])
-    assert "look like ids" in warnings([(f"T-{number}", "x") for number in range(20)])
+    with pytest.raises(InputError, match="'T-1000', and that column looks like ids"):
+        warnings([(f"T-{number}", "x") for number in range(1000, 1005)])
     assert "also replayed" in warnings(tickets, test=table(tickets[:5], name="test.csv"))
 
 

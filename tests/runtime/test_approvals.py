@@ -206,3 +206,19 @@ def test_whatever_the_model_and_the_reviewers_do_only_approved_calls_run_and_onc
 
     assert all(approved[key] == amount and times == 1 for (amount, key), times in Counter(shop.ran).items())
     assert shop.ran
+
+
+def test_a_call_that_breaks_a_rule_is_put_to_nobody_and_the_report_counts_it(shop, agent):
+    agent.teach("Never use the refund tool")
+
+    reply = shop.runtime([call("refund", amount=10), "I cannot."]).send("Give me my money back")
+
+    assert (reply.approvals, reply.text) == ((), "I cannot.")
+    assert [(it.text, it.stopped) for it in agent.report().rules] == [("Never use the refund tool", 1)]
+
+
+def test_a_decline_is_a_failure_and_no_users_satisfaction(shop, agent):
+    (approval,) = shop.runtime([call("refund", amount=10)]).send("Refund").approvals
+    shop.runtime("Sorry").decide(approval, approve=False, reason="The parcel was fine")
+    overall = agent.report().overall
+    assert (overall.success.count, overall.success.value, overall.satisfaction.count) == (1, 0, 0)

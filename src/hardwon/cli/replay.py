@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from hardwon.cli import hints
+from hardwon.cli.coding import replay_transcripts
 from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
 from hardwon.cli.output import note, print_json, say
 from hardwon.cli.replay_display import progress_on_stderr, show_chats, show_table
@@ -21,7 +22,7 @@ _INTERRUPTED = 130
 def replay(
     store: Store,
     file: Annotated[
-        Path, typer.Argument(help="A table of right answers, a chat log or export, or traces. Or a folder of those.")
+        Path, typer.Argument(help="A table of right answers, a chat log or export, traces or transcripts. Or a folder.")
     ],
     task: Annotated[str | None, typer.Option(metavar="COL", help="The column of tasks, if not a usual name.")] = None,
     expected: Annotated[str | None, typer.Option(metavar="COL", help="The column of right answers.")] = None,
@@ -40,6 +41,17 @@ def replay(
     as_json: Json = False,
 ) -> None:
     """Learn from history, answering each row before learning it."""
+    from hardwon.files.transcripts import find_transcripts
+
+    if store.user is None and store.agent is None and (transcripts := find_transcripts(file.expanduser())):
+        if limit is not None or plot or test or store.tenant != Store.tenant or not store.names_a_file:
+            raise InputError(
+                "Transcripts are learned whole, by project, into a SQLite file. Leave out the other options, or name "
+                "an --agent."
+            )
+        replay_transcripts(transcripts, None if store.db == Store.db else store.db, as_json=as_json)
+        return
+
     from hardwon.replay import ReplayOptions, load, run
     from hardwon.replay.history import TablePlan
     from hardwon.replay.plot import require_plottable, save_plot

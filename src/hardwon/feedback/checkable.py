@@ -26,7 +26,8 @@ _IN_HAND = re.compile(
 )
 _OF_THE_MOMENT = ("git commit", "git push", "git stash", "gh pr create")
 _REPORTS = re.compile(
-    r"\b(?:says?|said|has|reads?|prints?|printed|shows?|output|error|comment|wrote|message|following|would)\b.{0,40}:",
+    r"\b(?:says?|(?<!\bi )said|has|reads?|prints?|printed|shows?|output|error|comment|wrote|message|following"
+    r"|would)\b.{0,40}:",
     _I,
 )
 _GOES_ON_TO_A_TASK = re.compile(r"(?:and |then |now |also |so )", _I)

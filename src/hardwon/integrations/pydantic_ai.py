@@ -53,7 +53,7 @@ class _Run:
 
 @dataclass
 class Learning(AbstractCapability[Any]):
-    """Briefs each run, checks its calls and its reply, records it as an episode, and learns from the user's next message.
+    """Briefs each run, checks its calls and reply, records its episode, and learns from the user's next message.
 
     Args:
         user: Whose lessons these are, or a function that finds that in the run's context. With none, what is said

@@ -42,6 +42,7 @@ _GIVEN = ("answer", "output", "response", "resolution")
 _RESULTS = ("score", "success", "correct", "is_correct", "passed", "reward", "correctness", "thumbs")
 _FAILED = ("0", "0.0", "-1", "false", "no", "fail", "failed", "incorrect", "wrong", "down")
 _OF_SPANS = {"spanid", "parentid", "parentspanid", "parentrunid", "spans", "steps", "spanattributes", "spanparents"}
+_ID = re.compile(r"(?:[A-Za-z]{1,10}[ #:_-]*)?#?\d[\d./-]{2,}|[\da-f-]{16,}")
 _FEWEST_TO_JUDGE = 20
 
 
@@ -80,6 +81,11 @@ def is_table(objects: Sequence[tuple[int, Mapping[str, Any]]]) -> bool:
 def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
     time = Column("time", _TIMES, required=False, chosen=options.time, option="--time")
     table, warnings = _answered(table_of(source, [*_columns(options), time]))
+    if options.task is None and _are_ids([row.cells["task"] for row in table.rows]):
+        raise InputError(
+            f"{table.where(table.rows[0], 'task')} holds {quoted(table.rows[0].cells['task'])}, and that column looks "
+            "like ids. Name the column with the tasks' text with --task."
+        )
     everything, test = _tasks(table, options), []
     if options.test is not None:
         test_table, test_warnings = _answered(read_table(options.test, _columns(options)))
@@ -88,6 +94,10 @@ def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
     commonest = Counter(task.expected for task in (*everything, *test)).most_common()
     answers = sorted({normal_form(answer): answer for answer, _ in reversed(commonest)}.values())
     return TablePlan(tasks, test, answers, table.headings, options, warnings + _doubts(tasks, test))
+
+
+def _are_ids(cells: Sequence[str]) -> bool:
+    return sum(bool(_ID.fullmatch(it)) for it in cells) >= 0.8 * len(cells) and len(set(cells)) > 0.8 * len(cells)
 
 
 def _columns(options: ReplayOptions) -> list[Column]:

@@ -9,6 +9,7 @@ from hardwon.files.chats import is_chat_log, read_chats
 from hardwon.files.sources import Source, open_source
 from hardwon.files.text import FilePath, read_bytes
 from hardwon.files.traces.reading import KNOWN, Export, read_export, read_rows
+from hardwon.files.transcripts import find_transcripts
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.replays import ChatReplay, TableReplay
@@ -18,6 +19,7 @@ from hardwon.replay.history import TablePlan, is_table, plan_table
 from hardwon.replay.logs import ChatPlan, plan_chats
 from hardwon.replay.options import Progress, ReplayOptions
 from hardwon.replay.tables import replay_table
+from hardwon.replay.transcripts import conversations_of
 
 Plan = TablePlan | ChatPlan | TracePlan
 _JSON = (".json", ".jsonl", ".ndjson")
@@ -33,6 +35,8 @@ def replay(
 
 def load(file: FilePath, options: ReplayOptions) -> Plan:
     path = inputs.path(file, "file")
+    if transcripts := find_transcripts(path):
+        return plan_chats(path.name, "coding agent's transcript", list(conversations_of(transcripts)), options)
     if path.is_dir():
         files = sorted(it for it in path.rglob("*") if it.suffix.lower() in _JSON and it.is_file())
         if export := read_export(files):

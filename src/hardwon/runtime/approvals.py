@@ -90,8 +90,8 @@ class Approvals:
         if reason and not approve:
             # An outcome, and no rating: a rating would count as the user's satisfaction.
             episode = self._agent.episodes.get(approval.episode, user=approval.user)
-            if (earlier_outcome := episode._record.outcome) is None or episode.success is None:
-                episode.outcome(success=False, metadata=earlier_outcome and earlier_outcome.metadata)
+            if (known := episode._record.outcome) is None or (known.success is None and known.score is None):
+                episode.outcome(success=False, metadata=known.metadata if known else None)
         return self.get(id, user=approval.user)
 
     def _rules(self, reason: str, for_everyone: bool) -> tuple[Rule, ...]:

@@ -54,7 +54,7 @@ def infer_checks(text: str, *, context: str | None = None) -> tuple[Check, ...]:
 
 def _bans_a_name(check: Check) -> bool:
     """ "Don't use `any`" is about code, and leaves the English word alone."""
-    return check.kind in ("phrase", "code_import") and (check.args.get("max") == 0 or check.args.get("wanted") is False)
+    return check.kind == "phrase" and check.args.get("max") == 0
 
 
 def _read(clause: Clause) -> Iterator[Check]:

@@ -28,6 +28,9 @@ _NOT_THAT = re.compile(
     re.IGNORECASE,
 )
 _BAN_OR_TASTE = re.compile(r"\b(?:never|don['’]?t|do not|stop|avoid|prefer|no more|told you)\b", re.IGNORECASE)
+_A_TASK = re.compile(
+    (r"(?:please |can you )?(?:add|create|fix|remove|delete|update|implement|rename|move|run|change)\b"), re.I
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +55,7 @@ def read_prompt(words: Words) -> Prompt:
         replace(it, demand=False, context=None, lasting=bool(FOR_GOOD.search(it.words)) if it.demand else it.lasting)
         for it in reading.rules
         if not any(it.text.lower() in sentence.lower() for sentence in words.permits)
-        and (it.lasting or _may_be_a_habit(it))
+        and ((it.lasting and not _A_TASK.match(it.text)) or _may_be_a_habit(it))
     ]
     if words.refused and (found := _NOT_THAT.search(own)) and (text := _ban_on(*words.refused, words.root)):
         lasting = "ever" in found[0].lower() or bool(found["again"])
