@@ -211,7 +211,7 @@ def test_whatever_the_model_and_the_reviewers_do_only_approved_calls_run_and_onc
 def test_a_call_that_breaks_a_rule_is_put_to_nobody_and_the_report_counts_it(shop, agent):
     agent.teach("Never use the refund tool")
 
-    reply = shop.runtime([call("refund", amount=10), "I cannot."]).send("Give me my money back")
+    reply = shop.runtime(call("refund", amount=10), "I cannot.").send("Give me my money back")
 
     assert (reply.approvals, reply.text) == ((), "I cannot.")
     assert [(it.text, it.stopped) for it in agent.report().rules] == [("Never use the refund tool", 1)]

@@ -78,6 +78,7 @@ async def whole_loop(client):
         "outcome",
         "check",
         "why",
+        "check_call",
     ]
     assert all(it.description and it.output_schema for it in tools)
     assert all(field["description"] for it in tools for field in it.input_schema["properties"].values())
@@ -95,6 +96,7 @@ async def whole_loop(client):
     assert "bullet" in briefed["briefing"]
     assert not (await call(client, "check", episode=episode, draft="- Nile\n- Po"))["ok"]
     assert (await call(client, "check", episode=episode, draft="Nile and Po."))["ok"]
+    assert (await call(client, "check_call", episode=episode, tool="Bash", arguments={"command": "ls"}))["ok"]
     assert (await call(client, "outcome", episode=episode, expected="Nile and Po.", reply="Nile and Po."))["success"]
     why = await call(client, "why", episode=episode)
     assert [it["source"]["words"] for it in why["served"]] == ["stop using bullet points"]
