@@ -36,13 +36,14 @@ _LINK = re.compile(r'(?:href|hx-get)="(/dashboard[^"#]*)')
 _DOWNLOAD = re.compile(r"\.csv$|/export$|/static/")
 _ALIKE = ("agent", "badly", "page")
 """Parameters that do not change what is read."""
-# No link leads to a search.
+# No link leads to a search, or to the projects of a database that has none.
 _SEARCHES = (
     "episodes?q=absent",
     "episodes?outcome=failure",
     "episodes?corrected=1",
     "lessons?q=absent",
     "users?q=user1",
+    "projects",
 )
 _ROUTES = {
     path: compile_path(path)[0]

@@ -9,6 +9,7 @@ from sqlalchemy import Table
 from benchmarks.report import generated
 from hardwon import Agent, Case
 from hardwon.records.briefing import Briefing
+from hardwon.records.episodes import STOPPED
 from hardwon.records.identity import new_id
 from hardwon.store.schema.core import changes, credits, episodes, feedback, lessons, memories
 from hardwon.store.schema.desk import handovers
@@ -52,8 +53,11 @@ def _version(task: str, briefing: Briefing) -> str:
 
 
 def _rows(number: int, episode: Row, everyones: list[str], own: dict[str, str]) -> Iterator[tuple[Table, Row]]:
-    """One episode in 10 draws a correction and leaves a memory; one in 100 has an approval and a hand-over."""
+    """One in 7 has a failed step, one in 10 a correction and a memory, one in 100 an approval and a hand-over."""
     id, at, user = episode["id"], episode["at"], episode["user"]
+    if number % 7 == 0:
+        error = "The order is locked" if number % 2 else f"{STOPPED}{everyones[1]}."
+        episode |= {"steps": [*episode["steps"], {"tool": "refund", "arguments": {}, "error": error}]}
     yield episodes, episode
     for lesson, chance in zip(everyones, (0.5, 1), strict=True):
         served = {"served": chance == 1 or number % 2 == 0, "probability": chance}

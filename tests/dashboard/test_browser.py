@@ -39,7 +39,7 @@ def test_no_page_has_a_barrier_or_runs_a_users_markup(agent, server, open_tab, s
 
 
 def test_the_keyboard_signs_in_declines_teaches_switches_agent_and_signs_out(hw, agent, server, open_tab):
-    approval, page = Till(agent).ask(7), open_tab(server, None).go("/inbox")
+    approval, page = Till(agent).ask(7), (tab := open_tab(server, None)).go("/inbox")
     hw.agent("writer").teach("Sign as Sam")
 
     page.get_by_label("Key").press_sequentially(server.key())
@@ -49,11 +49,11 @@ def test_the_keyboard_signs_in_declines_teaches_switches_agent_and_signs_out(hw,
     tab_to(page, "Why?")
     page.keyboard.type("Never refund gift cards")
     enter(page, "Decline")
-    expect(page.locator(".notice.good")).to_contain_text("Lesson for this user: “Never refund gift cards”")
-    page.goto(f"/dashboard/episodes/{approval.episode}")
-    assert "No lesson was made" not in page.inner_text("main")
-    enter(page, "See the lesson that this taught")
-    expect(page.locator("h1")).to_have_text("Never refund gift cards")
+    expect(page.get_by_label("Only for the user")).to_have_value("una")
+    assert agent.lessons.list(all_users=True) == []
+    enter(page, "Save the lesson")
+    assert [it.text for it in agent.lessons.list(user="una")] == ["Never refund gift cards"]
+    assert "Nobody has rated a reply" in tab.go().inner_text("main")
     enter(page, "Lessons")
     tab_to(page, "Agent")
     page.keyboard.press("Enter")

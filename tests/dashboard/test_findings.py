@@ -1,10 +1,12 @@
 """From a failure to a fix, in Chromium."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
 from hardwon.evals.cases import read_cases
-from tests.dashboard.browsing import press
+from tests.dashboard.browsing import press, words
 from tests.dashboard.scenes import MARKUP
 
 pytestmark = pytest.mark.only_on("sqlite")
@@ -45,3 +47,18 @@ def test_the_worst_finding_leads_to_its_failing_step_a_case_and_a_rule(hw, agent
 
     assert "Before you call pay" in agent.brief("Find me a hotel", user="someone new").text
     assert hw.erase(user="user 15")["sent_for_review"] == 1
+
+
+def test_a_whole_conversation_shows_each_turn_with_its_steps(agent, web, tmp_path):
+    pay = {"id": "1", "type": "function", "function": {"name": "pay", "arguments": "{}"}}
+    said = [("user", "Book it"), ("assistant", "Which day?"), ("user", "Friday"), ("assistant", None)]
+    messages = [{"role": role, "content": text} for role, text in said]
+    messages[-1]["tool_calls"] = [pay]
+    messages += [{"role": "tool", "tool_call_id": "1", "content": "Paid"}, {"role": "assistant", "content": "Booked."}]
+    (tmp_path / "runs.jsonl").write_text(json.dumps({"messages": messages, "success": False}))
+    agent.replay(tmp_path / "runs.jsonl")
+    (episode,) = agent.episodes.list(all_users=True)
+
+    shown = words(web().get(f"/episodes/{episode.id}"))
+
+    assert "Book it Which day? Friday Used pay With none Result Paid Agent Booked." in shown

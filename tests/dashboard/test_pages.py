@@ -501,6 +501,5 @@ def test_a_notice_keeps_no_words_in_the_browser_and_quotes_none_that_were_erased
 
     assert [it for it in cookies if "Quillfrost" in it or not it.endswith("; Secure")] == []
     assert "It replaces: “Call her Quillfrost”" in shown(cookies[0])
-    assert "Lesson for this user: “Never refund Quillfrost" in shown(cookies[1])
     hw.erase(user="una")
     assert "It replaces: “…”" in shown(cookies[0])

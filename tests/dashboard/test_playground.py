@@ -2,6 +2,7 @@ import html
 import re
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 
@@ -139,7 +140,9 @@ def test_a_chat_log_shows_the_lessons_that_it_taught(web):
 
 
 def test_a_trace_in_several_files_is_previewed_diagnosed_and_taken_back(hw, web):
-    web, spans = web(), sdk_spans()
+    # The browser's event loop may be running in this thread.
+    with ThreadPoolExecutor() as elsewhere:
+        web, spans = web(), elsewhere.submit(sdk_spans).result()
     files = [("file", ("trace.json", as_otlp(some))) for some in (spans[:2], spans[2:])]
     send = partial(web.post, "/playground/replay", files=files)
 
@@ -154,6 +157,21 @@ def test_a_trace_in_several_files_is_previewed_diagnosed_and_taken_back(hw, web)
     assert [it for it in records(hw) if "order" in it] == []
     with hw._database.read() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM traced_runs").scalar() == 0
+
+
+def test_ticket_numbers_are_never_learned_as_tasks(hw, tab):
+    rows = "".join(f"T-{n},My kettle number {n} is broken,warranty\n" for n in range(1001, 1009))
+    file = {"name": "t.csv", "mimeType": "text/csv", "buffer": f"ticket,what they wrote,goes to\n{rows}".encode()}
+    tab.expect_status(422)
+    page = tab.go("/playground/replay")
+    page.get_by_label("File").first.set_input_files(file)
+    page.get_by_text("Columns and order").click()
+
+    page.get_by_label("Column of right answers").fill("goes to")
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("alert")).to_contain_text("“Column of tasks”")
+    assert (page.get_by_role("button", name="Learn from it").count(), hw.agents()) == (0, [])
 
 
 def test_a_bad_file_gets_the_readers_message_and_the_form_is_kept(hw, web):

@@ -26,7 +26,7 @@ TWINS = {
     "GET /workflows": ["/workflows", "/workflows/versions"],
     "GET /reports": ["/overview/episodes", "/overview/weak-areas", "/findings", "/findings/{id}"],
     "GET /trials/x": ["/trials/{id}"],
-    "GET /episodes?all_users=true": ["/users.csv"],
+    "GET /episodes?all_users=true": ["/users.csv", "/projects"],
     "GET /export": ["/users/export"],
     "POST /briefings": ["/playground", "/playground/task", "/playground/replay", "POST /playground/task"],
     "POST /episodes/x/feedback": ["POST /episodes/{id}/feedback", "POST /episodes/{id}/correction"],

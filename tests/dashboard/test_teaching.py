@@ -82,6 +82,29 @@ def test_a_key_that_cannot_teach_sees_the_rule_before_its_correction_is_saved(ag
     assert [(it.text, it.origin) for it in agent.lessons.list(user="una")] == [("Stop using bullet points", "user")]
 
 
+@pytest.mark.parametrize(
+    "field",
+    [{"check": '["words", {"min": "x"}]'}, {"check": "[1"}, {"last_day": "soon"}, {"also": "Be nice"}, {"for": "a\0"}],
+)
+def test_a_field_that_makes_no_sense_is_refused_and_the_words_stay(agent, web, field):
+    answer = web().teach("Sign as Sam", **field)
+
+    assert (answer.status_code, "Sign as Sam</textarea>" in answer.text, agent.changes()) == (422, True, [])
+
+
+def test_whom_a_lesson_is_for_is_changed_by_an_operator_of_everyone_alone(agent, web):
+    lesson = agent.teach("Sign as Sam", user="una").lesson
+
+    def give_to_ivo(visitor):
+        shown = visitor.send(visitor.get("/teach", edit=lesson.id, user="una"), "/teach", **{"for": "ivo"})
+        return visitor.send(shown, "/teach", do="save")
+
+    refused = give_to_ivo(web(user="una"))
+    assert (refused.status_code, "Sign as Sam</textarea>" in refused.text) == (403, True)
+    assert "Saved. It replaces an earlier lesson." in words(give_to_ivo(web()))
+    assert [it.user for it in agent.lessons.list(all_users=True)] == ["ivo"]
+
+
 def test_an_edit_saves_what_its_form_shows(agent, tab):
     end = datetime(2999, 3, 10, tzinfo=UTC)
     lesson = agent.teach("No emoji in emails", until=end).lesson

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
+from hardwon import calls
 from hardwon.agent_env import AgentEnv
 from hardwon.briefing.crowding import with_warning
 from hardwon.lessons import holdouts, previewing, rereading, teaching, tidying
@@ -46,7 +47,7 @@ class Lessons:
         Nothing is stored. With `all_users`, the checks of a rule for everyone are tried on every user's episodes.
         """
         rule = previewing.understand(self._env, text, user=user, terms=Terms(None, standing, context, until, checks))
-        return previewing.preview(self._env, self._env.scope(user, all_users=all_users), rule)
+        return previewing.preview(self._env, self._env.scope(user, all_users=all_users), rule, calls.violations)
 
     def save(
         self,

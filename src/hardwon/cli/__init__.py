@@ -10,6 +10,7 @@ from hardwon.cli import (
     ask,
     chat,
     coding,
+    dashboard,
     database,
     demo,
     evaluate,
@@ -32,7 +33,7 @@ from hardwon.records.errors import HardwonError
 
 _GROUPS = {
     "First steps": "demo replay ask chat doctor",
-    "Coding agents": "connect disconnect rules hook",
+    "Coding agents": "connect disconnect rules dashboard hook",
     "Teach and remember": "feedback outcome observe teach lessons memories workflows",
     "Inspect and take back": "episodes why changes undo erase",
     "Measure and improve": "report reports eval compare reflect improve trials",
@@ -72,6 +73,7 @@ app = typer.Typer(
 )
 for group in (
     coding,
+    dashboard,
     replay,
     ask,
     memories,

@@ -33,7 +33,7 @@ def _here() -> Project:
 
 
 @contextmanager
-def _projects() -> Iterator["Projects"]:
+def opened_projects() -> Iterator["Projects"]:
     """With all that the hooks have left to be stored."""
     from hardwon.integrations.coding_agents import learning, turns
     from hardwon.integrations.coding_agents.projects import Projects
@@ -113,7 +113,7 @@ def hook() -> None:
 @group.command("list")
 def list_(as_json: Json = False) -> None:
     """Show the rules, which are enforced, the calls that each stopped, and how often it had to be said again."""
-    with _projects() as projects:
+    with opened_projects() as projects:
         rules = projects.rules(_here().name)
     if as_json:
         print_json(rules)
@@ -144,14 +144,14 @@ def add(
     from hardwon.records.limits import MAX_LESSON
 
     name, rule = EVERYWHERE if everywhere else _here().name, stated(inputs.spoken(text, "A rule", limit=MAX_LESSON))
-    with _projects() as projects:
+    with opened_projects() as projects:
         _tell(name, projects.add(name, [rule])[0])
 
 
 @group.command()
 def lift(id: Id) -> None:
     """Take a rule out of force."""
-    with _projects() as projects:
+    with opened_projects() as projects:
         _tell(_here().name, projects.lift(_here().name, id))
 
 
@@ -161,7 +161,7 @@ def move(
     everywhere: Annotated[bool, typer.Option("--everywhere/--here", help="For all your projects, or this one.")] = True,
 ) -> None:
     """Make a rule hold everywhere, or only here."""
-    with _projects() as projects:
+    with opened_projects() as projects:
         to = EVERYWHERE if everywhere else _here().name
         result = projects.move(_here().name, id, to)
     say(f"It holds {'everywhere' if everywhere else 'here'} as {result.lesson.id}." if result.lesson else result.reason)
@@ -170,7 +170,7 @@ def move(
 @group.command()
 def undo(id: Annotated[str, typer.Argument(help="The change's id.")]) -> None:
     """Take back what was learned or lifted."""
-    with _projects() as projects:
+    with opened_projects() as projects:
         say(f"Undone. To take that back: hardwon rules undo {projects.undo(_here().name, id).id}")
 
 
@@ -190,7 +190,7 @@ def write(
 
     usual = [Path(_here().root, name) for name in ("AGENTS.md", "CLAUDE.md")]
     file = to or next((it for it in usual if it.exists()), usual[0])
-    with _projects() as projects:
+    with opened_projects() as projects:
         lessons = [projects.find(_here().name, id)[1] for id in ids]
     written = write_rules(lessons, file)
     say("\n".join(f"{'Wrote into' if it in written else 'Already in'} {file.name}: {it.text}" for it in lessons))
@@ -229,7 +229,7 @@ def _read_files(project: Project, files: list[Path], *, quiet: bool) -> None:
     from hardwon.integrations.coding_agents.projects import is_enforced
     from hardwon.integrations.coding_agents.team_rules import read_files
 
-    with _projects() as projects:
+    with opened_projects() as projects:
         found = read_files(projects, project, files)
     if not found and not quiet:
         say(f"There is no AGENTS.md, CLAUDE.md or file of Cursor rules in {project.root}.")

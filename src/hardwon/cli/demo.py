@@ -3,7 +3,6 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
-from urllib.parse import urlencode
 
 import typer
 
@@ -41,9 +40,8 @@ def demo(
         key = served.keys.create("demo")
 
         def invite(url: str) -> None:
-            page, _, code = sign_in_link(served, key, url).partition("#")
             note("\nOpen this link, which signs you in once:")
-            say(f"{page}?{urlencode({'next': f'/dashboard?agent={SCENES[0].agent}'})}#{code}")
+            say(sign_in_link(served, key, url, first=f"/dashboard?agent={SCENES[0].agent}"))
             note(f"To sign in again, use the key {key.secret}\nCtrl+C stops the demo and deletes its database.")
 
         run(served, Settings(), host="127.0.0.1", port=port, on_listening=invite)

@@ -1,7 +1,9 @@
 """Show what a rule would do, and store nothing."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +15,16 @@ from hardwon.lessons.relevance import LessonIndex, choose
 from hardwon.lessons.revision import Draft, held_lessons, may_replace, relate_to_held
 from hardwon.lessons.saving import exact_draft
 from hardwon.lessons.teaching import Terms, draft_of
-from hardwon.records.episodes import EpisodeRecord
+from hardwon.records.episodes import EpisodeRecord, Step
 from hardwon.records.identity import Scope
-from hardwon.records.lessons import Lesson
+from hardwon.records.lessons import Lesson, Violation
 from hardwon.records.listings import EpisodeFilter
 from hardwon.records.pages import Paging
 from hardwon.records.previews import ExactRule, Flagged, Neighbour, RulePreview
 from hardwon.store.queries.listings import episodes
 
+CallCheck = Callable[[Sequence[Lesson], str, Mapping[str, Any], Sequence[Step]], list[Violation]]
+"""Takes lessons, a tool, its arguments and the steps before it."""
 _NEAREST = 5
 _NEAREST_FOR_EVERYONE = 2
 _TRIED = 100
@@ -37,14 +41,14 @@ def rule_of(lesson: Lesson) -> ExactRule:
     return ExactRule(**terms)
 
 
-def preview(env: AgentEnv, scope: Scope, rule: ExactRule) -> RulePreview:
+def preview(env: AgentEnv, scope: Scope, rule: ExactRule, check_call: CallCheck) -> RulePreview:
     """The checks are tried on the latest episodes that the scope sees, of those whom the rule is for."""
     draft, latest = exact_draft(env, rule), list[EpisodeRecord]()
     if rule.checks:
         with env.database.read() as connection:
             latest = episodes.find(connection, scope, EpisodeFilter(whose=rule.user), Paging(size=_TRIED)).items
     tried = _in_context(draft.lesson, [it for it in latest if it.reply or it.steps])
-    flagged = (next(_faults(draft.lesson, it), None) for it in tried)
+    flagged = (next(_faults(draft.lesson, it, check_call), None) for it in tried)
     return RulePreview(rule=rule, nearest=_nearest(env, draft), flagged=tuple(filter(None, flagged)), tried=len(tried))
 
 
@@ -74,7 +78,11 @@ def _in_context(lesson: Lesson, latest: list[EpisodeRecord]) -> list[EpisodeReco
     return [it for it in latest if choose([index], it.task, None, context=it.context, now=it.at).served]
 
 
-def _faults(lesson: Lesson, episode: EpisodeRecord) -> Iterator[Flagged]:
+def _faults(lesson: Lesson, episode: EpisodeRecord, check_call: CallCheck) -> Iterator[Flagged]:
+    for place, step in enumerate(episode.steps):
+        for it in check_call([lesson], step.tool, step.arguments, episode.steps[:place]):
+            text = (episodes.target_of(step.arguments) or json.dumps(step.arguments, ensure_ascii=False))[:_QUOTED]
+            yield Flagged(episode=episode.id, user=episode.user, tool=step.tool, text=text, message=it.message)
     for check in lesson.checks:
         if episode.reply and (message := run_check(check, episode.reply)):
             yield Flagged(

@@ -11,7 +11,7 @@ from hardwon.lessons.revision import Draft, revising
 from hardwon.lessons.teaching import Terms, draft_of, own_lesson
 from hardwon.records import inputs
 from hardwon.records.identity import Scope
-from hardwon.records.lessons import IN_FORCE, Lesson, RuleResult
+from hardwon.records.lessons import IN_FORCE, Lesson, Origin, RuleResult
 from hardwon.records.previews import ExactRule
 from hardwon.store.tables import changes, lessons
 
@@ -24,6 +24,8 @@ class Roots:
     """The id of the lesson that it is an edit or a copy of."""
     episodes: tuple[str, ...] = ()
     speaker: str | None = None
+    origin: Origin = "operator"
+    """It is "user" where the operator is also the one who talks to the agent, and may take it back in words."""
 
 
 def exact_draft(env: AgentEnv, rule: ExactRule) -> Draft:
@@ -83,4 +85,5 @@ def _rooted(draft: Draft, roots: Roots, original: Lesson | None) -> Draft:
         speaker = speaker_of(original, new.user)
         cited = original.source.episodes if original.user == new.user else ()
         new = replace(new, domain=original.domain)
+    new = replace(new, origin=roots.origin)
     return Draft(replace(new, drawn_from=speaker, source=replace(new.source, episodes=cited)), draft.vector)

@@ -1,5 +1,6 @@
 """The record of one task: what was served, the steps, the reply, feedback and the outcome."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -39,6 +40,11 @@ class Step:
     approved: bool | None = None
     """A person's decision; None when the call needed none."""
     seconds: float | None = None
+
+
+def stopped_by(error: str | None) -> tuple[str, ...]:
+    """The ids of the lessons that a step's error says did not let it run."""
+    return tuple(dict.fromkeys(re.findall(rf"{STOPPED}(\w+)", error))) if error and error.startswith(STOPPED) else ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -65,6 +65,18 @@ class Holdings:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
+class StoppedCall:
+    episode: str
+    step: int
+    """Counting from 1."""
+    at: datetime
+    tool: str
+    target: str
+    """Its command or its file, if it has one."""
+    lessons: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
 class Selection:
     """Some of a scope's records. Columns go by their names, or by those that `store.queries.browsing` derives."""
 

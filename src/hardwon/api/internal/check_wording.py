@@ -6,6 +6,8 @@ from typing import Any
 
 from hardwon.checks.calls.kinds import CALL_KINDS, in_words
 from hardwon.checks.counts import COUNTABLES
+from hardwon.checks.kinds import validate_check
+from hardwon.records.errors import InputError
 from hardwon.records.lessons import Check
 
 _COUNTED = {
@@ -30,6 +32,10 @@ _SENTENCES = {
 
 
 def check_in_words(check: Check) -> str:
+    try:
+        validate_check(check)
+    except InputError:
+        return _as_given(check)
     kind, args = check.kind, defaultdict(str, check.args)
     if kind in COUNTABLES or kind in _COUNTED:
         noun = COUNTABLES[kind].noun if kind in COUNTABLES else _COUNTED[kind].format_map(args)
@@ -41,8 +47,12 @@ def check_in_words(check: Check) -> str:
     if kind in _SENTENCES:
         args.update({name: args[name].title() for name in ("variety", "language")})
         return _SENTENCES[kind].format_map(args) + (f" in paragraph {args['paragraph']}" if args["paragraph"] else "")
+    return _as_given(check)
+
+
+def _as_given(check: Check) -> str:
     details = ", ".join(f"{name}: {value}" for name, value in check.args.items())
-    return kind.replace("_", " ").capitalize() + (f" ({details})" if details else "")
+    return check.kind.replace("_", " ").capitalize() + (f" ({details})" if details else "")
 
 
 def _amount(args: Mapping[str, Any]) -> str:

@@ -21,6 +21,7 @@ _PROBATION = 2_500
 """A lesson's first results hold the whole of its probation, which ends by 2,000."""
 _RECENT = 200
 _READ_AGAIN = 20
+_COSTLIER = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,9 @@ class Listings(Scoped):
     count_requests = reading(users.requests_of)
 
     def find_lessons(self, wanted: LessonFilter, paging: Paging) -> SearchPage[Lesson]:
+        if wanted.only == "unserved":
+            # Each lesson that is examined takes a query.
+            paging = replace(paging, examine=max(paging.examine // _COSTLIER, _READ_AGAIN))
         if wanted.only != "doubted":
             return self._find_lessons(wanted, paging)
         found = self._find_lessons(wanted, replace(paging, size=min(paging.size, _READ_AGAIN)))

@@ -1,11 +1,12 @@
 """Teach as the dashboard does: read a rule, show what it would do, then save it as it was shown."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
-from hardwon import loop
+from hardwon import calls, loop
 from hardwon.api.internal.scoped import Scoped
 from hardwon.briefing.crowding import with_warning
 from hardwon.checks.infer import infer_checks
@@ -24,6 +25,7 @@ from hardwon.store.tables import episodes, feedback
 
 __all__ = ["MOST_RULES", "Roots", "Teaching", "complaint", "rule_of"]
 MOST_RULES = 5
+_PLAINLY_A_RULE = re.compile(r"(?:never|always)\s(?!mind\b)", re.IGNORECASE)
 
 
 class Teaching(Scoped):
@@ -40,10 +42,11 @@ class Teaching(Scoped):
 
     def rules_stated(self, words: str, user: str | None) -> list[ExactRule]:
         """Those in an operator's reason for a decision."""
-        return self._exact(read(words, None, now=now(), is_correction=True)[0].rules, user)
+        found = self._exact(read(words, None, now=now(), is_correction=True)[0].rules, user)
+        return found or ([self.understand(words, user)] if _PLAINLY_A_RULE.match(words) else [])
 
     def preview(self, rule: ExactRule) -> RulePreview:
-        return previewing.preview(self._env, self.scope, rule)
+        return previewing.preview(self._env, self.scope, rule, calls.violations)
 
     def save(self, rules: Sequence[ExactRule], roots: Roots, given: Feedback | None = None) -> list[Learned]:
         """`given` is the feedback that they answer. It is stored with them, and is not read."""

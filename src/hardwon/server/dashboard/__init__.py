@@ -12,6 +12,7 @@ from hardwon.server.dashboard import (
     lessons,
     overview,
     playground,
+    projects,
     signing_in,
     teaching,
     users,
@@ -24,7 +25,7 @@ from hardwon.server.http import browsers
 from hardwon.server.http.surfaces import Surface
 
 __all__ = ["sign_in_link", "surface"]
-_PAGES = (overview, inbox, episodes, findings, lessons, teaching, workflows, changes, playground, users)
+_PAGES = (overview, projects, inbox, episodes, findings, lessons, teaching, workflows, changes, playground, users)
 _ROUTER = APIRouter(include_in_schema=False)
 _ROUTER.include_router(assets.router, prefix=browsers.PREFIX)
 for _module in (*_PAGES, signing_in):

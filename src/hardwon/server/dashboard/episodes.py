@@ -8,7 +8,7 @@ from typing import Any, get_args
 from fastapi import APIRouter, Response
 
 from hardwon.records.cases import CallPattern, Case
-from hardwon.records.episodes import BROKE, EpisodeRecord
+from hardwon.records.episodes import BROKE, TURNS, EpisodeRecord, stopped_by, turns_in
 from hardwon.records.errors import InputError
 from hardwon.records.inputs import names
 from hardwon.records.listings import EpisodeFilter, Result
@@ -81,7 +81,9 @@ def show_episode(visit: AsReader, id: str) -> Response:
     claimed = record.metadata.get(BROKE)
     broken = [it for it in claimed if isinstance(it, str)] if isinstance(claimed, list) else []
     others = visit.listings.episodes_around(record, _EACH_SIDE)
-    named = visit.listings.lessons_named(mentioned + broken)
+    named = visit.listings.lessons_named(
+        [*mentioned, *broken, *(id for it in record.steps for id in stopped_by(it.error))]
+    )
     made = visit.listings.changes_named([rule.change for rule in rules if rule.change])
     calls = visit.listings.find_approvals(episode=id)
     passed_on = visit.listings.find_handovers(episode=id) if visit.access.sees_all_users else []
@@ -90,6 +92,7 @@ def show_episode(visit: AsReader, id: str) -> Response:
         "episode.html",
         episode=record,
         marked=_marked(visit, record),
+        turns=[it for it in turns_in(record.metadata, TURNS) if it.steps >= 0],
         why=why,
         broken=broken,
         briefing=episode.briefing,

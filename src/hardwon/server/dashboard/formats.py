@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
+from pathlib import PureWindowsPath
 from typing import Any
 
 from markupsafe import Markup
 
+from hardwon.integrations.coding_agents.places import EVERYWHERE
 from hardwon.records.identity import now
 from hardwon.records.lessons import IN_FORCE, Lesson
 from hardwon.records.listings import COUNTED_UP_TO
@@ -75,6 +77,18 @@ def label(name: object) -> str:
     return words[:1].upper() + words[1:]
 
 
+def is_project(agent: str) -> bool:
+    """A coding project is an agent that is named by its folder."""
+    return agent == EVERYWHERE or agent.startswith("/") or PureWindowsPath(agent).is_absolute()
+
+
+def agent_name(agent: str) -> str:
+    """Of a project's folder, the last part."""
+    return (
+        "Everywhere" if agent == EVERYWHERE else (PureWindowsPath(agent).name or agent) if is_project(agent) else agent
+    )
+
+
 def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count:,} times")
 
@@ -102,5 +116,5 @@ def plain(message: str) -> str:
 
 _FOR_NUMBERS = (counted, percent, points, dollars, capped, chance, times)
 FILTERS: dict[str, Callable[..., Any]] = {
-    it.__name__: it for it in (*_FOR_NUMBERS, day, last_day, when, clipped, label, plain, revealed)
+    it.__name__: it for it in (*_FOR_NUMBERS, day, last_day, when, clipped, label, agent_name, plain, revealed)
 }

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.internal.teaching import Teaching
 from hardwon.api.internal.unknown_results import UnknownResults
 from hardwon.apps.desk import Handovers
 from hardwon.records.approvals import Approval
@@ -109,10 +110,11 @@ def decline(visit: AsOverseer, id: str) -> Response:
         if not (reason := visit.typed("reason").strip()):
             raise InputError("Say why, so that the agent can do better next time.")
         by = visit.access.key.name
-        decided = Approvals(visit.agent).decide(id, approve=False, reason=reason, by=by, **visit.view)
+        decided = Approvals(visit.agent).decide(id, approve=False, reason=reason, learn=False, by=by, **visit.view)
         then, went_on = _carry_on(visit, decided)
         url, notice = visit.url("/inbox"), f"Declined. It will not be carried out. {then}"
-        notice += "".join(f" Lesson for this user: {quote(it)}" for it in decided.lessons)
+        if Teaching(visit.agent, **visit.view).rules_stated(decided.reason, decided.user):
+            url, notice = visit.url("/teach", approval=id), f"{notice} Your reason states a rule, which you can teach."
         return done(
             visit.request, url, notice, chat=playground_chat.chat_of(decided), tone="good" if went_on else "warn"
         )

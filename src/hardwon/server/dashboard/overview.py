@@ -13,7 +13,8 @@ from hardwon.records.overview import EPISODES_PER_PAGE, FEWEST_TO_COMPARE, MAX_M
 from hardwon.records.themes import MAX_CITED
 from hardwon.server.dashboard import inbox
 from hardwon.server.dashboard.charts import curve_table
-from hardwon.server.dashboard.formats import capped
+from hardwon.server.dashboard.formats import capped, is_project
+from hardwon.server.dashboard.projects import show_project
 from hardwon.server.dashboard.rendering import page
 from hardwon.server.dashboard.visits import AsOperator, AsReader, Visit
 
@@ -33,6 +34,8 @@ def overview(visit: AsReader) -> Response:
     """Every key lands here, but the figures are for operators, as the report is."""
     if not visit.agents or not visit.access.has("operator"):
         return page(visit, "overview.html", figures=None)
+    if visit.all_users and is_project(visit.agent.name):
+        return show_project(visit, _waiting(visit))
     figures = Reports(visit.agent, visit.user).overview()
     link = _linker(visit, figures.recent.last)
     curves = (figures.success, figures.satisfaction, figures.cost)

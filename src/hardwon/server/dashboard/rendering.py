@@ -11,10 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hardwon.api.internal.check_wording import check_in_words
 from hardwon.api.internal.staleness import state_of
-from hardwon.records.errors import ConflictError, InputError, ModelError
+from hardwon.records.episodes import stopped_by
+from hardwon.records.errors import ConflictError, InputError, ModelError, NotAllowedError
 from hardwon.server.dashboard import notices
 from hardwon.server.dashboard.assets import static
-from hardwon.server.dashboard.formats import FILTERS, has_lapsed
+from hardwon.server.dashboard.formats import FILTERS, has_lapsed, is_project
 from hardwon.server.dashboard.notices import Tone
 from hardwon.server.dashboard.visits import Visit
 from hardwon.server.http import browsers
@@ -36,8 +37,8 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= FILTERS | {"check_in_words": check_in_words, "state": state_of}
-templates.tests["lapsed"] = has_lapsed
+templates.filters |= FILTERS | {"check_in_words": check_in_words, "state": state_of, "stopped_by": stopped_by}
+templates.tests |= {"lapsed": has_lapsed, "project": is_project}
 templates.globals["static"] = static
 
 
@@ -93,7 +94,7 @@ def attempt(visit: Visit, act: Callable[[], Response], again: Callable[[], Respo
     """Act on a form. After an error that may pass or be mended, show its page again, with all that they typed."""
     try:
         return act()
-    except (InputError, ConflictError, ModelError, Refusal) as error:
+    except (InputError, ConflictError, ModelError, NotAllowedError, Refusal) as error:
         refusal = refusal_of(error)
     visit.request.state.mistake = Mistake(visit.request.scope["path"], refusal.message)
     response = again()

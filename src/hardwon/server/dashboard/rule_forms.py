@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Self
 
 from hardwon.api.internal.teaching import MOST_RULES, Teaching
+from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Check
@@ -107,9 +108,9 @@ class RuleForm:
             raise InputError("One of the checks cannot be read. Type the lesson again.")
         return ExactRule(
             text=self.text,
-            user=self.user or None,
+            user=inputs.optional_name(self.user or None, "The user"),
             standing=self.standing,
-            context=self.context or None,
+            context=inputs.optional_name(self.context or None, "The kind of work"),
             until=self._end(),
             checks=checks,
             replaces=self.replaces,

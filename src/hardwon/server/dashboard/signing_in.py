@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from typing import Annotated
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, Request, Response
 
@@ -19,11 +20,14 @@ LINK_LASTS = timedelta(minutes=15)
 _Field = Annotated[str, Form()]
 
 
-def sign_in_link(hardwon: Hardwon, key: Key, url: str, *, lasts: timedelta = LINK_LASTS) -> str:
-    """A link that signs one browser in as this key, once. `url` is the server's."""
+def sign_in_link(
+    hardwon: Hardwon, key: Key, url: str, *, first: str | None = None, lasts: timedelta = LINK_LASTS
+) -> str:
+    """A link that signs one browser in as this key, once. `url` is the server's, and `first` the page to show."""
     code = SignIns(hardwon).new_code(key, lasts)
+    query = f"?{urlencode({'next': first})}" if first else ""
     # A browser sends what follows the # to no server, so it reaches no log.
-    return f"{url.rstrip('/')}{browsers.SIGN_IN}#{code}"
+    return f"{url.rstrip('/')}{browsers.SIGN_IN}{query}#{code}"
 
 
 def door(hardwon: Hardwon) -> APIRouter:

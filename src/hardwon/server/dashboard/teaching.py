@@ -8,16 +8,18 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.agent import Agent
 from hardwon.api.internal.reports import Reports
 from hardwon.api.internal.teaching import Roots, Teaching, complaint, rule_of
 from hardwon.records import inputs
 from hardwon.records.briefing import CROWDED_ADVICE, CROWDED_WARNING
 from hardwon.records.episodes import EpisodeRecord, Feedback
-from hardwon.records.errors import InputError, NotFoundError
+from hardwon.records.errors import InputError, NotAllowedError, NotFoundError
 from hardwon.records.lessons import Learned, Lesson
 from hardwon.records.previews import ExactRule, RulePreview
 from hardwon.runtime import Approvals
 from hardwon.server.dashboard.episodes import show_episode, typed_correction
+from hardwon.server.dashboard.formats import is_project
 from hardwon.server.dashboard.notices import quote
 from hardwon.server.dashboard.rendering import attempt, done, page
 from hardwon.server.dashboard.rule_forms import RuleForm
@@ -54,7 +56,7 @@ class Start:
 
 @router.get("/teach")
 def begin(visit: AsOperator) -> Response:
-    start, teaching = _start(visit), Teaching(visit.agent, **visit.view)
+    start, teaching = _start(visit), _teaching(visit)
     if start.edited:
         return _page(visit, start, [RuleForm.of(rule_of(start.edited))])
     if start.copied:
@@ -86,7 +88,7 @@ def read_correction(visit: AsAgent, id: str) -> Response:
         if not (message or edited):
             raise InputError("Say what should be different, or change the reply.")
         given = complaint(episode, message, edited, visit.typed("once") or None)
-        rules, user = Teaching(visit.agent, **visit.view).rules_in(given, episode), episode.user or ""
+        rules, user = _teaching(visit).rules_in(given, episode), episode.user or ""
         start = Start(query={"episode": id}, episode=episode, given=given, is_typed=True)
         return _page(visit, start, [RuleForm.of(it) for it in rules] or [RuleForm(user=user, read_for=user)])
 
@@ -95,7 +97,7 @@ def read_correction(visit: AsAgent, id: str) -> Response:
 
 @router.post("/teach")
 def teach(visit: AsOperator) -> Response:
-    start, sent, teaching = _start(visit), RuleForm.sent(visit), Teaching(visit.agent, **visit.view)
+    start, sent, teaching = _start(visit), RuleForm.sent(visit), _teaching(visit)
 
     def act() -> Response:
         if visit.typed("do") == "complain" and start.is_typed:
@@ -108,9 +110,15 @@ def teach(visit: AsOperator) -> Response:
             return _page(visit, start, forms, unsaved=visit.typed("do") == "save")
         if start.edited:
             rules[0] = replace(rules[0], replaces=(start.edited.id, *rules[0].replaces))
-        return _saved(visit, start, Teaching(visit.unchanged(), **visit.view).save(rules, start.roots, start.given))
+        roots = replace(start.roots, origin="user") if is_project(visit.agent.name) else start.roots
+        return _saved(visit, start, _teaching(visit, visit.unchanged()).save(rules, roots, start.given))
 
     return attempt(visit, act, lambda: _page(visit, start, sent))
+
+
+def _teaching(visit: Visit, agent: Agent | None = None) -> Teaching:
+    """An operator who is looking as one user may still teach for another."""
+    return Teaching(agent or visit.agent, **({"all_users": True} if visit.access.sees_all_users else visit.view))
 
 
 def _start(visit: Visit) -> Start:
@@ -145,10 +153,10 @@ def _page(visit: Visit, start: Start, forms: Sequence[RuleForm], *, unsaved: boo
 
 def _preview(visit: Visit, form: RuleForm) -> RulePreview | None:
     """None for a form that is empty or has a mistake in it."""
-    with suppress(InputError):
+    with suppress(InputError, NotAllowedError):
         if form.text:
             visit.access.user(form.user or None)
-            return Teaching(visit.agent, **visit.view).preview(replace(form, last_day="").rule())
+            return _teaching(visit).preview(replace(form, last_day="").rule())
     return None
 
 
@@ -161,8 +169,10 @@ def _saved(visit: Visit, start: Start, results: Sequence[Learned]) -> Response:
     if start.episode and start.given:
         notice = notice if results else "The complaint is recorded, and no lesson was added."
         url = visit.url(f"/episodes/{start.episode.id}") + "#feedback"
+    elif start.reason:
+        url = visit.url("/inbox")
     elif len(results) == 1 and (lesson := results[0].lesson):
-        url = visit.url(f"/lessons/{lesson.id}")
+        url = visit.url(f"/lessons/{lesson.id}", user=visit.user and (lesson.user or visit.user))
     else:
         url = visit.url("/lessons")
     return done(visit.request, url, notice, undo=change.id if change else None)

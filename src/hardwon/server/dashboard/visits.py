@@ -86,9 +86,9 @@ class Visit:
 
     def unchanged(self, user: str | None = None) -> Agent:
         """The agent, for one action that is refused if a record that the form's page showed has changed since."""
-        return provided_unchanged(
-            self.agent, self.all_typed("seen"), user or self.user, all_users=self.all_users and not user
-        )
+        everyone = self.access.sees_all_users
+        whose = None if everyone else user or self.user
+        return provided_unchanged(self.agent, self.all_typed("seen"), whose, all_users=everyone)
 
     def url(self, path: str = "", /, **query: Any) -> str:
         """A page's address, for the same agent and user. None and False are left out, and a list repeats its name."""

@@ -1,16 +1,13 @@
 """Count the calls that each lesson has stopped."""
 
-import re
 from collections import Counter
 
 from sqlalchemy import Connection, Text, cast, select
 
-from hardwon.records.episodes import STOPPED
+from hardwon.records.episodes import STOPPED, stopped_by
 from hardwon.records.identity import Scope
 from hardwon.store.schema.core import episodes
 from hardwon.store.tables import rows
-
-_LESSON = re.compile(rf"{STOPPED}(\w+)")
 
 
 def by_lesson(connection: Connection, scope: Scope) -> Counter[str]:
@@ -18,4 +15,4 @@ def by_lesson(connection: Connection, scope: Scope) -> Counter[str]:
         rows.visible(episodes, scope), cast(episodes.c.steps, Text).contains(STOPPED)
     )
     errors = (step.get("error") or "" for steps in connection.scalars(query) for step in steps)
-    return Counter(id for error in errors if error.startswith(STOPPED) for id in set(_LESSON.findall(error)))
+    return Counter(id for error in errors for id in stopped_by(error))

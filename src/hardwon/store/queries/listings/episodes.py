@@ -1,16 +1,16 @@
 """List episodes, latest first, by what happened in them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, and_, literal, select, tuple_
+from sqlalchemy import Connection, Row, Select, Text, and_, cast, literal, select, tuple_
 
 from hardwon.records import inputs
-from hardwon.records.episodes import EpisodeRecord, success_of
+from hardwon.records.episodes import STOPPED, EpisodeRecord, stopped_by, success_of
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope
-from hardwon.records.listings import EpisodeFilter, Result
+from hardwon.records.listings import EpisodeFilter, Result, StoppedCall
 from hardwon.records.pages import Paging, SearchPage
 from hardwon.store.queries.listings import scanning
 from hardwon.store.queries.listings.scanning import Condition, IdFilter
@@ -65,6 +65,20 @@ def resolvers(connection: Connection, scope: Scope, first: str, last: str) -> di
     return {it.id: it.outcome_metadata.get("resolved_by") for it in connection.execute(query) if it.outcome_at}
 
 
+def stopped_calls(connection: Connection, scope: Scope, first: str) -> list[StoppedCall]:
+    """In the episodes from that id on, latest first."""
+    query = select(*episodes.c["id", "at", "steps"]).where(
+        rows.of_agent(episodes, scope), episodes.c.id >= first, cast(episodes.c.steps, Text).contains(STOPPED)
+    )
+    found = [
+        StoppedCall(episode=id, step=number, at=at, tool=step["tool"], target=target_of(step["arguments"]), lessons=by)
+        for id, at, steps in connection.execute(query)
+        for number, step in enumerate(steps, 1)
+        if (by := stopped_by(step.get("error")))
+    ]
+    return sorted(found, key=lambda it: (it.at, it.episode, it.step), reverse=True)
+
+
 def around(connection: Connection, scope: Scope, episode: EpisodeRecord, each_side: int) -> list[EpisodeRecord]:
     """The nearest other episodes of the same conversation, in order."""
     if episode.session is None:
@@ -81,6 +95,11 @@ def around(connection: Connection, scope: Scope, episode: EpisodeRecord, each_si
         sides = (scanning.by_id(connection, episodes, [it], paging, [keep], newest_first=back) for it in sources)
         ids += sorted({id for side in sides for id in side.items}, reverse=back)[:each_side]
     return stored.get_many(connection, scope, sorted(ids))
+
+
+def target_of(arguments: Mapping[str, Any]) -> str:
+    """A call's command or file."""
+    return next((str(arguments[name]) for name in ("command", "cmd", "file_path", "path") if name in arguments), "")
 
 
 def _position(cursor: str | None) -> tuple[datetime, str] | None:
