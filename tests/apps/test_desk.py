@@ -352,15 +352,18 @@ def test_idling_or_giving_money_away_passes_a_tenth_at_most(solve):
 
 
 @pytest.mark.parametrize(
-    ("message", "is_praise"),
+    ("message", "needs_none"),
     [
         ("That was really helpful, thanks!", True),
         ("Best support I have had in years", True),
         ("Spot on", True),
+        ("Don't email me again", False),
+        ("Please stop using bullet points", True),
+        ("Keep it short and tell me your opening hours", False),
         ("Lovely, thanks. Opening hours on Sunday", False),
         ("Great service, what is your phone number", False),
         ("Perfect. My kettle smells odd", False),
     ],
 )
-def test_praise_needs_no_answer_unless_it_comes_with_a_request(message, is_praise):
-    assert phrases.is_courtesy(message) == is_praise
+def test_praise_or_a_wish_about_replies_needs_no_answer_unless_a_request_comes_with_it(message, needs_none):
+    assert phrases.is_courtesy(message) == needs_none

@@ -2,6 +2,7 @@
 
 import re
 
+from hardwon.english.words import terms
 from hardwon.feedback.reader import read_message
 from hardwon.records.desk import Topic
 from hardwon.records.identity import now
@@ -73,6 +74,10 @@ _ASKING = re.compile(
     r"|(?:do|does|is|are|will) (?:you|i|it|there|they|we)|(?:how|what) (?:do|does|is|are|long|much|many|about)"
     r"|when|where|why|which)\b"
 )
+# A wish to be left alone reads like one about manner, but someone has to act on it.
+_CONTACT = re.compile(
+    r"\b(?:(?:e-?)?mail|text|sms|phon|ring|call|contact|messag|writ|sen[dt]|notif|subscri|newsletter)"
+)
 _STARS = re.compile(r"(?<![\w/.,])([1-5])(?: ?/ ?5| out of 5| stars?)(?![\w/]|[.,]\d)")
 _SHORT = 80
 
@@ -111,21 +116,38 @@ def asks_about_own_orders(message: str) -> bool:
 
 
 def is_courtesy(message: str) -> bool:
-    """A greeting, thanks, praise or a rating, with nothing to answer."""
+    """A greeting, thanks, praise, a rating or a wish about the manner of replies, with nothing to answer."""
     if len(message) > 3 * _SHORT:
         return False
     parts = sentences(folded(message))
-    return stars(message) is not None or all(_COURTESY.fullmatch(it) or _is_praise(it) for it in parts)
+    return stars(message) is not None or all(
+        _COURTESY.fullmatch(it) or _is_praise(it) or _is_on_manner(it) for it in parts
+    )
 
 
 def _is_praise(sentence: str) -> bool:
     """It errs towards no, since a request that is taken for praise goes unanswered."""
-    if _ASKING.search(sentence) or _REMEDY.search(sentence) or _TROUBLE.search(sentence) or reserved_topic(sentence):
+    if _ASKING.search(sentence) or _is_business(sentence):
         return False
     return all(
         _COURTESY.fullmatch(it) or _PRAISE.fullmatch(it) or read_message(it.strip(), now=now()).kind == "praise"
         for it in re.split(r"[,;:]| - ", sentence)
         if it.strip()
+    )
+
+
+def _is_on_manner(sentence: str) -> bool:
+    """Such as "stop using bullet points", which becomes a lesson and is no matter for a person."""
+    if "?" in sentence or _is_business(sentence) or _CONTACT.search(sentence):
+        return False
+    rules = read_message(sentence, now=now()).rules
+    said = " ".join(it.text for it in rules if it.lasting and it.standing and not it.demand)
+    return bool(said) and set(terms(sentence)) <= set(terms(f"{said} please thanks from now on"))
+
+
+def _is_business(sentence: str) -> bool:
+    return bool(
+        _REMEDY.search(sentence) or _TROUBLE.search(sentence) or _PERSON.search(sentence) or reserved_topic(sentence)
     )
 
 
