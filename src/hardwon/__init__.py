@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from hardwon.records.lessons import Change, Check, Learned, Lesson, Violation
     from hardwon.records.memories import Hit, Memory
     from hardwon.records.operations import Pruned
+    from hardwon.records.recordings import Recording
     from hardwon.records.reports import Report
     from hardwon.records.trials import Improvement, Verdict
     from hardwon.records.workflows import Workflow
@@ -82,6 +83,7 @@ __all__ = [
     "Outcome",
     "Proposal",
     "Pruned",
+    "Recording",
     "Report",
     "Step",
     "StoreError",

@@ -91,6 +91,8 @@ class AsyncLessons(Twin[Lessons]):
     retire_many = awaitable(Lessons.retire_many)
     history = awaitable(Lessons.history)
     effect = awaitable(Lessons.effect)
+    as_file = awaitable(Lessons.as_file)
+    apply = awaitable(Lessons.apply)
     cases = awaitable(Lessons.cases)
     list = awaitable(Lessons.list)
 
@@ -152,6 +154,7 @@ class AsyncAgent(Twin[Agent]):
     evaluate = awaitable(Agent.evaluate)
     trial = awaitable(Agent.trial)
     improve = awaitable(Agent.improve)
+    make_cases = awaitable(Agent.make_cases)
     diagnose = awaitable(Agent.diagnose)
     reflect = awaitable(Agent.reflect)
     report = awaitable(Agent.report)

@@ -1,6 +1,6 @@
 """The calls by which an agent is scored and improved."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from hardwon.agent_env import AgentEnv
@@ -13,7 +13,7 @@ from hardwon.improve.promotion import Terms
 from hardwon.improve.proposals import Proposer
 from hardwon.jobs.splitting import gate_for
 from hardwon.records import inputs
-from hardwon.records.cases import Score, Solve
+from hardwon.records.cases import MadeCases, Score, Solve
 from hardwon.records.diagnosis import Diagnosis
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
@@ -111,6 +111,24 @@ class Improving:
         from hardwon.improve.diagnosis import diagnose, latest_runs
 
         return diagnose(latest_runs(self._env, user))
+
+    def make_cases(
+        self,
+        *,
+        user: str | None = None,
+        finding: str | None = None,
+        episodes: Sequence[str] | None = None,
+        limit: int = 200,
+    ) -> MadeCases:
+        """Cases from the failures and corrections of all users, or of one. It writes nothing.
+
+        Args:
+            finding: Only from the episodes behind the finding with this id.
+            episodes: Only from these.
+        """
+        from hardwon.improve.casemaking import make_cases
+
+        return make_cases(self._env, user=user, finding=finding, chosen=episodes, limit=limit)
 
     def reflect(self, *, tidy: bool = True) -> Reflection:
         """Find what failures have in common, and leave proposals for `improve` or an operator. None goes into force.

@@ -17,7 +17,7 @@ from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now, unknown_user
-from hardwon.records.lessons import IN_FORCE, Change, Check, Learned, Lesson, Origin, Status
+from hardwon.records.lessons import IN_FORCE, Applied, Change, Check, Learned, Lesson, Origin, Status
 from hardwon.records.previews import ExactRule, RulePreview
 from hardwon.store.tables import changes, lessons
 
@@ -123,7 +123,7 @@ class Lessons:
         return teaching.approve(self._env, self._env.scope(user), id, by="operator", reason=reason)
 
     def confirm(self, id: str, *, user: str | None = None) -> Change:
-        """Make a lesson last that holds only for its session, or that waits because it had none."""
+        """Make a lesson last that holds only for its session or waits because it had none, or end its probation."""
         by: Origin = "operator" if self._env.trusted else "user"
         return teaching.confirm(self._env, self._env.scope(user), id, by=by)
 
@@ -181,6 +181,21 @@ class Lessons:
         self.get(id, user=user, all_users=all_users)
         with self._env.database.snapshot() as connection:
             return holdouts.effect(connection, self._env.scope(), id)
+
+    def as_file(self, *, user: str | None = None, all_users: bool = False) -> str:
+        """The lasting lessons in force and the live workflows, as TOML."""
+        from hardwon.admin.lesson_files import as_file
+
+        return as_file(self._env, self._env.scope(user, all_users=all_users))
+
+    def apply(self, text: str, *, dry_run: bool = False) -> Applied:
+        """Make the lessons for everyone, and the workflows, those of a file's text. What it lacks is retired.
+
+        A user's lesson, or one on probation, is never retired for being absent.
+        """
+        from hardwon.admin.lesson_files import apply_file
+
+        return apply_file(self._env, text, dry_run=dry_run)
 
     def cases(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Case]:
         """A protected regression case for each checked correction in force."""

@@ -69,11 +69,19 @@ class Material:
     overflow: Sequence[Lesson] = ()
 
 
-def gather(env: AgentEnv, request: Request, vector: Vectors | None, state: AgentState | None = None) -> Material:
+def gather(
+    env: AgentEnv,
+    request: Request,
+    vector: Vectors | None,
+    state: AgentState | None = None,
+    held_out: precedents.HeldOut | None = None,
+) -> Material:
     """As of `state`, or of now."""
     state = state or env.state(vector)
     lessons, passed_over, overflow = applicable_lessons(env, request, vector, state)
-    suggestion, examples = precedents.recall(env, request.task, request.user, vector, state)
+    suggestion, examples = (held_out.recall if held_out else precedents.recall)(
+        env, request.task, request.user, vector, state
+    )
     memories: Sequence[Memory] = ()
     if state.memories:
         found = search.best(

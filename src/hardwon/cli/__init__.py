@@ -8,6 +8,7 @@ from typer.core import TyperGroup
 
 from hardwon.cli import (
     ask,
+    cases,
     chat,
     coding,
     dashboard,
@@ -36,7 +37,7 @@ _GROUPS = {
     "Coding agents": "connect disconnect rules dashboard hook",
     "Teach and remember": "feedback outcome observe teach lessons memories workflows",
     "Inspect and take back": "episodes why changes undo erase",
-    "Measure and improve": "report reports eval compare reflect improve trials",
+    "Measure and improve": "report reports cases eval compare reflect improve trials",
     "The ready agents": "approvals handovers ledger solve improve-code",
     "Serve": "serve keys mcp worker jobs",
     "Look after the data": "export import backup restore move prune reembed",
@@ -82,6 +83,7 @@ for group in (
     trust,
     chat,
     handovers,
+    cases,
     evaluate,
     improve,
     report,

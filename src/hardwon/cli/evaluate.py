@@ -1,25 +1,29 @@
 """`hardwon eval` and `hardwon compare`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hardwon.cli.apps import AppName, AppOptions, with_app
-from hardwon.cli.options import Json, Store, with_store
-from hardwon.cli.output import print_json, print_table, say, short
+from hardwon.cli.options import IfMissing, Json, Store, with_store
+from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.cli.replay_display import progress_on_stderr
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
-from hardwon.records.evaluations import Evaluation, Interval
+from hardwon.records.evaluations import Comparison, Evaluation, Interval
 
 if TYPE_CHECKING:
+    from hardwon.api.agent import Agent
     from hardwon.apps.catalogue import App
 
 app = typer.Typer()
 
 CasesFile = Annotated[
-    Path | None, typer.Option("--cases", metavar="FILE", help="Cases in JSON Lines. Without it, the app's own.")
+    Path | None, typer.Option("--cases", metavar="FILE", help="Cases in JSON or JSON Lines. Without it, the app's own.")
 ]
 Tries = Annotated[int, typer.Option(min=1, help="How many times to run each case.")]
 Concurrency = Annotated[int, typer.Option(min=1, help="How many runs go at once.")]
@@ -41,20 +45,35 @@ def evaluate(
     ] = None,
     save: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the result, to compare later.")] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write JUnit XML.")] = None,
-    min_pass_rate: Annotated[float, typer.Option(min=0, max=1, help="Exit with 1 below this pass rate.")] = 1.0,
+    summary: Annotated[Path | None, typer.Option(metavar="FILE", help="Write a summary in Markdown.")] = None,
+    lessons: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Brief from this file of lessons alone, and not the database.")
+    ] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A result from --save. Exit with 1 if the score falls beyond chance."),
+    ] = None,
+    min_pass_rate: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Exit with 1 below this pass rate.  [default: 1, or 0 with --baseline]"),
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Score an agent on cases, without teaching it. Exits with 1 if they fail."""
-    from hardwon.evals.saving import save_evaluation, save_junit
+    """Score an agent on cases, without teaching it. Exits with 1 if they fail, or any protected one does."""
+    from hardwon.evals.gate import gate
+    from hardwon.evals.saving import read_evaluation, save_evaluation, save_junit
+    from hardwon.evals.summary import as_markdown
+    from hardwon.files.output import replacing
 
     loaded = options.load(name)
     chosen = cases_for(loaded, name, cases)
     if tag and not (chosen := [case for case in chosen if set(tag).intersection(case.tags)]):
         raise InputError(f"No case has the tag {' or '.join(map(repr, tag))}.")
-    _require_writable([path for path in (save, junit) if path], [cases or loaded.cases, Path(store.db).expanduser()])
+    read = [cases or loaded.cases, lessons, baseline, Path(store.db).expanduser()]
+    _require_writable([path for path in (save, junit, summary) if path], read)
+    before = read_evaluation(baseline) if baseline else None
     model, base_url = (judge, None) if judge else model_of(options)
-    opened = store.open_agent(if_missing="empty", default=loaded.agent_name, model=model, base_url=base_url)
-    with opened as agent, progress_on_stderr() as progress:
+    with _agent(store, loaded, lessons, model, base_url) as agent, progress_on_stderr() as progress:
         result = agent.evaluate(
             loaded.served(agent, chosen, store.user),
             solve=loaded.solve,
@@ -69,10 +88,31 @@ def evaluate(
         _show(result)
     if save:
         save_evaluation(result, save)
+    decided = gate(result, baseline=before, min_pass_rate=min_pass_rate)
     if junit:
-        save_junit(result, junit)
-    if result.errors or not round(result.pass_rate or 0, 9) >= min_pass_rate:
+        save_junit(result, junit, decided)
+    if summary:
+        with replacing(summary, private=False) as file:
+            file.write(as_markdown(result, decided))
+    if decided.comparison and not as_json:
+        _show_comparison(decided.comparison)
+    if not decided.passed:
+        note(f"The gate failed. {' '.join(decided.reasons)}")
         raise typer.Exit(1)
+
+
+@contextmanager
+def _agent(
+    store: Store, app: "App", lessons: Path | None, model: str | None, base_url: str | None
+) -> Iterator["Agent"]:
+    from hardwon.files.text import read_text
+
+    store = replace(store, db=":memory:") if lessons else store
+    if_missing: IfMissing = "create" if lessons else "empty"
+    with store.open_agent(if_missing=if_missing, default=app.agent_name, model=model, base_url=base_url) as agent:
+        if lessons:
+            agent.lessons.apply(read_text(lessons))
+        yield agent
 
 
 @app.command()
@@ -81,7 +121,7 @@ def compare(
     after: Annotated[Path, typer.Argument(help="A later one.")],
     as_json: Json = False,
 ) -> None:
-    """Compare two saved evaluations case by case. Exits with 1 if the second is significantly worse."""
+    """Compare two saved evaluations. Exits with 1 if the second is worse beyond chance, or on a protected case."""
     from hardwon.evals import evaluation
     from hardwon.evals.saving import read_evaluation
 
@@ -89,15 +129,19 @@ def compare(
     if as_json:
         print_json(found)
     else:
-        say(f"{found.before:.1%} to {found.after:.1%} on {found.cases:,} cases: {points(found.gain, found.interval)}")
-        say(f"{found.finding.capitalize()} (p = {min(found.p_better, found.p_worse):.2g}).")
-        for heading, ids in (("Improved", found.improved), ("Regressed", found.regressed)):
-            if ids:
-                say(f"{heading}: {', '.join(ids)}")
-        if found.unmatched:
-            say(f"Left out: {found.unmatched:,} that differ between the two, or could not be graded.")
-    if found.finding == "worse":
+        _show_comparison(found)
+    if found.finding == "worse" or found.broken:
         raise typer.Exit(1)
+
+
+def _show_comparison(found: Comparison) -> None:
+    say(f"{found.before:.1%} to {found.after:.1%} on {found.cases:,} cases: {points(found.gain, found.interval)}")
+    say(f"{found.finding.capitalize()} (p = {min(found.p_better, found.p_worse):.2g}).")
+    for heading, ids in (("Improved", found.improved), ("Regressed", found.regressed), ("Protected", found.broken)):
+        if ids:
+            say(f"{heading}: {', '.join(ids)}")
+    if found.unmatched:
+        say(f"Left out: {found.unmatched:,} that differ between the two, or could not be graded.")
 
 
 def cases_for(loaded: "App", name: str, file: Path | None) -> list[Case]:
@@ -137,7 +181,8 @@ def _show(result: Evaluation) -> None:
     from hardwon.evals.saving import problems_of
 
     for case in (it for it in result.cases if not it.passed):
-        say(f"FAILED {short(case.id)} ({sum(run.passed for run in case.runs)} of {len(case.runs)} tries passed)")
+        passes = f"{sum(run.passed for run in case.runs)} of {len(case.runs)} tries passed"
+        say(f"FAILED {short(case.id)} ({passes}){', which is protected' * case.protected}")
         say("\n".join(f"  {short(problem, 300)}" for problem in problems_of(case)[:3]))
     if result.by_tag:
         print_table(["tag", "pass rate"], ([tag, f"{rate:.0%}"] for tag, rate in result.by_tag.items()), empty="")

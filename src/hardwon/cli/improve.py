@@ -147,6 +147,8 @@ def _show_figures(verdict: Verdict) -> None:
         say(f"  To approve it: hardwon {noun} approve {quote(verdict.subject)}{which}")
     elif verdict.promoted:
         say(f"  To take it back: hardwon undo {verdict.change}")
+        if verdict.version is None:
+            say(f"  It is served on half of the tasks. To end its probation: hardwon lessons confirm {verdict.subject}")
 
 
 def _subject(verdict: Verdict) -> str:

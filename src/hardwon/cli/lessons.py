@@ -1,13 +1,15 @@
 """`hardwon teach` and `hardwon lessons`."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from hardwon.cli import hints
 from hardwon.cli.options import AllUsers, Json, Reason, Store, noun, with_store
-from hardwon.cli.output import note, print_json, print_table, say
+from hardwon.cli.output import note, print_json, print_table, say, short
+from hardwon.records.errors import InputError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Change, Learned, Lesson
 from hardwon.records.memories import Memory
@@ -15,6 +17,7 @@ from hardwon.records.memories import Memory
 app = typer.Typer()
 group = noun(app, "lessons", "List, show, edit, confirm, approve and retire lessons.")
 
+LessonFile = Annotated[Path, typer.Argument(help="The file of lessons and workflows, in TOML.")]
 Id = Annotated[str, typer.Argument(help="The lesson's id.")]
 Domain = Annotated[str | None, typer.Option(help="Such as formatting, language, tone, code or structure.")]
 Standing = Annotated[bool | None, typer.Option("--standing/--topical", help="Serve it always, or only when relevant.")]
@@ -136,7 +139,7 @@ def approve(store: Store, id: Id, reason: Reason = "") -> None:
 @group.command()
 @with_store
 def confirm(store: Store, id: Id) -> None:
-    """Make an unconfirmed lesson last."""
+    """Make an unconfirmed lesson last, or end a lesson's probation."""
     with store.open_agent(if_missing="refuse") as agent:
         say(f"Confirmed. {_way_back(store, agent.lessons.confirm(id, user=store.user))}")
 
@@ -182,6 +185,46 @@ def retire(store: Store, id: Id, reason: Reason = "") -> None:
     """Take a lesson out of force."""
     with store.open_agent(if_missing="refuse") as agent:
         say(f"Retired. {_way_back(store, agent.lessons.retire(id, user=store.user, reason=reason))}")
+
+
+@group.command()
+@with_store
+def write(store: Store, file: LessonFile = Path("lessons.toml"), all_users: AllUsers = False) -> None:
+    """Write the lessons in force and the live workflows to one file, to review and commit."""
+    from hardwon.files.output import replacing
+
+    with store.open_agent(if_missing="refuse") as agent:
+        text = agent.lessons.as_file(user=store.user, all_users=all_users)
+    with replacing(file, private=False) as written:
+        written.write(text)
+    say(f"Wrote {file}.")
+
+
+@group.command()
+@with_store
+def apply(
+    store: Store,
+    file: LessonFile = Path("lessons.toml"),
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Make the lessons for everyone, and the workflows, those of a file. What it lacks is retired."""
+    from hardwon.files.text import read_text
+
+    if store.user is not None:
+        raise InputError("The file says whose each lesson is. Leave out --user.")
+    text = read_text(file)
+    with store.open_agent(if_missing="empty" if dry_run else "create") as agent:
+        done = agent.lessons.apply(text, dry_run=dry_run)
+    if as_json:
+        print_json(done)
+        return
+    parts = {"add": done.added, "change": done.changed, "retire": done.retired}
+    parts |= {"save workflow": done.saved_workflows, "retire workflow": done.retired_workflows}
+    rows = ([what, short(it)] for what, some in parts.items() for it in some)
+    print_table(["would" if dry_run else "did", ""], rows, empty="Nothing to change.")
+    for change in done.changes:
+        say(f"To take it back: {hints.command(store, f'undo {change}')}")
 
 
 def provenance(lesson: Lesson) -> str:

@@ -19,7 +19,11 @@ from hardwon.records.errors import InputError
 Cases = Iterable[Case] | FilePath
 """Cases, or the path of a JSON Lines file of them."""
 
-_EXPECTATIONS = "expected, contains, lacks, checks, calls, never_calls, approvals, state or rubric"
+_EXPECTATIONS = (
+    "expected, contains, lacks, checks, calls, never_calls, at_most, preceded_by, approvals, state or rubric"
+)
+_LABELS = ("id", "tags", "protected", "source", "note")
+_OPTIONAL = ("at_most", "preceded_by", "history", "recorded")
 _PROSE = ".,;:!?\"'“”‘’"
 _WORD = re.compile(r"\w+")
 
@@ -53,16 +57,23 @@ def task_key(task: str) -> str:
     return digest(_WORD.findall(folded) or folded.split())
 
 
+def source_tasks(case: Case) -> set[str]:
+    """The keys of the tasks that its episode may have had: its own, or the first of its conversation."""
+    return {task_key(text) for text in (case.task, *(said["content"] for said in case.history[:1]))}
+
+
 def input_key(case: Case) -> str:
     """The same for cases that put the same question to the agent. Such copies are one piece of evidence."""
     # Signs such as + and * can be the whole question, so only letter case and the punctuation of prose are ignored.
     words = [word.strip(_PROSE) for word in unicodedata.normalize("NFKC", case.task).casefold().split()]
-    return digest(list(filter(None, words)), case.user, case.context, case.workflow, case.metadata)
+    return digest(list(filter(None, words)), case.user, case.context, case.workflow, case.shown)
 
 
 def case_key(case: Case) -> str:
     """The same for cases with the same input and expectations, whatever they are called."""
-    return digest({name: value for name, value in asdict(case).items() if name not in ("id", "tags", "protected")})
+    named = {name: value for name, value in asdict(case).items() if name not in _LABELS}
+    # Saved results and trials know a case by its key, so a field that it does not use must not change that.
+    return digest({name: value for name, value in named.items() if value or name not in _OPTIONAL})
 
 
 def digest(*parts: object) -> str:

@@ -59,6 +59,7 @@ def compare(before: Evaluation, after: Evaluation) -> Comparison:
         p_worse=p_worse,
         improved=tuple(new[key][0] for key in shared if differences[key] > 0),
         regressed=tuple(new[key][0] for key in shared if differences[key] < 0),
+        broken=tuple(it.id for it in after.cases if it.protected and differences.get(it.key, 0) < 0),
     )
 
 
@@ -71,6 +72,7 @@ def _result(case: Case, runs: Sequence[Run]) -> CaseResult:
         score=mean_score(runs),
         passed=all(run.passed for run in runs),
         runs=tuple(runs),
+        protected=case.protected,
     )
 
 

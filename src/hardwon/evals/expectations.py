@@ -47,6 +47,13 @@ def _of_steps(case: Case, steps: Sequence[Step]) -> Iterator[str]:
     for call in case.never_calls:
         if step := next((step for step in steps if _is(call, step)), None):
             yield f"It should not call {_show(step)}."
+    called = [step.tool for step in steps]
+    for tool, most in case.at_most.items():
+        if called.count(tool) > most:
+            yield f"It should call {tool} at most {most:,} times, and did so {called.count(tool):,} times."
+    for tool, first in case.preceded_by.items():
+        if tool in called and first not in called[: called.index(tool)]:
+            yield f"It should call {first} before it calls {tool}."
     if case.approvals is not None:
         missing, extra = _pair_off(case.approvals, [step for step in steps if step.approved is not None])
         yield from (f"It should ask a person to approve {_show(call)}." for call in missing)

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from hardwon.files.output import replacing
 from hardwon.files.text import FilePath, read_text
 from hardwon.records.errors import InputError
-from hardwon.records.evaluations import CaseResult, Evaluation
+from hardwon.records.evaluations import CaseResult, Evaluation, Gate
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -32,8 +32,11 @@ def read_evaluation(file: FilePath) -> Evaluation:
         ) from error
 
 
-def save_junit(evaluation: Evaluation, file: FilePath) -> None:
-    """One test a case. It fails if any try did, and is otherwise an error if any could not be graded."""
+def save_junit(evaluation: Evaluation, file: FilePath, gate: Gate | None = None) -> None:
+    """One test a case, and one for a comparison with a baseline.
+
+    A case fails if any try did, and is otherwise an error if any could not be graded.
+    """
     suite = Element("testsuite", name=_xml(evaluation.agent), timestamp=f"{evaluation.at:%Y-%m-%dT%H:%M:%S}")
     for case in evaluation.cases:
         seconds = f"{sum(run.seconds for run in case.runs):.3f}"
@@ -41,6 +44,12 @@ def save_junit(evaluation: Evaluation, file: FilePath) -> None:
         if problems := problems_of(case):
             kind = "failure" if any(run.failures for run in case.runs) else "error"
             SubElement(test, kind, message=_xml(problems[0])).text = _xml("\n".join(problems))
+    if gate and gate.comparison:
+        test = SubElement(suite, "testcase", classname=_xml(evaluation.agent), name="no worse than the baseline")
+        if gate.comparison.finding == "worse":
+            SubElement(test, "failure", message=" ".join(gate.reasons)).text = _xml(
+                "\n".join(gate.comparison.regressed)
+            )
     for name, path in (("tests", "testcase"), ("failures", "*/failure"), ("errors", "*/error")):
         suite.set(name, str(len(suite.findall(path))))
     suite.set("time", f"{evaluation.seconds:.3f}")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hardwon.agent_env import AgentEnv
-from hardwon.evals.cases import case_key, digest, input_key, task_key
+from hardwon.evals.cases import case_key, digest, input_key, source_tasks, task_key
 from hardwon.improve import pool
 from hardwon.improve.candidates import Candidate, staleness
 from hardwon.improve.journal import Journal, summed
@@ -56,7 +56,8 @@ class Series:
         self._gate, self._env, self._proposer = gate, gate.env, proposer
         self._deciding = [case for case in cases if is_deciding(case.task)]
         self._proposing = [case for case in cases if not is_deciding(case.task)]
-        self._hidden = {task_key(case.task) for case in self._deciding}
+        self._tasks = {task_key(case.task) for case in self._deciding}
+        self._hidden = {key for case in self._deciding for key in source_tasks(case)}
         self._key = digest(sorted(map(case_key, cases)), gate.harness.tries)
         self._journal = Journal(gate.env, self._key, gate.budget, gate.executor, gate.erasures, keep_words=True)
 
@@ -99,7 +100,7 @@ class Series:
                 if it.status == "pending" and not staleness(connection, self._env, it):
                     what = f"Version {it.version} of {it.name!r}" if isinstance(it, Workflow) else f"The lesson {it.id}"
                     return "awaiting_approval", f"{what} passed its trial. Approve it or turn it down first."
-            use = trials.most_uses(connection, self._env.scope(), self._hidden) + 1
+            use = trials.most_uses(connection, self._env.scope(), self._tasks) + 1
         if too_few := shortfall(len({input_key(case) for case in self._deciding}), use):
             return "too_few_cases", f"{too_few} About a third of the cases go to the proposer, and do not decide."
         return None

@@ -25,6 +25,7 @@ def regression_cases(env: AgentEnv, scope: Scope) -> list[Case]:
             context=lesson.context or episode.context,
             checks=lesson.checks,
             protected=True,
+            source=[episode.id],
         )
         for lesson in corrections
         if (episode := tasks.get(lesson.source.episodes[0]))

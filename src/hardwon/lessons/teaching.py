@@ -107,8 +107,13 @@ def approve(
 
 
 def confirm(env: AgentEnv, scope: Scope, id: str, *, by: Origin) -> Change:
-    """Make an unconfirmed lesson last."""
-    require_confirmable(own_lesson(env, scope, id, (*IN_FORCE, "pending")))
+    """Make an unconfirmed lesson last. An operator may also end a probation."""
+    lesson = own_lesson(env, scope, id, (*IN_FORCE, "pending"))
+    if lesson.status == "probation" and by == "operator":
+        with revising(env, lesson.user) as revision:
+            reason = "An operator ended its probation, so it is no longer withheld."
+            return revision.change(lesson, {"status": "active"}, action="confirmed", by=by, reason=reason)
+    require_confirmable(lesson)
     return approve(env, scope, id, by=by, reason="It was confirmed.")
 
 

@@ -1,7 +1,7 @@
 """Cases, and what an agent did with one."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, TypeVar
 
 from hardwon.records import inputs
@@ -9,6 +9,7 @@ from hardwon.records.briefing import Briefing
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Check
+from hardwon.records.recordings import HISTORY, RECORDED
 
 T = TypeVar("T")
 
@@ -56,13 +57,25 @@ class Case:
     rubric: str | None = field(default=None, kw_only=True)
     """What a model judge should find true of the reply."""
     protected: bool = field(default=False, kw_only=True)
-    """A candidate that breaks this case is never promoted."""
+    """A candidate that breaks this case is never promoted, and the gate fails if it does."""
+    at_most: Mapping[str, int] = field(default_factory=dict, kw_only=True)
+    """The most times that each of these tools is called."""
+    preceded_by: Mapping[str, str] = field(default_factory=dict, kw_only=True)
+    """For each of these tools, one that must have been called before it is."""
+    history: Sequence[Mapping[str, str]] = field(default=(), kw_only=True)
+    """The chat messages before the task. The agent gets them, and `recorded`, from a `Recording`."""
+    recorded: Sequence[Step] = field(default=(), kw_only=True)
+    """Calls with their results, which stand in for the tools."""
+    source: Sequence[str] = field(default=(), kw_only=True)
+    """The episodes that it was made from. They, and any with the same task, are kept out of its briefing."""
+    note: str | None = field(default=None, kw_only=True)
+    """For whoever reads it."""
 
     def __post_init__(self) -> None:
         inputs.text(self.task, "task")
         for name in ("id", "user", "context", "workflow"):
             inputs.optional_name(getattr(self, name), name)
-        for name in ("expected", "rubric"):
+        for name in ("expected", "rubric", "note"):
             if getattr(self, name) is not None:
                 inputs.text(getattr(self, name), name, allow_empty=name == "expected")
         checked = {
@@ -76,19 +89,45 @@ class Case:
             "approvals": None if self.approvals is None else _records(CallPattern, self.approvals, "approvals"),
             "state": inputs.metadata(self.state, "state"),
             "protected": inputs.flag(self.protected, "protected"),
+            "at_most": {
+                tool: inputs.count(it, "at_most") for tool, it in inputs.metadata(self.at_most, "at_most").items()
+            },
+            "preceded_by": {
+                tool: inputs.name(it, "preceded_by")
+                for tool, it in inputs.metadata(self.preceded_by, "preceded_by").items()
+            },
+            "history": tuple(map(_message, _items(self.history, "history"))),
+            "recorded": _records(Step, self.recorded, "recorded"),
+            "source": inputs.names(_items(self.source, "source"), "source"),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+        if self.history or self.recorded:
+            inputs.metadata(self.shown, "The metadata, history and recorded results")
+
+    @property
+    def shown(self) -> Mapping[str, Any]:
+        """The metadata of its briefing."""
+        kept = {HISTORY: list(self.history), RECORDED: list(map(asdict, self.recorded))}
+        return {**self.metadata, **{key: value for key, value in kept.items() if value}}
 
     @property
     def has_expectations(self) -> bool:
         listed = (self.contains, self.lacks, self.checks, self.calls, self.never_calls, self.state, self.rubric)
-        return self.expected is not None or self.approvals is not None or any(listed)
+        return self.expected is not None or self.approvals is not None or any((*listed, self.at_most, self.preceded_by))
 
     @property
     def label(self) -> str:
         """Its id or, without one, the start of its task."""
         return self.id or " ".join(self.task[:400].split())[:80]
+
+
+@dataclass(frozen=True, slots=True)
+class MadeCases:
+    cases: tuple[Case, ...]
+    """Newest first. The run that each was made from fails it."""
+    incomplete: tuple[Case, ...]
+    """Of failures that show nothing to expect. They lack only an expectation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +164,13 @@ def _items(value: object, name: str) -> Sequence[Any]:
     if not isinstance(value, list | tuple):
         raise InputError(f"{name} must be a list, not {type(value).__name__}.")
     return value
+
+
+def _message(item: object) -> dict[str, str]:
+    match item:
+        case {"role": "user" | "assistant" as role, "content": content, **rest} if not rest:
+            return {"role": role, "content": inputs.text(content, "A message of history")}
+    raise InputError('Each message of history must be {"role": "user" or "assistant", "content": its text}.')
 
 
 def _text_or_choice(item: object) -> str | tuple[str, ...]:

@@ -48,6 +48,7 @@ class CaseResult:
     passed: bool
     """On every try."""
     runs: tuple[Run, ...]
+    protected: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -91,3 +92,15 @@ class Comparison:
     p_worse: float
     improved: tuple[str, ...]
     regressed: tuple[str, ...]
+    broken: tuple[str, ...] = ()
+    """The protected cases among those that regressed."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Gate:
+    """Whether an evaluation lets a change through."""
+
+    passed: bool
+    reasons: tuple[str, ...]
+    """Why not."""
+    comparison: Comparison | None

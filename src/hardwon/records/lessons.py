@@ -177,3 +177,16 @@ class Learned(RuleResult):
     """Why the model could not read the message, if it could not. The model-free reader then stood in."""
     left_out: tuple[str, ...] = ()
     """After teaching: the ids of the operators' standing rules that a briefing of the default size has no room for."""
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Applied:
+    """What a file of lessons changed, or would. Lessons go by their text, and workflows by their name."""
+
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    retired: tuple[str, ...]
+    saved_workflows: tuple[str, ...]
+    retired_workflows: tuple[str, ...]
+    changes: tuple[str, ...]
+    """The ids to undo: one for all the lessons, and one for each workflow."""

@@ -14,6 +14,7 @@ from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import Violation
 from hardwon.records.limits import MAX_NAME
+from hardwon.records.recordings import recorded_step
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import UNKNOWN, Ran, describe, execute, storable
 from hardwon.runtime.progress import Call
@@ -107,6 +108,10 @@ class Calls:
         return None if ran.error is None else ran
 
     def _run(self, tool: Tool, key: str, arguments: Mapping[str, Any]) -> Ran:
+        if (context := self.context(key)).rehearsal and (
+            step := recorded_step(context.briefing, tool.name, arguments, context.steps)
+        ):
+            return Ran(step.result, step.error)
         # A marked tool gets here only if the case asks that it be approved.
         if not (tool.rehearse or tool.approval) and is_held_back(tool.name, self.context(key)):
             return Ran(NOT_RUN)

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_ai import Agent as PydanticAgent
 from pydantic_ai import DeferredToolRequests, DeferredToolResults, UsageLimitExceeded, UsageLimits
 from pydantic_ai.capabilities import AbstractCapability, ReinjectSystemPrompt
-from pydantic_ai.exceptions import AgentRunError
+from pydantic_ai.exceptions import AgentRunError, ToolFailed
 from pydantic_ai.messages import (
     ModelMessage,
     ModelRequestPart,
@@ -24,6 +24,7 @@ from hardwon.llm import LanguageModel, run_blocking
 from hardwon.records.conversations import Bounds
 from hardwon.records.episodes import Step
 from hardwon.records.errors import InputError, ModelError
+from hardwon.records.recordings import recorded_step
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import as_json
 from hardwon.runtime.native import call_of, dialogue, replayed, said, transcript_of
@@ -112,8 +113,17 @@ class _Rehearsing(AbstractCapability[Any]):
     """Keeps the hosted agent's tools from running in an evaluation, unless their metadata has `rehearse`."""
 
     context: Context
+    replayed: list[Step] = field(default_factory=list)
 
     async def wrap_tool_execute(self, ctx: Any, *, call: ToolCallPart, tool_def: Any, args: Any, handler: Any) -> Any:
+        briefing = self.context.briefing
+        if self.context.rehearsal and (
+            step := recorded_step(briefing, call.tool_name, call.args_as_dict(), self.replayed)
+        ):
+            self.replayed.append(step)
+            if step.error is not None:
+                raise ToolFailed(step.error)
+            return step.result
         if not (tool_def.metadata or {}).get("rehearse") and is_held_back(call.tool_name, self.context):
             return NOT_RUN
         return await handler(args)

@@ -14,13 +14,15 @@ from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.briefing.assembly import Request
+from hardwon.files.messages import read_turns
 from hardwon.llm import LanguageModel
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt
-from hardwon.records.conversations import Bounds, Reply, Session
+from hardwon.records.conversations import Bounds, Exchange, Reply, Session
 from hardwon.records.errors import InputError, ModelError
+from hardwon.records.recordings import Recording
 from hardwon.runtime import memory
 from hardwon.runtime.approvals import Approvals
 from hardwon.runtime.context import Context
@@ -197,6 +199,7 @@ class Runtime:
             raise InputError(f'The metadata "approvals" must be "approve" or "decline", not {decision!r:.60}.')
         asked = {"tools": tools, **briefing.metadata}
         stage = self._with(rehearsed=replace(briefing, metadata=asked), on_approval=None)
+        _recall_history(self.agent, briefing)
         reply = stage.send(task, user=briefing.user, metadata=briefing.metadata)
         while reply.approvals:
             reply = stage.decide(reply.approvals[0], approve=decision == "approve")
@@ -237,6 +240,18 @@ def _note(env: AgentEnv, user: str | None, name: str, facts: Mapping[str, str]) 
         sessions.create(connection, scope, name)
         session = sessions.get(connection, scope, name, lock=True) or Session()
         sessions.save(connection, scope, name, replace(session, facts=memory.with_facts(session.facts, facts)))
+
+
+def _recall_history(agent: Agent, briefing: Briefing) -> None:
+    """Begin the session where a case's earlier turns left off."""
+    history = []
+    for turn in read_turns(Recording(briefing).history, "history"):
+        (episode := agent.begin(turn.said, user=briefing.user, session="default")).finish(turn.reply)
+        history.append(Exchange(turn.said, turn.reply or "", episode.id))
+    if history:
+        with agent._env.database.write(durable=False) as connection:
+            sessions.create(connection, scope := agent._env.scope(briefing.user), "default")
+            sessions.save(connection, scope, "default", Session(history=tuple(history)))
 
 
 def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:

@@ -1,6 +1,8 @@
 """The in-process index of a scope's judged episodes, and how it catches up with the database."""
 
+from collections.abc import Set
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.errors import StoreError
 from hardwon.records.identity import Scope
 from hardwon.records.memories import Embedding
+from hardwon.search.cache import IndexCache
 from hardwon.store.queries import judged
 from hardwon.store.queries.judged import Judged, News
 from hardwon.store.tables import agents, forecasts
@@ -21,6 +24,7 @@ from hardwon.store.tables.agents import AgentState
 from hardwon.suggestion import Saved
 from hardwon.suggestion.examples import Precedents, recall_precedents
 
+_HELD_OUT_BYTES = 2**28
 _LARGE = 2_000
 """From this many episodes on, a scope's forecasts take long enough to make that they are kept in the database."""
 
@@ -41,6 +45,21 @@ def recall(
             if agents.state(connection, env.scope()).epoch == state.epoch:
                 forecasts.replace(connection, env.scope(owner), *saved)
     return found
+
+
+class HeldOut:
+    """Recalls as if some episodes had never been, from an index of its own."""
+
+    def __init__(self, ids: Set[str]) -> None:
+        self._ids, self._cache = ids, IndexCache(_HELD_OUT_BYTES)
+
+    def recall(
+        self, env: AgentEnv, task: str, user: str | None, vector: Vectors | None, state: AgentState
+    ) -> tuple[Suggestion | None, list[Example]]:
+        with indexes.current(replace(env, cache=self._cache), EPISODES, user, state) as scopes:
+            for scope in scopes:
+                scope.experience.remove(self._ids)
+            return recall_precedents(scopes, task, hashed_words([task])[0] if vector is None else vector)
 
 
 def learn_ahead(env: AgentEnv, episode: EpisodeRecord, vector: Vectors | None, state: AgentState) -> None:

@@ -51,6 +51,8 @@ class RemoteLessons(Remote, Lessons):
     retire_many = route(Lessons.retire_many, "POST /lessons/retire")
     history = route(Lessons.history, "GET /lessons/{id}/history")
     effect = route(Lessons.effect, "GET /lessons/{id}/effect")
+    as_file = route(Lessons.as_file, "GET /lessons/file", answer=dict, then=lambda _, __, it: it["text"])
+    apply = route(Lessons.apply, "POST /lessons/file")
     cases = route(Lessons.cases, "GET /lessons/cases")
     list = route(Lessons.list, "GET /lessons", paged=True)
 
@@ -107,6 +109,7 @@ class RemoteAgent(Remote, Agent):
     replay = route(Agent.replay, "POST /replays")
     undo = route(Agent.undo, "POST /changes/{id}/undo")
     changes = route(Agent.changes, "GET /changes", paged=True)
+    make_cases = route(Agent.make_cases, "POST /cases", changes=False)
     diagnose = route(Agent.diagnose, "GET /diagnosis")
     reflect = route(Agent.reflect, "POST /reflections")
     report = route(Agent.report, "POST /reports")

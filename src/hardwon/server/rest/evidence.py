@@ -3,6 +3,7 @@
 from fastapi.responses import HTMLResponse
 
 from hardwon.api.internal.reports import Reports
+from hardwon.records.cases import MadeCases
 from hardwon.records.diagnosis import Diagnosis
 from hardwon.records.pages import Page
 from hardwon.records.reports import KeptReport, Report
@@ -17,6 +18,12 @@ router = routes("evidence")
 
 class NewReport(Body):
     keep: bool = True
+
+
+class WantedCases(Body):
+    finding: str | None = None
+    episodes: list[str] | None = None
+    limit: int = 200
 
 
 class NewReflection(Body):
@@ -50,6 +57,13 @@ def diagnose(caller: AsOperator) -> Diagnosis:
     """The errors, loops and missing steps in the episodes of `user` or, with none, of every user."""
     with long_job():
         return caller.agent.diagnose(user=caller.user)
+
+
+@router.post("/cases")
+def make_cases(caller: AsOperator, body: WantedCases | None = None) -> MadeCases:
+    """From the failures and corrections of `user` or, with none, of every user. Nothing is stored."""
+    with long_job():
+        return caller.agent.make_cases(user=caller.user, **body.given() if body else {})
 
 
 @router.post("/reflections")

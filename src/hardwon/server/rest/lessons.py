@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hardwon.records.cases import Case
 from hardwon.records.effects import Effect
-from hardwon.records.lessons import Change, Check, Learned, Lesson, Status
+from hardwon.records.lessons import Applied, Change, Check, Learned, Lesson, Status
 from hardwon.records.pages import Page
 from hardwon.records.previews import RulePreview
 from hardwon.server.http.limits import long_job
@@ -16,6 +16,7 @@ from hardwon.server.rest.shared import (
     AllUsers,
     AsAgent,
     AsOperator,
+    AsOverseer,
     AsReader,
     Body,
     Limit,
@@ -79,6 +80,14 @@ class MovedLessons(SomeLessons):
     to_any_context: bool = False
 
 
+class LessonFile(Body):
+    text: str
+
+
+class AppliedFile(LessonFile):
+    dry_run: bool = False
+
+
 @router.post("/lessons")
 def teach(caller: AsOperator, body: NewLesson) -> Learned:
     return caller.agent.teach(user=caller.user, **body.given())
@@ -121,6 +130,20 @@ def list_lessons(
 @router.get("/lessons/cases")
 def list_regression_cases(caller: AsReader, all_users: AllUsers = False) -> list[Case]:
     return caller.agent.lessons.cases(**caller.view(all_users))
+
+
+@router.get("/lessons/file")
+def get_lesson_file(caller: AsOperator, all_users: AllUsers = False) -> LessonFile:
+    """The lasting lessons in force and the live workflows, as TOML."""
+    return LessonFile(text=caller.agent.lessons.as_file(**caller.view(all_users)))
+
+
+@router.post("/lessons/file")
+def apply_lesson_file(caller: AsOverseer, body: AppliedFile) -> Applied:
+    """Make the lessons for everyone, and the workflows, those of the file. What it lacks is retired."""
+    caller.refuse_user("A file of lessons")
+    with long_job():
+        return caller.agent.lessons.apply(**body.given())
 
 
 @router.get("/lessons/doubted")
