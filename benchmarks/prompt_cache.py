@@ -6,7 +6,6 @@ each maker's client sends are compared, as far as the end of the earlier request
 
 import json
 from itertools import pairwise
-from os.path import commonprefix
 
 import anthropic
 import httpx2
@@ -16,28 +15,10 @@ from hardwon import Hardwon
 from hardwon.integrations import anthropic as for_anthropic
 from hardwon.integrations import openai as for_openai
 
-THINGS = [
-    "ladder",
-    "kayak",
-    "mower",
-    "tent",
-    "drill",
-    "kettle",
-    "lamp",
-    "radio",
-    "clock",
-    "rug",
-    "oven",
-    "bicycle",
-    "mirror",
-    "desk",
-    "sofa",
-    "piano",
-    "easel",
-    "anvil",
-    "harp",
-    "sledge",
-]
+THINGS = (
+    "ladder", "kayak", "mower", "tent", "drill", "kettle", "lamp", "radio", "clock", "rug", "oven", "bicycle", "mirror",
+    "desk", "sofa", "piano", "easel", "anvil", "harp", "sledge",
+)  # fmt: skip
 REPLY, SYSTEM = "It is in the shed.", "Be kind."
 _ANSWERS = {
     "completions": {"choices": [{"message": {"role": "assistant", "content": REPLY}, "finish_reason": "stop"}]},
@@ -86,8 +67,9 @@ def main() -> None:
         for api in _ANSWERS:
             sent = chat(hardwon, api)
             kept = sum(
-                f"Where is the {thing} kept?" in commonprefix(pair)
-                for thing, pair in zip(THINGS, pairwise(sent), strict=False)
+                after.startswith(before[: before.index(said) + len(said)])
+                for thing, (before, after) in zip(THINGS, pairwise(sent), strict=False)
+                for said in [f"Where is the {thing} kept?"]
             )
             briefed = sum(f"{thing} is kept on shelf" in it for thing, it in zip(THINGS, sent, strict=True))
             print(f"{api}: {kept} of {len(sent) - 1} requests repeat the one before; {briefed} had their own memory")

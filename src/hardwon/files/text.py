@@ -20,26 +20,26 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251", "cp9
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BinaryIO]:
+def opened(path: Path, limit: int) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            _require_small(path, os.fstat(file.fileno()).st_size)
+            _require_small(path, os.fstat(file.fileno()).st_size, limit)
             yield file
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
 def read_bytes(path: Path) -> bytes:
-    with opened(path) as file:
+    with opened(path, MAX_FILE_BYTES) as file:
         # A pipe has no size, so the read is bounded as well.
         data = file.read(MAX_FILE_BYTES + 1)
-    _require_small(path, len(data))
+    _require_small(path, len(data), MAX_FILE_BYTES)
     return data
 
 
-def _require_small(path: Path, size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{path.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+def _require_small(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{path.name} is over the limit of {limit // 10**6:,} MB. Split it into smaller files.")
 
 
 def read_text(path: Path) -> str:

@@ -21,6 +21,8 @@ KNOWN = (
     "hardwon reads tables of right answers, chat logs, Langfuse exports, OpenTelemetry traces (OTLP JSON, Jaeger, "
     "Tempo, Phoenix), LangSmith runs, and the conversations.json of a ChatGPT or Claude data export."
 )
+_MOST_BYTES = 10**9
+"""More than for other files, since these are never in memory whole."""
 _MARKS = re.compile(rb'"(?:resourceSpans|traceI[dD]|projectId|run_type|current_node|chat_messages)"')
 
 
@@ -54,7 +56,7 @@ def read_rows(source: Source) -> Export | None:
 
 
 def _records(path: Path, export: Export) -> Iterator[tuple[Format, Record]]:
-    with opened(path) as stream:
+    with opened(path, _MOST_BYTES) as stream:
         is_known = bool(_MARKS.search(stream.read(2**16)))
         stream.seek(0)
         records = Records(stream, path.name)
