@@ -114,6 +114,7 @@ _HOMES = {
     "records.lessons": "Change Check Learned Lesson Violation",
     "records.memories": "Hit Memory",
     "records.operations": "Pruned",
+    "records.recordings": "Recording",
     "records.reports": "Report",
     "records.trials": "Improvement Verdict",
     "records.workflows": "Workflow",
