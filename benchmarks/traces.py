@@ -110,12 +110,13 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--copies", type=int, default=200, help="traces in the smaller file")
     given = parser.parse_args()
-    read_rightly(given.data / "traces")
     sample = json.loads((given.data / "traces/otel-tempo.json").read_bytes())
     start, small, large = (_replayed(sample, copies) for copies in (1, given.copies, 10 * given.copies))
     for copies, (size, seconds, peak) in ((1, start), (given.copies, small), (10 * given.copies, large)):
         print(f"{copies:,} traces, {size:.0f} MB: {seconds:.1f} s, at most {peak:.0f} MB")
     print(f"Ten times the size takes {(large[1] - start[1]) / (small[1] - start[1]):.1f} times as long, after start-up")
+    # Last, since a child's peak counts what its parent held when it started.
+    read_rightly(given.data / "traces")
 
 
 if __name__ == "__main__":

@@ -128,7 +128,7 @@ def test_a_score_counts_by_its_name_and_scale_and_no_output_is_taken_as_a_right_
 
 def test_langfuses_csv_and_any_table_with_failed_outputs_teach_no_wrong_answer(replay, tmp_path):
     with (tmp_path / "rows").open("w", newline="") as file:
-        rows = [["id", "timestamp", "userId", "sessionId", "input", "output", "accuracy"]]
+        rows = [["Traces"], ["ID", "timestamp", "User Id", "sessionId", "input", "output", "accuracy"]]
         csv.writer(file).writerows([*rows, ["t", "2026-01-05", "una", "", '"2+2?"', '"5"', "[0]"]])
 
     (traced,) = replay((tmp_path / "rows").read_text(), "langfuse.csv")

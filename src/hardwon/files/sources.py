@@ -1,7 +1,7 @@
 """Open a file once, whatever its format, so that a pipe can be read too."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,15 +19,17 @@ class Source:
     """Either rows of cells, or JSON objects, each with its line number."""
 
     name: str
-    grids: Sequence[Grid] = ()
+    grids: Callable[[], Sequence[Grid]] = tuple
+    """Each call starts again from the first row."""
     objects: Sequence[tuple[int, dict[str, Any]]] | None = None
 
 
 def open_source(file: FilePath) -> Source:
     path = inputs.path(file, "file")
     if path.suffix.lower() in SPREADSHEETS:
-        return Source(path.name, sheet_grids(path))
+        sheets = [list(grid) for grid in sheet_grids(path)]
+        return Source(path.name, lambda: [iter(rows) for rows in sheets])
     text = read_text(path)
     if path.suffix.lower() in _JSON_SUFFIXES or _JSON_START.match(text):
         return Source(path.name, objects=list(parse_objects(text, path.name)))
-    return Source(path.name, delimited_grids(text, path.name))
+    return Source(path.name, lambda: delimited_grids(text, path.name))

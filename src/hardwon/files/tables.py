@@ -78,6 +78,11 @@ def table_of(source: Source, columns: Sequence[Column]) -> Table:
     return Table(source.name, headings, rows)
 
 
+def has_header(source: Source, columns: Sequence[Column]) -> bool:
+    headers = (_find_header(grid, columns) for grid in source.grids())
+    return any(header and _is_complete(header.headings, columns) for header in headers)
+
+
 def has_columns(header: Sequence[str], columns: Sequence[Column]) -> dict[str, str] | None:
     """The heading of each column that is there, or None if a required one is not."""
     headings = _match(header, columns)
@@ -96,7 +101,7 @@ def cell_text(value: Any) -> str:
 
 def _records(source: Source, columns: Sequence[Column]) -> tuple[dict[str, str], _Records]:
     if source.objects is None:
-        return _under_header(source.name, source.grids, columns)
+        return _under_header(source.name, source.grids(), columns)
     keys = list(dict.fromkeys(key for _, record in source.objects for key in record))
     headings = _match(keys, columns)
     if _missing(headings, columns):

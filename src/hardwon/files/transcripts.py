@@ -29,6 +29,7 @@ _REFUSED = re.compile(
     re.DOTALL,
 )
 _FIRST_LINES = 50
+_LONGEST_FIRST_LINE = 2**22
 
 
 class Event(NamedTuple):
@@ -69,16 +70,23 @@ def read_transcript(path: Path, start: int = 0) -> Iterator[Event]:
 def _lines(path: Path, start: int) -> Iterator[_Line]:
     with path.open("rb") as file:
         file.seek(start)
-        for line in file:
-            with suppress(ValueError, RecursionError):
-                if isinstance(found := json.loads(line.decode("utf-8-sig", "replace")), dict):
-                    yield found
+        yield from _objects(file)
+
+
+def _objects(lines: Iterable[bytes]) -> Iterator[_Line]:
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            if isinstance(found := json.loads(line.decode("utf-8-sig", "replace")), dict):
+                yield found
 
 
 def _is_transcript(path: Path) -> bool:
     with path.open("rb") as file:
         is_json = file.read(100).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-    return is_json and any(map(_is_a_clients, islice(_lines(path, 0), _FIRST_LINES)))
+        file.seek(0)
+        # A file of traces may be one line of a gigabyte.
+        first = islice(iter(lambda: file.readline(_LONGEST_FIRST_LINE), b""), _FIRST_LINES)
+        return is_json and any(map(_is_a_clients, _objects(first)))
 
 
 def _is_a_clients(line: _Line) -> bool:

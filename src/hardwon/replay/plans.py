@@ -53,17 +53,16 @@ def load(file: FilePath, options: ReplayOptions) -> Plan:
         return plan_table(open_source(path), options)
     if export := read_export([path]):
         return _of_export(path.name, export, options)
-    return _of_source(path, open_source(path), options)
+    return _of_source(open_source(path), options)
 
 
-def _of_source(path: Path, source: Source, options: ReplayOptions) -> Plan:
+def _of_source(source: Source, options: ReplayOptions) -> Plan:
     if is_chat_log(source):
         chats = read_chats(source, user_key=options.user_column, time_key=options.time, day_first=options.day_first)
         return plan_chats(source.name, "chat log", chats, options)
     if source.objects is None:
-        # Looking uses up the first row, so the table is opened anew.
         export = read_rows(source)
-        return _of_export(path.name, export, options) if export else plan_table(open_source(path), options)
+        return _of_export(source.name, export, options) if export else plan_table(source, options)
     if not is_table(source.objects):
         raise InputError(f"{source.name} is of no known format. {KNOWN} For a table, name --task and --expected.")
     return plan_table(source, options)

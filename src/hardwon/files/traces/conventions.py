@@ -4,6 +4,7 @@ The conventions are OpenTelemetry's GenAI, old and new, OpenInference and OpenLL
 Google's ADK, the AI SDK, MLflow and Langfuse. Each table lists the likeliest key first.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -69,6 +70,7 @@ _WRITTEN = (
 _COSTS = ("llm.cost.total", "gen_ai.usage.cost", "operation.cost", "gen_ai.cost.total_cost")
 # A graph raises these to pause for a person, or to hand over.
 _NO_ERRORS = ("GraphInterrupt", "ParentCommand", "ApprovalRequired", "CallDeferred")
+_NUMBERED = re.compile(r"(\D+)\.\d+\.")
 _MOST_TOKENS = 10**12
 
 
@@ -172,8 +174,8 @@ def _with_messages(span: Span, found: Mapping[str, Any], recorded: Recorded) -> 
 
 def _messages(found: Mapping[str, Any], keys: Sequence[str], role: Role) -> tuple[list[Message], str | None]:
     """Those under the first key that has any or, failing that, whatever stands there, as JSON."""
-    other = None
-    for key in keys:
+    other, numbered = None, {it[1] for it in map(_NUMBERED.match, found) if it}
+    for key in (key for key in keys if key in found or key in numbered):
         value = found[key] if key in found else [_with_parts(it) for it in _numbered(found, key)]
         if messages := messages_in(value, role):
             return messages, None

@@ -11,6 +11,7 @@ from typing import IO
 
 from hardwon.files.chats import Conversation
 from hardwon.files.sources import Source
+from hardwon.files.tables import Column, has_header, table_of
 from hardwon.files.text import opened
 from hardwon.files.traces import exports
 from hardwon.files.traces.records import Format, NotJsonError, Record, Records, format_of
@@ -21,6 +22,10 @@ KNOWN = (
     "hardwon reads tables of right answers, chat logs, Langfuse exports, OpenTelemetry traces (OTLP JSON, Jaeger, "
     "Tempo, Phoenix), LangSmith runs, and the conversations.json of a ChatGPT or Claude data export."
 )
+_LANGFUSE_TABLES = [
+    [Column(name) for name in ("id", "input", "output", *own)]
+    for own in (("traceId", "type", "startTime"), ("timestamp", "userId", "sessionId"), ("timestamp", "bookmarked"))
+]
 _MOST_BYTES = 10**9
 """More than for other files, since these are never in memory whole."""
 _MARKS = re.compile(rb'"(?:resourceSpans|traceI[dD]|projectId|run_type|current_node|chat_messages)"')
@@ -47,10 +52,9 @@ def read_stream(stream: IO[bytes], name: str) -> Export | None:
 
 def read_rows(source: Source) -> Export | None:
     """Langfuse also exports its tables as CSV."""
-    for grid in source.grids:
-        header = [str(cell) for cell in next(grid, (0, []))[1]]
-        if {"id", "input", "output"} <= set(header) and {"sessionId", "traceId", "bookmarked"} & set(header):
-            rows = (dict(zip(header, map(str, cells), strict=False)) for _, cells in grid)
+    for columns in _LANGFUSE_TABLES:
+        if has_header(source, columns):
+            rows = ({**row.others, **row.cells} for row in table_of(source, columns).rows)
             return _filled(Export(), ((found, row) for row in rows if (found := format_of(row))))
     return None
 

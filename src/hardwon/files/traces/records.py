@@ -11,6 +11,7 @@ from typing import IO, Any
 
 import ijson
 
+from hardwon.files.text import quoted
 from hardwon.files.traces import exports, langfuse, langsmith, otel
 from hardwon.files.traces.spans import Span
 from hardwon.records.errors import InputError
@@ -117,11 +118,18 @@ class Records:
         try:
             yield from ijson.basic_parse(stream, multiple_values=True)
         except (ijson.JSONError, ValueError) as error:
-            cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error).partition("\n")[0].rstrip(".")
             raise NotJsonError(
-                f"{self.name} is not valid JSON, after {self._known.total():,} records: {cause}. "
-                "If it is cut off, export it again."
+                f"{self.name} is not valid JSON, after {self._known.total():,} records: {_cause(error)}"
             ) from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, UnicodeError):
+        return "it is not UTF-8. Save it as UTF-8."
+    what, near, *_ = *str(error).splitlines(), "", ""
+    if "EOF" in what:
+        return "it is cut off. Export it again."
+    return f"{what.rstrip('.')}, near {quoted(near.strip(), 80)}. Mend or remove that."
 
 
 def _put(container: Any, key: str, value: Any) -> None:
