@@ -138,3 +138,18 @@ def test_a_custom_tool_call_and_a_chunk_with_no_delta_are_passed_on_and_recorded
 
     (episode,) = agent.episodes.list()
     assert (len(chunks), episode.reply, episode.steps) == (4, "One", (Step("sql", {"input": "SELECT 1"}, "1"),))
+
+
+def test_a_client_on_the_older_httpx_keeps_its_hooks(agent):
+    httpx = pytest.importorskip("httpx")
+    sent = []
+    with (
+        ProviderServer([Status(429), "Hi", streamed("Bye")]) as server,
+        httpx.Client(event_hooks={"request": [sent.append]}) as http,
+    ):
+        chat = wrap(OpenAI(base_url=server.url, api_key="unused", http_client=http), agent).chat.completions
+        raw = chat.with_raw_response.create(model="m", messages=[user("Hello")])
+        list(chat.create(model="m", messages=[user("Go")], stream=True))
+
+    assert ([it.reply for it in agent.episodes.list()], len(sent)) == (["Hi", "Bye"], 3)
+    assert raw.elapsed.total_seconds() > 0

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import httpx2
@@ -12,6 +14,7 @@ import httpx2
 from hardwon.api.agent import Agent
 from hardwon.integrations.chat import RETRY_HEADER, ChatTurn, OnReply
 from hardwon.integrations.wire import Api, Fields, Reply, encoded
+from hardwon.records.errors import InputError
 
 _OF_THE_BYTES = ("content-length", "content-encoding", "transfer-encoding")
 
@@ -28,8 +31,9 @@ class Loop:
     guard: Callable[[], AbstractContextManager[object]] = nullcontext
     """Around our own work, for a client that would take its errors for the network's."""
 
-    def inside(self, inner: httpx2.Client | httpx2.AsyncClient) -> Any:
-        return _AsyncClient(inner, self) if isinstance(inner, httpx2.AsyncClient) else _Client(inner, self)
+    def inside(self, inner: Any) -> Any:
+        """OpenAI's client also takes one of the older httpx, so nothing here rests on the classes of `inner`."""
+        return _AsyncClient(inner, self) if hasattr(inner, "aclose") else _Client(inner, self)
 
     def api_of(self, request: httpx2.Request) -> Api | None:
         matching = (api for api in self.apis if request.url.path.endswith(f"/{api.path}"))
@@ -37,6 +41,8 @@ class Loop:
 
     def open(self, api: Api, request: httpx2.Request) -> "_Exchange | None":
         with self.guard():
+            if request.headers.get("authorization", "").startswith("AWS4-"):
+                raise InputError("A request that is signed for AWS cannot be briefed. Use a Bedrock API key.")
             fields = json.loads(request.content)
             turn = ChatTurn.open(
                 self.agent,
@@ -57,7 +63,7 @@ class _Exchange:
         self._loop, self._api, self._request, self._turn, self._fields = loop, api, request, turn, fields
         self._is_prose = api.wants_prose(fields)
         self._drafts: list[Reply] = []
-        self._fewest = 0
+        self._fewest, self._started = 0, time.perf_counter()
         self._ended = False
         self.best: tuple[httpx2.Response, Reply] | None = None
         self.streamed = Reply(api)
@@ -66,7 +72,7 @@ class _Exchange:
     def request(self) -> httpx2.Request:
         asked = self._request
         content = encoded(self._fields)
-        return httpx2.Request("POST", asked.url, headers=_kept(asked), content=content, extensions=asked.extensions)
+        return type(asked)("POST", asked.url, headers=_kept(asked), content=content, extensions=asked.extensions)
 
     def settles(self, response: httpx2.Response) -> bool:
         """Whether to stop asking, now that this answer has been read."""
@@ -87,7 +93,9 @@ class _Exchange:
         response, reply = self.best
         mended = self.end(reply, "crashed", mend=self._is_prose)
         body = self._api.finished(response.content, mended, self._drafts)
-        return _like(response, self._request, httpx2.ByteStream(body))
+        answer = _like(response, self._request, httpx2.ByteStream(body))
+        answer.elapsed = timedelta(seconds=time.perf_counter() - self._started)
+        return answer
 
     def end(self, reply: Reply, otherwise: str, *, mend: bool = False) -> str | None:
         if self._ended:
@@ -121,7 +129,7 @@ class _Client(httpx2.Client):
     """All that it is asked goes to the caller's own client, with its proxies, certificates and hooks."""
 
     def __init__(self, inner: httpx2.Client, loop: Loop) -> None:
-        super().__init__(transport=httpx2.BaseTransport(), timeout=inner.timeout, trust_env=False)
+        super().__init__(transport=httpx2.BaseTransport(), trust_env=False)
         self._inner, self._loop = inner, loop
 
     def build_request(self, *args: Any, **kwargs: Any) -> httpx2.Request:
@@ -151,7 +159,7 @@ class _Client(httpx2.Client):
                     return _like(response, request, _Stream(response, exchange))
                 response.read()
             except BaseException as error:
-                if exchange.best and isinstance(error, httpx2.HTTPError):
+                if exchange.best and isinstance(error, Exception):
                     return exchange.finish()
                 exchange.end(exchange.streamed, _ending(error))
                 raise
@@ -161,7 +169,7 @@ class _Client(httpx2.Client):
 
 class _AsyncClient(httpx2.AsyncClient):
     def __init__(self, inner: httpx2.AsyncClient, loop: Loop) -> None:
-        super().__init__(transport=httpx2.AsyncBaseTransport(), timeout=inner.timeout, trust_env=False)
+        super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
         self._inner, self._loop = inner, loop
 
     def build_request(self, *args: Any, **kwargs: Any) -> httpx2.Request:
@@ -193,7 +201,7 @@ class _AsyncClient(httpx2.AsyncClient):
                     return _like(response, request, _AsyncStream(response, exchange))
                 await response.aread()
             except BaseException as error:
-                if exchange.best and isinstance(error, httpx2.HTTPError):
+                if exchange.best and isinstance(error, Exception):
                     return await asyncio.to_thread(exchange.finish)
                 await asyncio.to_thread(exchange.end, exchange.streamed, _ending(error))
                 raise
@@ -223,7 +231,7 @@ class _Stream(httpx2.SyncByteStream):
                 if reply.done:
                     self.exchange.end(reply, "crashed")
                 yield line
-        except httpx2.HTTPError:
+        except Exception:
             self.exchange.end(reply, "crashed")
             raise
         self.exchange.end(reply, "crashed")
@@ -247,7 +255,7 @@ class _AsyncStream(httpx2.AsyncByteStream):
                     if reply.done:
                         await self._end("crashed")
                     yield line
-        except httpx2.HTTPError:
+        except Exception:
             await self._end("crashed")
             raise
         await self._end("crashed")
