@@ -121,6 +121,16 @@ def _like(response: httpx2.Response, request: httpx2.Request, stream: Any) -> ht
     )
 
 
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    """As either version of httpx takes them."""
+    limit = options.get("timeout")
+    return (
+        options | {"timeout": (limit.connect, limit.read, limit.write, limit.pool)}
+        if isinstance(limit, httpx2.Timeout)
+        else options
+    )
+
+
 def _is_stream(response: httpx2.Response) -> bool:
     return response.is_success and response.headers.get("content-type", "").startswith("text/event-stream")
 
@@ -132,8 +142,8 @@ class _Client(httpx2.Client):
         super().__init__(transport=httpx2.BaseTransport(), trust_env=False)
         self._inner, self._loop = inner, loop
 
-    def build_request(self, *args: Any, **kwargs: Any) -> httpx2.Request:
-        return self._inner.build_request(*args, **kwargs)
+    def build_request(self, method: str, url: Any, **options: Any) -> httpx2.Request:
+        return self._inner.build_request(method, str(url), **_plain(options))
 
     @property
     def is_closed(self) -> bool:
@@ -172,8 +182,8 @@ class _AsyncClient(httpx2.AsyncClient):
         super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
         self._inner, self._loop = inner, loop
 
-    def build_request(self, *args: Any, **kwargs: Any) -> httpx2.Request:
-        return self._inner.build_request(*args, **kwargs)
+    def build_request(self, method: str, url: Any, **options: Any) -> httpx2.Request:
+        return self._inner.build_request(method, str(url), **_plain(options))
 
     @property
     def is_closed(self) -> bool:
