@@ -16,6 +16,7 @@ from hardwon import Case, Check, ConflictError, Hardwon, InputError, Lesson
 from hardwon.evals.gate import gate
 from hardwon.evals.summary import as_markdown
 from hardwon.files.lesson_files import as_toml, from_toml
+from tests.server.serving import serving
 
 pytestmark = pytest.mark.only_on("sqlite")
 EXAMPLE = Path(__file__).parents[2] / "examples" / "gate"
@@ -162,3 +163,22 @@ def test_an_operator_ends_a_probation_and_can_take_that_back(agent):
         agent.lessons.confirm(lesson.id)
     agent.undo(change.id)
     assert agent.lessons.get(lesson.id).status == "probation"
+
+
+def test_a_client_goes_the_same_way_over_http_as_far_as_its_key_allows(hw):
+    with serving(hw) as server, Hardwon(server.url, api_key=server.key()) as client:
+        agent, local = client.agent(), hw.agent()
+        agent.replay(EXAMPLE / "traces.jsonl", limit=12)
+        agent.lessons.apply('[[lessons]]\ntext = "Never use emoji"')
+        lesson = local.lessons.propose("Ask for the error code first", user="una")
+        http = server.http("agent")
+
+        assert (agent.diagnose(), agent.make_cases()) == (local.diagnose(), local.make_cases())
+        assert agent.make_cases().cases[0].recorded
+        assert "Never use emoji" in agent.lessons.as_file()
+        refused = [http.get("/api/v1/diagnosis"), http.post("/api/v1/cases")]
+        refused += [
+            http.post("/api/v1/lessons/file", json={"text": "#"}),
+            http.post(f"/api/v1/lessons/{lesson.id}/confirm?user=una"),
+        ]
+        assert [it.status_code for it in refused] == [403, 403, 403, 409]

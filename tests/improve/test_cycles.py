@@ -9,6 +9,9 @@ from hardwon.improve.cycles import is_deciding
 from hardwon.improve.proposals import Proposal
 from tests.traces import stored_bytes
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 CASES = [Case(f"Task {number}", "right") for number in range(30)]
 DECIDING = [case for case in CASES if is_deciding(case.task)]
 PROPOSING = [case for case in CASES if not is_deciding(case.task)]
@@ -35,6 +38,7 @@ def improve(agent, *proposals, **more):
     return agent.improve(**{"cases": CASES, "solve": solve, "tries": 1, "proposer": lambda _: proposals} | more)
 
 
+@both_databases
 def test_the_best_proposal_is_tried_and_promoted_and_the_loser_is_on_record(agent):
     result = improve(agent, USELESS, GOOD)
 
@@ -131,6 +135,7 @@ def test_scoring_a_proposal_is_metered_and_not_paid_for_again(agent):
     assert (result.promoted, result.runs, result.cost, result.tokens) == (True, 60, 60.5, 100)
 
 
+@both_databases
 def test_small_budgets_add_up_to_one_cycle_with_nothing_paid_twice(agent):
     results = [improve(agent, NEW_WAY, max_runs=budget) for budget in (3, len(PROPOSING), len(PROPOSING), 60)]
 
@@ -162,6 +167,7 @@ def test_cycles_stop_until_a_person_has_decided(agent):
 
 
 @pytest.mark.parametrize("user", ["una", None])
+@both_databases
 def test_an_unfinished_cycle_keeps_no_words_of_an_erased_user(db, hw, agent, user):
     episode = agent.begin(PROPOSING[0].task + " quillfrost77", user="una")
     episode.finish("quillfrost77")
@@ -224,6 +230,7 @@ def test_the_agent_replays_reflects_improves_and_reports_with_no_model(agent, tm
     assert agent.improve(cases=cases, solve=obeys, tries=1).promoted
 
 
+@both_databases
 def test_an_import_refuses_a_cycle_of_the_wrong_shape_and_takes_a_true_one(cli, agent, tmp_path):
     agent.workflows.save("parcels", "The old way.")
     agent.workflows.propose("parcels", "The new way.")

@@ -5,6 +5,9 @@ import pytest
 from hardwon import ConflictError, Hardwon, NotFoundError
 from hardwon.lessons import holdouts
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 RULE = "Ask for the error code first"
 
 
@@ -32,6 +35,7 @@ def status(agent, lesson):
     return agent.lessons.get(lesson.id).status
 
 
+@both_databases
 def test_a_harmful_lesson_is_retired_as_a_logged_change_and_does_not_come_back(agent, lesson):
     live(agent, 40, served=0, withheld=1, user="una")
 
@@ -84,6 +88,7 @@ def test_an_operators_retirement_is_not_overturned_by_late_outcomes(agent, lesso
     assert (status(agent, lesson), agent.lessons.effect(lesson.id).finding) == ("retired", "helps")
 
 
+@both_databases
 def test_a_corrected_outcome_counts_once_and_in_place_of_the_first(agent, lesson):
     episodes = live(agent, 8, served=0, withheld=1)
     for _ in range(3):

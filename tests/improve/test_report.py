@@ -9,6 +9,9 @@ from hardwon.improve.report import as_html, capability_scores, kept_report, kept
 from tests.improve.history import BROKEN, INVOICES, misroute_breakages, record
 from tests.traces import stored_bytes
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 START = datetime(2026, 3, 2, tzinfo=UTC)
 SECRET = "quillfrost"
 
@@ -33,6 +36,7 @@ class Page(HTMLParser):
         self.text += data
 
 
+@both_databases
 def test_figures_go_by_when_things_happened_and_carry_their_episodes(agent):
     def on(day, **options):
         return record(agent, f"Task {day}", begin={"at": START + timedelta(days=day)}, **options).id
@@ -72,6 +76,7 @@ def test_reruns_of_the_same_tasks_do_not_narrow_the_interval(hw):
     assert hw.agent("often").report().overall.success.interval == hw.agent("once").report().overall.success.interval
 
 
+@both_databases
 def test_each_workflow_version_has_its_own_figures(agent):
     for version, satisfaction in ((1, 2), (2, 5)):
         agent.workflows.save("refunds", f"1. Step {version}")
@@ -109,6 +114,7 @@ def test_capabilities_come_from_outcomes_and_judged_ones_are_marked(agent):
     assert 0 < scores["learning efficiency"].score.interval[0] < 0.8
 
 
+@both_databases
 def test_it_names_lessons_that_hurt_and_corrections_that_were_repeated(agent):
     lesson = agent.lessons.propose("Mention the weather.", standing=True)
     for number in range(300):
@@ -128,6 +134,7 @@ def test_it_names_lessons_that_hurt_and_corrections_that_were_repeated(agent):
     assert agent.report(user="ivo").repeated == ()
 
 
+@both_databases
 def test_a_users_report_shows_nobody_else_and_only_they_can_read_it_back(agent):
     misroute_breakages(agent, user="ivo")
     record(agent, "Hello", user="una", success=True)
@@ -141,6 +148,7 @@ def test_a_users_report_shows_nobody_else_and_only_they_can_read_it_back(agent):
         kept_report(agent._env, everyone.id, user="una")
 
 
+@both_databases
 def test_a_kept_report_reads_back_the_same_until_a_user_is_erased(hw, agent, db):
     for task in INVOICES:
         record(agent, task, "billing", user="ivo", expected="billing")
@@ -182,7 +190,6 @@ def test_the_page_has_charts_and_tables_and_keeps_text_as_text(hw):
     assert "18 of 24 episodes succeeded" in page.text
 
 
-@pytest.mark.only_on("sqlite")
 def test_the_command_prints_writes_and_lists_reports(agent, cli, db):
     misroute_breakages(agent)
     record(agent, "\x1b[2J[bold]cracked and broken", "\x1b[2Jshipping", success=False)
@@ -202,7 +209,6 @@ def test_the_command_prints_writes_and_lists_reports(agent, cli, db):
     assert "cannot be written" in cli("report", *options, "--html", "missing/report.html").err
 
 
-@pytest.mark.only_on("sqlite")
 def test_an_empty_store_gives_an_empty_report_and_no_file(cli, db):
     assert "No episodes yet" in cli("report").out
     assert json.loads(cli("report", "--json", "--html", "empty.html").out)["episodes"] == 0

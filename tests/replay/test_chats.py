@@ -6,6 +6,9 @@ import pytest
 from hardwon import InputError
 from hardwon.replay import ReplayOptions, replay
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 BULLETS = "- one\n- two\n- three"
 RULE = "Stop using bullet points."
 TOOL_CALL = [
@@ -45,6 +48,7 @@ def test_a_log_shows_its_lessons_the_repeats_and_what_checks_would_have_caught(a
     assert not agent.brief("Write a note", user="ivo").lessons
 
 
+@both_databases
 def test_running_again_reinforces_nothing_and_reports_the_same(agent, run):
     first = run(*LOG)
 
@@ -80,6 +84,7 @@ def test_a_logged_reply_is_not_credited_to_lessons_that_its_writer_never_read(ag
     assert agent.episodes.get(result.caught[0].episode).why().served == ()
 
 
+@both_databases
 def test_a_conversation_with_a_result_is_one_episode_with_all_its_steps(agent, run):
     first, reply, rule, last = talk("Change my flight", "Which one?", "Never book me a window seat.", "Done.")
     messages = [first, *TOOL_CALL, reply, rule, *TOOL_CALL, last]

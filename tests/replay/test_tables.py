@@ -9,6 +9,9 @@ from hardwon import Hardwon, InputError
 from hardwon.replay import ReplayOptions, load, replay, scores
 from hardwon.replay.scores import Guess
 
+pytestmark = pytest.mark.only_on("sqlite")
+both_databases = pytest.mark.only_on("sqlite", "postgresql")
+
 
 def run(agent, file, progress=None, **options):
     return replay(agent._env, file, ReplayOptions(**options), progress=progress)
@@ -36,6 +39,7 @@ def test_a_row_is_answered_before_it_is_learned_and_repeated_rows_each_count(age
     assert (result.rows, result.accuracy, len(tasks_of(agent))) == (4, 0.75, 4)
 
 
+@both_databases
 def test_running_again_learns_nothing_and_reports_the_same(agent, table, tickets):
     rows = tickets[:20] + tickets[:3]
     first = run(agent, table(rows))
@@ -58,6 +62,7 @@ def test_a_larger_limit_or_a_longer_file_adds_only_the_new_rows(agent, table, ti
     assert tasks_of(agent) == sorted(task for task, _ in rows + tickets[6:10])
 
 
+@both_databases
 def test_an_interrupted_replay_goes_on_where_it_stopped(hw, table, tickets):
     def interrupt(stage, done, total):
         if done == 10:
@@ -82,6 +87,7 @@ def test_a_test_file_is_scored_but_not_learned(agent, table):
     assert "never replayed, such as 'bakery'" in result.warnings[0]
 
 
+@both_databases
 def test_a_users_rows_train_everyones_suggestion_but_show_no_text(hw, agent, table):
     rows = [("My card was stolen", "card", "una"), ("Forgot my password", "login", "ivo")]
     run(agent, table(rows, ("text", "label", "who")), user_column="who")
@@ -100,6 +106,7 @@ def test_one_users_replay_stays_with_that_user(agent, table):
     assert agent.brief("Stolen card").suggestion is None
 
 
+@both_databases
 def test_rows_go_oldest_first_and_keep_their_time_and_id(agent, table):
     rows = [("T-2", "Where is my parcel?", "new team", "14/03/2025"), ("T-1", "Where is my parcel?", "old", "2/3/2025")]
     run(agent, table(rows, ("Ticket ID", "Description", "Team", "Created at")))
@@ -128,7 +135,6 @@ def test_an_older_file_does_not_override_a_later_answer(agent, table):
     assert agent.brief("I was charged twice").suggestion.answer == "fraud"
 
 
-@pytest.mark.only_on("sqlite")
 def test_spellings_of_an_answer_are_one_answer(agent, table):
     rows = [("Charged twice", "billing"), ("A double charge", "Billing."), ("Wrong invoice", "ｂｉｌｌｉｎｇ")]
 

@@ -94,6 +94,7 @@ def replay(
         say(f"\nLearned into {store.shown_db}. Try a new task with: {ask}")
     else:
         show_chats(result, file.name)
+        say(f"\nSee what goes wrong in them with: {hints.command(store, 'report')}")
     if plot and isinstance(result, TableReplay):
         save_plot(result, plot)
         note(f"Drew the curve in {plot}.")

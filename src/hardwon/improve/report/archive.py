@@ -65,6 +65,7 @@ def _rewritten(report: Report, rewrite: Rewrite) -> Report:
         lessons=tuple(replace(it, text=rewrite(it.text, it.effect.lesson)) for it in report.lessons),
         repeated=tuple(replace(it, text=rewrite(it.text, it.lesson)) for it in report.repeated),
         left_out=tuple(replace(it, text=rewrite(it.text, it.lesson)) for it in report.left_out),
+        rules=tuple(replace(it, text=rewrite(it.text, it.lesson)) for it in report.rules),
         weak_areas=_findings(report.weak_areas, rewrite),
         diagnosis=replace(report.diagnosis, findings=tuple(_finding(it, rewrite) for it in report.diagnosis.findings)),
     )
