@@ -120,8 +120,9 @@ def site(db: str | Path, count: int) -> Iterator[Site]:
 def compare(name: str, small: Site, large: Site, views: int, *, each: bool) -> Iterator[Figure]:
     ratios = {}
     for kind in large.pages:
-        # The small store may lack a kind, such as a further page, and then its nearest stands in.
-        [like] = get_close_matches(kind, small.pages, 1, 0)
+        # The small store may lack a kind, such as a further page, and then the first page or the nearest stands in.
+        first = kind if kind in small.pages else re.sub(r"\b(?:after|found)\b&?", "", kind).rstrip("?&")
+        [like] = get_close_matches(first, small.pages, 1, 0)
         turns = [(small.time(like), large.time(kind)) for _ in range(views)]
         before, after = (max(map(median, zip(*times, strict=True))) for times in zip(*turns, strict=True))
         ratios[kind] = after / before

@@ -102,20 +102,19 @@ def _conflicting(connection: Connection, scope: Scope) -> set[str]:
 
 def _unserved(connection: Connection, scope: Scope, ids: list[str]) -> set[str]:
     """No judged episode was given them, and none of the latest of those whom they are for."""
+    # Each is ordered as its index is, or the planner would walk the table in hope of an early match.
     credited = select(credits.c.lesson).where(
         rows.of_agent(credits, scope), credits.c.lesson == lessons.c.id, credits.c.served
     )
-    query = select(lessons.c.id, lessons.c.user, credited.limit(1).label("credit")).where(rows.of_agent(lessons, scope))
+    credit = credited.order_by(credits.c.episode).limit(1).label("credit")
+    query = select(lessons.c.id, lessons.c.user, credit).where(rows.of_agent(lessons, scope))
     owners = {it.id: it.user for it in rows.by_ids(connection, query, ids) if it.credit is None}
     unseen = set(owners)
     for owner in set(owners.values()):
         theirs = {id for id, user in owners.items() if user == owner}
-        source = select(episodes.c.id, episodes.c.served).where(
-            rows.of_agent(episodes, scope), *([episodes.c.user == owner] if owner else [])
-        )
-        # Ids sort by time, and no earlier episode can have been given them.
-        source = source.where(episodes.c.id > f"epi_{min(theirs).partition('_')[2]}")
-        with connection.execute(rows.page(source, after=None, newest_first=True, size=SERVINGS_READ)) as latest:
+        source = select(episodes.c.served).where(rows.of_agent(episodes, scope)).limit(SERVINGS_READ)
+        source = source.where(episodes.c.user == owner) if owner else source
+        with connection.execute(source.order_by(episodes.c.at.desc(), episodes.c.id.desc())) as latest:
             for row in latest:
                 unseen.difference_update(row.served["lessons"])
                 if unseen.isdisjoint(theirs):
