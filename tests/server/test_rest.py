@@ -31,8 +31,8 @@ ROUTES = {
     "Memories": "add=add_memory add_many=add_memories search=search_memories get=get_memory update=update_memory "
     "delete=delete_memory delete_all=delete_memories list=list_memories",
     "Episodes": "get=get_episode list=list_episodes",
-    "Episode": "check step=add_step finish outcome=set_outcome feedback=give_feedback feedback_given=list_feedback why "
-    "draft=finish_with_draft",
+    "Episode": "check check_call step=add_step finish outcome=set_outcome feedback=give_feedback "
+    "feedback_given=list_feedback why draft=finish_with_draft",
     "Lessons": "get=get_lesson propose=propose_lesson edit=edit_lesson approve=approve_lesson retire=retire_lesson "
     "confirm=confirm_lesson doubted=list_doubted_lessons retire_many=retire_lessons "
     "preview=preview_lesson save=save_lesson confirm_many=confirm_lessons move_many=move_lessons "
