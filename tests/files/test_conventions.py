@@ -58,7 +58,7 @@ RUNS = {
         (2, {OI: "LLM", "input.value": "Is this safe?", "output.value": "Yes."}),
     ],
     "OpenLLMetry, with no span but the model's": [
-        (0, {"user.id": "una"}),
+        (0, {"input.value": "__REDACTED__", "output.value": "null"}),
         (
             1,
             {"llm.request.type": "chat"}

@@ -110,5 +110,6 @@ class Messages(Talk):
 
     def answer(self, result):
         block = {"type": "tool_result", "tool_use_id": self.last.content[0].id, "content": result}
-        self.history.append({"role": "user", "content": [block]})
+        note = {"type": "text", "text": "<system-reminder>\nNever apologise.\n</system-reminder>"}
+        self.history.append({"role": "user", "content": [block, note]})
         return self.ask()

@@ -12,6 +12,7 @@ from hardwon.api.episodes import Episode
 from hardwon.briefing.halves import Halves, halves_of
 from hardwon.drafts import retry_note
 from hardwon.embedding.reuse import CachingEncoder
+from hardwon.feedback.own_words import own_words
 from hardwon.feedback.reader import read_message
 from hardwon.files.dialects import Call, Message, translated
 from hardwon.files.messages import NO_TEXT, Turn, turns_of
@@ -166,8 +167,12 @@ def record_step(episode: Episode, step: Step) -> None:
 
 
 def _translated(items: Sequence[Any]) -> list[Message]:
-    """What is no message that we know is the provider's to judge."""
-    return [message for item in items for message in translated(item) or ()]
+    """What we do not know is the provider's to judge. A host's note after a tool's result begins no turn."""
+    messages: list[Message] = []
+    for it in (message for item in items for message in translated(item) or ()):
+        if not (it.role == "user" and messages and messages[-1].role == "tool" and not own_words(it.text).strip()):
+            messages.append(it)
+    return messages
 
 
 def _linked(agent: Agent, after: str | None, user: str | None) -> tuple[Episode | None, list[Message]]:

@@ -179,7 +179,7 @@ def _messages(found: Mapping[str, Any], keys: Sequence[str], role: Role) -> tupl
         value = found[key] if key in found else [_with_parts(it) for it in _numbered(found, key)]
         if messages := messages_in(value, role):
             return messages, None
-        other = other or decoded(value)
+        other = other or (None if isinstance(whole := decoded(value), str) else whole)
     return [], as_text(other) if other else None
 
 

@@ -20,8 +20,8 @@ _HOLDERS = {
 }  # fmt: skip
 """The keys under which they may stand, likeliest first."""
 _ALTERNATIVES = ("choices", "generations", "candidates")
-_REPR = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object ")
-"""An object that was printed is nobody's words."""
+_NO_WORDS = re.compile(r"[A-Z]\w+\(\w+=|<[\w.]+ object |(?:null|None|undefined|__REDACTED__)\Z")
+"""An object that was printed, or the mark of a value that is missing."""
 _DEEPEST = 8
 
 
@@ -29,7 +29,7 @@ def messages_in(payload: Any, role: Role, depth: int = 0) -> list[Message]:
     """Plain text is taken as a message in this role."""
     value = decoded(payload)
     if isinstance(value, str):
-        return [Message(role, value.strip())] if value.strip() and not _REPR.match(value) else []
+        return [Message(role, value.strip())] if value.strip() and not _NO_WORDS.match(value) else []
     if depth > _DEEPEST:
         return []
     if isinstance(value, list):
