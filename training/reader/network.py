@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hardwon.embedding.downloads import EIGHT_BIT, MINILM
 from hardwon.feedback.network import SUBJECTS, TAGS, VERDICTS
 
 RANK = 32
@@ -76,6 +77,17 @@ class Reader(nn.Module):
             "names": np.array([it.name for it in self._linear.values()]),
             "offsets": np.array([raw.index(it.weight.numpy().tobytes()) for it in self._linear.values()]),
         }
+        small = MINILM.file(EIGHT_BIT).read_bytes()
+        stored = {
+            it.name: onnx.numpy_helper.to_array(it).tobytes() for it in onnx.load_from_string(small).graph.initializer
+        }
+        arrays["size in 8 bits"] = np.array(len(small))
+        arrays["offsets in 8 bits"] = np.array(
+            [
+                [small.index(stored[(f"{it.name}_{part}")]) for part in ("quantized", "scale")]
+                for it in self._linear.values()
+            ]
+        )
         for it in self._linear.values():
             arrays |= {f"{part} {it.name}": getattr(it, part).detach().half().numpy() for part in ("down", "up")}
         for name, head in (("clause", self.clause), ("verdict", self.verdict)):

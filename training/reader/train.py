@@ -17,8 +17,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hardwon.embedding.downloads import FULL_PRECISION, MINILM
 from hardwon.feedback.clauses import Clause, clauses_of
-from hardwon.feedback.network import ADAPTER, BASE, END, START, SUBJECTS, TAGS, VERDICTS, Tokens
+from hardwon.feedback.network import ADAPTER, END, START, SUBJECTS, TAGS, VERDICTS, Tokens
 from hardwon.feedback.own_words import own_words
 from training.reader import examples, variants
 from training.reader.examples import Example, Span
@@ -185,7 +186,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.manual_seed(0)
     found = [*examples.real(options.messages), *examples.written(), *examples.framed()]
-    model, tokens = Reader(BASE.file("onnx/model.onnx")), Tokens()
+    model, tokens = Reader(MINILM.file(FULL_PRECISION)), Tokens()
     if options.resume:
         model.load(ADAPTER)
     train(model, tokens, [it for it in found if not it.held_out], options.epochs)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from datetime import timedelta
-from pathlib import Path
 from shlex import quote
 
 from hardwon.admin.models import model_of
 from hardwon.embedding.choice import encoder_of
+from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM
 from hardwon.embedding.embedder import DEFAULT_EMBEDDER
 from hardwon.embedding.packing import label
-from hardwon.feedback import network
+from hardwon.embedding.sources import CHOICES, folder_of
 from hardwon.feedback.reader import read_message
 from hardwon.lessons import relation_model
 from hardwon.memories import large
@@ -154,7 +154,7 @@ def _embedder(source: str, agents: Mapping[str, AgentState]) -> _Result:
     if source == "none":
         raise _Skipped("None is in use, so search goes by words alone.")
     source = DEFAULT_EMBEDDER if source in ("default", "") else source
-    if not Path(source).expanduser().is_dir() and not _is_downloaded(source):
+    if not _is_downloaded(source):
         return "warning", f"{source} can be downloaded, and will be on first use."
     encoder = encoder_of(source)
     assert encoder is not None
@@ -175,28 +175,28 @@ def load_local_models() -> None:
 
 
 def _local_models() -> _Result:
-    wanted = {network.BASE: "onnx/model.onnx", relation_model.BASE: "model.safetensors"}
-    if missing := [it.repository for it, name in wanted.items() if not it.is_here(name)]:
+    wanted = {MINILM: (EIGHT_BIT, FULL_PRECISION), relation_model.BASE: ("model.safetensors",)}
+    if missing := [it.repository for it, names in wanted.items() if not it.here(*names)]:
         return "warning", f"{' and '.join(missing)} will be downloaded on first use."
     load_local_models()
     return "ok", "The models that read messages and relate rules load."
 
 
-def _is_downloaded(repository: str) -> bool:
+def _is_downloaded(source: str) -> bool:
     """If it is not, ask whether it could be, which writes nothing."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+    if MINILM.here(EIGHT_BIT, FULL_PRECISION) if source == MINILM.repository else folder_of(source):
+        return True
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
+    repository, _, revision = CHOICES.get(source, source).partition("@")
     try:
-        files = ("onnx/model.onnx", "tokenizer.json")
-        missing = [name for name in files if not isinstance(try_to_load_from_cache(repository, name), str)]
-        for name in missing:
-            get_hf_file_metadata(hf_hub_url(repository, name))
+        get_hf_file_metadata(hf_hub_url(repository, "tokenizer.json", revision=revision or None))
     except Exception as error:
         raise EmbedderError(
-            f"The embedder {repository!r} is not a folder, and cannot be downloaded ({type(error).__name__}). Check "
-            "the name and the connection, or set HARDWON_EMBEDDER to a folder with onnx/model.onnx and tokenizer.json."
+            f"The embedder {source!r} is not a folder, and cannot be downloaded ({type(error).__name__}). Check "
+            "the name and the connection, or set HARDWON_EMBEDDER to a folder with the model's files."
         ) from error
-    return not missing
+    return False
 
 
 def _language_model(name: str | None, base_url: str | None) -> _Result:

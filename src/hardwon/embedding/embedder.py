@@ -1,17 +1,20 @@
 """The embedder contract, and the checks that stand between any embedder and the store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hardwon.embedding.downloads import MINILM
 from hardwon.records.errors import EmbedderError, HardwonError
 
 Vectors = NDArray[np.float32]
+_Embed = Callable[[Sequence[str]], ArrayLike]
 
-DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_EMBEDDER = MINILM.repository
 PASSAGE_CHARACTERS = 1_000
 _OVERLAP = 100
 _TEXTS_PER_CALL = 512
@@ -19,7 +22,11 @@ _TEXTS_PER_CALL = 512
 
 @runtime_checkable
 class Embedder(Protocol):
-    """Turns texts into vectors. It is given at most 512 texts of at most 1,000 characters a call."""
+    """Turns texts into vectors. It is given at most 512 texts of at most 1,000 characters a call.
+
+    It may also have `embed_passages(texts)`, for memories, and `split(text)`, which cuts a text into parts that it
+    reads whole.
+    """
 
     @property
     def name(self) -> str:
@@ -52,42 +59,56 @@ class Encoder:
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
-        self.name = embedder.name
+        self._split: Callable[[str], list[str]] = getattr(embedder, "split", lambda text: [text])
+
+    @property
+    def name(self) -> str:
+        return self.embedder.name
 
     def encode(self, texts: Sequence[str]) -> Vectors:
         """One row for each text. A long text is represented by its start and its end, where the request usually is."""
-        if all(len(text) <= PASSAGE_CHARACTERS for text in texts):
+        ends = [self._ends(text) for text in texts]
+        if all(len(it) == 1 for it in ends):
             return self._embed(texts)
-        ends = [
-            [text] if len(text) <= PASSAGE_CHARACTERS else [text[:PASSAGE_CHARACTERS], text[-PASSAGE_CHARACTERS:]]
-            for text in texts
-        ]
-        return unit(np.stack([group.mean(axis=0) for group in self._embed_groups(ends)]))
+        return unit(np.stack([group.mean(axis=0) for group in self._embed_groups(ends, self._embed)]))
 
     def encode_passages(self, texts: Sequence[str]) -> list[Vectors]:
         """For each text, one row for each of its passages, so that no part of it is lost to search."""
-        return self._embed_groups([split_passages(text) for text in texts])
+        groups = [[part for passage in split_passages(text) for part in self._split(passage)] for text in texts]
+        special = getattr(self.embedder, "embed_passages", None)
+        return self._embed_groups(groups, partial(self._in_calls, embed=special) if special else self._embed)
 
-    def _embed_groups(self, groups: Sequence[Sequence[str]]) -> list[Vectors]:
-        vectors = self._embed([text for group in groups for text in group])
+    def _ends(self, text: str) -> list[str]:
+        if len(text) > PASSAGE_CHARACTERS:
+            return [self._split(text[:PASSAGE_CHARACTERS])[0], self._split(text[-PASSAGE_CHARACTERS:])[-1]]
+        parts = self._split(text)
+        return parts[:1] + parts[1:][-1:]
+
+    def _embed_groups(
+        self, groups: Sequence[Sequence[str]], embed: Callable[[Sequence[str]], Vectors]
+    ) -> list[Vectors]:
+        vectors = embed([text for group in groups for text in group])
         return [vectors[start:end] for start, end in pairwise(accumulate(map(len, groups), initial=0))]
 
     def _embed(self, texts: Sequence[str]) -> Vectors:
+        return self._in_calls(texts, self.embedder.embed)
+
+    def _in_calls(self, texts: Sequence[str], embed: _Embed) -> Vectors:
         if not texts:
             return np.empty((0, 0), np.float32)
         if len(texts) <= _TEXTS_PER_CALL:
-            return self._call(texts)
+            return self._call(texts, embed)
         # Texts of like length pad each other least.
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
         calls = [order[start : start + _TEXTS_PER_CALL] for start in range(0, len(order), _TEXTS_PER_CALL)]
-        parts = [self._call([texts[index] for index in call]) for call in calls]
+        parts = [self._call([texts[index] for index in call], embed) for call in calls]
         if len({part.shape[1] for part in parts}) > 1:
             raise EmbedderError(f"The embedder {self.name!r} returned vectors of different lengths.")
         return np.concatenate(parts)[np.argsort(order)]
 
-    def _call(self, texts: Sequence[str]) -> Vectors:
+    def _call(self, texts: Sequence[str], embed: _Embed) -> Vectors:
         try:
-            vectors = np.asarray(self.embedder.embed(texts), dtype=np.float32)
+            vectors = np.asarray(embed(texts), dtype=np.float32)
         except HardwonError:
             raise
         except Exception as error:

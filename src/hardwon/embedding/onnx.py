@@ -2,54 +2,92 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hardwon.embedding.coalescing import Coalescer
-from hardwon.embedding.embedder import DEFAULT_EMBEDDER, Vectors
-from hardwon.embedding.sessions import Session, loaded_once
-from hardwon.records.errors import EmbedderError
+from hardwon.embedding.bert import Bert
+from hardwon.embedding.downloads import MINILM
+from hardwon.embedding.embedder import Vectors
+from hardwon.embedding.sessions import Session, load_tokenizer, loaded_once, threads
+from hardwon.embedding.sources import DEFAULT_NAME, ModelFiles, find_model
 
-_MAX_TOKENS = 256
 _TOKENS_PER_BATCH = 512
 _TOKENS_PER_CALL = 12
 """A call costs about as much as this many tokens do."""
+_OVERLAP = 24
+_WORTH_THREADS = 8
+"""From so many calls on, each core is better off with calls of its own."""
 
 
 class OnnxEmbedder:
-    """A mean-pooled model with `onnx/model.onnx` and `tokenizer.json`, from Hugging Face by name or from a folder.
+    """A model from Hugging Face or from a folder, used as its own configuration says.
 
-    Nothing is downloaded or loaded until the first text is embedded. A folder is known by its own name, without the
-    path, and so is a repository without its owner: a copy of a model can stand in for the download.
+    Nothing is downloaded or loaded until it is needed. A model is known by its content, wherever it lies.
     """
 
-    def __init__(self, source: str | os.PathLike[str] = DEFAULT_EMBEDDER) -> None:
+    def __init__(self, source: str | os.PathLike[str] = MINILM.repository) -> None:
         self._source = os.fspath(source)
-        self.name = Path(self._source).absolute().name
+
+    @cached_property
+    def name(self) -> str:
+        return DEFAULT_NAME if self._source == MINILM.repository else _load(self._source).files.name
 
     def embed(self, texts: Sequence[str]) -> Vectors:
+        """As queries, which is also right for texts that are compared with their like."""
         model = _load(self._source)
-        # A batch costs much less a text, and a server's threads mostly come with one each.
-        return model.embed_one(texts[0])[None] if len(texts) == 1 else model.embed(texts)
+        return model.embed([model.files.query_prefix + text for text in texts])
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        model = _load(self._source)
+        return model.embed([model.files.passage_prefix + text for text in texts])
+
+    def split(self, text: str) -> list[str]:
+        """Into overlapping parts that the model reads to their end."""
+        return _load(self._source).split(text)
 
 
 class _Model:
-    def __init__(self, weights: Path, vocabulary: Path) -> None:
-        from tokenizers import Tokenizer, Truncation
+    def __init__(self, files: ModelFiles) -> None:
+        self.files, weights = files, files.weights
+        is_graph = weights.suffix == ".onnx"
+        self._session = Session(weights, {}) if is_graph else Bert(weights, weights.with_name("config.json"))
+        self._tokenizer = load_tokenizer(files.tokenizer)
+        # An 8-bit model rounds by the range of a whole batch, so a text's vector would depend on its company.
+        self._batch_tokens = 0 if "quantized" in weights.name else _TOKENS_PER_BATCH
+        prefixes = (self._tokenizer.encode(it).ids for it in (files.query_prefix, files.passage_prefix))
+        self._room = files.max_tokens - max(map(len, prefixes))
 
-        self._session = Session(weights, {})
-        tokenizer = Tokenizer.from_file(str(vocabulary))
-        tokenizer.padding = None
-        tokenizer.truncation = Truncation(max_length=_MAX_TOKENS)
-        self._tokenizer = tokenizer.compile()
-        self.embed_one: Coalescer[str, Vectors] = Coalescer(self.embed)
+    def split(self, text: str) -> list[str]:
+        # No token is shorter than a byte.
+        if len(text.encode(errors="replace")) < self._room:
+            return [text]
+        spans = self._tokenizer.encode(text, add_special_tokens=False).offsets
+        if len(spans) <= self._room:
+            return [text]
+        # A word that is cut in two may take a few more tokens.
+        room = max(self._room - 4, 2)
+        overlap = min(_OVERLAP, room // 4)
+        starts = range(0, len(spans) - overlap, room - overlap)
+        return [text[spans[at][0] : spans[min(at + room, len(spans)) - 1][1]] for at in starts]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        tokens = [self._tokens(text) for text in texts]
+        if len(tokens) == 1:
+            return self._run(tokens)
         order = sorted(range(len(tokens)), key=lambda index: len(tokens[index]))
-        parts = [self._run(batch) for batch in _batches([tokens[index] for index in order])]
-        return np.concatenate(parts)[np.argsort(order)]
+        batches = list(_batches([tokens[index] for index in order], self._batch_tokens))
+        if len(batches) < _WORTH_THREADS or self._batch_tokens:
+            return np.concatenate([self._run(batch) for batch in batches])[np.argsort(order)]
+        with ThreadPoolExecutor(threads() or os.cpu_count()) as pool:
+            return np.concatenate(list(pool.map(self._run, batches)))[np.argsort(order)]
+
+    def _tokens(self, text: str) -> list[int]:
+        ids: list[int] = self._tokenizer.encode(text.lower() if self.files.lower_case else text).ids
+        return ids if len(ids) <= self.files.max_tokens else [*ids[: self.files.max_tokens - 1], ids[-1]]
 
     def _run(self, batch: Sequence[list[int]]) -> Vectors:
         ids = np.zeros((len(batch), len(batch[-1])), np.int64)
@@ -58,18 +96,30 @@ class _Model:
             ids[row, : len(tokens)] = tokens
             mask[row, : len(tokens)] = 1
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        if "position_ids" in self._session.inputs:
+            feed["position_ids"] = np.tile(np.arange(ids.shape[1]), (len(ids), 1))
         hidden = self._session.run({name: feed[name] for name in self._session.inputs})[0]
-        weights = (mask / mask.sum(axis=1, keepdims=True)).astype(np.float32)
-        pooled: Vectors = np.matmul(weights[:, None, :], hidden)[:, 0]
+        return self._pooled(hidden, mask)
+
+    def _pooled(self, hidden: NDArray[Any], mask: NDArray[np.int64]) -> Vectors:
+        pooled: Vectors
+        if hidden.ndim == 2:
+            pooled = hidden
+        elif self.files.pooling == "mean":
+            pooled = np.matmul((mask / mask.sum(axis=1, keepdims=True)).astype(np.float32)[:, None, :], hidden)[:, 0]
+        elif self.files.pooling == "max":
+            pooled = np.where(mask[..., None], hidden, -np.inf).max(axis=1)
+        else:
+            pooled = hidden[np.arange(len(hidden)), 0 if self.files.pooling == "cls" else mask.sum(axis=1) - 1]
         return pooled
 
 
-def _batches(shortest_first: Sequence[list[int]]) -> Iterator[Sequence[list[int]]]:
+def _batches(shortest_first: Sequence[list[int]], most_tokens: int) -> Iterator[Sequence[list[int]]]:
     """Cut into batches that stay in the processor's cache, and where padding would cost more than another call."""
     start = 0
     for end, tokens in enumerate(shortest_first):
         padding = (end - start) * (len(tokens) - len(shortest_first[end - 1]))
-        if end > start and ((end + 1 - start) * len(tokens) > _TOKENS_PER_BATCH or padding > _TOKENS_PER_CALL):
+        if end > start and ((end + 1 - start) * len(tokens) > most_tokens or padding > _TOKENS_PER_CALL):
             yield shortest_first[start:end]
             start = end
     yield shortest_first[start:]
@@ -77,25 +127,4 @@ def _batches(shortest_first: Sequence[list[int]]) -> Iterator[Sequence[list[int]
 
 @loaded_once
 def _load(source: str) -> _Model:
-    folder = Path(source).expanduser()
-    if not folder.is_dir():
-        return _Model(_download(source, "onnx/model.onnx"), _download(source, "tokenizer.json"))
-    weights = next((path for path in (folder / "onnx/model.onnx", folder / "model.onnx") if path.is_file()), None)
-    if weights is None or not (folder / "tokenizer.json").is_file():
-        raise EmbedderError(f"The embedder folder {folder} must hold onnx/model.onnx and tokenizer.json.")
-    return _Model(weights, folder / "tokenizer.json")
-
-
-def _download(repository: str, name: str) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    try:
-        # The cache comes first, so that nothing leaves the machine after the first run.
-        cached = try_to_load_from_cache(repository, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(repository, name))
-    except Exception as error:
-        raise EmbedderError(
-            f"The embedder {repository!r} is not a folder, and its {name} could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). Check the name and the connection, or copy onnx/model.onnx and tokenizer.json "
-            f"into a folder named {Path(repository).name} and set HARDWON_EMBEDDER to that folder."
-        ) from error
+    return _Model(find_model(source))

@@ -16,14 +16,14 @@ T = TypeVar("T")
 
 
 class Session:
-    def __init__(self, graph: Path, weights: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, graph: Path | bytes, weights: Mapping[str, NDArray[Any]]) -> None:
         # The official builds report usage unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = _threads()
+        options.intra_op_num_threads = threads()
         # Threads that spin on after a call would starve the work that follows it.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # onnxruntime keeps only pointers to these.
@@ -38,11 +38,21 @@ class Session:
         return outputs
 
 
-def _threads() -> int:
+def threads() -> int:
     """0 is one for each core. Processes that share cores are faster with fewer each."""
     if not (threads := os.environ.get("HARDWON_THREADS") or "0").isdecimal():
         raise InputError(f"HARDWON_THREADS must be a whole number, not {threads!r:.60}.")
     return int(threads)
+
+
+@cache
+def load_tokenizer(file: Path) -> Any:
+    """It neither pads nor cuts. The reader and the default embedder share one."""
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_file(str(file))
+    tokenizer.padding = tokenizer.truncation = None
+    return tokenizer.compile()
 
 
 class _Loading:

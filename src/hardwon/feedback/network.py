@@ -1,16 +1,17 @@
 """The reader's network: all-MiniLM-L6-v2 with a low-rank adapter, which scores each clause in its message."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hardwon.embedding.downloads import Download
-from hardwon.embedding.sessions import Session, loaded_once
+from hardwon.embedding.bert import in_eight_bits
+from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM
+from hardwon.embedding.sessions import Session, load_tokenizer, loaded_once
 from hardwon.feedback.clauses import Clause
 
 Tag = Literal["none", "rule", "maybe", "fact", "forget", "demand"]
@@ -20,7 +21,6 @@ Scores = NDArray[np.float32]
 TAGS: tuple[Tag, ...] = get_args(Tag)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 SUBJECTS = ("formatting", "language", "tone", "structure", "conduct", "code", "general")
-BASE = Download("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
 ADAPTER = Path(__file__).with_name("reader.npz")
 START, END = 101, 102
 """The tokens around a text."""
@@ -45,11 +45,7 @@ class Scored:
 
 class Tokens:
     def __init__(self) -> None:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(BASE.file("tokenizer.json")))
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = load_tokenizer(MINILM.file("tokenizer.json"))
 
     def windows(self, clauses: Sequence[Clause]) -> Iterator[list[tuple[Clause, list[int]]]]:
         window: list[tuple[Clause, list[int]]] = []
@@ -68,17 +64,10 @@ class Tokens:
 
 class _Network:
     def __init__(self) -> None:
-        self._tokens, graph = Tokens(), BASE.file("onnx/model.onnx")
+        self._tokens, graph = Tokens(), MINILM.file(EIGHT_BIT, FULL_PRECISION)
         with np.load(ADAPTER) as stored:
             self._parts = {name: stored[name].astype(np.float32) for name in stored if name.startswith("head ")}
-            if graph.stat().st_size != stored["size"]:
-                raise ValueError(f"{graph} is not the file of revision {BASE.revision}")
-            weights = {}
-            # The adapter says where each weight lies in the file, which saves parsing the graph.
-            for name, offset in zip(stored["names"].tolist(), stored["offsets"].tolist(), strict=True):
-                change = stored[f"down {name}"].astype(np.float32) @ stored[f"up {name}"].astype(np.float32)
-                weights[name] = change + np.fromfile(graph, "<f4", change.size, offset=offset).reshape(change.shape)
-        self._session = Session(graph, weights)
+            self._session = Session(graph, dict(_adapted(graph, stored)))
 
     def score(self, clauses: Sequence[Clause]) -> Scored | None:
         windows = list(self._tokens.windows(clauses))
@@ -108,6 +97,25 @@ class _Network:
     def _head(self, name: str, states: Scores) -> Scores:
         logits: Scores = states @ self._parts[f"head {name}"] + self._parts[f"head {name} bias"]
         return logits
+
+
+def _adapted(graph: Path, adapter: Mapping[str, NDArray[Any]]) -> Iterator[tuple[str, NDArray[Any]]]:
+    """The weights that the adapter changes. It says where each lies in the file, which saves parsing the graph."""
+    data = np.asarray(np.memmap(graph, mode="r"))
+    if len(data) not in (adapter["size"], adapter["size in 8 bits"]):
+        raise ValueError(f"{graph} is not the file of revision {MINILM.revision}")
+    places = zip(
+        adapter["names"].tolist(), adapter["offsets"].tolist(), adapter["offsets in 8 bits"].tolist(), strict=True
+    )
+    is_full = len(data) == adapter["size"]
+    for name, offset, (of_codes, of_scales) in places:
+        weight = adapter[f"down {name}"].astype(np.float32) @ adapter[f"up {name}"].astype(np.float32)
+        if is_full:
+            yield name, weight + np.frombuffer(data, "<f4", weight.size, offset).reshape(weight.shape)
+        else:
+            codes = np.frombuffer(data, np.int8, weight.size, of_codes).reshape(weight.shape)
+            weight += codes * np.frombuffer(data, "<f4", weight.shape[1], of_scales)
+            yield from zip((f"{name}_quantized", f"{name}_scale"), in_eight_bits(weight), strict=True)
 
 
 _network = loaded_once(_Network)

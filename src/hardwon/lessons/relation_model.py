@@ -5,15 +5,15 @@ The model is a small entailment model (DeBERTa-v3) with an adapter of ours. The 
 """
 
 import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hardwon.embedding.bert import map_weights
 from hardwon.embedding.downloads import Download
-from hardwon.embedding.sessions import Session, loaded_once
+from hardwon.embedding.sessions import Session, load_tokenizer, loaded_once
 from hardwon.records.lessons import Relation
 
 Floats = NDArray[np.float32]
@@ -48,13 +48,9 @@ def judge(pairs: Sequence[tuple[str, str]]) -> list[Relation]:
 
 class _Model:
     def __init__(self) -> None:
-        from tokenizers import Tokenizer
-
-        tokenizer = Tokenizer.from_file(str(BASE.file("tokenizer.json")))
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer = load_tokenizer(BASE.file("tokenizer.json"))
         self._session = Session(Path(__file__).with_suffix(".onnx"), {})
-        weights = _map_weights(BASE.file("model.safetensors"))
+        weights = map_weights(BASE.file("model.safetensors"), "deberta.")
         self._weights = {name: weights[name] for name in self._session.inputs - {"ids"}}
 
     def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Relation]:
@@ -91,16 +87,3 @@ def decide(chances: Floats, *, whole: bool = True) -> Relation:
     if exception > max(reversal + doubtful, unrelated, repeat):
         return "exception"
     return "unsure" if reversal + doubtful >= _UNSURE else "unrelated"
-
-
-def _map_weights(path: Path) -> dict[str, Floats]:
-    """Mapped, not read: most of the file is the vocabulary, of which a process touches few rows."""
-    data = np.asarray(np.memmap(path, mode="r"))
-    body = 8 + int.from_bytes(data[:8].tobytes(), "little")
-    weights = {}
-    for name, entry in json.loads(data[8:body].tobytes()).items():
-        if entry.get("dtype") == "F32":
-            start, end = entry["data_offsets"]
-            values = data[body + start : body + end].view(np.float32)
-            weights[name.removeprefix("deberta.")] = values.reshape(entry["shape"])
-    return weights
