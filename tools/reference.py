@@ -14,7 +14,7 @@ from typing import Any
 import typer
 
 import hardwon
-from hardwon.cli import app
+from hardwon.cli import application
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 
@@ -163,7 +163,7 @@ def _one_line(text: str | None) -> str:
 
 
 def _leaves(command: Any = None, path: str = "hardwon") -> Iterator[tuple[str, Any]]:
-    command = command or typer.main.get_command(app)
+    command = command or typer.main.get_command(application())
     if not hasattr(command, "commands"):
         yield path, command
     for name, child in sorted(getattr(command, "commands", {}).items()):

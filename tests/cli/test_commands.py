@@ -7,7 +7,7 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from hardwon.cli import app
+from hardwon.cli import application
 
 pytestmark = pytest.mark.only_on("sqlite")
 both_databases = pytest.mark.only_on("sqlite", "postgresql")
@@ -102,9 +102,9 @@ def test_a_suggested_command_works_as_printed(cli):
 
 
 def test_help_lists_every_command_once_and_the_first_steps_first():
-    shown = CliRunner().invoke(app, ["--help"]).output.partition("First steps:")[2]
+    shown = CliRunner().invoke(application(), ["--help"]).output.partition("First steps:")[2]
 
     listed = re.findall(r"^  (\S+)", shown, re.MULTILINE)
 
     assert listed[0] == "demo"
-    assert sorted(listed) == sorted(get_command(app).commands)
+    assert sorted(listed) == sorted(get_command(application()).commands)

@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 
 from hardwon import Hardwon
-from hardwon.cli import app
+from hardwon.cli import application
 from hardwon.server.app import create_app
 from tests.compatibility.protocols import protocol_lines
 
@@ -48,7 +48,7 @@ def current():
             lines |= {f"{module.__name__}.{name}", *member_lines(name, getattr(module, name), seen)}
     for name, handle in handles.items():
         lines |= {f"Agent.{name}", *member_lines(handle.__name__, handle, seen)}
-    return lines | set(command_lines(typer.main.get_command(app), "hardwon")) | routes | set(variable_lines())
+    return lines | set(command_lines(typer.main.get_command(application()), "hardwon")) | routes | set(variable_lines())
 
 
 def exported(module):

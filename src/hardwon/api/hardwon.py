@@ -8,19 +8,12 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Self, TextIO
 
-from hardwon.admin import copies, retention
-from hardwon.admin.mem0 import import_mem0
 from hardwon.admin.models import model_of
-from hardwon.admin.reconciling import reconcile
-from hardwon.admin.reembedding import reembed
 from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
 from hardwon.api.keys import Keys
 from hardwon.embedding.choice import encoder_of
 from hardwon.embedding.embedder import Embedder
-from hardwon.files.jsonl import stream_jsonl
-from hardwon.files.mem0 import is_mem0_export
-from hardwon.files.output import replacing
 from hardwon.llm import LanguageModel
 from hardwon.records import inputs
 from hardwon.records.errors import InputError, NotFoundError
@@ -28,7 +21,6 @@ from hardwon.records.identity import now
 from hardwon.records.operations import Pruned
 from hardwon.search.cache import IndexCache
 from hardwon.store.engine.database import Database
-from hardwon.store.queries import erasure, transfer
 from hardwon.store.tables import agents
 
 if TYPE_CHECKING:
@@ -96,6 +88,8 @@ class Hardwon:
 
     def erase(self, *, user: str, agent: str | None = None) -> dict[str, int]:
         """Remove a user from one agent or from all; on SQLite, down to the file's bytes. Returns the counts by kind."""
+        from hardwon.store.queries import erasure
+
         inputs.name(user, "user")
         self._named(agent)
         with self._database.write() as connection:
@@ -106,6 +100,9 @@ class Hardwon:
 
     def export(self, to: str | os.PathLike[str] | TextIO, *, agent: str | None = None, user: str | None = None) -> int:
         """Write the tenant's records, or one agent's or one user's, as JSON Lines. Returns how many."""
+        from hardwon.files.output import replacing
+        from hardwon.store.queries import transfer
+
         agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
         if isinstance(to, str | os.PathLike) or not hasattr(to, "write"):
             if (path := inputs.path(to, "to")).resolve() == (self._database.path and self._database.path.resolve()):
@@ -124,6 +121,12 @@ class Hardwon:
 
         Only for mem0's: `agent` takes every memory, and `user` those that name none.
         """
+        from hardwon.admin.mem0 import import_mem0
+        from hardwon.admin.reconciling import reconcile
+        from hardwon.files.jsonl import stream_jsonl
+        from hardwon.files.mem0 import is_mem0_export
+        from hardwon.store.queries import transfer
+
         agent, user = inputs.optional_name(agent, "agent"), inputs.optional_name(user, "user")
         if is_mem0_export(path := inputs.path(file, "file")):
             return import_mem0(path, self._env, agent=agent, user=user)
@@ -140,20 +143,28 @@ class Hardwon:
 
     def backup(self, to: str | os.PathLike[str]) -> dict[str, int]:
         """Write the whole database, with every tenant, to a SQLite file while others go on. Returns the counts."""
+        from hardwon.admin import copies
+
         return copies.back_up(self._database, to)
 
     def move(self, to: str | os.PathLike[str]) -> dict[str, int]:
         """Copy every tenant into an empty database, a file or a postgresql:// URL. This one is left as it is."""
+        from hardwon.admin import copies
+
         return copies.move(self._database, to)
 
     def prune(self, *, days: float | None = None, agent: str | None = None, dry_run: bool = True) -> Pruned:
         """Count or, with `dry_run=False`, delete expired memories and the episodes that are over `days` old."""
+        from hardwon.admin import retention
+
         before = None if days is None else now() - timedelta(days=inputs.number(days, "days", high=_MOST_DAYS))
         dry_run, envs = inputs.flag(dry_run, "dry_run"), map(self._env, self._named(agent))
         return sum((retention.prune(env, before=before, dry_run=dry_run) for env in envs), Pruned())
 
     def reembed(self, *, progress: Callable[[int, int], None] | None = None) -> int:
         """Give every record a vector from the embedder in use, and return how many needed one. Resumable."""
+        from hardwon.admin.reembedding import reembed
+
         if self._encoder is None:
             raise InputError("Re-embedding needs an embedder.")
         advance = progress or (lambda done, total: None)

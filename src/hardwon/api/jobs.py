@@ -9,7 +9,6 @@ from sqlalchemy import Connection
 from hardwon.agent_env import AgentEnv
 from hardwon.feedback.given import given
 from hardwon.jobs.tasks import Resources, perform
-from hardwon.jobs.unread import put_off
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope
@@ -37,6 +36,8 @@ class Jobs:
         is_correction: bool = False,
     ) -> Job:
         """Store feedback on the episode with this id, to be read as `Episode.feedback` would by a worker's model."""
+        from hardwon.jobs.unread import put_off
+
         said = given(message, rating, edited, key, is_correction)
         return self._begun(put_off(self._env, self._env.scope(user), inputs.name(episode, "episode"), said))
 

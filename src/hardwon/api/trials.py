@@ -3,7 +3,6 @@
 import builtins
 
 from hardwon.agent_env import AgentEnv
-from hardwon.improve.cycles import cycle_records
 from hardwon.records import inputs
 from hardwon.records.trials import Cycle, Verdict
 from hardwon.store.tables import trials
@@ -22,6 +21,8 @@ class Trials:
 
     def cycles(self) -> builtins.list[Cycle]:
         """Every cycle of `improve`, oldest first, with the candidates that lost."""
+        from hardwon.improve.cycles import cycle_records
+
         return cycle_records(self._env)
 
     def list(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Verdict]:

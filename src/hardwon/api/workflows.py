@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from difflib import unified_diff
 
 from hardwon.agent_env import AgentEnv
-from hardwon.evals.versions import version_results
 from hardwon.records import inputs
 from hardwon.records.effects import VersionResults
 from hardwon.records.errors import NotFoundError
@@ -61,6 +60,8 @@ class Workflows:
 
     def results(self, name: str) -> builtins.list[VersionResults]:
         """Success and satisfaction in the live episodes of each version, oldest first."""
+        from hardwon.evals.versions import version_results
+
         return version_results(self._env, self.versions(name))
 
     def approve(self, name: str, *, version: int, reason: str = "") -> Change:

@@ -1,34 +1,12 @@
 """The command line. Commands import what they need when they run, so that `--help` stays quick."""
 
 import sys
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from hardwon.cli import (
-    ask,
-    cases,
-    chat,
-    coding,
-    dashboard,
-    database,
-    demo,
-    evaluate,
-    handovers,
-    improve,
-    lessons,
-    mcp,
-    memories,
-    operations,
-    replay,
-    report,
-    serve,
-    solve,
-    trust,
-    worker,
-    workflows,
-)
 from hardwon.cli.output import plain, without_password
 from hardwon.records.errors import HardwonError
 
@@ -41,6 +19,29 @@ _GROUPS = {
     "The ready agents": "approvals handovers ledger solve improve-code",
     "Serve": "serve keys mcp worker jobs",
     "Look after the data": "export import backup restore move prune reembed",
+}
+_MODULES = {
+    "coding": "connect disconnect hook rules",
+    "replay": "replay",
+    "ask": "ask outcome feedback observe",
+    "memories": "memories",
+    "lessons": "teach lessons",
+    "workflows": "workflows",
+    "trust": "episodes why changes undo erase",
+    "chat": "chat approvals",
+    "handovers": "ledger handovers",
+    "evaluate": "eval compare",
+    "improve": "improve trials",
+    "report": "report reports reflect",
+    "cases": "cases",
+    "dashboard": "dashboard",
+    "demo": "demo",
+    "serve": "serve keys",
+    "worker": "worker jobs",
+    "mcp": "mcp",
+    "solve": "solve improve-code",
+    "database": "export import reembed",
+    "operations": "move backup restore prune doctor",
 }
 
 
@@ -63,39 +64,21 @@ class _Commands(TyperGroup):
             raise
 
 
-app = typer.Typer(
-    name="hardwon",
-    cls=_Commands,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for group in (
-    coding,
-    dashboard,
-    replay,
-    ask,
-    memories,
-    lessons,
-    workflows,
-    trust,
-    chat,
-    handovers,
-    cases,
-    evaluate,
-    improve,
-    report,
-    demo,
-    serve,
-    worker,
-    mcp,
-    solve,
-    database,
-    operations,
-):
-    app.add_typer(group.app)
+def application(command: str | None = None) -> typer.Typer:
+    """With all commands, or with only the module that has this one."""
+    app = typer.Typer(
+        name="hardwon",
+        cls=_Commands,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_hardwon)
+    for module in [name for name, commands in _MODULES.items() if command in commands.split()] or _MODULES:
+        app.add_typer(import_module(f"hardwon.cli.{module}").app)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -106,7 +89,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _hardwon(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
@@ -115,7 +97,7 @@ def _hardwon(
 
 def main() -> None:
     try:
-        app(prog_name="hardwon")
+        application(*sys.argv[1:2])(prog_name="hardwon")
     except HardwonError as error:
         print(f"Error: {plain(without_password(str(error)))}", file=sys.stderr)
         sys.exit(1)

@@ -28,7 +28,7 @@ _NOT_A_LIMIT = re.compile(
     r"|asking|pay)\W*\Z",
     _I,
 )
-_CONTAINERS = frozenset(terms("post message note copy text piece writing draft"))
+_CONTAINERS = "post message note copy text piece writing draft"
 """A context is the same without these: "blog posts" is "blog"."""
 
 
@@ -50,7 +50,7 @@ def context_terms(context: str) -> frozenset[str]:
         return frozenset([context.casefold().rstrip("/")])
     words = context.casefold().replace("e-mail", "email").replace("-", " ").replace("_", " ")
     found = frozenset(terms(words) or all_terms(words) or words.split())
-    return found - _CONTAINERS or found
+    return found.difference(terms(_CONTAINERS)) or found
 
 
 def task_terms(task: str) -> frozenset[str]:

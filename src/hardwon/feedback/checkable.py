@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 
-from hardwon.checks.infer.calls import read_call_checks
 from hardwon.english.duration import FOR_GOOD
 from hardwon.feedback.clauses import clauses_of, sentence_around, standing_alone, without_quotations
 from hardwon.records.lessons import Check, Rule
@@ -38,6 +37,8 @@ def checkable_rules(own: str, is_suspected: Callable[[int, int], bool]) -> Itera
     """Past the first paragraph, or after "it says:", the words may be pasted: there the reader must see a rule too."""
     if not _MAY_DIRECT.search(own):
         return
+    from hardwon.checks.infer.calls import read_call_checks
+
     sure_until = min(
         it.start() if it else len(own) for it in (re.search(r"(?<=\S)[ \t\r]*\n\s*\n", own), _REPORTS.search(own))
     )

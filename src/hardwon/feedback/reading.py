@@ -3,7 +3,6 @@
 from dataclasses import replace
 from datetime import datetime
 
-from hardwon.feedback.extraction import extract_feedback
 from hardwon.feedback.own_words import own_words
 from hardwon.feedback.reader import read_message
 from hardwon.llm import LanguageModel
@@ -27,6 +26,8 @@ def read(
     local = read_message(message, reply=reply, now=now, is_correction=is_correction)
     if model is None or not (local.promising or is_correction):
         return local, None
+    from hardwon.feedback.extraction import extract_feedback
+
     try:
         found = extract_feedback(model, own_words(message).strip(), task=task, reply=reply, now=now)
     except ModelError as failure:

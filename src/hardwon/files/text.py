@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-import chardet
-
 from hardwon.records.errors import InputError
 from hardwon.records.inputs import UNSTORABLE
 from hardwon.records.limits import MAX_TEXT
@@ -44,6 +42,8 @@ def _require_small(path: Path, size: int, limit: int) -> None:
 
 def read_text(path: Path) -> str:
     """The file's text, with every line ending in a line feed."""
+    import chardet
+
     data = read_bytes(path)
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     try:

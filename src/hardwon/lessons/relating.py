@@ -14,7 +14,6 @@ from hardwon.english.contexts import is_same_work
 from hardwon.english.words import terms
 from hardwon.indexes import Worded
 from hardwon.lessons.relation_model import judge
-from hardwon.lessons.second_opinion import second_opinion
 from hardwon.llm import LanguageModel
 from hardwon.records.lessons import Lesson, Relation
 
@@ -63,6 +62,8 @@ def compare(
     others = [old.text for old in near if not same_words(old.text, text)]
     relations = judge([(old, text) for old in others])
     if model and others:
+        from hardwon.lessons.second_opinion import second_opinion
+
         relations = second_opinion(model, text, others, relations)
     verdicts = dict(zip(others, relations, strict=True))
     return [(old, _by_details(old.text, text, verdicts.get(old.text, "repeat"))) for old in near]

@@ -70,7 +70,9 @@ class Experience(Generic[P]):
         rows = self._new_tasks()
         if self._calibration is None or len(rows) != self._calibrated_on:
             record = self._sample_latest(rows).tolist()
-            self._unsaved += sum(row not in self._forecasts for row in record)
+            missing = sum(row not in self._forecasts for row in record)
+            # What is missing at the start would be missing for every short process after this one.
+            self._unsaved += missing * (1 if self._calibrated_on else _WORTH_SAVING // 4)
             self._adopt_foreseen([row for row in record if row not in self._forecasts])
             self._forecast([row for row in record if row not in self._forecasts], meanings)
             self._forecasts = {row: self._forecasts[row] for row in record}
