@@ -2,27 +2,29 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from hardwon import loop, observing
 from hardwon.agent_env import AgentEnv
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.improving import Improving
-from hardwon.api.jobs import Jobs
-from hardwon.api.lessons import Lessons
 from hardwon.api.memories import Memories
 from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
 from hardwon.briefing.assembly import Request, compose, gather
 from hardwon.briefing.crowding import with_warning
 from hardwon.files.text import FilePath
-from hardwon.lessons import teaching
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.lessons import UPLOADED, Change, Check, Learned
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.records.replays import ChatReplay, TableReplay
 from hardwon.store.tables import changes
+
+if TYPE_CHECKING:
+    from hardwon.api.jobs import Jobs
+    from hardwon.api.lessons import Lessons
 
 
 class Agent(Improving):
@@ -33,10 +35,21 @@ class Agent(Improving):
         self.name = env.agent
         self.memories = Memories(env)
         self.episodes = Episodes(env)
-        self.lessons = Lessons(env)
         self.workflows = Workflows(env)
         self.trials = Trials(env)
-        self.jobs = Jobs(env)
+
+    # These two are slow to import, and a turn needs neither.
+    @cached_property
+    def lessons(self) -> "Lessons":
+        from hardwon.api.lessons import Lessons
+
+        return Lessons(self._env)
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        from hardwon.api.jobs import Jobs
+
+        return Jobs(self._env)
 
     def begin(
         self,
@@ -109,6 +122,8 @@ class Agent(Improving):
         checks: Sequence[Check] | None = None,
     ) -> Learned:
         """Add an operator's rule, which users cannot override. What is not given is read from its words."""
+        from hardwon.lessons import teaching
+
         terms = teaching.Terms(domain, standing, context, until, checks)
         return with_warning(self._env, teaching.teach(self._env, text, user=user, terms=terms))
 
@@ -147,6 +162,8 @@ class Agent(Improving):
 
     def undo(self, id: str, *, user: str | None = None, reason: str = "") -> Change:
         """Take a change back. That is itself a change, and can be undone, except that an upload is deleted for good."""
+        from hardwon.lessons import teaching
+
         with self._env.database.read() as connection:
             found = changes.get_many(connection, self._env.scope(user), [inputs.name(id, "id")])
         if user is None and found and found[0].action == UPLOADED:

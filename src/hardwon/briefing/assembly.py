@@ -14,14 +14,13 @@ from hardwon.lessons import holdouts
 from hardwon.lessons.index import LESSONS, detached
 from hardwon.lessons.relevance import choose
 from hardwon.memories import facts, search
-from hardwon.memories.linked import MARK
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Example, Omission, Suggestion
 from hardwon.records.episodes import Served
 from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson
 from hardwon.records.limits import BRIEFING_TOKENS
-from hardwon.records.memories import FACT, UNBRIEFED, Memory
+from hardwon.records.memories import FACT, LINKED, UNBRIEFED, Memory
 from hardwon.records.secrets import mask_json
 from hardwon.records.workflows import Workflow
 from hardwon.search import ranking
@@ -31,7 +30,7 @@ from hardwon.suggestion import precedents
 from hardwon.workflows.versions import recall_workflow
 
 _MEMORIES = 5
-_PLAIN_MEMORIES = Filter(where={MARK: {"ne": True}, FACT: {"ne": True}, UNBRIEFED: {"ne": True}})
+_PLAIN_MEMORIES = Filter(where={LINKED: {"ne": True}, FACT: {"ne": True}, UNBRIEFED: {"ne": True}})
 """Facts have a part of their own. A linked memory is served as what it means, or waits for an operator."""
 _MAX_OMISSIONS_LISTED = 50
 

@@ -24,13 +24,16 @@ def ask(
     as_json: Json = False,
 ) -> None:
     """Answer a new task, and show the past ones relied on."""
-    from hardwon.llm import LanguageModel
+    from hardwon.embedding.choice import load_meanwhile
 
+    load_meanwhile(store.embedder)
     with store.open_agent(if_missing="refuse", model=model, base_url=base_url) as agent:
         episode = agent.begin(task, user=store.user, context=context)
         suggestion = episode.briefing.suggestion
         broken: list[str] = []
         if model:
+            from hardwon.llm import LanguageModel
+
             writer = LanguageModel(model, base_url=base_url)
             drafted = episode.draft(lambda briefing: writer.ask(task, instructions=briefing or None).value)
             broken = [violation.message for violation in drafted.violations]

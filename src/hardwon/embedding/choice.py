@@ -1,11 +1,18 @@
 """Turn the setting that names an embedder into the object that calls it."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 from hardwon.embedding.embedder import DEFAULT_EMBEDDER, Embedder, Encoder
 from hardwon.embedding.onnx import OnnxEmbedder
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
+
+
+def load_meanwhile(embedder: str) -> None:
+    """For a short process: the model loads on another core while the rest is imported. A failure shows at its use."""
+    if (encoder := encoder_of(embedder)) and isinstance(encoder.embedder, OnnxEmbedder):
+        ThreadPoolExecutor(1).submit(encoder.embedder.split, "")
 
 
 def encoder_of(embedder: object) -> Encoder | None:

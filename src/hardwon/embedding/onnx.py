@@ -18,7 +18,7 @@ from hardwon.embedding.sources import DEFAULT_NAME, ModelFiles, find_model
 _TOKENS_PER_BATCH = 512
 _TOKENS_PER_CALL = 12
 """A call costs about as much as this many tokens do."""
-_OVERLAP = 24
+_SHORTEST_SPLIT = 20
 _WORTH_THREADS = 8
 """From so many calls on, each core is better off with calls of its own."""
 
@@ -62,17 +62,13 @@ class _Model:
         self._room = files.max_tokens - max(map(len, prefixes))
 
     def split(self, text: str) -> list[str]:
-        # No token is shorter than a byte.
-        if len(text.encode(errors="replace")) < self._room:
+        if len(text) < _SHORTEST_SPLIT or len(self._tokenizer.encode(text, add_special_tokens=False)) <= self._room:
             return [text]
-        spans = self._tokenizer.encode(text, add_special_tokens=False).offsets
-        if len(spans) <= self._room:
-            return [text]
-        # A word that is cut in two may take a few more tokens.
-        room = max(self._room - 4, 2)
-        overlap = min(_OVERLAP, room // 4)
-        starts = range(0, len(spans) - overlap, room - overlap)
-        return [text[spans[at][0] : spans[min(at + room, len(spans)) - 1][1]] for at in starts]
+        # The halves overlap, and end at a space where there is one.
+        middle, reach = len(text) // 2, len(text) // 10
+        end = max(text.rfind(" ", middle + reach // 2, middle + reach), middle + reach // 2)
+        start = text.find(" ", middle - reach, middle - reach // 2) + 1 or middle - reach // 2
+        return [*self.split(text[:end]), *self.split(text[start:])]
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         tokens = [self._tokens(text) for text in texts]

@@ -23,6 +23,8 @@ class Session:
 
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        # The last level is for convolutions, and only slows the start.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
         options.intra_op_num_threads = threads()
         # Threads that spin on after a call would starve the work that follows it.
         options.add_session_config_entry("session.force_spinning_stop", "1")

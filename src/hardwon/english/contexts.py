@@ -14,14 +14,14 @@ _WORK = (
     r"|summar(?:y|ies)|stor(?:y|ies)|speech(?:es)?|documentation|minutes|(?:marketing|ad|web) copy|social media"
     r"|slack|linkedin|twitter|instagram|whatsapp"
 )
-_CONTEXT = re.compile(
+# Compiled on first use, since that is slow and a briefing needs only what follows.
+_CONTEXT = (
     r"\b(?:in|for|on|when(?:ever)? (?:you(?:['’]re| are)? )?(?:writ|draft|edit|prepar|mak)(?:e|ing)?)"
     r" (?:all |any |every )?(?:my |our |your |the |an? )?(?:future )?"
     rf"(?P<work>(?:(?!(?:this|that|these|those|last|same|of|in|for|on|to|and|or|\d+)\b)[\w-]+ )?(?:{_WORK}))"
     r"\b(?![-'’])(?P<more>,? (?:and|or) (?:in |for |on )?(?:\w+ )?(?:"
     + _WORK
-    + r")\b| (?:address|format|form|name)s?)?",
-    _I,
+    + r")\b| (?:address|format|form|name)s?)?"
 )
 _NOT_A_LIMIT = re.compile(
     r"\b(?:except|even|including|especially|like|as|than|not|not just|not only|but|unless|apart from|ask"
@@ -34,7 +34,7 @@ _CONTAINERS = "post message note copy text piece writing draft"
 
 def context_of(text: str) -> str | None:
     """The one kind of work that the rule is plainly limited to. A wrong limit would hide the rule, so doubt is None."""
-    matches = list(_CONTEXT.finditer(text))
+    matches = list(re.finditer(_CONTEXT, text, _I))
     if len({match["work"].lower() for match in matches}) != 1:
         return None
     match = matches[0]

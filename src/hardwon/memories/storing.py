@@ -9,11 +9,10 @@ from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
 from hardwon.embedding.packing import pack, unpack
-from hardwon.memories import linked
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
-from hardwon.records.memories import FACT, Embedding, Memory
+from hardwon.records.memories import FACT, LINKED, Embedding, Memory
 from hardwon.search.filters import Filter
 from hardwon.search.search_rows import RECIPE, make_search_rows
 from hardwon.store.tables import agents, dakera, memories, search_rows
@@ -39,7 +38,7 @@ def new_memory(
         user=inputs.optional_name(user, "user"),
         session=inputs.optional_name(session, "session"),
         # Only hardwon may set its marks: a copy of one would change how the memory is served.
-        metadata={key: value for key, value in inputs.metadata(metadata).items() if key not in (linked.MARK, FACT)},
+        metadata={key: value for key, value in inputs.metadata(metadata).items() if key not in (LINKED, FACT)},
         tags=inputs.names(tags, "tags"),
         importance=0.5 if importance is None else inputs.number(importance, "importance", high=1),
         at=inputs.optional_moment(at, "at") or created,
@@ -147,6 +146,8 @@ def update(
     dialect: Dialect | None = None,
 ) -> Memory:
     """Take new values by the names of `new_memory`'s arguments. `merge` makes new metadata out of the stored."""
+    from hardwon.memories import linked
+
     if not changed and merge is None:
         raise InputError("Nothing to update: give a text, metadata, tags, an importance or a time.")
     scope.require_own(get(env, scope, id).user, f"The memory {id}")
@@ -180,6 +181,8 @@ def listed(env: AgentEnv, scope: Scope, keep: Filter, *, after: str | None = Non
 
 def delete_in(connection: Connection, env: AgentEnv, scope: Scope, ids: Sequence[str]) -> int:
     """Inside the caller's write, and with what follows them."""
+    from hardwon.memories import linked
+
     deleted = memories.delete(connection, scope, ids)
     if deleted:
         gone = set(ids).difference(memories.owners(connection, scope, ids))

@@ -7,6 +7,8 @@ from typing import Any
 
 UNBRIEFED = "hardwon.unbriefed"
 """The metadata key of a memory that is never served in a briefing."""
+LINKED = "hardwon.mirrored"
+"""Marks a memory from which a lesson, a workflow version or an episode was made."""
 FACT = "hardwon.fact"
 """In the metadata of a memory that was drawn from a message."""
 CORRECTED = "hardwon.corrected"

@@ -25,7 +25,7 @@ from hardwon.suggestion import Saved
 from hardwon.suggestion.examples import Precedents, recall_precedents
 
 _HELD_OUT_BYTES = 2**28
-_LARGE = 2_000
+_LARGE = 50
 """From this many episodes on, a scope's forecasts take long enough to make that they are kept in the database."""
 
 

@@ -11,11 +11,9 @@ from hardwon.lessons import from_memory
 from hardwon.lessons.revision import revising
 from hardwon.memories.linked import as_episode, as_workflow
 from hardwon.memories.linked.dialects import AsEpisode, AsLesson, AsWorkflow, Meaning, meanings
-from hardwon.records.memories import Memory
+from hardwon.records.memories import LINKED, Memory
 from hardwon.store.tables import memories, memory_links
 from hardwon.store.tables.memory_links import Dialect, Link
-
-MARK = "hardwon.mirrored"
 
 _WITHDRAW = {"lesson": from_memory.withdraw, "workflow": as_workflow.withdraw, "episode": as_episode.withdraw}
 
@@ -90,8 +88,8 @@ def _link(env: AgentEnv, memory: Memory, meaning: Meaning, link: Link) -> None:
 def _marked(connection: Connection, env: AgentEnv, memory: Memory, wanted: Iterable[Meaning]) -> Memory:
     # An episode with no verdict is never served as an example, so its memory still has to be.
     served = any(not isinstance(meaning, AsEpisode) or meaning.is_judged for meaning in wanted)
-    metadata = {key: value for key, value in memory.metadata.items() if key != MARK}
-    marked = replace(memory, metadata=metadata | ({MARK: True} if served else {}))
+    metadata = {key: value for key, value in memory.metadata.items() if key != LINKED}
+    marked = replace(memory, metadata=metadata | ({LINKED: True} if served else {}))
     if marked != memory:
         memories.update(connection, env.scope(), marked, new_text=False, embedding=None)
     return marked
