@@ -4,6 +4,7 @@ Each turn is added as "speaker: text" with its session and date; image captions 
 conv-26 and conv-30 (231 of the 760 questions). The figure to quote is the one for the other conversations.
 """
 
+from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
@@ -29,8 +30,8 @@ def turn_text(turn: dict[str, Any]) -> str:
     return f"{turn['speaker']}: {turn['text']}"
 
 
-def by_search(turns: Rows, questions: Rows) -> Iterator[set[str]]:
-    with TemporaryDirectory() as folder, Hardwon(Path(folder) / "locomo.db") as hw:
+def by_search(turns: Rows, questions: Rows, given: Namespace) -> Iterator[set[str]]:
+    with TemporaryDirectory() as folder, Hardwon(Path(folder) / "locomo.db", embedder=given.embedder) as hw:
         memories = hw.agent("locomo").memories
         memories.add_many(
             [
@@ -44,7 +45,9 @@ def by_search(turns: Rows, questions: Rows) -> Iterator[set[str]]:
             ]
         )
         for question in questions:
-            yield {hit.metadata["turn"] for hit in memories.search(question["question"], limit=TOP)}
+            yield {
+                hit.metadata["turn"] for hit in memories.search(question[("question")], limit=TOP, rerank=given.rerank)
+            }
 
 
 def by_vectors(embedder: BareEmbedder, turns: Rows, questions: Rows) -> Iterator[set[str]]:
@@ -54,18 +57,26 @@ def by_vectors(embedder: BareEmbedder, turns: Rows, questions: Rows) -> Iterator
 
 
 def main() -> None:
-    folder = arguments(__doc__).parse_args().data / "locomo"
+    parser = arguments(__doc__)
+    parser.add_argument("--rerank", action="store_true", help="with the cross-encoder, which takes ten minutes")
+    parser.add_argument("--embedder", default="default")
+    parser.add_argument(
+        "--tuning", action="store_true", help=("the conversations that were tuned on, and not the others")
+    )
+    given = parser.parse_args()
+    folder = given.data / "locomo"
     all_turns, all_questions = read_jsonl(folder / "turns.jsonl"), read_jsonl(folder / "questions.jsonl")
     embedder = BareEmbedder()
     recalls: defaultdict[str, list[list[float]]] = defaultdict(list)
-    for conversation in dict.fromkeys(turn["conversation"] for turn in all_turns):
+    for conversation in dict.fromkeys(
+        turn[("conversation")] for turn in all_turns if (turn["conversation"] in TUNED_ON) == given.tuning
+    ):
         turns = [turn for turn in all_turns if turn["conversation"] == conversation]
         questions = [question for question in all_questions if question["conversation"] == conversation]
-        tops = by_search(turns, questions), by_vectors(embedder, turns, questions)
+        tops = by_search(turns, questions, given), by_vectors(embedder, turns, questions)
         for question, *found in zip(questions, *tops, strict=True):
             evidence = set(question["evidence"])
-            held_out = ["held out", f"held out, {CATEGORIES[question['category']]}", f"held out, {conversation}"]
-            for group in ["all", *(["tuned on"] if conversation in TUNED_ON else held_out)]:
+            for group in ("all", CATEGORIES[question["category"]], conversation):
                 recalls[group].append([len(evidence & top) / len(evidence) for top in found])
 
     print(f"{f'evidence in the top {TOP}':<26}{'questions':>10}{'hardwon':>10}{'vectors':>10}")

@@ -1,7 +1,7 @@
 """What each start and each turn costs: `python -m benchmarks.turn --data FOLDER`.
 
-A turn is `begin` on a real message, `finish`, and `feedback` with the message that follows. Each user has ten turns, and
-what they teach stays in the store. Each message is embedded bare just before its turn, and the totals are compared.
+A turn is `begin` on a real message, `finish`, and `feedback` with the message that follows. Each user has ten turns,
+and what they teach stays in the store. Each message is embedded bare just before its turn, and the totals compared.
 """
 
 import subprocess
@@ -26,7 +26,9 @@ def start(folder: Path) -> Iterator[Figure]:
     db, tickets = ["--db", str(folder / "start.db")], Path(__file__).parents[1] / "examples" / "tickets.csv"
     subprocess.run([*_HARDWON, "replay", str(tickets), *db], check=True, capture_output=True)
     bare, asked = medians([(EMBED_ONE, b""), ([*_HARDWON, "ask", "I was charged twice", *db], b"")], 9)
-    yield Figure("`hardwon ask`, as a whole process", f"{asked:,.0f} ms: {asked / bare:.2f}× a process that embeds one text")
+    yield Figure(
+        "`hardwon ask`, as a whole process", f"{asked:,.0f} ms: {asked / bare:.2f}× a process that embeds one text"
+    )
 
 
 def turns(folder: Path, data: Path) -> Iterator[Figure]:
@@ -43,7 +45,9 @@ def turns(folder: Path, data: Path) -> Iterator[Figure]:
             embedding.append(embedded - began)
             turning.append(time.perf_counter() - embedded)
     taken, bare = sum(turning[_WARM_UP:]), sum(embedding[_WARM_UP:])
-    yield Figure("a whole turn", f"{1_000 * taken / len(turning[_WARM_UP:]):.1f} ms: {taken / bare:.2f}× embedding its message")
+    yield Figure(
+        "a whole turn", f"{1_000 * taken / len(turning[_WARM_UP:]):.1f} ms: {taken / bare:.2f}× embedding its message"
+    )
 
 
 def main() -> None:

@@ -17,9 +17,11 @@ from urllib.parse import urlsplit
 import psycopg
 
 from hardwon.store.engine.database import Database
+from tests.waiting import until
 
 VARIABLE = "HARDWON_TEST_POSTGRES"
 HOW = "no PostgreSQL: with its programs and pgvector on PATH, run `uv run python -m tests.postgres pytest -n auto`"
+PGBOUNCER = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
 # These give up only what a power cut would need.
 QUICK = {"fsync": "off", "full_page_writes": "off"}
 # PostgreSQL refuses to run as root.
@@ -66,6 +68,34 @@ def cluster(*, inside=None, **settings):
         finally:
             if (server.data / "postmaster.pid").exists():
                 server.stop()
+
+
+@contextmanager
+def pooler(url):
+    """The same URL by way of a PgBouncer of our own, which gives each transaction the next of its sessions."""
+    server = urlsplit(url)
+    with TemporaryDirectory(prefix="hardwon-pooler-") as folder:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        Path(folder, "users").write_text(f'"{server.username}" "{server.password}"\n')
+        Path(folder, "settings").write_text(
+            f"[databases]\n* = host={server.hostname} port={server.port}\n[pgbouncer]\npool_mode = transaction\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nserver_round_robin = 1\n"
+            f"auth_type = scram-sha-256\nauth_file = {folder}/users\n"
+        )
+        if _OWNER:
+            shutil.chown(folder, _OWNER)
+        with subprocess.Popen([PGBOUNCER, "--quiet", f"{folder}/settings"], user=_OWNER) as running:
+            try:
+                until(lambda: _is_listening(port))
+                yield server._replace(netloc=f"{server.username}:{server.password}@127.0.0.1:{port}").geturl()
+            finally:
+                running.kill()
+
+
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Databases:

@@ -72,11 +72,13 @@ class Memories:
         until: datetime | None = None,
         min_importance: float | None = None,
         min_score: float = 0.0,
+        rerank: bool = False,
     ) -> builtins.list[Hit]:
-        """By meaning and words, best first. Filters apply before the limit."""
+        """By meaning and words, best first. Filters apply before the limit. `rerank` is slower, and a little surer."""
         keep = Filter(where=where, tags=tags, session=session, since=since, until=until, min_importance=min_importance)
         limit, min_score = inputs.count(limit, "limit"), inputs.number(min_score, "min_score", high=1)
-        return search.search(self._env, self._env.scope(user), query, keep, limit=limit, min_score=min_score)
+        scope, rerank = self._env.scope(user), inputs.flag(rerank, "rerank")
+        return search.search(self._env, scope, query, keep, limit=limit, min_score=min_score, rerank=rerank)
 
     def get(self, id: str, *, user: str | None = None, all_users: bool = False) -> Memory:
         return memories.get(self._env, self._env.scope(user, all_users=all_users), id)

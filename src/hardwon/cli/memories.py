@@ -54,12 +54,19 @@ def search(
     session: Session = None,
     tags: Tags = None,
     limit: Annotated[int, typer.Option(help="How many at most.")] = 10,
+    rerank: Annotated[bool, typer.Option("--rerank", help="Have a local cross-encoder read the best.")] = False,
     as_json: Json = False,
 ) -> None:
     """Search by meaning and words."""
     with store.open_agent(if_missing="empty") as agent:
         hits = agent.memories.search(
-            query, user=store.user, where=_parse(where, "--where"), session=session, tags=tags or (), limit=limit
+            query,
+            user=store.user,
+            where=_parse(where, ("--where")),
+            session=session,
+            tags=tags or (),
+            limit=limit,
+            rerank=rerank,
         )
     if as_json:
         print_json(hits)

@@ -19,6 +19,7 @@ from hardwon.jobs.runs import run_handed
 from hardwon.jobs.schedule import elsewhere
 from hardwon.records.errors import StoreError
 from hardwon.store import queue
+from hardwon.store.engine.pooled import async_cursor_with
 from hardwon.store.engine.postgresql import PostgreSQL
 from hardwon.store.tables import handed_runs, jobs
 
@@ -97,6 +98,8 @@ class _Consumer:
                     queues=self._queues(),
                     concurrency=worker.concurrency,
                     delete_jobs="always",
+                    # Behind a pooler no session is ours to listen in, and polling is left.
+                    listen_notify=not worker.home.database.backend.is_pooled,
                     install_signal_handlers=False,
                     fetch_job_polling_interval=_BEAT_SECONDS,
                     update_heartbeat_interval=_BEAT_SECONDS,
@@ -164,7 +167,10 @@ class _Consumer:
         backend = cast(PostgreSQL, self._worker.home.database.backend)
 
         async def configure(connection: psycopg.AsyncConnection[Any]) -> None:
-            await connection.execute(backend.session_settings.encode())
-            await connection.commit()
+            if backend.is_pooled:
+                connection.prepare_threshold, connection.cursor_factory = None, async_cursor_with(backend.settings())
+            else:
+                await connection.execute(backend.settings().encode())
+                await connection.commit()
 
         return _Connector(kwargs=backend.parameters, configure=configure, min_size=1, max_size=3, timeout=2)

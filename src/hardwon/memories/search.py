@@ -21,11 +21,18 @@ T = TypeVar("T")
 _TRIES = 3
 
 
-def search(env: AgentEnv, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float) -> list[Hit]:
+def search(
+    env: AgentEnv, scope: Scope, query: str, keep: Filter, *, limit: int, min_score: float, rerank: bool = False
+) -> list[Hit]:
     if not (query := inputs.query(query, allow_empty=True)).strip():
         return []
     vector = env.embed(query)
-    return best(env, scope.user, query, vector, env.state(vector), keep=keep, limit=limit, min_score=min_score)
+    if not rerank:
+        return best(env, scope.user, query, vector, env.state(vector), keep=keep, limit=limit, min_score=min_score)
+    from hardwon.search.reranking import candidates_for, reranked
+
+    hits = best(env, scope.user, query, vector, env.state(vector), keep=keep, limit=candidates_for(limit), min_score=0)
+    return [hit for hit in reranked(query, hits)[:limit] if hit.score >= min_score]
 
 
 def best(

@@ -13,6 +13,7 @@ from hardwon.english.periods import Period, asks_when, named_periods
 from hardwon.english.words import all_terms, terms
 from hardwon.search import scoring
 from hardwon.search.columns import Mask, Rows, Scores
+from hardwon.search.dialogue import Dialogue
 from hardwon.search.index import NO_ROW, Index
 from hardwon.search.postings import SAYS_WHEN, said_by
 
@@ -99,12 +100,15 @@ def weigh(index: Index, query: Query) -> tuple[Scores, Mask]:
     else:
         meaning, found = index.vectors.cosines(query.vector), living
         meaning[hidden] = 0
-    context = _cues(index, query)
+    context, is_asked_about = _cues(index, query)
     if index.has_sessions:
         context += _from_neighbours(index, meaning, matches)
     evidence = scoring.evidence(
         meaning=meaning, words=words, share=share, context=context, at=index.at.values, periods=query.periods
     )
+    if index.has_sessions and (dialogue := index.derived(Dialogue.of)):
+        evidence[hidden] = 0
+        evidence += scoring.related(meaning) * dialogue.gain(evidence, meaning, is_asked_about)
     evidence[index.with_text(query.text)] = scoring.EXACT
     evidence[hidden if found is living else ~found] = -np.inf
     return evidence, found
@@ -123,13 +127,15 @@ def _dilution(index: Index) -> Scores:
     return scoring.dilution(index.length.values)
 
 
-def _cues(index: Index, query: Query) -> Scores:
+def _cues(index: Index, query: Query) -> tuple[Scores, Mask]:
+    """With the rows whose speaker the query names."""
     cues = np.zeros(index.rows, np.float32)
     for mark in filter(index.postings.frequency, map(said_by, query.weights)):
         cues[index.postings.find(mark)[0]] = scoring.SPEAKER
+    is_asked_about = cues > 0
     if query.asks_when:
         cues[index.postings.find(SAYS_WHEN)[0]] += scoring.TELLS_WHEN
-    return cues
+    return cues, is_asked_about
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,10 @@ class Index:
         return bool(self._sessions)
 
     @property
+    def is_stored(self) -> Mask:
+        return self._expiry.values > _GONE
+
+    @property
     def nbytes(self) -> int:
         """An estimate of the memory held."""
         coded = sum(categories.nbytes for categories in self._coded.values())

@@ -56,11 +56,16 @@ def meaning_of(words: Scores) -> Scores:
     return np.minimum(words, 1) * np.float32(0.6)
 
 
+def related(meaning: Scores) -> Scores:
+    """How far a memory may gain from anything but its own text."""
+    return _ramp(meaning, *_RELATED)
+
+
 def evidence(
     *, meaning: Scores, words: Scores, share: Scores, context: Scores, at: Times, periods: Sequence[Period]
 ) -> Scores:
     """`words` is the worth of the terms that a memory matches, and `share` how much of the query those are."""
-    related = _ramp(meaning, *_RELATED)
+    near = related(meaning)
     # One shared word is often chance. Words count when the meaning agrees, or when they are most of the query.
     total = _ramp(meaning, *_AGREES)
     np.maximum(total, share, out=total)
@@ -68,9 +73,9 @@ def evidence(
     total *= WORDS
     total += meaning
     if periods:
-        total += _DATE * nearness(at, periods) * np.maximum(related, 0.25)
-    related *= context
-    total += related
+        total += _DATE * nearness(at, periods) * np.maximum(near, 0.25)
+    near *= context
+    total += near
     return total
 
 

@@ -71,6 +71,16 @@ class VectorTable:
         np.maximum.at(nearest, self._owners.values, scaled)
         return nearest
 
+    def average(self, rows: NDArray[np.intp]) -> Vectors | None:
+        """Of the passages of these rows; None if they have none."""
+        passages = rows if self._one_each else np.flatnonzero(np.isin(self._owners.values, rows))
+        if not len(passages):
+            return None
+        total: Vectors = np.einsum(
+            "p,pd->d", self._scales.values[passages] / len(passages), self._codes.values[passages], dtype=np.float32
+        )
+        return total
+
     def _check_widths(self, widths: set[int]) -> None:
         _require_one(widths | {self._codes.values.shape[1]} if len(self._codes.values) else widths)
 

@@ -172,7 +172,7 @@ def _update(connection: Connection, env: AgentEnv, db_index: DbIndex) -> int:
         if filled and _needs_rebuilding(filled):
             db_indexes.drop(connection, filled)
         elif filled and not filled.ready:
-            db_indexes.build_indexes(connection, filled)
+            db_indexes.build_indexes(connection, filled, is_pooled=env.database.backend.is_pooled)
     except (StoreError, DBAPIError):
         # Its user may have been erased meanwhile.
         if connection.invalidated or _now(connection, db_index):

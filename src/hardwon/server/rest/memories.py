@@ -51,6 +51,7 @@ class Search(MemoryFilter):
     until: Moment | None = None
     min_importance: float | None = None
     min_score: float = 0.0
+    rerank: bool = False
 
 
 class Deleted(Body):

@@ -23,6 +23,7 @@ class Backend(Protocol):
     """For messages, so it holds no password."""
     path: Path | None
     schema: str | None
+    is_pooled: bool
     has_lock_scopes: bool
     """Whether writers in different lock scopes may go at once."""
 

@@ -19,6 +19,8 @@ try:
     import psycopg
     from psycopg import errors
     from psycopg.conninfo import conninfo_to_dict
+
+    from hardwon.store.engine import pooled
 except ImportError as error:
     raise MissingExtraError("PostgreSQL", "postgres") from error
 
@@ -43,17 +45,10 @@ class PostgreSQL:
 
     def __init__(self, url: str, *, timeout: float) -> None:
         self.parameters = {"application_name": "hardwon", **_TIMEOUTS, **_parse(url), "client_encoding": "utf8"}
-        """For `psycopg.connect`. Run `session_settings` on each connection."""
-        self.session_settings = (
-            f"SELECT set_config('search_path', concat_ws(',', '{SCHEMA}', current_setting('search_path'), "
-            "(SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false), "
-            f"set_config('lock_timeout', '{max(1, math.ceil(timeout * 1000))}', false), "
-            # A host that vanishes in the middle of a write would otherwise keep its lock for two hours.
-            "set_config('tcp_keepalives_idle', '30', false), set_config('tcp_keepalives_interval', '10', false), "
-            "set_config('tcp_keepalives_count', '3', false), "
-            # Compiling a plan takes longer than any of our queries.
-            "set_config('jit', 'off', false)"
-        )
+        """For `psycopg.connect`. Each connection then needs `settings`."""
+        self._timeout = timeout
+        self.is_pooled = False
+        """Known once a connection has been made."""
         host, port, database = (self.parameters.get(key) for key in ("host", "port", "dbname"))
         self.name = f"{database or 'PostgreSQL'} at {host or 'localhost'}{f':{port}' if port else ''}"
         self.engine = create_engine(
@@ -67,9 +62,32 @@ class PostgreSQL:
             max_overflow=-1,
         )
         self.engine.dialect.ddl_compiler = _TextInByteOrder
-        event.listen(self.engine, "connect", lambda connection, _: connection.execute(self.session_settings))
+        event.listen(self.engine, "connect", self._set_up)
         event.listen(self.engine, "checkout", _require_open)
         event.listen(self.engine, "do_execute", _fetch_binary)
+
+    def settings(self) -> str:
+        """The statement that makes ours: for the session or, behind a pooler, for the transaction."""
+        vector_schema = "(SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')"
+        values = {
+            "search_path": f"concat_ws(',', '{SCHEMA}', current_setting('search_path'), {vector_schema})",
+            "lock_timeout": f"'{max(1, math.ceil(self._timeout * 1000))}'",
+            # Compiling a plan takes longer than any of our queries.
+            "jit": "'off'",
+            "hnsw.iterative_scan": "'relaxed_order'",
+            "hnsw.ef_search": "'40'",
+        }
+        if not self.is_pooled:
+            # A host that vanishes in the middle of a write would otherwise keep its lock for two hours.
+            values |= {"tcp_keepalives_idle": "'30'", "tcp_keepalives_interval": "'10'", "tcp_keepalives_count": "'3'"}
+        return "SELECT " + ", ".join(f"set_config('{name}', {it}, {self.is_pooled})" for name, it in values.items())
+
+    def _set_up(self, connection: psycopg.Connection[Any], _: object) -> None:
+        self.is_pooled = connection.execute(pooled.WHO_ANSWERS).fetchone() != (connection.info.backend_pid,)
+        if self.is_pooled:
+            connection.prepare_threshold, connection.cursor_factory = None, pooled.cursor_with(self.settings())
+        else:
+            connection.execute(self.settings().encode())
 
     def accept(self, connection: Connection) -> None:
         encoding, pgvector = connection.exec_driver_sql(

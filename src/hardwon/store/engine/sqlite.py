@@ -14,6 +14,7 @@ from hardwon.store.engine.backend import LockScope, dump_json
 class SQLite:
     schema: str | None = None
     has_lock_scopes = False
+    is_pooled = False
 
     def __init__(self, path: Path, *, timeout: float) -> None:
         if sqlite3.sqlite_version_info < (3, 35):

@@ -1,6 +1,7 @@
 """Find, create and drop database indexes."""
 
 import secrets
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -140,28 +141,32 @@ def amend(connection: Connection, db_index: DbIndex, **columns: Any) -> None:
     )
 
 
-def build_indexes(connection: Connection, db_index: DbIndex) -> None:
+def build_indexes(connection: Connection, db_index: DbIndex, *, is_pooled: bool) -> None:
     """In one go, which is several times faster than row by row, and without locking an erasure out.
 
-    The server goes on with a build whose process has died. The upkeep lock keeps others out meanwhile.
+    The server goes on with a build whose process has died. The upkeep lock keeps others out meanwhile. Behind a pooler
+    the settings need a transaction, in which nothing is built concurrently, so there an erasure does wait.
     """
     # It will be closed rather than used again, and its settings go with it.
     connection.detach()
     passages = connection.exec_driver_sql(f"SELECT count(*) FROM {db_index.name}_vectors").scalar_one()
     room = min(passages * (2 * db_index.dimensions + _GRAPH_BYTES_PER_VECTOR), _MOST_BUILD_BYTES)
-    # Parallel workers would take the cores that searches need, and more shared memory than a container has.
-    connection.exec_driver_sql(
-        "SET lock_timeout = 0; SET statement_timeout = 0; SET max_parallel_maintenance_workers = 0; "
-        f"SELECT set_config('maintenance_work_mem', greatest(setting::bigint, {room >> 10})::text, false) "
-        "FROM pg_settings WHERE name = 'maintenance_work_mem'"
-    )
-    for index, definition in _INDEXES.items():
-        name = f"{db_index.name}_{index}"
-        valid = f"SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')"
-        if not connection.exec_driver_sql(valid).scalar():
-            connection.exec_driver_sql(f"DROP INDEX CONCURRENTLY IF EXISTS {name}")
-            connection.exec_driver_sql(f"CREATE INDEX CONCURRENTLY {name} ON {db_index.name}_{definition}")
-    connection.exec_driver_sql(f"VACUUM ANALYZE {db_index.name}_facts, {db_index.name}_vectors, {db_index.name}_words")
+    setting, how, tidying = ("SET LOCAL", "", "ANALYZE") if is_pooled else ("SET", "CONCURRENTLY", "VACUUM ANALYZE")
+    with transaction(connection) if is_pooled else nullcontext():
+        # Parallel workers would take the cores that searches need, and more shared memory than a container has.
+        connection.exec_driver_sql(
+            f"{setting} lock_timeout = 0; {setting} statement_timeout = 0; {setting} max_parallel_maintenance_workers "
+            "= 0; "
+            f"SELECT set_config('maintenance_work_mem', greatest(setting::bigint, {room >> 10})::text, {is_pooled}) "
+            "FROM pg_settings WHERE name = 'maintenance_work_mem'"
+        )
+        for index, definition in _INDEXES.items():
+            name = f"{db_index.name}_{index}"
+            valid = f"SELECT indisvalid FROM pg_index WHERE indexrelid = to_regclass('{name}')"
+            if not connection.exec_driver_sql(valid).scalar():
+                connection.exec_driver_sql(f"DROP INDEX {how} IF EXISTS {name}")
+                connection.exec_driver_sql(f"CREATE INDEX {how} {name} ON {db_index.name}_{definition}")
+        connection.exec_driver_sql(f"{tidying} {db_index.name}_facts, {db_index.name}_vectors, {db_index.name}_words")
     amend(connection, db_index, ready=True)
 
 

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from sqlalchemy import Connection, Engine, event
@@ -27,15 +27,21 @@ def upkeep_lock(database: Database, scope: Scope, *, wait: bool) -> Iterator[Con
     Unlike one from `Database.read`, it does not hold up a fork, however long it is kept.
     """
     named = {"scope": repr(("shelf", scope.tenant, scope.agent, scope.user))}
-    with _interruptible(database) as connection:
+    with _interruptible(database) as connection, ExitStack() as more:
+        holder, lock = connection, "pg_try_advisory_lock"
+        if database.backend.is_pooled:
+            # There a lock lasts only as long as a transaction, so a second connection keeps one open.
+            more.enter_context(transaction(holder := more.enter_context(_interruptible(database))))
+            lock = "pg_try_advisory_xact_lock"
         # Waiting inside a statement would deadlock with the other's CREATE INDEX CONCURRENTLY, which waits for it.
-        while not connection.exec_driver_sql(f"SELECT pg_try_advisory_lock({_LOCK})", named).scalar():
+        while not holder.exec_driver_sql(f"SELECT {lock}({_LOCK})", named).scalar():
             if not wait:
                 yield None
                 return
-            connection.exec_driver_sql("SELECT pg_sleep(0.1)")
+            holder.exec_driver_sql("SELECT pg_sleep(0.1)")
         yield connection
-        connection.exec_driver_sql(f"SELECT pg_advisory_unlock({_LOCK})", named)
+        if holder is connection:
+            connection.exec_driver_sql(f"SELECT pg_advisory_unlock({_LOCK})", named)
 
 
 @contextmanager

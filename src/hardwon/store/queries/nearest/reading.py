@@ -18,7 +18,6 @@ from hardwon.store.tables import rows
 from hardwon.store.tables.agents import AgentState
 from hardwon.store.tables.search_rows import SearchRows
 
-_SETTINGS = "SET hnsw.iterative_scan = relaxed_order; SET hnsw.ef_search = 40"
 _DISTANCE = "vector <#> %(vector)s::halfvec"
 _COLUMNS = "f.slot, f.id, f.importance, date_part('epoch', f.at), f.session IS NOT NULL"
 _LIVING = "(f.expires_at IS NULL OR f.expires_at > %(now)s)"
@@ -83,8 +82,6 @@ class Reader:
         if vector is not None:
             self._values["vector"] = vector_text(vector)
             self._cosine = f"(SELECT min({_DISTANCE}) FROM {db_index.name}_vectors WHERE slot = f.slot) / -{SCALE**2}"
-        if "hnsw" not in connection.info:
-            connection.info["hnsw"] = connection.exec_driver_sql(_SETTINGS).rowcount
 
     def entries(self, terms: Iterable[int]) -> dict[int, NDArray[np.uint32]]:
         """For each of the terms that some memory holds."""
