@@ -4,26 +4,24 @@ import os
 from collections.abc import Sequence
 
 import numpy as np
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from hardwon.embedding.embedder import DEFAULT_EMBEDDER
+from hardwon.embedding.downloads import EIGHT_BIT, MINILM
 
 _TOKENS_PER_BATCH = 512
 
 
 class BareEmbedder:
-    def __init__(self) -> None:
+    def __init__(self, weights: str = EIGHT_BIT) -> None:
+        """By default, the weights that hardwon uses."""
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
         # Threads still spin within a call. Between calls they would take a core from whatever is timed next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(
-            model_file("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = onnxruntime.InferenceSession(model_file(weights), options, providers=["CPUExecutionProvider"])
         tokenizer = Tokenizer.from_file(model_file("tokenizer.json"))
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=256)
@@ -57,5 +55,4 @@ class BareEmbedder:
 
 
 def model_file(name: str) -> str:
-    cached = try_to_load_from_cache(DEFAULT_EMBEDDER, name)
-    return cached if isinstance(cached, str) else hf_hub_download(DEFAULT_EMBEDDER, name)
+    return str(MINILM.file(name))

@@ -26,6 +26,7 @@ from benchmarks.bare import BareEmbedder
 from benchmarks.data import arguments, read_labelled
 from benchmarks.speed import LIMIT, USER, fill, repeat_to
 from hardwon import Hardwon
+from hardwon.embedding.downloads import FULL_PRECISION
 
 AGENT = "memories"
 MEMORIES = f"/api/v1/memories{{}}?agent={AGENT}&user={USER}"
@@ -180,6 +181,10 @@ def main() -> None:
         with Hardwon(database) as hw, serving(database, hw.keys.create("load", role="agent").secret or "") as server:
             asyncio.run(compare_search(server, hw, queries))
             alone = embedder_rate(bare, queries)
+            print(
+                f"the embedder alone in full precision: {embedder_rate(BareEmbedder(FULL_PRECISION), queries):.0f} a "
+                "second"
+            )
             load = asyncio.run(load_test(server, texts, clients=options.clients, seconds=options.seconds, alone=alone))
         with Hardwon(database) as hw:
             lost = set(load.written).difference(memory.id for memory in hw.agent(AGENT).memories.list(user=USER))

@@ -1,6 +1,7 @@
 """The time of search and begin, beside bare embedding, mem0 and Chroma; and of `hardwon --help`, beside `import mem0`.
 
-Every contender holds Banking77's training texts for one user and embeds with the same model. They take turns over the
+Every contender holds Banking77's training texts for one user and embeds with the same model: the peers in full precision,
+as Chroma comes, and on bare onnxruntime. They take turns over the
 test texts, so a busy machine slows them alike. Our memories are in sessions of 20, which is the slower case. At
 larger sizes the texts repeat with a number added, and share their vectors. Needs the `bench` dependency group.
 """
@@ -22,6 +23,7 @@ from benchmarks import peers
 from benchmarks.bare import BareEmbedder
 from benchmarks.data import arguments, read_labelled
 from hardwon import Hardwon
+from hardwon.embedding.downloads import FULL_PRECISION
 from hardwon.embedding.onnx import OnnxEmbedder
 
 USER = "una"
@@ -39,6 +41,9 @@ class Precomputed:
         self.name = OnnxEmbedder().name
         self._vectors = vectors
         self._bare = bare
+
+    def with_queries_by(self, bare: BareEmbedder) -> "Precomputed":
+        return Precomputed(self._vectors, bare)
 
     def one(self, text: str) -> NDArray[np.float32]:
         return self._vectors[text] if text in self._vectors else self._bare.one(text)
@@ -140,9 +145,10 @@ def main() -> None:
             }
             if "episodes" not in options.skip:
                 contenders["begin, with episodes"] = partial(hw.agent("episodes").begin, user=USER)
+            theirs = embedder.with_queries_by(BareEmbedder(FULL_PRECISION))
             for name, build in (("mem0", peers.mem0_search), ("chroma", peers.chroma_search)):
                 if name not in options.skip:
-                    contenders[name] = full(build(folder, list(answers), embedder.one, user=USER, limit=LIMIT))
+                    contenders[name] = full(build(folder, list(answers), theirs.one, user=USER, limit=LIMIT))
             print(f"{options.size:,} rows, {options.queries} queries")
             show(race(contenders, queries), EMBED, SEARCH)
         if "start-up" not in options.skip:

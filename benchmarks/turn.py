@@ -17,6 +17,7 @@ from benchmarks.data import arguments, read_jsonl
 from benchmarks.figures import Figure, print_table
 from benchmarks.processes import EMBED_ONE, medians
 from hardwon import Hardwon
+from hardwon.embedding.downloads import FULL_PRECISION
 
 _HARDWON = [sys.executable, "-m", "hardwon"]
 _WARM_UP = 50
@@ -32,7 +33,7 @@ def start(folder: Path) -> Iterator[Figure]:
 
 
 def turns(folder: Path, data: Path) -> Iterator[Figure]:
-    rows, embedder = read_jsonl(data / "turns" / "chat.jsonl"), BareEmbedder()
+    rows, embedder = read_jsonl(data / "turns" / "chat.jsonl"), BareEmbedder(FULL_PRECISION)
     embedding, turning = [], []
     with Hardwon(folder / "turns.db") as hw:
         for number, (row, following) in enumerate(pairwise(rows)):
@@ -46,7 +47,9 @@ def turns(folder: Path, data: Path) -> Iterator[Figure]:
             turning.append(time.perf_counter() - embedded)
     taken, bare = sum(turning[_WARM_UP:]), sum(embedding[_WARM_UP:])
     yield Figure(
-        "a whole turn", f"{1_000 * taken / len(turning[_WARM_UP:]):.1f} ms: {taken / bare:.2f}× embedding its message"
+        "a whole turn",
+        f"{1_000 * taken / len(turning[_WARM_UP:]):.1f} ms: {taken / bare:.2f}× embedding its message at full "
+        "precision",
     )
 
 

@@ -3,10 +3,9 @@ import shutil
 
 import numpy as np
 import pytest
-from huggingface_hub import try_to_load_from_cache
 
 from hardwon import EmbedderChangedError, EmbedderError, Hardwon
-from hardwon.embedding.embedder import DEFAULT_EMBEDDER
+from hardwon.embedding.downloads import EIGHT_BIT, MINILM
 from tests.embedders import WordEmbedder
 
 pytestmark = pytest.mark.only_on("sqlite")
@@ -97,8 +96,8 @@ def test_a_copy_of_the_default_model_in_a_folder_stands_in_for_it(agent, db, tmp
     agent.memories.add("Leaves the car on level 3")
     folder = tmp_path / "all-MiniLM-L6-v2"
     (folder / "onnx").mkdir(parents=True)
-    for name in ("onnx/model.onnx", "tokenizer.json"):
-        shutil.copy(try_to_load_from_cache(DEFAULT_EMBEDDER, name), folder / name)
+    for name in (EIGHT_BIT, "tokenizer.json"):
+        shutil.copy(MINILM.file(name), folder / name)
     monkeypatch.setenv("HARDWON_EMBEDDER", str(folder))
 
     with Hardwon(db) as hardwon:

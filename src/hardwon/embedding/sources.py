@@ -126,8 +126,7 @@ def _configured(folder: Path, weights: Path) -> ModelFiles:
     if is_default and usage == ("mean", _USUAL_TOKENS, "", "", False):
         return ModelFiles(DEFAULT_NAME, weights, tokenizer)
     digest = blake2b(repr((content, fingerprint(tokenizer), usage)).encode(), digest_size=6).hexdigest()
-    known_as = re.split(r"[/\\]", str(config.get("_name_or_path") or config.get("model_type") or "onnx").strip("/"))[-1]
-    return ModelFiles(f"{known_as[:100]}-{digest}", weights, tokenizer, *usage)
+    return ModelFiles(f"{str(config.get('model_type') or 'onnx')[:50]}-{digest}", weights, tokenizer, *usage)
 
 
 def _pooling(config: dict[str, Any], folder: Path) -> Pooling:

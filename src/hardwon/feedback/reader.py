@@ -26,7 +26,7 @@ _LASTING_IN_A_CORRECTION = 0.25
 _LASTING_IF_SAID_SO = 0.15
 _SOMETHING = 0.5
 """That a passage is not just part of a request."""
-_SOMETHING_IN_A_CORRECTION = 0.25
+_SOMETHING_IF_ANNOUNCED = 0.25
 _PROMISING = 0.1
 _FACT = 0.2
 """A needless fact costs little, since it is no order. A taste that is not surely a rule is kept as one too."""
@@ -89,7 +89,8 @@ def read_message(message: str, *, reply: str | None = None, now: datetime, is_co
     rules: dict[str, Rule] = {}
     facts: dict[str, StatedFact] = {}
     forgets = []
-    for passage in _passages(scored, chances, _SOMETHING_IN_A_CORRECTION if is_correction else _SOMETHING):
+    is_announced = is_correction or bool(_FROM_NOW_ON.match(own.lstrip()))
+    for passage in _passages(scored, chances, _SOMETHING_IF_ANNOUNCED if is_announced else _SOMETHING):
         words = own[passage.start : passage.end]
         opening, close = sentence_around(own, passage.start, passage.end)
         text, sentence = standing_alone(words), own[opening:close]

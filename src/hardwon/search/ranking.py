@@ -16,7 +16,7 @@ from hardwon.search.evidence import Corpus, Query, read_query, weigh
 from hardwon.search.filters import Filter
 from hardwon.search.index import Index
 
-RELEVANT = 0.15
+RELEVANT = 0.14
 """Below this score a memory is unlikely to have anything to do with the query."""
 
 _SAMPLE_STEP = 17

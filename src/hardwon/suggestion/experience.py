@@ -18,6 +18,8 @@ _LEAST_SHARE = 0.2
 _BATCH = 32
 _FORECAST_BYTES = 700
 _WORTH_SAVING = 48
+_AT_THE_START = 12
+"""A forecast that is missing at the start would be made again by every short process, so it counts as so many."""
 
 
 class Experience(Generic[P]):
@@ -71,8 +73,7 @@ class Experience(Generic[P]):
         if self._calibration is None or len(rows) != self._calibrated_on:
             record = self._sample_latest(rows).tolist()
             missing = sum(row not in self._forecasts for row in record)
-            # What is missing at the start would be missing for every short process after this one.
-            self._unsaved += missing * (1 if self._calibrated_on else _WORTH_SAVING // 4)
+            self._unsaved += missing * (1 if self._calibrated_on else _AT_THE_START)
             self._adopt_foreseen([row for row in record if row not in self._forecasts])
             self._forecast([row for row in record if row not in self._forecasts], meanings)
             self._forecasts = {row: self._forecasts[row] for row in record}
