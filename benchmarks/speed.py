@@ -1,9 +1,9 @@
 """The time of search and begin, beside bare embedding, mem0 and Chroma; and of `hardwon --help`, beside `import mem0`.
 
-Every contender holds Banking77's training texts for one user and embeds with the same model: the peers in full precision,
-as Chroma comes, and on bare onnxruntime. They take turns over the
-test texts, so a busy machine slows them alike. Our memories are in sessions of 20, which is the slower case. At
-larger sizes the texts repeat with a number added, and share their vectors. Needs the `bench` dependency group.
+Every contender holds Banking77's training texts for one user and embeds with the same model: the peers in full
+precision, as Chroma comes, and on bare onnxruntime. They take turns over the test texts, so a busy machine slows them
+alike. Our memories are in sessions of 20, which is the slower case. At larger sizes the texts repeat with a number
+added, and share their vectors. Needs the `bench` dependency group.
 """
 
 import random

@@ -48,6 +48,7 @@ VARIABLES = {
     "HARDWON_API_KEY": "The key that `Hardwon(url)` sends to a server, unless `api_key` is given.",
     "HARDWON_THREADS": "Threads for each local model; by default one a core. Use 1 where processes share cores.",
     "HARDWON_MODELS": "A folder with copies of [the local models](lessons.md#the-local-models), for use offline.",
+    "HARDWON_HOME": "The folder for [your coding agents' rules](coding-agents.md#where-things-are-kept).",
     "HARDWON_MODEL_API_KEY": "The key for a language model's server that is given by its URL.",
     "HARDWON_UPSTREAM_KEY": "The key that the chat proxy sends to its upstream.",
 }

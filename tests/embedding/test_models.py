@@ -19,6 +19,7 @@ from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM
 from hardwon.embedding.embedder import Encoder
 from hardwon.embedding.onnx import OnnxEmbedder
 from hardwon.embedding.sessions import load_tokenizer
+from tests.embedders import WordEmbedder
 
 pytestmark = pytest.mark.only_on("sqlite")
 TABLE = np.random.default_rng(0).normal(size=(30_522, 4)).astype(np.float32)
@@ -171,3 +172,13 @@ def test_reranking_tells_an_answer_from_a_text_that_only_shares_its_words(agent)
     assert agent.memories.search(texts[1], rerank=True, limit=1)[0].score == pytest.approx(1)
     with pytest.raises(InputError, match="at most 100"):
         agent.memories.search("report", rerank=True, limit=101)
+
+
+def test_a_turn_embeds_no_text_twice(db):
+    calls = []
+    with Hardwon(db, embedder=WordEmbedder(before=calls.extend)) as hardwon:
+        episode = hardwon.agent().begin("Plan the lunch", user="una")
+        episode.finish("- Pizza")
+        episode.feedback("Never use bullet points")
+        hardwon.agent().begin("Never use bullet points", user="una").check("Pizza")
+    assert calls == ["Plan the lunch", "Never use bullet points"]

@@ -95,6 +95,8 @@ class Hardwon:
         with self._database.write() as connection:
             counts = erasure.erase(connection, self.tenant, user, only_in=agent)
         self._cache.clear()
+        if self._encoder:
+            self._encoder.forget()
         self._database.scrub()
         return counts
 

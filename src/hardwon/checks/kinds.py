@@ -43,6 +43,9 @@ BUILT_IN: dict[str, Callable[..., Any]] = {
     **CALL_KINDS,
 }
 _registered: dict[str, Test] = {}
+_valid: set[int] = set()
+"""The hashes of the checks that have been validated, which takes longer than most take to run."""
+_MOST_KEPT = 100_000
 
 _Expectation = tuple[str, Callable[[Any], bool]]
 
@@ -107,7 +110,10 @@ def validate_check(check: Check) -> None:
 
 def run_check(check: Check, draft: str) -> str | None:
     """Say what the draft breaks and where, or None when it obeys. Its reasoning is not checked."""
-    validate_check(check)
+    if (key := hash(f"{check.kind} {check.args}")) not in _valid:
+        validate_check(check)
+        if check.kind in BUILT_IN and len(_valid) < _MOST_KEPT:
+            _valid.add(key)
     draft = without_reasoning(draft)
     if check.kind in CALL_KINDS:
         return snippets.check_forbidden(draft, check.args) if check.kind == "forbid_code" else None

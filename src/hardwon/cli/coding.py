@@ -64,7 +64,7 @@ def connect(
         settings.commands_in(file)  # If one does not parse, none is changed.
     for file in files:
         say(f"{'Connected' if settings.connect(client, file) else 'Already connected:'} {_NAMES[client]} in {file}")
-    note("Loading the local models. The first time, that downloads 380 MB.")
+    note("Loading the local models. The first time, that downloads 320 MB.")
     try:
         load_local_models()
         if not all_projects:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from hashlib import blake2b
 from itertools import accumulate, pairwise
 from typing import Protocol, runtime_checkable
 
@@ -18,6 +19,7 @@ DEFAULT_EMBEDDER = MINILM.repository
 PASSAGE_CHARACTERS = 1_000
 _OVERLAP = 100
 _TEXTS_PER_CALL = 512
+_MOST_KEPT = 8
 
 
 @runtime_checkable
@@ -59,6 +61,7 @@ class Encoder:
 
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
+        self._recent: dict[bytes, Vectors] = {}
         self._split: Callable[[str], list[str]] = getattr(embedder, "split", lambda text: [text])
 
     @property
@@ -78,6 +81,9 @@ class Encoder:
         special = getattr(self.embedder, "embed_passages", None)
         return self._embed_groups(groups, partial(self._in_calls, embed=special) if special else self._embed)
 
+    def forget(self) -> None:
+        self._recent = {}
+
     def _ends(self, text: str) -> list[str]:
         if len(text) > PASSAGE_CHARACTERS:
             return [self._split(text[:PASSAGE_CHARACTERS])[0], self._split(text[-PASSAGE_CHARACTERS:])[-1]]
@@ -91,7 +97,14 @@ class Encoder:
         return [vectors[start:end] for start, end in pairwise(accumulate(map(len, groups), initial=0))]
 
     def _embed(self, texts: Sequence[str]) -> Vectors:
-        return self._in_calls(texts, self.embedder.embed)
+        """Reading a message, storing its rules and briefing it ask for much the same texts, so a few are kept."""
+        if not 0 < len(texts) <= _MOST_KEPT:
+            return self._in_calls(texts, self.embedder.embed)
+        keys, known = [blake2b(it.encode(errors="surrogatepass")).digest() for it in texts], self._recent
+        if missing := {key: text for key, text in zip(keys, texts, strict=True) if key not in known}:
+            known = known | dict(zip(missing, self._in_calls([*missing.values()], self.embedder.embed), strict=True))
+            self._recent = dict([*known.items()][-_MOST_KEPT:])
+        return np.stack([known[key] for key in keys])
 
     def _in_calls(self, texts: Sequence[str], embed: _Embed) -> Vectors:
         if not texts:

@@ -11,7 +11,6 @@ from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.briefing.halves import Halves, halves_of
 from hardwon.drafts import retry_note
-from hardwon.embedding.reuse import CachingEncoder
 from hardwon.feedback.own_words import own_words
 from hardwon.feedback.reader import read_message
 from hardwon.files.dialects import Call, Message, translated
@@ -247,14 +246,7 @@ def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     except LocalModelError:
         # The later reading fails too, and keeps the message.
         return None
-    if not reading.teaches:
-        return None
-    encoder = agent._env.encoder
-    if encoder is not None:
-        encoder = CachingEncoder(
-            encoder, [message, *(it.text for it in reading.rules), *(it.text for it in reading.facts)]
-        )
-    return Agent(replace(agent._env, model=None, encoder=encoder))
+    return Agent(replace(agent._env, model=None)) if reading.teaches else None
 
 
 def _learn(

@@ -1,12 +1,9 @@
 """Open a message's episode, and learn from the message: as feedback on the reply before it, or by itself."""
 
-from dataclasses import replace
-
 from hardwon import loop
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.briefing.assembly import Request
-from hardwon.embedding.reuse import CachingEncoder
 from hardwon.feedback.given import given
 from hardwon.observing import observe
 from hardwon.records import inputs
@@ -20,8 +17,6 @@ def open_episode(
     # Checked first, so that a message which is refused has taught nothing.
     inputs.optional_name(ref, "ref")
     env, scope = agent._env, agent._env.scope(request.user)
-    if env.encoder is not None:
-        env = replace(env, encoder=CachingEncoder(env.encoder))
     learned: Learned | None
     if previous is None:
         heard = observe(env, request.task, Said(request.user, request.session))
