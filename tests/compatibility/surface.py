@@ -39,7 +39,8 @@ MODULES = [
 def current():
     with Hardwon(":memory:", embedder=None) as hardwon:
         agent = hardwon.agent()
-        handles = {name: type(it) for name, it in vars(agent).items() if name[0] != "_" and is_ours(type(it))}
+        members = {name: type(getattr(agent, name)) for name in dir(agent) if name[0] != "_"}
+        handles = {name: it for name, it in members.items() if is_ours(it)}
         server = create_app(hardwon)
         routes = set(protocol_lines(server))
     seen, lines = set(), set()
