@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 
 import httpx2
 
+from benchmarks.bare import BareEmbedder
 from benchmarks.data import arguments, read_labelled
 from hardwon import Hardwon
 
@@ -100,8 +101,14 @@ def first_token(client: httpx2.Client, texts: Sequence[str], user: str) -> float
     return 1_000 * (arrivals[0] - started)
 
 
+def embedding(bare: BareEmbedder, text: str) -> float:
+    started = time.perf_counter()
+    bare.one(text)
+    return 1_000 * (time.perf_counter() - started)
+
+
 def measure(direct: httpx2.Client, proxied: httpx2.Client, tasks: Sequence[str], rounds: int) -> dict[str, list[float]]:
-    chance, added = random.Random(0), defaultdict(list)
+    chance, added, bare = random.Random(0), defaultdict(list), BareEmbedder()
     for round in range(WARM_UP + rounds):
         follow_ups = {
             "a new question": chance.choice(tasks),
@@ -115,6 +122,7 @@ def measure(direct: httpx2.Client, proxied: httpx2.Client, tasks: Sequence[str],
                 taken = {client: first_token(client, texts, user) for client in (direct, proxied)[:: (-1) ** round]}
                 if round >= WARM_UP:
                     added[name].append(taken[proxied] - taken[direct])
+                    added["(embedding 600 characters)"] += [embedding(bare, message)] if len(texts[-1]) == 600 else []
                     added["(the direct call itself)"].append(taken[direct])
     return added
 

@@ -105,13 +105,14 @@ async def compare_search(server: Server, hw: Hardwon, queries: Sequence[str]) ->
         for warming in (local, memories):
             warming.search("warm", user=USER)
         async with server.client() as client:
-            for query in queries:
+            # The server keeps its last few vectors, so it is not asked the same twice in a row.
+            for query, other in zip(queries, reversed(queries), strict=True):
                 marks = [time.perf_counter()]
                 hits = local.search(query, user=USER, limit=LIMIT)
                 marks.append(time.perf_counter())
                 sent = json.loads((await client.send(MEMORIES.format("/search"), {"query": query, "limit": LIMIT}))[1])
                 marks.append(time.perf_counter())
-                memories.search(query, user=USER, limit=LIMIT)
+                memories.search(other, user=USER, limit=LIMIT)
                 marks.append(time.perf_counter())
                 if [hit.id for hit in hits] != [hit["id"] for hit in sent]:
                     raise SystemExit("The server found other memories than the library.")

@@ -1,17 +1,11 @@
-"""The calls by which an agent is scored and improved."""
+"""The calls by which an agent is scored and improved. Each imports its own work, which a turn does not need."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import Cases, load_cases
-from hardwon.evals.evaluation import evaluate
-from hardwon.evals.running import Harness
-from hardwon.improve.cycles import Series
-from hardwon.improve.journal import Budget
-from hardwon.improve.promotion import Terms
 from hardwon.improve.proposals import Proposer
-from hardwon.jobs.splitting import gate_for
 from hardwon.records import inputs
 from hardwon.records.cases import MadeCases, Score, Solve
 from hardwon.records.diagnosis import Diagnosis
@@ -47,6 +41,9 @@ class Improving:
         progress: Callable[[int, int], None] | None = None,
     ) -> Evaluation:
         """Score the agent as it is, writing nothing. `progress` is told the runs done and the runs in all."""
+        from hardwon.evals.evaluation import evaluate
+        from hardwon.evals.running import Harness
+
         harness = Harness(solve, score, self._env.model, tries, concurrency, max_tokens)
         return evaluate(self._env, cases, harness, progress)
 
@@ -76,6 +73,11 @@ class Improving:
             workers: The name under which `hardwon worker` serves this same `solve`. On PostgreSQL the runs are then
                 split among those workers. What none of them takes is run here.
         """
+        from hardwon.evals.running import Harness
+        from hardwon.improve.journal import Budget
+        from hardwon.improve.promotion import Terms
+        from hardwon.jobs.splitting import gate_for
+
         harness = Harness(solve, score, self._env.model, tries, concurrency, max_tokens)
         gate = gate_for(self._env, harness, Budget(max_runs, max_cost), Terms(approval), workers)
         return gate.trial(candidate, load_cases(cases, scored=score is not None))
@@ -101,6 +103,12 @@ class Improving:
 
         The other arguments are those of `trial`. The budget covers all the cycles, and the same call resumes.
         """
+        from hardwon.evals.running import Harness
+        from hardwon.improve.cycles import Series
+        from hardwon.improve.journal import Budget
+        from hardwon.improve.promotion import Terms
+        from hardwon.jobs.splitting import gate_for
+
         inputs.count(cycles, "cycles", low=1)
         harness = Harness(solve, score, self._env.model, tries, concurrency, max_tokens)
         gate = gate_for(self._env, harness, Budget(max_runs, max_cost), Terms(approval), workers)

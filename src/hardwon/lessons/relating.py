@@ -26,6 +26,8 @@ _SAME_DOMAIN = 0.25
 """Added for two standing lessons on one side of a reply, whose opposites often share no word."""
 _OTHER_KIND = 0.1
 """Taken off where a lesson on one subject meets a standing one of its owner, which meets very many such."""
+_NAMES_A_THING = 0.2
+"""Taken off for a rule about one command, file or construct. Another rule on that would be much nearer."""
 _STRONGEST_FIRST: tuple[Relation, ...] = ("repeat", "reversal", "exception", "unsure")
 _WORD = re.compile(r"[^\s.,!?;:'\"’]+(?:[.,:]\d+)*")
 _NEGATION = re.compile(r"\b(?:no|not|never|stop|avoid|without|dont|skip|drop|hate|dislike)\b|n['’]t\b", re.IGNORECASE)
@@ -42,8 +44,10 @@ def relate(
     # What two rules stop says more than their words, which are much alike for quite different commands.
     decided = {old.id: _by_calls(old, new) for old, _ in existing if _on_calls(old)} if _on_calls(new) else {}
     found = [(old, decided[old.id]) for old, _ in existing if old.id in decided]
-    existing = [entry for entry in existing if entry[0].id not in decided]
+    existing = [] if "repeat" in decided.values() else [entry for entry in existing if entry[0].id not in decided]
     bonus = kinship([new], [old for old, _ in existing])[0]
+    if vector is not None and _on_calls(new):
+        bonus -= _NAMES_A_THING
     if vector is not None and all(known is not None for _, known in existing):
         bonus -= [_OTHER_KIND * (old.user == new.user and old.standing and not new.standing) for old, _ in existing]
     found += [(old, _by_checks(old, new, how)) for old, how in compare(new.text, vector, existing, model, bonus)]

@@ -38,6 +38,12 @@ _UNREADABLE = (
 )
 
 
+# Said in the schema, this would make every process on SQLite import the dialect.
+for index in (index for table in metadata.tables.values() for index in table.indexes):
+    if (condition := index.dialect_options["sqlite"]["where"]) is not None:
+        index.dialect_options["postgresql"]["where"] = condition
+
+
 class PostgreSQL:
     path: Path | None = None
     schema: str | None = SCHEMA

@@ -25,7 +25,6 @@ Index(
     "episodes_by_version",
     *episodes.c["tenant", "agent", "workflow", "workflow_version", "at", "id"],
     sqlite_where=episodes.c.workflow.is_not(None),
-    postgresql_where=episodes.c.workflow.is_not(None),
 )
 Index("lessons_by_user", *lessons.c["tenant", "agent", "user", "id"])
 Index("lessons_by_status", *lessons.c["tenant", "agent", "status", "id"])
@@ -33,7 +32,6 @@ Index(
     "lessons_under_review",
     *lessons.c["tenant", "agent", "status", "id"],
     sqlite_where=lessons.c.review.is_not(None),
-    postgresql_where=lessons.c.review.is_not(None),
 )
 Index("changes_by_subject", *changes.c["tenant", "agent", "subject", "id"])
 Index("handovers_by_age", *handovers.c["tenant", "agent", "status", "id"])

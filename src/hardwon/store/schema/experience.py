@@ -10,7 +10,6 @@ Index(
     "episodes_by_share",
     *episodes.c["tenant", "agent", "share", "revision"],
     sqlite_where=_SHARED,
-    postgresql_where=_SHARED,
 )
 
 forecasts = agent_table(

@@ -24,6 +24,5 @@ _in_session = memories.c.session.is_not(None)
 Index(
     "memories_by_session",
     *memories.c["tenant", "agent", "user", "session", "at", "id"],
-    postgresql_where=_in_session,
     sqlite_where=_in_session,
 )
