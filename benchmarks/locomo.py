@@ -30,7 +30,7 @@ def turn_text(turn: dict[str, Any]) -> str:
     return f"{turn['speaker']}: {turn['text']}"
 
 
-def by_search(turns: Rows, questions: Rows, given: Namespace) -> Iterator[set[str]]:
+def by_search(turns: Rows, questions: Rows, given: Namespace) -> Iterator[list[str]]:
     with TemporaryDirectory() as folder, Hardwon(Path(folder) / "locomo.db", embedder=given.embedder) as hw:
         memories = hw.agent("locomo").memories
         memories.add_many(
@@ -45,15 +45,15 @@ def by_search(turns: Rows, questions: Rows, given: Namespace) -> Iterator[set[st
             ]
         )
         for question in questions:
-            yield {
+            yield [
                 hit.metadata["turn"] for hit in memories.search(question[("question")], limit=TOP, rerank=given.rerank)
             }
 
 
-def by_vectors(embedder: BareEmbedder, turns: Rows, questions: Rows) -> Iterator[set[str]]:
+def by_vectors(embedder: BareEmbedder, turns: Rows, questions: Rows) -> Iterator[list[str]]:
     vectors = embedder.many([turn_text(turn) for turn in turns])
     for query in embedder.many([question["question"] for question in questions]):
-        yield {turns[row]["id"] for row in np.argsort(-np.vecdot(vectors, query))[:TOP]}
+        yield [turns[row]["id"] for row in np.argsort(-np.vecdot(vectors, query))[:TOP]]
 
 
 def main() -> None:
@@ -77,9 +77,9 @@ def main() -> None:
         for question, *found in zip(questions, *tops, strict=True):
             evidence = set(question["evidence"])
             for group in ("all", CATEGORIES[question["category"]], conversation):
-                recalls[group].append([len(evidence & top) / len(evidence) for top in found])
+                recalls[group].append([len(evidence.intersection(top[:n])) / len(evidence) for n in (TOP, 5) for top in found])
 
-    print(f"{f'evidence in the top {TOP}':<26}{'questions':>10}{'hardwon':>10}{'vectors':>10}")
+    print(f"{f'evidence in the top {TOP}':<26}{'questions':>10}{'hardwon':>10}{'vectors':>10}  and in the top 5")
     for group, rows in sorted(recalls.items()):
         print(f"{group:<26}{len(rows):>10}" + "".join(f"{fmean(column):>10.1%}" for column in zip(*rows, strict=True)))
 

@@ -16,7 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 from hardwon import EmbedderChangedError, EmbedderError, Hardwon, InputError
 from hardwon.embedding import onnx
 from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM
-from hardwon.embedding.embedder import Encoder
+from hardwon.embedding.embedder import Encoder, unit
 from hardwon.embedding.onnx import OnnxEmbedder
 from hardwon.embedding.sessions import load_tokenizer
 from tests.embedders import WordEmbedder
@@ -72,6 +72,16 @@ def test_queries_and_passages_get_their_prefixes(tmp_path, files):
     embedder = OnnxEmbedder(tiny_model(tmp_path / "m", files))
     assert embedder.embed(["boat"])[0] == pytest.approx(states("query: boat").mean(0), abs=1e-6)
     assert embedder.embed_passages(["boat"])[0] == pytest.approx(states("passage: boat").mean(0), abs=1e-6)
+
+
+def test_unrelated_texts_are_far_apart_even_if_all_of_a_models_vectors_are_alike(tmp_path):
+    table = np.random.default_rng(0).normal(0.7, size=(30_522, 64)).astype(np.float32)
+    embedder, texts = (
+        OnnxEmbedder(tiny_model(tmp_path / "m", table=table)),
+        ["a red boat on the lake", ("takes oat milk in her tea")],
+    )
+    assert np.vecdot(*unit(embedder.embed(texts))) > 0.7
+    assert abs(np.vecdot(*Encoder(embedder).encode(texts))) < 0.3
 
 
 def test_a_model_is_known_by_its_content_and_not_by_its_folder(db, tmp_path):

@@ -133,4 +133,6 @@ class Encoder:
             )
         if not np.isfinite(vectors).all():
             raise EmbedderError(f"The embedder {self.name!r} returned a vector that holds NaN or infinity.")
-        return unit(vectors)
+        # Scores count on unrelated texts having a cosine near 0.
+        centre = getattr(self.embedder, "centre", None)
+        return unit(vectors) if centre is None else unit(unit(vectors) - centre)

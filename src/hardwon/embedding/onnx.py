@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hardwon.embedding.bert import Bert
 from hardwon.embedding.downloads import MINILM
-from hardwon.embedding.embedder import Vectors
+from hardwon.embedding.embedder import Vectors, unit
 from hardwon.embedding.sessions import Session, load_tokenizer, loaded_once, threads
 from hardwon.embedding.sources import DEFAULT_NAME, ModelFiles, find_model
 
@@ -19,6 +19,18 @@ _TOKENS_PER_BATCH = 512
 _TOKENS_PER_CALL = 12
 """A call costs about as much as this many tokens do."""
 _SHORTEST_SPLIT = 20
+# Stored vectors depend on these.
+_UNRELATED = (
+    *("Where is my parcel?", "Thanks, that worked", "The meeting moved to Thursday", "I grew up near the sea"),
+    *("Write a poem about winter", "The build fails on Windows", "She plays the cello", "Prices rose by four percent"),
+    *("How do plants take up water?", "Never use bullet points", "We ordered pizza", "The treaty ended the war"),
+    *(
+        ("My back hurts in the morning"),
+        "Cancel the subscription",
+        "The team lost the final",
+        "Cats sleep most of the day",
+    ),
+)
 _WORTH_THREADS = 8
 """From so many calls on, each core is better off with calls of its own."""
 
@@ -44,6 +56,14 @@ class OnnxEmbedder:
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         model = _load(self._source)
         return model.embed([model.files.passage_prefix + text for text in texts])
+
+    @cached_property
+    def centre(self) -> Vectors | None:
+        """What all of its vectors share, if that is much. With E5, unrelated texts have a cosine of 0.75."""
+        if self.name == DEFAULT_NAME:
+            return None
+        centre: Vectors = unit(np.concatenate([self.embed(_UNRELATED), self.embed_passages(_UNRELATED)])).mean(axis=0)
+        return centre if 0.5 < np.vecdot(centre, centre) < 0.99 else None
 
     def split(self, text: str) -> list[str]:
         """Into overlapping parts that the model reads to their end."""

@@ -13,6 +13,8 @@ from hardwon.embedding.forks import restart_after_fork
 from hardwon.records.errors import HardwonError, InputError, LocalModelError
 
 T = TypeVar("T")
+_WORTH_A_COPY = 50_000_000
+"""Bytes of a graph up to which a second session of it is kept for calls that come at once."""
 
 
 class Session:
@@ -21,23 +23,37 @@ class Session:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
+        # onnxruntime keeps only pointers to these.
+        self._weights = {name: onnxruntime.OrtValue.ortvalue_from_numpy(array) for name, array in weights.items()}
+        self._session = self._open(graph, threads())
+        self.inputs = {node.name for node in self._session.get_inputs()}
+        is_small = isinstance(graph, Path) and graph.stat().st_size < _WORTH_A_COPY
+        self._on_one_core = loaded_once(lambda: self._open(graph, 1)) if is_small and threads() != 1 else None
+        self._running: set[int] = set()
+
+    def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        """A lone call takes all cores. Calls at once take one each, since threads that wait for a core spin."""
+        self._running.add(caller := threading.get_ident())
+        try:
+            session = self._on_one_core() if self._on_one_core and len(self._running) > 1 else self._session
+            outputs: list[NDArray[Any]] = session.run(None, feed)
+        finally:
+            self._running.discard(caller)
+        return outputs
+
+    def _open(self, graph: Path | bytes, cores: int) -> Any:
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         # The last level is for convolutions, and only slows the start.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-        options.intra_op_num_threads = threads()
+        options.intra_op_num_threads = cores
         # Threads that spin on after a call would starve the work that follows it.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # onnxruntime keeps only pointers to these.
-        self._weights = {name: onnxruntime.OrtValue.ortvalue_from_numpy(array) for name, array in weights.items()}
         for name, value in self._weights.items():
             options.add_initializer(name, value)
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-        self.inputs = {node.name for node in self._session.get_inputs()}
-
-    def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
-        outputs: list[NDArray[Any]] = self._session.run(None, feed)
-        return outputs
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def threads() -> int:
