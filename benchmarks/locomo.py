@@ -45,9 +45,8 @@ def by_search(turns: Rows, questions: Rows, given: Namespace) -> Iterator[list[s
             ]
         )
         for question in questions:
-            yield [
-                hit.metadata["turn"] for hit in memories.search(question[("question")], limit=TOP, rerank=given.rerank)
-            }
+            hits = memories.search(question["question"], limit=TOP, rerank=given.rerank)
+            yield [hit.metadata["turn"] for hit in hits]
 
 
 def by_vectors(embedder: BareEmbedder, turns: Rows, questions: Rows) -> Iterator[list[str]]:
@@ -60,16 +59,14 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--rerank", action="store_true", help="with the cross-encoder, which takes ten minutes")
     parser.add_argument("--embedder", default="default")
-    parser.add_argument(
-        "--tuning", action="store_true", help=("the conversations that were tuned on, and not the others")
-    )
+    parser.add_argument("--tuning", action="store_true", help="only the conversations that were tuned on")
     given = parser.parse_args()
     folder = given.data / "locomo"
     all_turns, all_questions = read_jsonl(folder / "turns.jsonl"), read_jsonl(folder / "questions.jsonl")
     embedder = BareEmbedder()
     recalls: defaultdict[str, list[list[float]]] = defaultdict(list)
     for conversation in dict.fromkeys(
-        turn[("conversation")] for turn in all_turns if (turn["conversation"] in TUNED_ON) == given.tuning
+        turn["conversation"] for turn in all_turns if (turn["conversation"] in TUNED_ON) == given.tuning
     ):
         turns = [turn for turn in all_turns if turn["conversation"] == conversation]
         questions = [question for question in all_questions if question["conversation"] == conversation]
@@ -77,7 +74,9 @@ def main() -> None:
         for question, *found in zip(questions, *tops, strict=True):
             evidence = set(question["evidence"])
             for group in ("all", CATEGORIES[question["category"]], conversation):
-                recalls[group].append([len(evidence.intersection(top[:n])) / len(evidence) for n in (TOP, 5) for top in found])
+                recalls[group].append(
+                    [len(evidence.intersection(top[:n])) / len(evidence) for n in (TOP, 5) for top in found]
+                )
 
     print(f"{f'evidence in the top {TOP}':<26}{'questions':>10}{'hardwon':>10}{'vectors':>10}  and in the top 5")
     for group, rows in sorted(recalls.items()):
