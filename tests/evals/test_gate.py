@@ -92,7 +92,7 @@ def test_lessons_and_workflows_come_back_from_their_file_as_they_were(hw, agent)
     assert "50 words" not in agent.lessons.as_file()
 
 
-def test_applying_a_file_retires_what_it_lacks_spares_users_and_can_be_undone(agent):
+def test_applying_a_file_exactly_retires_what_it_lacks_spares_users_and_can_be_undone(agent):
     agent.teach("Never use emoji")
     agent.teach("Sign as the shop")
     agent.teach("Answer in French", user="una")
@@ -102,9 +102,9 @@ def test_applying_a_file_retires_what_it_lacks_spares_users_and_can_be_undone(ag
     text = '[[lessons]]\ntext = "Sign as the shop"\ncontext = "mail"\n[[lessons]]\ntext = "Never use bullet points"\n'
     text += '[[workflows]]\nname = "new"\ntext = "1. Act."'
 
-    planned = agent.lessons.apply(text, dry_run=True)
+    planned = agent.lessons.apply(text, dry_run=True, exact=True)
     assert agent.lessons.as_file(all_users=True) == before
-    done = agent.lessons.apply(text)
+    done = agent.lessons.apply(text, exact=True)
 
     assert (done.added, done.changed, done.retired) == (
         ("Never use bullet points",),
@@ -117,6 +117,40 @@ def test_applying_a_file_retires_what_it_lacks_spares_users_and_can_be_undone(ag
     for change in done.changes:
         agent.undo(change)
     assert agent.lessons.as_file(all_users=True) == before
+
+
+def test_a_file_loses_nothing_that_was_learned_since_it_was_written(agent):
+    agent.teach("Never use emoji")
+    agent.workflows.save("refunds", "1. Refuse.")
+    text = agent.lessons.as_file()
+    agent.lessons.apply(text)
+    agent.teach("Always use emoji")
+    agent.teach("Sign as the shop")
+    agent.workflows.save("refunds", "1. Refund.")
+    agent.workflows.save("returns", "1. Send a label.")
+    learned = agent.lessons.as_file()
+
+    done = agent.lessons.apply(text)
+
+    assert agent.lessons.as_file() == learned
+    assert (done.kept, done.left_out) == (("Always use emoji", "Sign as the shop"), ("Never use emoji",))
+    assert (done.kept_workflows, done.changes) == (("refunds", "returns"), ())
+    agent.lessons.apply(text, exact=True)
+    assert agent.lessons.as_file() == text
+
+
+def test_what_is_taken_out_of_a_file_is_retired_and_comes_back_with_the_older_file(agent):
+    agent.teach("Never use emoji")
+    agent.workflows.save("refunds", "1. Refuse.")
+    agent.workflows.save("returns", "1. Send a label.")
+    older = agent.lessons.as_file()
+    agent.lessons.apply(older)
+
+    done = agent.lessons.apply('[[workflows]]\nname = "refunds"\ntext = "1. Refund."')
+
+    assert (done.retired, done.saved_workflows, done.retired_workflows) == (("Never use emoji",), ("refunds",), ("returns",))
+    agent.lessons.apply(older)
+    assert agent.lessons.as_file() == older
 
 
 @pytest.mark.parametrize(

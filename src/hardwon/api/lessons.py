@@ -188,14 +188,15 @@ class Lessons:
 
         return as_file(self._env, self._env.scope(user, all_users=all_users))
 
-    def apply(self, text: str, *, dry_run: bool = False) -> Applied:
-        """Make the lessons for everyone, and the workflows, those of a file's text. What it lacks is retired.
+    def apply(self, text: str, *, dry_run: bool = False, exact: bool = False) -> Applied:
+        """Put a file's lessons and workflows in force, and retire those that were taken out of it.
 
-        A user's lesson, or one on probation, is never retired for being absent.
+        What was taught, retired or promoted apart from any file stays so, unless `exact`. A user's lesson, or one on
+        probation, is never retired for being absent.
         """
         from hardwon.admin.lesson_files import apply_file
 
-        return apply_file(self._env, text, dry_run=dry_run)
+        return apply_file(self._env, text, dry_run=dry_run, exact=exact)
 
     def cases(self, *, user: str | None = None, all_users: bool = False) -> builtins.list[Case]:
         """A protected regression case for each checked correction in force."""

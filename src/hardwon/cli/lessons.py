@@ -206,24 +206,28 @@ def apply(
     store: Store,
     file: LessonFile = Path("lessons.toml"),
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    exact: Annotated[bool, typer.Option("--exact", help="Also overrule what was taught, retired or promoted apart from any file.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Make the lessons for everyone, and the workflows, those of a file. What it lacks is retired."""
+    """Put a file's lessons and workflows in force, and retire those that were taken out of it."""
     from hardwon.files.text import read_text
 
     if store.user is not None:
         raise InputError("The file says whose each lesson is. Leave out --user.")
     text = read_text(file)
     with store.open_agent(if_missing="empty" if dry_run else "create") as agent:
-        done = agent.lessons.apply(text, dry_run=dry_run)
+        done = agent.lessons.apply(text, dry_run=dry_run, exact=exact)
     if as_json:
         print_json(done)
         return
     parts = {"add": done.added, "change": done.changed, "retire": done.retired}
     parts |= {"save workflow": done.saved_workflows, "retire workflow": done.retired_workflows}
-    rows = ([what, short(it)] for what, some in parts.items() for it in some)
+    spared = {"keep": done.kept, "leave out": done.left_out, "keep workflow": done.kept_workflows}
+    rows = ([what, short(it)] for what, some in (parts | spared).items() for it in some)
     print_table(["would" if dry_run else "did", ""], rows, empty="Nothing to change.")
-    for change in done.changes:
+    if any(spared.values()):
+        note(f"The agent has changed apart from {file}. Write the file again to take that in, or overrule it with --exact.")
+    for change in done.changes if any(parts.values()) else ():
         say(f"To take it back: {hints.command(store, f'undo {change}')}")
 
 

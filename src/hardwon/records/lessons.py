@@ -186,7 +186,13 @@ class Applied:
     added: tuple[str, ...]
     changed: tuple[str, ...]
     retired: tuple[str, ...]
+    kept: tuple[str, ...]
+    """In force, though the file lacks them, since the last file did not hold them either."""
+    left_out: tuple[str, ...]
+    """In the file, but retired or replaced since."""
     saved_workflows: tuple[str, ...]
     retired_workflows: tuple[str, ...]
+    kept_workflows: tuple[str, ...]
+    """Left as they are, since they were saved, promoted or rolled back apart from any file."""
     changes: tuple[str, ...]
     """The ids to undo: one for all the lessons, and one for each workflow."""

@@ -86,6 +86,7 @@ class LessonFile(Body):
 
 class AppliedFile(LessonFile):
     dry_run: bool = False
+    exact: bool = False
 
 
 @router.post("/lessons")
@@ -140,7 +141,7 @@ def get_lesson_file(caller: AsOperator, all_users: AllUsers = False) -> LessonFi
 
 @router.post("/lessons/file")
 def apply_lesson_file(caller: AsOverseer, body: AppliedFile) -> Applied:
-    """Make the lessons for everyone, and the workflows, those of the file. What it lacks is retired."""
+    """Put the file in force, and retire what was taken out of it. With `exact`, retire all that it lacks."""
     caller.refuse_user("A file of lessons")
     with long_job():
         return caller.agent.lessons.apply(**body.given())
