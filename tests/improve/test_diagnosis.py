@@ -132,11 +132,29 @@ def test_a_missing_step_is_weighed_against_runs_that_made_the_same_call():
     (found,) = diagnose(runs).findings
 
     assert (found.lesson, found.count, found.others, found.linked) == (
-        "Call find_order before you call refund.",
+        "Call `find_order` before calling `refund`.",
         8,
         20,
         True,
     )
+
+
+@pytest.mark.parametrize(("first", "is_checked"), [("lookup", True), ("Web-Search", True), ("look up order", False)])
+def test_the_lesson_on_a_missing_step_stops_the_call_until_that_step_is_made(agent, first, is_checked):
+    look, pay = Step(first, result=1), Step("refund", result=1)
+    runs = [run_of(f"task {at}", [look, pay] if at else [pay], went_badly=None) for at in range(20)]
+    agent.teach(diagnose(runs).findings[0].lesson)
+    episode = agent.begin("I want my money back")
+
+    assert bool(episode.check_call("refund")) == is_checked
+    episode.step(first, result=1)
+    assert not episode.check_call("refund")
+
+
+def test_a_call_that_a_check_stopped_is_no_failure_of_its_tool():
+    stopped = Step("refund", error="Stopped by the lesson les_1: Never refund to my ex-wife's card")
+
+    assert titles([run_of("Refund me", [stopped] * 3, went_badly=True)]) == []
 
 
 def test_a_step_made_earlier_in_the_conversation_is_not_missing():

@@ -1,10 +1,8 @@
 """The kept reports and the overview's figures, on one user or, with none, on all."""
 
-from itertools import islice
-
 from hardwon.api.agent import Agent
 from hardwon.api.internal.desk_figures import is_desk
-from hardwon.improve.diagnosis import diagnose, runs
+from hardwon.improve.diagnosis import diagnose, latest_runs
 from hardwon.improve.report import as_html, kept_report, kept_reports
 from hardwon.improve.report.counted import Behind, behind
 from hardwon.improve.report.overview import Overview, make_overview
@@ -13,7 +11,6 @@ from hardwon.records.diagnosis import Diagnosis, Finding
 from hardwon.records.errors import NotFoundError
 from hardwon.records.overview import Pointer
 from hardwon.records.reports import KeptReport, Report
-from hardwon.store.queries import surveys
 
 
 class Reports:
@@ -41,9 +38,7 @@ class Reports:
 
     def diagnosis(self, through: str | None) -> Diagnosis:
         """As `Agent.diagnose`, on the recent episodes that end with this one."""
-        scope, after = self._env.scope(self._user), through and f"{through}0"
-        found = self._env.paged(lambda connection, after: surveys.acted(connection, scope, after), after)
-        return diagnose([runs._of_row(row) for row in islice(found, RECENT)])
+        return diagnose(latest_runs(self._env, self._user, through=through, limit=RECENT))
 
     def finding(self, id: str, through: str | None) -> Finding:
         for finding in (it for it in self.diagnosis(through).findings if it.id == id):

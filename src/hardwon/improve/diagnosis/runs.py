@@ -13,7 +13,7 @@ from hardwon.improve.diagnosis.templates import template_of
 from hardwon.improve.themes.observations import LONGEST, MAX_OBSERVED, UNHAPPY, task_id_of
 from hardwon.records.answers import folded
 from hardwon.records.diagnosis import FindingKind
-from hardwon.records.episodes import ERROR, TURNS, Step, success_of, turns_in
+from hardwon.records.episodes import ERROR, TURNS, Step, stopped_by, success_of, turns_in
 from hardwon.store.queries import surveys
 
 SAME_CALL, SAME_FAILURE = "the same call", "the same failure"
@@ -46,16 +46,17 @@ class Run:
     """Hashes of what was said and replied, where that is long enough for a repeat to mean something."""
 
 
-def latest_runs(env: AgentEnv, user: str | None = None, *, skip: Callable[[str], bool] | None = None) -> list[Run]:
-    """Newest first, with a result or without."""
+def latest_runs(env: AgentEnv, user: str | None = None, *, skip: Callable[[str], bool] | None = None, through: str | None = None, limit: int = MAX_OBSERVED) -> list[Run]:
+    """Newest first, with a result or without. `through` is the id of the newest."""
     scope = env.scope(user)
-    found = env.paged(lambda connection, after: surveys.acted(connection, scope, after))
-    return list(islice((_of_row(row) for row in found if skip is None or not skip(row.task)), MAX_OBSERVED))
+    # A page begins after an id, and this one sorts just above `through`.
+    found = env.paged(lambda connection, after: surveys.acted(connection, scope, after), through and f"{through}0")
+    return list(islice((_of_row(row) for row in found if skip is None or not skip(row.task)), limit))
 
 
 def run_of(task: str, steps: Sequence[Step], *, went_badly: bool | None, **more: Any) -> Run:
     signs = dict(reversed(list(_signs(steps)))) | more.pop("signs", {})
-    first_calls = {step.tool: number for number, step in reversed(list(enumerate(steps, 1)))}
+    first_calls = {step.tool: number for number, step in reversed(list(_made(steps)))}
     return Run(task=task[:LONGEST], went_badly=went_badly, signs=signs, first_calls=first_calls, **more)
 
 
@@ -84,12 +85,15 @@ def _hashed(text: str | None) -> int | None:
     return hash(folded(text[:LONGEST])) if text and len(text) >= _SHORTEST_REPEAT else None
 
 
+def _made(steps: Sequence[Step]) -> Iterator[tuple[int, Step]]:
+    """A call that a person or a check stopped never ran. Its error quotes a lesson, which may be one user's."""
+    return ((at, it) for at, it in enumerate(steps, 1) if it.approved is not False and not stopped_by(it.error))
+
+
 def _signs(steps: Sequence[Step]) -> Iterator[tuple[Sign, int]]:
     calls: Counter[tuple[str, str]] = Counter()
     failures: Counter[Sign] = Counter()
-    for number, step in enumerate(steps, 1):
-        if step.approved is False:
-            continue
+    for number, step in _made(steps):
         if step.error is not None:
             yield (sign := Sign("error", step.tool, template_of(step.error, step.arguments))), number
             failures[sign] += 1

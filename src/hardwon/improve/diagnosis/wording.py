@@ -1,9 +1,13 @@
 """Name a sign of trouble, and word the lesson that might prevent it."""
 
+import re
+
 from hardwon.improve.diagnosis.runs import SAME_CALL, SAME_FAILURE, Sign
 from hardwon.improve.diagnosis.sightings import SAME_MESSAGE, SAME_REPLY
 
 _LONGEST_QUOTED = 200
+_ONE_WORD = re.compile(r"\w[\w.-]*")
+"""In backticks such a name gives a check. One with a space would be read as a command, which no call could satisfy."""
 _LOOPS = {
     SAME_CALL: (
         "{} is called again and again, with the same arguments and result",
@@ -50,6 +54,8 @@ def lesson_for(sign: Sign, *, quote: bool) -> str:
             return "Plan the fewest steps that will do, and if you cannot finish, say what is done and what is not."
         case "loop":
             return _LOOPS[sign.detail][1].format(sign.tool)
+        case "missing_step" if all(_ONE_WORD.fullmatch(it or "") for it in (sign.detail, sign.tool)):
+            return f"Call `{sign.detail}` before calling `{sign.tool}`."
         case "missing_step":
             return f"Call {sign.detail} before you call {sign.tool}."
         case "empty_result":
