@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hardwon import Hardwon
 from hardwon.checks.conflict import conflicts
 from hardwon.checks.infer import infer_checks
 from hardwon.checks.kinds import run_check, validate_check
@@ -202,3 +203,17 @@ def test_whatever_is_inferred_can_be_stored_run_and_obeyed(text, draft):
         assert json.loads(json.dumps(check.args)) == check.args
         assert run_check(check, draft) != ""
         assert not any(conflicts(check, other) for other in checks)
+
+
+@pytest.mark.parametrize(
+    ("rule", "kinds"),
+    [
+        ("Stop using bullet points in emails until Friday", ["bullets"]),
+        ("No emoji for the next two weeks, please", ["emoji"]),
+        ("Never force push until the end of the month", ["forbid_command"]),
+        ("No bullet points until I say so", []),
+    ],
+)
+def test_a_rule_that_lapses_by_itself_is_checked_until_then(rule, kinds):
+    with Hardwon(":memory:", embedder=None) as hardwon:
+        assert [it.kind for it in hardwon.agent().teach(rule).lesson.checks] == kinds

@@ -76,6 +76,16 @@ def end_of(text: str, now: datetime) -> datetime | None:
     return None
 
 
+def without_end(text: str) -> str:
+    """Less the words such as "until Friday" that say when it lapses."""
+    for match in filter(None, (_ending(it, text) for it in (_DATE, _NAMED_MONTH, _WEEKDAY, _DURATION, _PERIOD))):
+        before = text[: match.start()]
+        is_quoted = len(re.findall(r"""["“”`]|(?<!\w)['‘]|['’](?!\w)""", before)) % 2
+        if not is_quoted and re.match(f"{_UNTIL}|(?:for|over|during) ", match[0], _I):
+            return (before.rstrip(" ,") + text[match.end() :]).lstrip(" ,")
+    return text
+
+
 def _count(words: str) -> int:
     counts = [int(word) if word.isdigit() else _COUNTS.get(word, 0) for word in re.findall(r"\w+", words.lower())]
     return sum(counts) if counts[0] >= 20 else max(counts)

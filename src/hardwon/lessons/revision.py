@@ -62,7 +62,7 @@ def draft_lessons(
                 standing=rule.standing,
                 context=rule.context,
                 until=rule.until,
-                checks=infer_checks(rule.text, context=rule.context),
+                checks=infer_checks(rule.text, context=rule.context, lapses=rule.until is not None),
                 source=Source(words=rule.words or None, episodes=tuple(episodes)),
                 session=None if rule.lasting or rule.demand else said.session,
                 unconfirmed=not (rule.lasting or rule.demand),

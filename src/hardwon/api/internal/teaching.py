@@ -33,7 +33,7 @@ class Teaching(Scoped):
         return previewing.understand(self._env, text, user=user, terms=Terms())
 
     def checks_in(self, text: str, context: str | None) -> tuple[Check, ...]:
-        return infer_checks(text, context=context)
+        return infer_checks(text, context=context, lapses=True)
 
     def rules_in(self, given: Feedback, episode: EpisodeRecord) -> list[ExactRule]:
         """Those that a correction states or shows. A bare complaint has none."""
