@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hardwon import Hardwon, InputError
+from hardwon.files.traces.non_finite import NonFiniteAsNull
 from hardwon.files.traces.reading import read_stream
 from hardwon.files.traces.runs import runs_of
 from hardwon.files.traces.spans import unpacked
@@ -302,3 +303,17 @@ def test_whatever_spans_hold_and_however_they_hang_together_every_tool_span_is_k
 
     called = {step.tool for run in runs_of(unpacked(data)) for step in run.steps}
     assert {it["name"] for it in records if it["type"] == "TOOL"} <= called
+
+
+def test_a_number_that_is_none_is_no_score_and_costs_no_trace(replay):
+    (episode,) = replay([langfuse_trace("t", "Why is it NaN?", "It is 0/0.", ("quality", float("nan")), cost=1e999)])
+
+    assert (episode.task, episode.outcome) == ("Why is it NaN?", None)
+
+
+@given(st.lists(st.lists(st.sampled_from(["NaN", "-Infinity", "\\", '"', "é", "\n"])).map("".join)), st.integers(1, 9))
+def test_only_numbers_become_null_wherever_the_pieces_end(texts, size):
+    written = json.dumps([[it, float("nan"), float("-inf")] for it in texts])
+    stream = NonFiniteAsNull(BytesIO(written.encode()).read)
+
+    assert json.loads(b"".join(iter(lambda: stream.read(size), b""))) == [[it, None, None] for it in texts]

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from types import SimpleNamespace
 from typing import IO, Any
 
 import ijson
 
 from hardwon.files.text import quoted
 from hardwon.files.traces import exports, langfuse, langsmith, otel
+from hardwon.files.traces.non_finite import NonFiniteAsNull
 from hardwon.files.traces.spans import Span
 from hardwon.records.errors import InputError
 
@@ -112,11 +112,9 @@ class Records:
     def _events(self) -> Iterator[tuple[str, Any]]:
         encoding = json.detect_encoding(self.stream.read(4))
         self.stream.seek(0)
-        # Only its `read` recodes, and the parser would rather call `readinto`.
-        recoded = SimpleNamespace(read=codecs.EncodedFile(self.stream, "utf-8", encoding).read)
-        stream = self.stream if encoding == "utf-8" else recoded
+        stream = self.stream if encoding == "utf-8" else codecs.EncodedFile(self.stream, "utf-8", encoding)
         try:
-            yield from ijson.basic_parse(stream, multiple_values=True)
+            yield from ijson.basic_parse(NonFiniteAsNull(stream.read), multiple_values=True)
         except (ijson.JSONError, ValueError) as error:
             raise NotJsonError(
                 f"{self.name} is not valid JSON, after {self._known.total():,} records: {_cause(error)}"
