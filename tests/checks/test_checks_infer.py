@@ -210,7 +210,7 @@ def test_whatever_is_inferred_can_be_stored_run_and_obeyed(text, draft):
     [
         ("Stop using bullet points in emails until Friday", ["bullets"]),
         ("No emoji for the next two weeks, please", ["emoji"]),
-        ("Never force push until the end of the month", ["forbid_command"]),
+        ("Never use sudo until the end of the month", ["forbid_command"]),
         ("No bullet points until I say so", []),
     ],
 )

@@ -161,6 +161,19 @@ def test_misleading_files_are_warned_of(table, tickets):
     assert "also replayed" in warnings(tickets, test=table(tickets[:5], name="test.csv"))
 
 
+@pytest.mark.parametrize("ids", ["ticket", "nr"])
+@pytest.mark.parametrize("said", ["My card was stolen", "我的卡被偷了"])
+def test_tasks_under_an_unusual_name_are_found_if_one_column_holds_sentences(table, ids, said):
+    rows = [(f"T-{number}", said, "Lost and found", "card", "Called them back twice") for number in range(1000, 1005)]
+    header, options = (ids, "Anliegen", "customer", "Ziel", "Notiz"), ReplayOptions(expected="Ziel")
+
+    plan = load(table([row[:4] for row in rows], header[:4]), options)
+
+    assert (plan.columns["task"], plan.tasks[0].task) == ("Anliegen", said)
+    with pytest.raises(InputError, match=r"'Anliegen'.*'Notiz'"):
+        load(table(rows, header), options)
+
+
 @pytest.mark.parametrize(
     "options", [{"limit": 0}, {"limit": "5"}, {"shuffle": True}, {"user": ""}, {"user": "una", "user_column": "who"}]
 )

@@ -308,7 +308,7 @@ def test_whatever_spans_hold_and_however_they_hang_together_every_tool_span_is_k
 def test_a_number_that_is_none_is_no_score_and_costs_no_trace(replay):
     (episode,) = replay([langfuse_trace("t", "Why is it NaN?", "It is 0/0.", ("quality", float("nan")), cost=1e999)])
 
-    assert (episode.task, episode.outcome) == ("Why is it NaN?", None)
+    assert (episode.task, episode.record.outcome) == ("Why is it NaN?", None)
 
 
 @given(st.lists(st.lists(st.sampled_from(["NaN", "-Infinity", "\\", '"', "é", "\n"])).map("".join)), st.integers(1, 9))

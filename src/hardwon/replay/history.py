@@ -43,7 +43,10 @@ _RESULTS = ("score", "success", "correct", "is_correct", "passed", "reward", "co
 _FAILED = ("0", "0.0", "-1", "false", "no", "fail", "failed", "incorrect", "wrong", "down")
 _OF_SPANS = {"spanid", "parentid", "parentspanid", "parentrunid", "spans", "steps", "spanattributes", "spanparents"}
 _ID = re.compile(r"(?:[A-Za-z]{1,10}[ #:_-]*)?#?\d[\d./-]{2,}|[\da-f-]{16,}")
+_SENTENCE = re.compile(r"(?:[^\W\d_]\S*\s+){2}[^\W\d_]|[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{5}")
+"""Three words, or five characters of a script that has no spaces."""
 _FEWEST_TO_JUDGE = 20
+_SAMPLED = 1_000
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -79,13 +82,8 @@ def is_table(objects: Sequence[tuple[int, Mapping[str, Any]]]) -> bool:
 
 
 def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
-    time = Column("time", _TIMES, required=False, chosen=options.time, option="--time")
-    table, warnings = _answered(table_of(source, [*_columns(options), time]))
-    if options.task is None and _are_ids([row.cells["task"] for row in table.rows]):
-        raise InputError(
-            f"{table.where(table.rows[0], 'task')} holds {quoted(table.rows[0].cells['task'])}, and that column looks "
-            "like ids. Name the column with the tasks' text with --task."
-        )
+    table, options = _with_tasks(source, options)
+    table, warnings = _answered(table)
     everything, test = _tasks(table, options), []
     if options.test is not None:
         test_table, test_warnings = _answered(read_table(options.test, _columns(options)))
@@ -94,6 +92,40 @@ def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
     commonest = Counter(task.expected for task in (*everything, *test)).most_common()
     answers = sorted({normal_form(answer): answer for answer, _ in reversed(commonest)}.values())
     return TablePlan(tasks, test, answers, table.headings, options, warnings + _doubts(tasks, test))
+
+
+def _with_tasks(source: Source, options: ReplayOptions) -> tuple[Table, ReplayOptions]:
+    """If no usual name leads to the tasks, the options name the one column that holds sentences."""
+    task, *rest = _columns(options)
+    rest.append(Column("time", _TIMES, required=False, chosen=options.time, option="--time"))
+    # Whoever names the answers' column has said that this is a table, so its tasks may go by any name.
+    table = table_of(source, [replace(task, required=options.expected is None), *rest])
+    if options.task is not None:
+        return table, options
+    if "task" in table.headings and not _are_ids([cell for row in table.rows if (cell := row.cells["task"])]):
+        return table, options
+    worded = _worded_columns(table.rows[:_SAMPLED])
+    if len(worded) == 1:
+        return _with_tasks(source, replace(options, task=worded[0]))
+    if "task" not in table.headings:
+        return table_of(source, [task, *rest]), options
+    first = next(row for row in table.rows if row.cells["task"])
+    choice = f": {' or '.join(quoted(it, 40) for it in worded[:5])}" if worded else ""
+    raise InputError(
+        f"{table.where(first, 'task')} holds {quoted(first.cells['task'])}, and that column looks like ids. "
+        f"Name the column with the tasks' text with --task{choice}."
+    )
+
+
+def _worded_columns(rows: Sequence[Row]) -> list[str]:
+    """Of the columns that have no part yet, those whose cells are mostly sentences."""
+    sentences = Counter(
+        heading
+        for row in rows
+        for heading, cell in row.others.items()
+        if isinstance(cell, str) and _SENTENCE.search(cell[:200])
+    )
+    return [heading for heading, count in sentences.items() if 2 * count > len(rows)]
 
 
 def _are_ids(cells: Sequence[str]) -> bool:
