@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
+from hardwon.improve.report import as_html
 from hardwon import Hardwon
 from hardwon.apps.desk import Desk, Handovers, ledger
 from hardwon.server.dashboard import playground_replay
@@ -281,8 +282,10 @@ def test_a_desk_takes_praise_as_praise_and_its_overview_counts_what_it_settled(h
     (item,) = Handovers(agent).list(all_users=True)
     Handovers(agent).answer(item.id, "We do not knit.", user="ada")
 
-    page = tab.go("?agent=desk")
+    page, report = tab.go("?agent=desk"), as_html(agent.report(keep=False))
 
+    assert "Settled without a person: 75% [" in report
+    assert ">success<" not in report.lower()
     expect(page.locator(".tiles .card").first).to_have_text("Settled without a person 75% of 4 messages; 1 handed over")
     assert "Went right" not in page.inner_text("main")
     page.get_by_role("link", name="1 handed over").click()

@@ -129,6 +129,8 @@ class Report:
     rules: tuple[RuleCounts, ...] = ()
     """Those in force that have stopped a call or were said again."""
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    settled: Figure | None = None
+    """For a desk, whose results are mostly its misses: the share of its latest messages that needed no person."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

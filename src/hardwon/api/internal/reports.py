@@ -1,7 +1,7 @@
 """The kept reports and the overview's figures, on one user or, with none, on all."""
 
 from hardwon.api.agent import Agent
-from hardwon.api.internal.desk_figures import is_desk
+from hardwon.improve.report.desks import is_desk, settled_in, Settled
 from hardwon.improve.diagnosis import diagnose, latest_runs
 from hardwon.improve.report import as_html, kept_report, kept_reports
 from hardwon.improve.report.counted import Behind, behind
@@ -35,6 +35,9 @@ class Reports:
     def is_desk(self) -> bool:
         """Then an average of its results would be one of its misses."""
         return is_desk(self.recent(None))
+
+    def settled(self, latest: Recent) -> Settled | None:
+        return settled_in(latest)
 
     def diagnosis(self, through: str | None) -> Diagnosis:
         """As `Agent.diagnose`, on the recent episodes that end with this one."""

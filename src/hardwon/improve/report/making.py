@@ -14,6 +14,8 @@ from hardwon.improve.report import archive
 from hardwon.improve.report.capabilities import capabilities_of
 from hardwon.improve.report.ledger import Ledger, read_ledger
 from hardwon.improve.report.periods import periods_of
+from hardwon.improve.report.desks import settled_in
+from hardwon.improve.report.recent import by_lesson, recent
 from hardwon.improve.themes import observe, study
 from hardwon.lessons import holdouts
 from hardwon.records import inputs
@@ -32,6 +34,7 @@ def make_report(env: AgentEnv, *, user: str | None = None, keep: bool = True) ->
     keep = inputs.flag(keep, "keep")
     ledger = read_ledger(env, user)
     overall = ledger.figures(np.arange(len(ledger.ids)))
+    desk = settled_in(recent(env, user))
     report = Report(
         id=None,
         agent=env.agent,
@@ -40,6 +43,7 @@ def make_report(env: AgentEnv, *, user: str | None = None, keep: bool = True) ->
         episodes=overall.episodes,
         successes=overall.successes,
         overall=overall,
+        settled=desk.share if desk else None,
         periods=periods_of(ledger),
         versions=_versions(env, ledger),
         capabilities=capabilities_of(ledger),
@@ -100,15 +104,6 @@ def _repetitions(env: AgentEnv, user: str | None) -> tuple[Repetition, ...]:
     scope = env.scope(user)
     given = env.paged(lambda connection, after: surveys.reinforcing(connection, scope, after))
     return repetitions_of(env, user, by_lesson(given), _MAX_LISTED)
-
-
-def by_lesson(reinforcing: Iterable[Any]) -> dict[str, list[Any]]:
-    """The feedback that repeated each lesson."""
-    repeats: dict[str, list[Any]] = defaultdict(list)
-    for given in reinforcing:
-        for lesson in {rule["lesson"] for rule in given.rules if rule["action"] == "reinforced" and rule["lesson"]}:
-            repeats[lesson].append(given)
-    return repeats
 
 
 def repetitions_of(

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from hardwon.improve.report.charts import svg_of
-from hardwon.improve.report.sections import MEASURES, Section, sections_of, summary_of, title_of
+from hardwon.improve.report.sections import Section, measures_of, sections_of, summary_of, title_of
 from hardwon.records.reports import Report
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -47,7 +47,7 @@ def as_html(report: Report) -> str:
     _add(main, "p", f"{report.at:%Y-%m-%d %H:%M} UTC {report.id or ''}", "soft")
     _add(main, "p", summary_of(report))
     tiles = SubElement(main, "dl")
-    for name, measure in MEASURES.items():
+    for name, measure in measures_of(report).items():
         value, tile = getattr(report.overall, name).value, SubElement(tiles, "div")
         _add(tile, "dt", measure.title)
         _add(tile, "dd", "-" if value is None else measure.write(value))

@@ -1,6 +1,7 @@
 """Figures over an agent's latest episodes. Each reads a bounded number of rows, however many there are."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,6 @@ from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
 from hardwon.improve.report.ledger import Ledger, ledger_of
-from hardwon.improve.report.making import by_lesson
 from hardwon.improve.themes import Study, study
 from hardwon.improve.themes.observations import observations_of
 from hardwon.records.identity import Scope
@@ -48,3 +48,12 @@ def recent(env: AgentEnv, user: str | None, last: str | None = None) -> Recent:
         found = surveys.latest_ids(connection, env.scope(user), last, RECENT + 1)
     ids = found[:RECENT]
     return Recent(env, user, ids[-1] if ids else None, ids[0] if ids else None, len(ids), len(found) <= RECENT)
+
+
+def by_lesson(reinforcing: Iterable[Any]) -> dict[str, list[Any]]:
+    """The feedback that repeated each lesson."""
+    repeats: dict[str, list[Any]] = defaultdict(list)
+    for given in reinforcing:
+        for lesson in {rule["lesson"] for rule in given.rules if rule["action"] == "reinforced" and rule["lesson"]}:
+            repeats[lesson].append(given)
+    return repeats

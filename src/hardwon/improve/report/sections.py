@@ -60,10 +60,17 @@ def summary_of(report: Report) -> str:
     success = report.overall.success
     if not report.episodes:
         return "No episodes yet. Record some with agent.begin(...), or with: hardwon replay FILE"
+    if (settled := report.settled) is not None:
+        return f"Settled without a person: {written(settled, SUCCESS)} of the latest {settled.count:,} messages."
     if not success.count:
         return f"Episodes: {report.episodes:,}. None has a result yet: give one with episode.outcome(...)."
     rest = f" Episodes with no result: {report.episodes - success.count:,}." if report.episodes > success.count else ""
     return f"{report.successes:,} of {success.count:,} episodes succeeded: {written(success, SUCCESS)}.{rest}"
+
+
+def measures_of(report: Report) -> Mapping[str, Measure]:
+    """A desk seldom hears that it was right, so its success rate says nothing."""
+    return {name: it for name, it in MEASURES.items() if name != "success" or report.settled is None}
 
 
 def sections_of(report: Report) -> Iterator[Section]:
@@ -73,7 +80,7 @@ def sections_of(report: Report) -> Iterator[Section]:
     if not report.episodes:
         return
     yield from diagnosis_sections(report.diagnosis)
-    recorded = {name: it for name, it in MEASURES.items() if getattr(report.overall, name).count}
+    recorded = {name: it for name, it in measures_of(report).items() if getattr(report.overall, name).count}
     periods = {it.label: it.figures for it in report.periods}
     note = "Means for an episode. Brackets hold 95% intervals, and n is how many episodes recorded the figure."
     yield _compared("Over time", note, "period", periods, recorded, total=report.overall)

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from hardwon.api.internal.desk_figures import settled_in
 from hardwon.api.internal.reports import Reports
 from hardwon.records import inputs
 from hardwon.records.overview import EPISODES_PER_PAGE, FEWEST_TO_COMPARE, MAX_MARKED, FigureKind, Pointer, Span
@@ -36,11 +35,12 @@ def overview(visit: AsReader) -> Response:
         return page(visit, "overview.html", figures=None)
     if visit.all_users and is_project(visit.agent.name):
         return show_project(visit, _waiting(visit))
-    figures = Reports(visit.agent, visit.user).overview()
+    reports = Reports(visit.agent, visit.user)
+    figures = reports.overview()
     link = _linker(visit, figures.recent.last)
     curves = (figures.success, figures.satisfaction, figures.cost)
     charts = {it.measure: curve_table(it, partial(link, it.measure)) for it in curves}
-    if desk := settled_in(figures.recent):
+    if desk := reports.settled(figures.recent):
         charts["settled"] = curve_table(desk.curve, lambda span: None)
     limits = {"fewest": FEWEST_TO_COMPARE, "most_marked": MAX_MARKED, "most_cited": MAX_CITED}
     return page(

@@ -11,11 +11,13 @@ import numpy as np
 from hardwon.improve.report.recent import Recent
 from hardwon.improve.report.trends import Trend, curve_of, trend_of
 from hardwon.records.overview import Curve
+from hardwon.records.reports import Figure
 from hardwon.store.queries.listings import episodes
 
 
 @dataclass(frozen=True, slots=True)
 class Settled:
+    share: Figure
     curve: Curve
     trend: Trend | None
     handed_over: int
@@ -36,7 +38,8 @@ def settled_in(recent: Recent) -> Settled | None:
         [0 if id in passed_on else 1 if resolvers.get(id) == "desk" else np.nan for id in ledger.ids], np.float64
     )
     ledger = replace(ledger, success=settled, satisfaction=np.full(len(settled), np.nan))
-    return Settled(curve_of(ledger, "success"), trend_of(ledger), int((settled == 0).sum()))
+    share = ledger.success_rate(np.arange(len(settled)))
+    return Settled(share, curve_of(ledger, "success"), trend_of(ledger), int((settled == 0).sum()))
 
 
 def _resolvers(recent: Recent) -> dict[str, object]:
