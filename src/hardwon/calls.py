@@ -1,6 +1,7 @@
 """Check a tool call against the lessons, before it runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from hardwon import indexes
@@ -55,6 +56,23 @@ def violations(
 def refusal(broken: Sequence[Violation]) -> str:
     """What the model is told in place of the tool's result. The report counts the steps that failed with it."""
     return " ".join(f"{STOPPED}{it.lesson.id}: {inline(it.lesson.text)} ({inline(it.message)})" for it in broken)
+
+
+@dataclass(slots=True)
+class Guard:
+    """Checks the calls of one run in turn, for a host whose episode gets its steps only at the end."""
+
+    env: AgentEnv
+    episode: EpisodeRecord
+    allowed: list[Step] = field(default_factory=list)
+
+    def refusal(self, tool: str, arguments: Mapping[str, Any]) -> str | None:
+        """None if the call may run, and it then counts as made."""
+        lessons = guarding_lessons(self.env, self.episode)
+        if broken := violations(lessons, tool, arguments, [*self.episode.steps, *self.allowed]):
+            return refusal(broken)
+        self.allowed.append(Step(tool, arguments))
+        return None
 
 
 def _done(steps: Sequence[Step]) -> Iterator[Effect]:

@@ -9,9 +9,9 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
-from hardwon.improve.report import as_html
 from hardwon import Hardwon
 from hardwon.apps.desk import Desk, Handovers, ledger
+from hardwon.improve.report import as_html
 from hardwon.server.dashboard import playground_replay
 from hardwon.server.http.limits import MAX_JOBS, long_job
 from hardwon.testing import ScriptedModel, call

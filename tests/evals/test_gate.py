@@ -148,7 +148,11 @@ def test_what_is_taken_out_of_a_file_is_retired_and_comes_back_with_the_older_fi
 
     done = agent.lessons.apply('[[workflows]]\nname = "refunds"\ntext = "1. Refund."')
 
-    assert (done.retired, done.saved_workflows, done.retired_workflows) == (("Never use emoji",), ("refunds",), ("returns",))
+    assert (done.retired, done.saved_workflows, done.retired_workflows) == (
+        ("Never use emoji",),
+        ("refunds",),
+        ("returns",),
+    )
     agent.lessons.apply(older)
     assert agent.lessons.as_file() == older
 

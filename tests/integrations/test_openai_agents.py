@@ -93,3 +93,25 @@ def test_a_streamed_run_is_checked_and_one_that_fails_keeps_its_steps(agent, pro
         (None, "step_limit", REFUNDED),
     ]
     assert len(broken) == 1
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_call_that_breaks_a_lesson_is_stopped_for_its_user_alone(agent, provider, streamed):
+    lesson = agent.teach("Call `find_order` before calling `refund`", user="una").lesson
+
+    async def talk(desk):
+        triage = agents.Agent("triage", model=desk.model, handoffs=[desk])
+        for runner in (LearningRunner(agent, user="una"), LearningRunner(agent, user="ben"), agents.Runner):
+            if streamed:
+                result = runner.run_streamed(triage, "Refund me", run_config=CONFIG)
+                assert [it async for it in result.stream_events()]
+            else:
+                result = await runner.run(triage, "Refund me", run_config=CONFIG)
+        assert "refunded 20" in json.dumps(result.to_input_list())
+
+    script = [call("transfer_to_desk"), call("refund", amount=20), "Done."] * 3
+    run(provider, list(map(Responses(None, stream=streamed).entry, script)), talk)
+
+    (stopped,), (allowed,) = (list(agent.episodes.list(user=it)) for it in ("una", "ben"))
+    assert stopped.steps[1].error.startswith(f"Stopped by the lesson {lesson.id}")
+    assert allowed.steps[1:] == REFUNDED

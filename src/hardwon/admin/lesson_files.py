@@ -169,7 +169,12 @@ def _change_lessons(
         for (draft, old), also in zip(placed, among, strict=True):
             result = revision.place(draft, replacing=[old] if old else [], also=also)
             made += [result.change] if result.change else []
-        logged: dict[str, Any] = {"action": _APPLIED, "user": None, "reason": _REASON, "evidence": {"count": len(made), "filed": sorted(marks)}}
+        logged: dict[str, Any] = {
+            "action": _APPLIED,
+            "user": None,
+            "reason": _REASON,
+            "evidence": {"count": len(made), "filed": sorted(marks)},
+        }
         if not made:
             return changes.make(revision.connection, revision.scope, [], subject=MANY, by="operator", **logged)
         return changes.merge(revision.connection, revision.scope, made, **logged)

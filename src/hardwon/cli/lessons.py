@@ -206,7 +206,9 @@ def apply(
     store: Store,
     file: LessonFile = Path("lessons.toml"),
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
-    exact: Annotated[bool, typer.Option("--exact", help="Also overrule what was taught, retired or promoted apart from any file.")] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Also overrule what was taught, retired or promoted apart from any file.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Put a file's lessons and workflows in force, and retire those that were taken out of it."""
@@ -226,7 +228,9 @@ def apply(
     rows = ([what, short(it)] for what, some in (parts | spared).items() for it in some)
     print_table(["would" if dry_run else "did", ""], rows, empty="Nothing to change.")
     if any(spared.values()):
-        note(f"The agent has changed apart from {file}. Write the file again to take that in, or overrule it with --exact.")
+        note(
+            f"The agent has changed apart from {file}. Write it again to take that in, or overrule it with --exact."
+        )
     for change in done.changes if any(parts.values()) else ():
         say(f"To take it back: {hints.command(store, f'undo {change}')}")
 

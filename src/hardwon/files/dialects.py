@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from hardwon.records.episodes import STOPPED
+
 Role = Literal["user", "assistant", "tool", "system"]
 
 _ROLES: dict[str, Role] = {
@@ -35,6 +37,7 @@ _NAMES = ("name", "tool_name", "toolName")
 _RETRY = "Fix the errors and try again."
 """How Pydantic AI tells a model that its call failed."""
 _FAILURE = re.compile(
+    rf"\s*{re.escape(STOPPED)}les_|"
     r"""\s*(?:error\s*:|error\ (?:executing|calling|running|invoking|while)\b|an\ error\ occurred\b|[\w.]+Error[:(]
     |Traceback\ \(most|\{\s*"error"\s*:\s*(?:"[^"]|\{|true)|\{\s*"(?:success|ok)"\s*:\s*false
     |\{\s*"status"\s*:\s*"(?:error|failed)")""",

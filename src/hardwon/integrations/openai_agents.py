@@ -2,7 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -10,6 +12,8 @@ from pydantic_core import to_json
 
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
+from hardwon.calls import Guard
+from hardwon.files.traces.values import as_mapping
 from hardwon.integrations.chat import ChatTurn, OnReply
 from hardwon.integrations.wire import RESPONSES, Reply
 from hardwon.records.errors import MissingExtraError
@@ -25,7 +29,7 @@ __all__ = ["LearningRunner"]
 
 @dataclass(frozen=True)
 class LearningRunner:
-    """In place of `agents.Runner`: it briefs each run, records it, and learns from the user's next message.
+    """In place of `agents.Runner`: it briefs, checks and records each run, and learns from the user's next message.
 
     Args:
         user: Whose lessons these are, or a function that finds that in the run's `context`. With none, what is said
@@ -42,7 +46,8 @@ class LearningRunner:
     async def run(self, starting_agent: agents.Agent[Any], input: Any, **options: Any) -> agents.RunResult:
         run = _Run(self, options)
         try:
-            result = await agents.Runner.run(starting_agent, input, **run.options)
+            with run.guarding():
+                result = await agents.Runner.run(starting_agent, input, **run.options)
         except BaseException as error:
             await asyncio.to_thread(run.fail, error)
             raise
@@ -52,7 +57,8 @@ class LearningRunner:
     def run_sync(self, starting_agent: agents.Agent[Any], input: Any, **options: Any) -> agents.RunResult:
         run = _Run(self, options)
         try:
-            result = agents.Runner.run_sync(starting_agent, input, **run.options)
+            with run.guarding():
+                result = agents.Runner.run_sync(starting_agent, input, **run.options)
         except BaseException as error:
             run.fail(error)
             raise
@@ -62,7 +68,8 @@ class LearningRunner:
     def run_streamed(self, starting_agent: agents.Agent[Any], input: Any, **options: Any) -> agents.RunResultStreaming:
         """The run is recorded when its events have been read."""
         run = _Run(self, options)
-        result = agents.Runner.run_streamed(starting_agent, input, **run.options)
+        with run.guarding():
+            result = agents.Runner.run_streamed(starting_agent, input, **run.options)
         events = result.stream_events
 
         async def recorded() -> AsyncIterator[agents.StreamEvent]:
@@ -86,14 +93,26 @@ class _Run:
         self._session = getattr(options.get("session"), "session_id", None) or config.group_id
         self._after = options.get("previous_response_id") or options.get("conversation_id")
         self._turn: ChatTurn | None = None
+        self.guard: Guard | None = None
         self._seen: Sequence[Any] = ()
         self.options = {**options, "run_config": replace(config, call_model_input_filter=self._brief)}
+
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """The tasks that the SDK starts meanwhile know this as their run."""
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
 
     async def _brief(self, call: CallModelData[Any]) -> ModelInputData:
         """Called before each request to a model. Only here is the history known, once a session has added its own."""
         data = call.model_data
         if not self._seen:
             self._turn = await asyncio.to_thread(self._open, data.input, call.context)
+            self.guard = Guard(self._turn.episode._env, self._turn.episode._record) if self._turn else None
+        _add_guardrail(call.agent)
         self._seen = list(data.input)
         if self._their_filter:
             filtered = self._their_filter(call)
@@ -133,3 +152,25 @@ class _Run:
             turn.tokens = details.context_wrapper.usage.total_tokens
         limited = isinstance(error, agents.MaxTurnsExceeded)
         turn.fail("step_limit" if limited else "crashed" if isinstance(error, Exception) else "cancelled")
+
+
+_current: ContextVar[_Run | None] = ContextVar("hardwon_run", default=None)
+
+
+@agents.tool_input_guardrail(name="hardwon")
+async def _check_call(data: agents.ToolInputGuardrailData) -> agents.ToolGuardrailFunctionOutput:
+    run, call = _current.get(), data.context
+    if (
+        run
+        and run.guard
+        and (why := await asyncio.to_thread(run.guard.refusal, call.tool_name, as_mapping(call.tool_arguments)))
+    ):
+        return agents.ToolGuardrailFunctionOutput.reject_content(why)
+    return agents.ToolGuardrailFunctionOutput.allow()
+
+
+def _add_guardrail(agent: agents.Agent[Any]) -> None:
+    """The SDK has none for a whole run. It stays on the tools, and lets everything pass under any other runner."""
+    for tool in agent.tools:
+        if isinstance(tool, agents.FunctionTool) and _check_call not in (theirs := tool.tool_input_guardrails or []):
+            tool.tool_input_guardrails = [*theirs, _check_call]

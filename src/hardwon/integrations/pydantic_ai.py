@@ -22,11 +22,11 @@ from pydantic_ai.messages import (
 from pydantic_ai.models import ModelRequestContext
 from pydantic_core import to_json, to_jsonable_python
 
-from hardwon import calls
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.api.episodes import Episode
 from hardwon.briefing.halves import Halves, halves_of
+from hardwon.calls import Guard
 from hardwon.drafts import retry_note
 from hardwon.files.messages import NO_TEXT
 from hardwon.integrations.chat import OnReply, record_step
@@ -41,14 +41,13 @@ __all__ = ["Learning"]
 class _Run:
     episode: Episode
     halves: Halves
+    guard: Guard
     streaming: bool = False
     redrafts: int = 0
     messages: Sequence[ModelMessage] = ()
     best: str | None = None
     """The draft that breaks least, once another has been asked for."""
     fewest: int = 0
-    called: list[Step] = field(default_factory=list)
-    """The episode gets its steps only at the end."""
 
 
 @dataclass
@@ -74,7 +73,7 @@ class Learning(AbstractCapability[Any]):
         if (episode := await asyncio.to_thread(self._open, ctx)) is None:
             return self
         halves = await asyncio.to_thread(lambda: halves_of(episode.briefing, episode.task))
-        return replace(self, _run=_Run(episode, halves))
+        return replace(self, _run=_Run(episode, halves, Guard(episode._env, episode._record)))
 
     def get_instructions(self) -> str | None:
         return (self._run.halves.stable or None) if self._run else None
@@ -105,12 +104,8 @@ class Learning(AbstractCapability[Any]):
         return ModelResponse(parts=[earlier])
 
     async def before_tool_execute(self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: Any, args: Any) -> Any:
-        if run := self._run:
-            env, record, step = run.episode._env, run.episode._record, Step(call.tool_name, call.args_as_dict())
-            lessons = await asyncio.to_thread(calls.guarding_lessons, env, record)
-            if broken := calls.violations(lessons, step.tool, step.arguments, [*record.steps, *run.called]):
-                raise ToolFailed(calls.refusal(broken))
-            run.called.append(step)
+        if self._run and (why := await asyncio.to_thread(self._run.guard.refusal, call.tool_name, call.args_as_dict())):
+            raise ToolFailed(why)
         return args
 
     def _fall_back(self) -> TextPart | None:

@@ -1,10 +1,10 @@
 """The kept reports and the overview's figures, on one user or, with none, on all."""
 
 from hardwon.api.agent import Agent
-from hardwon.improve.report.desks import is_desk, settled_in, Settled
 from hardwon.improve.diagnosis import diagnose, latest_runs
 from hardwon.improve.report import as_html, kept_report, kept_reports
 from hardwon.improve.report.counted import Behind, behind
+from hardwon.improve.report.desks import Settled, is_desk, settled_in
 from hardwon.improve.report.overview import Overview, make_overview
 from hardwon.improve.report.recent import RECENT, Recent, recent
 from hardwon.records.diagnosis import Diagnosis, Finding

@@ -46,7 +46,14 @@ class Run:
     """Hashes of what was said and replied, where that is long enough for a repeat to mean something."""
 
 
-def latest_runs(env: AgentEnv, user: str | None = None, *, skip: Callable[[str], bool] | None = None, through: str | None = None, limit: int = MAX_OBSERVED) -> list[Run]:
+def latest_runs(
+    env: AgentEnv,
+    user: str | None = None,
+    *,
+    skip: Callable[[str], bool] | None = None,
+    through: str | None = None,
+    limit: int = MAX_OBSERVED,
+) -> list[Run]:
     """Newest first, with a result or without. `through` is the id of the newest."""
     scope = env.scope(user)
     # A page begins after an id, and this one sorts just above `through`.

@@ -1,7 +1,6 @@
 """Make the report."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +11,9 @@ from hardwon.briefing.crowding import crowded_out
 from hardwon.improve.diagnosis import diagnose, latest_runs
 from hardwon.improve.report import archive
 from hardwon.improve.report.capabilities import capabilities_of
+from hardwon.improve.report.desks import settled_in
 from hardwon.improve.report.ledger import Ledger, read_ledger
 from hardwon.improve.report.periods import periods_of
-from hardwon.improve.report.desks import settled_in
 from hardwon.improve.report.recent import by_lesson, recent
 from hardwon.improve.themes import observe, study
 from hardwon.lessons import holdouts

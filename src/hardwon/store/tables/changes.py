@@ -63,12 +63,21 @@ def make(
 
 
 def merge(
-    connection: Connection, scope: Scope, made: Sequence[Change], *, action: str, user: str | None, reason: str, evidence: Mapping[str, Any] | None = None
+    connection: Connection,
+    scope: Scope,
+    made: Sequence[Change],
+    *,
+    action: str,
+    user: str | None,
+    reason: str,
+    evidence: Mapping[str, Any] | None = None,
 ) -> Change:
     """Log as one the changes to lessons that this transaction has made."""
     theirs = (rows.of_agent(changes, scope), changes.c.id.in_([it.id for it in made]))
     parts = sorted(connection.execute(changes.delete().where(*theirs).returning(changes.c.id, changes.c.edits)))
-    change = replace(made[-1], action=action, subject=MANY, user=user, reason=reason, evidence=evidence or {"count": len(made)})
+    change = replace(
+        made[-1], action=action, subject=MANY, user=user, reason=reason, evidence=evidence or {"count": len(made)}
+    )
     edits = [edit for _, some in parts for edit in some]
     connection.execute(changes.insert(), rows.key(scope) | rows.columns_of(change) | {"edits": edits})
     return change
