@@ -49,7 +49,7 @@ def test_the_worst_finding_leads_to_its_failing_step_a_case_and_a_rule(hw, agent
     assert hw.erase(user="user 15")["sent_for_review"] == 1
 
 
-def test_a_whole_conversation_shows_each_turn_with_its_steps(agent, web, tmp_path):
+def test_a_whole_conversation_shows_each_turn_and_its_case_is_of_the_marked_one(agent, web, tmp_path):
     pay = {"id": "1", "type": "function", "function": {"name": "pay", "arguments": "{}"}}
     said = [("user", "Book it"), ("assistant", "Which day?"), ("user", "Friday"), ("assistant", None)]
     messages = [{"role": role, "content": text} for role, text in said]
@@ -62,3 +62,7 @@ def test_a_whole_conversation_shows_each_turn_with_its_steps(agent, web, tmp_pat
     shown = words(web().get(f"/episodes/{episode.id}"))
 
     assert "Book it Which day? Friday Used pay With none Result Paid Agent Booked." in shown
+    (tmp_path / "case.jsonl").write_text(web().post(f"/episodes/{episode.id}/case?step=1", not_again="1").text)
+    (case,) = read_cases(tmp_path / "case.jsonl")
+    assert (case.task, [it["content"] for it in case.history]) == ("Friday", ["Book it", "Which day?"])
+    assert (case.source, [it.result for it in case.recorded]) == ((episode.id,), ["Paid"])

@@ -1,5 +1,5 @@
 """Turn failures and corrections into cases."""
 
-from hardwon.improve.casemaking.making import make_cases
+from hardwon.improve.casemaking.making import bare_case, make_cases
 
-__all__ = ["make_cases"]
+__all__ = ["bare_case", "make_cases"]

@@ -53,7 +53,7 @@ def make_cases(
             complaint = surveys.messages_on(connection, env.scope(user), [id]).get(id)
         for episode in found:
             wanted = list(_expectations(env, episode, signs.get(id, ()), taught.get(id, ()), complaint))
-            case = _case(env, episode, wanted)
+            case = _case(env, episode, wanted, wanted[0].step if wanted else None)
             if not case.has_expectations:
                 incomplete.append(case)
             elif twin := cases.get(key := input_key(case)):
@@ -113,19 +113,24 @@ def _expectations(
     return iter(found)
 
 
-def _case(env: AgentEnv, episode: EpisodeRecord, wanted: Sequence[Expectation]) -> Case:
-    """Of the turn in which the worst thing went wrong."""
+def bare_case(env: AgentEnv, episode: EpisodeRecord, step: int | None) -> Case:
+    """Of the turn that holds this step, or else the last, for a person to say what it expects."""
+    return _case(env, episode, [], step)
+
+
+def _case(env: AgentEnv, episode: EpisodeRecord, wanted: Sequence[Expectation], step: int | None) -> Case:
+    """Of the turn that holds `step`, with what is wanted of that turn."""
     turns = turns_in(episode.metadata, TURNS) or [KeptTurn(episode.task, episode.reply, len(episode.steps))]
     ends = list(accumulate(turn.steps for turn in turns))
 
-    def turn_of(it: Expectation | None) -> int:
+    def turn_of(step: int | None) -> int:
         """Without a step to go by, the last that has a reply."""
-        if it and it.step:
-            return next((at for at, end in enumerate(ends) if it.step <= end), len(turns) - 1)
+        if step:
+            return next((at for at, end in enumerate(ends) if step <= end), len(turns) - 1)
         return max((at for at, turn in enumerate(turns) if turn.reply), default=0)
 
-    at = turn_of(wanted[0] if wanted else None)
-    wanted = [it for it in wanted if turn_of(it) == at]
+    at = turn_of(step)
+    wanted = [it for it in wanted if turn_of(it.step) == at]
     earlier = [*(turns_in(episode.metadata, EARLIER) or _earlier(env, episode)), *turns[:at]][-_EARLIER_TURNS:]
     task, fields = turns[at].said, _merged(wanted)
     words = re.findall(r"[^\W\d_]+", task[:200].lower())[:_WORDS_IN_ID]

@@ -2,11 +2,12 @@
 
 import json
 import secrets
-from dataclasses import asdict
+from dataclasses import replace
 from typing import Any, get_args
 
 from fastapi import APIRouter, Response
 
+from hardwon.api.internal.cases import as_line, bare_case
 from hardwon.records.cases import CallPattern, Case
 from hardwon.records.episodes import BROKE, TURNS, EpisodeRecord, stopped_by, turns_in
 from hardwon.records.errors import InputError
@@ -156,14 +157,11 @@ def download_case(visit: AsReader, id: str) -> Response:
         return [line.strip() for line in visit.typed(field).splitlines() if line.strip()]
 
     def act() -> Response:
-        marked = _marked(visit, episode) if visit.typed("not_again") else None
-        failed = [episode.steps[marked - 1]] if marked else []
-        case = Case(
-            episode.task,
-            visit.typed("exactly").strip() or None,
-            id=episode.id,
-            user=episode.user,
-            context=episode.context,
+        marked = _marked(visit, episode)
+        failed = [episode.steps[marked - 1]] if marked and visit.typed("not_again") else []
+        case = replace(
+            bare_case(visit.agent, episode, marked),
+            expected=visit.typed("exactly").strip() or None,
             workflow=episode.workflow,
             metadata={key: value for key, value in episode.metadata.items() if not key.startswith("hardwon.")},
             contains=lines("says"),
@@ -174,7 +172,6 @@ def download_case(visit: AsReader, id: str) -> Response:
         )
         if not case.has_expectations:
             raise InputError("A case that expects nothing could never fail. Fill in at least one field.")
-        line = json.dumps({name: value for name, value in asdict(case).items() if value}) + "\n"
-        return Response(line, 200, lists.attachment("case.jsonl"), "application/x-ndjson")
+        return Response(as_line(case), 200, lists.attachment("case.jsonl"), "application/x-ndjson")
 
     return attempt(visit, act, lambda: show_episode(visit, id))
