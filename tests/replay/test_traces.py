@@ -1,6 +1,6 @@
 import csv
 import json
-from io import BytesIO
+from io import BytesIO, StringIO
 
 import pytest
 from hypothesis import given, settings
@@ -317,3 +317,24 @@ def test_only_numbers_become_null_wherever_the_pieces_end(texts, size):
     stream = NonFiniteAsNull(BytesIO(written.encode()).read)
 
     assert json.loads(b"".join(iter(lambda: stream.read(size), b""))) == [[it, None, None] for it in texts]
+
+
+def test_a_user_who_is_named_only_in_a_later_file_is_erased_whole(hw, agent, replay):
+    said = "I live in Graz. From now on never use emoji."
+    replay([langfuse_trace("t", said, "Noted.")])
+    replay([langfuse_trace("t", said, "Noted.", userId="una")])
+    assert [it.user for it in agent.lessons.list(all_users=True, status="all")] == ["una"]
+
+    hw.erase(user="una")
+
+    hw.export(left := StringIO())
+    assert "Graz" not in left.getvalue()
+
+
+def test_a_log_of_model_calls_in_an_unknown_format_is_not_read_as_right_answers(replay):
+    logged = {"input": "Where is my order?", "output": "No idea"}
+    for more in ({"trace_id": "t"}, {"model": "m", "latency_ms": 3}):
+        with pytest.raises(InputError, match="no known format"):
+            replay([logged | more])
+
+    assert len(replay([logged | {"trace_id": "t", "label": "shipping"}])) == 1

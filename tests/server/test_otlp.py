@@ -5,6 +5,7 @@ import pytest
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from opentelemetry.trace import NonRecordingSpan, SpanContext, TraceFlags, use_span
 
 from hardwon import Hardwon
 from tests.replay.tracing import REPLY, TASK, as_otlp, run_traced, sdk_spans
@@ -34,7 +35,20 @@ def test_one_variable_is_enough_for_an_instrumented_agent_to_be_recorded_and_hea
 
     (episode,) = episodes(server, "live")
     assert (episode.task, episode.reply, episode.user, len(episode.steps)) == (said, REPLY, "una", 2)
-    assert [it.user for it in server.hardwon.agent("live").lessons.list(all_users=True)] == ["una"]
+    # Only the root names the user, and it comes last.
+    assert [it.user for it in server.hardwon.agent("live").lessons.list(all_users=True, status="all")] == ["una"]
+
+
+def test_someone_unknown_is_heard_though_the_root_is_in_another_service(server):
+    provider, headers = TracerProvider(), {"x-api-key": server.key("agent", agent="behind")}
+    provider.add_span_processor(SimpleSpanProcessor(OTLPSpanExporter(f"{server.url}/v1/traces", headers=headers)))
+    caller = SpanContext(1, 2, is_remote=True, trace_flags=TraceFlags(TraceFlags.SAMPLED))
+
+    with use_span(NonRecordingSpan(caller)):
+        run_traced(provider, "From now on never use emoji in your replies.")
+    provider.shutdown()
+
+    assert server.hardwon.agent("behind").lessons.list(all_users=True, status="pending")
 
 
 def test_spans_that_come_at_once_and_twice_make_one_episode(db):

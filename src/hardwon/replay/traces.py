@@ -20,12 +20,12 @@ from hardwon.files.traces.runs import TracedRun, runs_of
 from hardwon.files.traces.spans import Span, distinct, dumped, packed, unpacked
 from hardwon.records.answers import same_answer
 from hardwon.records.episodes import EARLIER, ERROR, REPLAYED, SPANS, EpisodeRecord, Feedback
-from hardwon.records.identity import now, unknown_user
+from hardwon.records.identity import is_unknown, now, unknown_user
 from hardwon.records.limits import MAX_STEPS
 from hardwon.records.messages import Observed, Said
 from hardwon.replay.logs import kept_turns
 from hardwon.replay.preparation import unbriefed
-from hardwon.store.queries import retention
+from hardwon.store.queries import erasure, retention
 from hardwon.store.tables import agents, episodes, feedback, traces
 from hardwon.store.tables import messages as stored_messages
 
@@ -46,10 +46,9 @@ def learn_trace(env: AgentEnv, spans: Sequence[Span], *, user: str | None = None
     """`user` stands in for any that the spans name. While a trace is `live`, more of it may be on its way."""
     runs, before, after = _record(env, spans, user)
     return [
-        Learned(
-            episode, at >= len(before), _hear(env, run, episode) if run.said and (run.is_whole or not live) else None
-        )
+        Learned(episode, at >= len(before), _hear(env, run, episode) if run.said and (is_settled or not live) else None)
         for at, (run, episode) in enumerate(zip(runs, after, strict=False))
+        for is_settled in [run.is_whole and (run.has_root or not is_unknown(episode.user))]
     ]
 
 
@@ -139,6 +138,9 @@ def _replace(
     if spare:
         since = agents.state(connection, env.scope()).episodes
         retention.delete_episodes(connection, env.scope(), [it.id for it in spare], since=since)
+    # What was heard before the trace named its user is heard again as theirs, and erasing them must leave none of it.
+    for stand_in in {it.user for it in spare if it.user and is_unknown(it.user)} - {it.user for it in after}:
+        erasure.erase_stand_in(connection, env.scope(), stand_in)
     if fresh:
         loop.record_in(connection, env, fresh)
     return after

@@ -3,6 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from hardwon.files.dialects import first_of
@@ -12,6 +13,7 @@ from hardwon.files.traces.values import as_mapping, as_number, as_seconds, objec
 
 _BASE64_ID = re.compile(r"[A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==")
 _FAILED = (2, "2", "STATUS_CODE_ERROR", "ERROR")
+_REMOTE_PARENT = 0x200
 
 
 def is_otlp(record: Mapping[str, Any]) -> bool:
@@ -28,7 +30,7 @@ def is_sdk_span(record: Mapping[str, Any]) -> bool:
 
 def otlp_spans(record: Mapping[str, Any]) -> Iterator[Span]:
     status = as_mapping(record.get("status"))
-    yield span_of(
+    span = span_of(
         Recorded(
             trace=_id(first_of(record, "traceId", "trace_id")),
             id=_id(first_of(record, "spanId", "span_id")),
@@ -41,6 +43,7 @@ def otlp_spans(record: Mapping[str, Any]) -> Iterator[Span]:
             error=status.get("message") or "" if status.get("code") in _FAILED else None,
         )
     )
+    yield replace(span, has_remote_parent=True) if int(as_number(record.get("flags")) or 0) & _REMOTE_PARENT else span
 
 
 def jaeger_spans(record: Mapping[str, Any]) -> Iterator[Span]:

@@ -38,6 +38,8 @@ class TracedRun:
     correction: str | None
     is_whole: bool
     """Its outermost span has come. Until then, what looks like the user's message may be a prompt made from it."""
+    has_root: bool
+    """So has its service's first span, which ends last and is often the only one to name the user."""
 
 
 class _Tree:
@@ -154,6 +156,7 @@ def _run(own: Sequence[Span], shared: Sequence[Span], tree: _Tree) -> TracedRun:
         verdict=min((it.verdict for it in spans if it.verdict is not None), default=None),
         correction=next((it.correction for it in sorted(spans, key=lambda it: -it.end) if it.correction), None),
         is_whole=bool(heads) or any(tree.is_outermost(it) for it in own),
+        has_root=any(it.has_remote_parent or (it.parent is None and it.kind != "score") for it in spans),
     )
 
 

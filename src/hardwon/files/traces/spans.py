@@ -20,6 +20,8 @@ class Span:
     id: str
     kind: Kind
     parent: str | None = None
+    has_remote_parent: bool = False
+    """Its parent is in another service, and may never be sent."""
     name: str = ""
     start: float = 0
     end: float = 0

@@ -3,13 +3,13 @@
 from collections.abc import Sequence, Set
 from typing import Any
 
-from sqlalchemy import Connection, Row, case, func, select, union
+from sqlalchemy import Connection, Row, Table, case, func, select, union
 
 from hardwon.records.identity import Scope
 from hardwon.records.lessons import IN_FORCE
 from hardwon.store.queries import quotations
 from hardwon.store.schema import metadata
-from hardwon.store.schema.core import changes, episodes, lessons
+from hardwon.store.schema.core import changes, episodes, lessons, memories, messages
 from hardwon.store.schema.jobs import erasures
 from hardwon.store.schema.retention import past_sharers
 from hardwon.store.tables import agents, answers, forecasts, handed_runs, jobs, keys, rows
@@ -49,6 +49,17 @@ def erase(connection: Connection, tenant: str, user: str, *, only_in: str | None
         counts["other"] += keys.delete_of_user(connection, tenant, user)
     answers.forget_bodies(connection, tenant)
     return counts
+
+
+def erase_stand_in(connection: Connection, scope: Scope, user: str) -> None:
+    """Someone unknown who has been named since, if they have no episode left and their words were read."""
+
+    def holds(table: Table) -> bool:
+        found = select(table.c.id).where(rows.of_agent(table, scope), table.c.user == user).limit(1)
+        return connection.execute(found).first() is not None
+
+    if any(map(holds, (messages, lessons, memories))) and not holds(episodes):
+        erase(connection, scope.tenant, user, only_in=scope.agent)
 
 
 def erase_agent(connection: Connection, scope: Scope) -> None:
