@@ -42,6 +42,7 @@ _GIVEN = ("answer", "output", "response", "resolution")
 _RESULTS = ("score", "success", "correct", "is_correct", "passed", "reward", "correctness", "thumbs")
 _FAILED = ("0", "0.0", "-1", "false", "no", "fail", "failed", "incorrect", "wrong", "down")
 _OF_SPANS = {"spanid", "parentid", "parentspanid", "parentrunid", "spans", "steps", "spanattributes", "spanparents"}
+_OF_LOGGED_CALLS = {"traceid", "runid", "latency", "latencyms", "durationms", "usage", "prompttokens", "totaltokens"}
 _ID = re.compile(r"(?:[A-Za-z]{1,10}[ #:_-]*)?#?\d[\d./-]{2,}|[\da-f-]{16,}")
 _SENTENCE = re.compile(r"(?:[^\W\d_]\S*\s+){2}[^\W\d_]|[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{5}")
 """Three words, or five characters of a script that has no spaces."""
@@ -73,9 +74,11 @@ class TablePlan:
 def is_table(objects: Sequence[tuple[int, Mapping[str, Any]]]) -> bool:
     """Rather than traces of an unknown format, whose outputs would be learned as right answers."""
     keys = list(dict.fromkeys(key for _, record in objects for key in record))
-    if any(re.sub(r"[\W_]", "", key).lower() in _OF_SPANS for key in keys):
-        return False
+    plain = {re.sub(r"[\W_]", "", key).lower() for key in keys}
     headings = has_columns(keys, _columns(ReplayOptions()))
+    is_unjudged = headings and headings["expected"].lower() in _GIVEN and "result" not in headings
+    if plain & _OF_SPANS or (is_unjudged and plain & _OF_LOGGED_CALLS):
+        return False
     # A flat file that lacks a column is better told which.
     wanted = [headings["task"]] if headings else keys
     return not any(isinstance(record.get(key), dict | list) for _, record in objects for key in wanted)

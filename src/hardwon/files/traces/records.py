@@ -125,7 +125,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, UnicodeError):
         return "it is not UTF-8. Save it as UTF-8."
     what, near, *_ = *str(error).splitlines(), "", ""
-    if "EOF" in what:
+    if "EOF" in what or not near.strip():
         return "it is cut off. Export it again."
     return f"{what.rstrip('.')}, near {quoted(near.strip(), 80)}. Mend or remove that."
 
