@@ -139,6 +139,15 @@ def test_a_file_loses_nothing_that_was_learned_since_it_was_written(agent):
     assert agent.lessons.as_file() == text
 
 
+def test_a_file_does_not_bring_back_a_version_that_was_rolled_back(agent):
+    agent.workflows.save("refunds", "1. Refuse.")
+    agent.lessons.apply(text := '[[workflows]]\nname = "refunds"\ntext = "1. Refund."')
+    agent.workflows.rollback("refunds")
+
+    assert agent.lessons.apply(text).kept_workflows == ("refunds",)
+    assert "1. Refuse." in agent.lessons.as_file()
+
+
 def test_what_is_taken_out_of_a_file_is_retired_and_comes_back_with_the_older_file(agent):
     agent.teach("Never use emoji")
     agent.workflows.save("refunds", "1. Refuse.")

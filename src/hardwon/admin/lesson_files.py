@@ -114,9 +114,10 @@ def _taken_back(env: AgentEnv, new: Sequence[Lesson]) -> list[Lesson]:
 
 
 def _superseded(env: AgentEnv, texts: Mapping[str, str], *, but: Set[str]) -> list[str]:
-    """The workflows whose text in the file is that of a version which something other than a file replaced."""
+    """The workflows whose text in the file is that of a version which something other than a file ended."""
     with env.database.read() as connection:
-        earlier = {(it.name, it.text) for it in workflows.versions(connection, env.scope()) if it.status == "replaced"}
+        known = workflows.versions(connection, env.scope())
+        earlier = {(it.name, it.text) for it in known if it.status in ("replaced", "rejected")}
         return [
             name
             for name, text in texts.items()

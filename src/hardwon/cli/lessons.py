@@ -228,9 +228,7 @@ def apply(
     rows = ([what, short(it)] for what, some in (parts | spared).items() for it in some)
     print_table(["would" if dry_run else "did", ""], rows, empty="Nothing to change.")
     if any(spared.values()):
-        note(
-            f"The agent has changed apart from {file}. Write it again to take that in, or overrule it with --exact."
-        )
+        note(f"The agent has changed apart from {file}. Write it again to take that in, or overrule it with --exact.")
     for change in done.changes if any(parts.values()) else ():
         say(f"To take it back: {hints.command(store, f'undo {change}')}")
 

@@ -49,8 +49,8 @@ def plan_traces(name: str, export: Export, options: ReplayOptions) -> TracePlan:
         scores_only |= not runs and any(span.kind == "score" for span in spans)
     if not active and not scores_only:
         raise InputError(
-            f"{name} has {len(idle):,} {'trace' if len(idle) == 1 else 'traces'}, but no span of an agent, a model or a tool. hardwon reads those that "
-            "follow the GenAI, OpenInference or OpenLLMetry conventions."
+            f"{name} has {len(idle):,} {'trace' if len(idle) == 1 else 'traces'}, but no span of an agent, a model or "
+            "a tool. hardwon reads those that follow the GenAI, OpenInference or OpenLLMetry conventions."
         )
     counted = (
         (export.passed_over, "records are of no known format, or have no id, and were left out"),

@@ -1,6 +1,5 @@
 """The list of episodes, one episode with the reasons for its reply, and what a person can do about it."""
 
-import json
 import secrets
 from dataclasses import replace
 from typing import Any, get_args
@@ -8,7 +7,7 @@ from typing import Any, get_args
 from fastapi import APIRouter, Response
 
 from hardwon.api.internal.cases import as_line, bare_case
-from hardwon.records.cases import CallPattern, Case
+from hardwon.records.cases import CallPattern
 from hardwon.records.episodes import BROKE, TURNS, EpisodeRecord, stopped_by, turns_in
 from hardwon.records.errors import InputError
 from hardwon.records.inputs import names
