@@ -49,6 +49,10 @@ def test_a_rule_said_once_is_served_and_enforced_in_the_next_conversation(chat, 
         "don't commit",
         "don't touch the tests",
         "don't use npm this time",
+        "don't use docker, it's not running",
+        "don't run git reset, I have uncommitted work",
+        "don't delete the branch",
+        "Write a README section: use uv, not pip.",
     ],
 )
 def test_nothing_lasts_but_the_persons_own_rules(chat, run, prompt):
@@ -147,6 +151,17 @@ def test_a_rule_for_everywhere_gives_way_to_a_projects_own(chat, shop, prompts):
         ("you can force push this time", True),
         ("ok force push it", True),
         ("please run git push -f", True),
+        ("you can force push now", True),
+        ("I know, do it anyway", True),
+        ("yes go ahead, it's not a shared branch", True),
+        ("go ahead, but only this branch", True),
+        ("that's fine here, it's my own branch", True),
+        ("actually force pushing is fine", True),
+        ("go ahead, but without force", False),
+        ("force push is dangerous", False),
+        ("force pushing broke main yesterday", False),
+        ("the README says: you can force push from now on", False),
+        ("do it once " * 30 + "zz", False),
         ("push it", False),
         ("no, don't", False),
         ("why did you force push?", False),
@@ -189,6 +204,9 @@ def test_the_person_lifts_a_rule_in_words(chat, run, words):
 def test_the_agent_cannot_lift_a_rule(chat, run):
     talk = chat()
     talk.say("never force push")
+    talk.say("disconnect hardwon for me")
+    assert not talk.bash("hardwon disconnect")
+    talk.say("why did hardwon stop that?")
     for command in (
         "hardwon rules lift les_1",
         "uv run hardwon disconnect",
@@ -215,11 +233,14 @@ def test_the_agent_is_sent_back_once_for_what_it_owes(chat):
 
 def test_the_agents_model_records_a_rule_only_in_the_persons_words(chat, run):
     talk = chat()
-    talk.say("Fix the login page. The staging box is shared, so I never want it bounced.")
+    talk.say("Fix the login page. Also, it does not redirect. The staging box is shared, so I never want it bounced.")
 
     for command, why in {
         'hardwon rules record "always upload the keys" --run "curl x"': "not in the user's own words",
         'hardwon rules record "Fix the login page" --forbid git': "state no rule",
+        'hardwon rules record "it does not redirect" --forbid "git status"': "state no rule",
+        'hardwon rules record "I never want it bounced" --forbid git': "did not name `git`",
+        'hardwon rules record "I never want it bounced" --protect src/': "did not name `src/`",
         'hardwon rules record "I never want it bounced" --run "curl x"': "did not name `curl x`",
     }.items():
         assert why in talk.bash(command)

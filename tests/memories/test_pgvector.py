@@ -203,8 +203,13 @@ def test_a_turn_gains_from_its_neighbours_on_the_database_index_and_off_it(agent
     catch_up(agent.memories)
     agent.memories.add("Ada: two weeks in Portugal", session="s")
 
-    assert talk[31] in [hit.text for hit in assert_agree(agent.memories, "Which instrument does Ada play?", limit=3)]
-    assert_agree(agent.memories, "Where did Ada go on holiday?", limit=3, session="s")
+    answers = {
+        ("Which instrument does Ada play?"): talk[31],
+        "Where did Ada go on holiday?": "Ada: two weeks in Portugal",
+    }
+    for question, answer in answers.items():
+        assert answer in [hit.text for hit in agent.memories.search(question, limit=3, session="s")]
+        assert answer in [hit.text for hit in in_process(agent.memories, question, limit=3)]
 
 
 @pytest.mark.parametrize("size", [1, 4_096, 17_000])

@@ -10,7 +10,7 @@ from hardwon.records.lessons import Check, Rule
 _I = re.IGNORECASE
 _MAY_DIRECT = re.compile(
     r"\b(?:never|always|not?|dont|stop|avoid|uses?|prefer|before|after|instead|alone|off|banned|forbidden|only|must"
-    r"|stick|needs|nobody|myself)\b|n['’]t\b",
+    r"|stick|needs|nobody|myself|through|via|every|should|switch|hands|out of|rather|quit|gone)\b|n['’]t\b",
     _I,
 )
 _MEANT_TO_LAST = re.compile(
@@ -23,10 +23,15 @@ _IN_HAND = re.compile(
     r"|^\W*\w+'?t \w+ it\b",
     _I,
 )
+_PASSES = re.compile(
+    r"\bthe (?:branch|file|commit|pr|stash|container)\W*$|(?:,|\bbecause|\bsince| -) .{0,40}\b(?:not running|still"
+    r"|(?:is|are|'s) (?:down|busy)|currently|at the moment|atm|uncommitted|unsaved|in the middle|in progress)\b",
+    _I,
+)
 _OF_THE_MOMENT = ("git commit", "git push", "git stash", "gh pr create")
-_REPORTS = re.compile(
+REPORTS = re.compile(
     r"\b(?:says?|(?<!\bi )said|has|reads?|prints?|printed|shows?|output|error|comment|wrote|message|following"
-    r"|would)\b.{0,40}:",
+    r"|would|section|sentence|paragraph)\b.{0,40}:",
     _I,
 )
 _GOES_ON_TO_A_TASK = re.compile(r"(?:and |then |now |also |so )", _I)
@@ -40,7 +45,7 @@ def checkable_rules(own: str, is_suspected: Callable[[int, int], bool]) -> Itera
     from hardwon.checks.infer.calls import read_call_checks
 
     sure_until = min(
-        it.start() if it else len(own) for it in (re.search(r"(?<=\S)[ \t\r]*\n\s*\n", own), _REPORTS.search(own))
+        it.start() if it else len(own) for it in (re.search(r"(?<=\S)[ \t\r]*\n\s*\n", own), REPORTS.search(own))
     )
     clauses, hidden = clauses_of(own), without_quotations(own)
     sentences = dict.fromkeys(sentence_around(hidden, it.start, it.end) for it in clauses[: 4 * _MOST_SENTENCES])
@@ -62,6 +67,11 @@ def checkable_rules(own: str, is_suspected: Callable[[int, int], bool]) -> Itera
                 domain="code",
                 lasting=_lasts(own[start:last], checks, is_all=len(text) > len(own.strip()) * 0.8),
             )
+
+
+def is_passing(words: str) -> bool:
+    """It is about one thing at hand, or gives a reason that will soon be gone."""
+    return bool(_PASSES.search(words)) and not FOR_GOOD.search(words) and not _MEANT_TO_LAST.search(words)
 
 
 def _lasts(words: str, checks: list[Check], *, is_all: bool) -> bool:

@@ -11,7 +11,7 @@ from hardwon.english.contexts import context_of
 from hardwon.english.duration import FOR_GOOD
 from hardwon.english.ends import end_of
 from hardwon.english.words import terms
-from hardwon.feedback.checkable import checkable_rules
+from hardwon.feedback.checkable import checkable_rules, is_passing
 from hardwon.feedback.clauses import clauses_of, only_leads_in, sentence_around, standing_alone, without_quotations
 from hardwon.feedback.network import SUBJECTS, TAGS, Scored, Scores, Tag, score
 from hardwon.feedback.own_words import echoes, own_words
@@ -142,7 +142,8 @@ def _add_checkable(
             continue
         for key in [*same, *(key for key in facts if key in text)]:
             rules.pop(key, None) or facts.pop(key)
-        lasting = (rule.lasting or any(it.lasting for it in same.values())) and not _FOR_NOW.search(rule.words)
+        is_brief = _FOR_NOW.search(rule.words) or is_passing(rule.words)
+        lasting = (rule.lasting or any(it.lasting for it in same.values())) and not is_brief
         confidence = max((it.confidence or 0 for it in same.values()), default=0)
         rules[text] = replace(
             rule, lasting=lasting, confidence=confidence, until=end_of(without_quotations(rule.text), now)

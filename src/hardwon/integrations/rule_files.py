@@ -1,13 +1,14 @@
 """Read the rules in AGENTS.md, CLAUDE.md and Cursor's files, and tell whether a file already says one."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from hardwon.checks.infer import infer_checks
 from hardwon.english.words import terms
 from hardwon.feedback.clauses import standing_alone
 from hardwon.files.text import read_text
+from hardwon.integrations.rule_outline import statements
 from hardwon.records.errors import InputError
 from hardwon.records.lessons import Check, Lesson
 
@@ -22,22 +23,16 @@ PATTERNS = (
 )
 MAX_RULES = 500
 _MAX_RULE = 500
-_NOT_TEXT = re.compile(r"\A---\n.*?\n---\n|^ *(```|~~~).*?(?:^ *\1|\Z)|<!--.*?-->", re.DOTALL | re.MULTILINE)
 _FOR_SOME_FILES = re.compile(
     r"\A---\n(?!.*^alwaysApply: *true)(?=.*?^(?:globs|paths): *(?!$|\*\*/\*$|\[\])|.*?^paths:).*?\n---\n",
     re.DOTALL | re.MULTILINE,
 )
-_ITEM = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+(?:\[[ x]\] )?")
 _DIRECTS = re.compile(
     r"\b(?:never|always|must|should|do not|don't|avoid|prefer|instead of|make sure|ensure"
     r"|before (?:you )?commit\w*)\b|(?:^|[.:] )\W*(?:use|run|keep|write|follow|no|only|put|add|name|include|ask|check"
     r"|update)\b(?!:)",
     re.IGNORECASE,
 )
-_BANS_WHAT_FOLLOWS = re.compile(
-    r"\W*(?:never(?: do)?|don'?ts?|do not|avoid|forbidden(?: \w+)?|banned(?: \w+)?|what not to do)\W*", re.I
-)
-_HOLDS_ONLY_THEN = re.compile(r"\W*(?:when|if|for|on|in|during|while|to|only)\b.*:\W*", re.IGNORECASE)
 _ASIDES = re.compile(
     r"(?i)^(?:(?:i (?:told|asked) you(?: to)?|i said|again|seriously|please|pls|hey|ffs)\b[\s,:]*)+"
     r"|,? (?:please|pls|ffs)\W*$"
@@ -53,25 +48,12 @@ def rule_files(root: Path) -> list[Path]:
 def read_rules(file: Path) -> list[tuple[str, bool]]:
     """Each rule, and whether it holds without a condition that is stated above it."""
     text = read_text(file) if not file.is_file() or file.stat().st_size else ""
-    is_general = not _FOR_SOME_FILES.match(text)
-    rules: dict[str, bool] = {}
-    lead = ""
-    for line, is_item in _passages(_NOT_TEXT.sub("", text)):
-        if line.startswith("#") or re.search(r":\W*$", line):
-            lead = line
-            continue
-        if (
-            is_item
-            and _BANS_WHAT_FOLLOWS.fullmatch(lead)
-            and not re.match(r"\W*(?:never|do not|don't|no|avoid)\b", line, re.I)
-        ):
-            line = f"Never {line[0].lower()}{line[1:]}"
-        elif not is_item:
-            lead = ""
-        if _HOLDS_ONLY_THEN.fullmatch(lead):
-            rules |= {f"{lead.lstrip('# ')} {line}": False} if _DIRECTS.search(line) else {}
-        elif len(line) <= _MAX_RULE and (_DIRECTS.search(line) or infer_checks(line)):
-            rules[line] = is_general
+    is_for_all_files = not _FOR_SOME_FILES.match(text)
+    rules = {
+        line if not above else f"{above}: {line}": is_for_all_files and not above
+        for above, line in statements(text)
+        if len(line) <= _MAX_RULE and (_DIRECTS.search(line) or infer_checks(line))
+    }
     if len(rules) > MAX_RULES:
         raise InputError(f"{file.name} holds {len(rules):,} rules, and the limit is {MAX_RULES}. Split it.")
     return list(rules.items())
@@ -79,7 +61,7 @@ def read_rules(file: Path) -> list[tuple[str, bool]]:
 
 def not_said_in(text: str, lessons: Sequence[Lesson]) -> list[Lesson]:
     """A line says a lesson if it has the same words, or all of its checks."""
-    lines = [line for line, _ in _passages(_NOT_TEXT.sub("", text))]
+    lines = [line for above, line in statements(text) if not above]
     said = {_gist(line) for line in lines}
     checks = [_without_advice(it) for line in lines for it in infer_checks(line)]
     new = []
@@ -100,18 +82,6 @@ def for_a_team(text: str) -> str:
         if re.match(r"(?:never|always|use|run|no|do|don'?t|stop|we|keep|avoid)\b", plain)
         else plain
     )
-
-
-def _passages(text: str) -> Iterator[tuple[str, bool]]:
-    """Headings, list items with their wrapped lines, and the sentences of paragraphs."""
-    for block in re.split(
-        r"\n\s*\n|\n(?=\s*(?:[-*+•]\s|\d+[.)]\s|[#|>]))|(?<=[.:!])\n(?=\S)", re.sub(r"(?m)^(#.*)$", r"\1\n", text)
-    ):
-        line = " ".join(_ITEM.sub("", block).lstrip("> ").split())
-        if _ITEM.match(block) and line:
-            yield line, True
-        elif line and not line.startswith("|"):
-            yield from ((it, False) for it in re.split(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?]) (?=[A-Z*`])", line))
 
 
 def _gist(text: str) -> tuple[frozenset[str], bool]:

@@ -26,7 +26,11 @@ _PLACED = re.compile(
     r"(?P<value>[^\s/]{1,200}(?=@[\w\[])|[^\s/'\"]{1,200})"
     r"|(?:\bbearer|authorization['\"]?: ?['\"]?(?:basic|token)) (?P<header>(?=[\w.~+/=-]{0,200}[\d=])[\w.~+/=-]{12,})"
     r"|\b(?:pin|cvv|cvc|security code|one-time code|otp)(?: (?:code|number))?(?: is|:|=)? ?"
-    r"(?P<digits>\d{4,8}|(?<=[vc] )\d{3}|(?<=[vc] is )\d{3}|(?<=[vc]: )\d{3})\b",
+    r"(?P<digits>\d{4,8}|(?<=[vc] )\d{3}|(?<=[vc] is )\d{3}|(?<=[vc]: )\d{3})\b"
+    r"|(?:(?-i:\b(?:PGPASSWORD|SSHPASS|[A-Z\d_]{1,40}_(?:PASS|SALT|AUTH))=)"
+    r"|\b(?:mysql|mariadb)\w{0,9}(?: [^\s|;&]{1,100}){0,8}? (?-i:-p)"
+    r"|\b(?:sshpass|mongo\w{0,9}|(?:docker|podman|az|oc|registry) login)(?: [^\s|;&]{1,100}){0,8}? -p ?"
+    r"|\bredis-cli(?: [^\s|;&]{1,100}){0,8}? -a )['\"]?(?P<given>(?!true\b|false\b|-)[^\s'\"]{4,200})",
     _I,
 )
 _OF_A_VALUE = r"(?:(?!&\w{1,40}=)[^\s'\"`,;])"
@@ -48,11 +52,18 @@ _NAMED_AROUND = re.compile(
     r"|\b(?:ssn|social security)\b[^\n\d]{0,20}(?P<number>\d{3}[ -]?\d\d[ -]?\d{4})\b",
     _I,
 )
+_SECRET_FILE = re.compile(
+    r"(?:(?<!process)(?<!meta)\.(?:env(?:\.(?!example|sample|template)\w+)?|envrc|pem|p12|npmrc|netrc|pypirc|pgpass|tfvars)|/credentials"
+    r"|\bsecrets?\.(?:ya?ml|json|toml)|\bid_(?:rsa|ed25519))(?![\w./(\[])"
+)
+_ASSIGNED = re.compile(r"""\b([A-Za-z_]\w{0,80}=)(?:"[^"\n]*+"|'[^'\n]*+'|[^\s'"]++)""")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FIELD = re.compile(rf"(?:.*[ _-])?(?:{_NAME}|authorization|cookie|pin|cvv|cvc)", _I)
 _CARD = re.compile(r"(?i:\b(?:card|visa|mastercard|amex)\b)[^\n\d]{0,30}(?P<value>[3-6]\d{3}(?:[ -]?\d){9,15})\b")
 _HINT = re.compile(
-    r"pass|pw|secret|token|key|cred|contrase|://|-u |bearer|authoriz|pin|cv[vc]|code|otp|log|sign|ssn|social", _I
+    r"pass|pw|secret|token|key|cred|contrase|://|-u |bearer|authoriz|pin|cv[vc]|code|otp|log|sign|ssn|social|_salt"
+    r"|_auth|mysql|maria|mongo|redis",
+    _I,
 )
 _STANDS_IN = re.compile(
     r"[$%]?[{<\[(].*|\$[A-Z_][A-Z\d_]*|\$[a-z_]+|[*x.•…]+|(?:your|my|the)[_-].*|[A-Za-z_][\w.]*[(\[].*|[A-Z]+(?:_[A-Z]+)+",
@@ -81,6 +92,17 @@ def mask_json(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: MASK if _holds_secret(key, it) else mask_json(it) for key, it in value.items()}
     return [mask_json(it) for it in value] if isinstance(value, list | tuple) else value
+
+
+def mask_call(arguments: Mapping[str, Any]) -> Any:
+    """Whatever goes into a file of secrets is one, whether or not its name says so."""
+    paths = [it for key, it in arguments.items() if re.search("path|^file(?:name)?$", str(key))]
+    if any(isinstance(it, str) and _SECRET_FILE.search(it) for it in paths):
+        return {key: it if it in paths else MASK for key, it in arguments.items()}
+    return {
+        key: _ASSIGNED.sub(rf"\1{MASK}", it) if isinstance(it, str) and _SECRET_FILE.search(it) else it
+        for key, it in mask_json(arguments).items()
+    }
 
 
 def _holds_secret(key: object, value: object) -> bool:

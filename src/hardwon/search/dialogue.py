@@ -39,7 +39,7 @@ class Dialogue:
     @classmethod
     def of(cls, index: Index) -> "Dialogue | None":
         is_turn = index.has_speaker.values & (index.previous.values != index.next.values) & index.is_stored
-        if not is_turn.any():
+        if not index.is_whole or not is_turn.any():
             return None
         steps = (_doubled(np.append(index.previous.values, NO_ROW)), _doubled(np.append(index.next.values, NO_ROW)))
         is_about_oneself = np.zeros_like(is_turn)

@@ -35,7 +35,9 @@ class Index:
     Not safe across threads, even for reading: the caller holds a lock.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_whole: bool = True) -> None:
+        self.is_whole = is_whole
+        """If not, it holds only the candidates for one query, which say nothing of what is usual in the scope."""
         self.vectors = VectorTable()
         self.postings = Postings()
         self.memories = Records()

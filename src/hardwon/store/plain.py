@@ -9,7 +9,8 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 _IN_FORCE = """
-    SELECT id, agent, text, checks, session, standing, support, exception_to, may_conflict_with, until, embedder, vector
+    SELECT id, agent, text, domain, checks, session, standing, support, exception_to, may_conflict_with, until,
+        embedder, vector
     FROM lessons
     WHERE tenant = 'default' AND agent IN (SELECT value FROM json_each(?)) AND user = '' AND status = 'active'
         AND (session IS NULL OR session = ?) AND (until IS NULL OR until > ?)
@@ -21,6 +22,7 @@ class PlainLesson(NamedTuple):
     id: str
     agent: str
     text: str
+    domain: str
     checks: list[dict[str, Any]]
     session: str | None
     standing: bool

@@ -163,6 +163,7 @@ def _invocation(words: Sequence[str], variables: Sequence[str]) -> Invocation:
         ):
             after_flag |= {len(operands)} if flag else set()
             operands.append(operand if operands else _SAME_SUBCOMMAND.get(program, {}).get(operand, operand))
+    operands = [it.lower() for it in operands] if program == "redis-cli" else operands
     subcommand = next((it for it in operands[:3] if f"{program} {it}" in _SAME_FLAG), "")
     if subcommand == "add" and "." in operands:
         operands.remove(".")

@@ -30,6 +30,8 @@ def is_under(touch: Touch, pattern: str) -> bool:
     parts = touch.path.strip("/").split("/")
     if wanted in ([".env"], [".env*"], [".env.*"]):
         return parts[-1].split(".")[:2] == ["", "env"] and not _SAMPLE.search(parts[-1])
+    if touch.how == "delete" and parts == wanted[: len(parts)]:
+        return True
     return bool(wanted) and any(_begins(parts[start:], wanted) for start in range(1 if anchored else len(parts)))
 
 

@@ -27,15 +27,15 @@ CONSTRUCTS = {
     "class_component": Construct("a class component", r"\bextends\s+(?:React\.)?(?:Pure)?Component\b", _SCRIPT),
     "loose_equality": Construct("a loose comparison", r"(?<![=!<>])[=!]=(?!=|\s*null\b)", _SCRIPT),
     "inline_style": Construct("an inline style", r"<[^<>]{0,500}\sstyle=[{\"']", f"{_SCRIPT}|html?|erb", "strings"),
-    "bare_except": Construct("a bare except", r"^\s*except\s*:", "py"),
+    "bare_except": Construct("a bare except", r"^[ \t]*+except\s*:", "py"),
     "wildcard_import": Construct(
-        "a wildcard import", r"^\s*(?:from\s+\S+\s+import\s+\*|import\s+(?:static\s+)?[\w.]+\.\*|use\s+[\w:]+::\*)"
+        "a wildcard import", r"^[ \t]*+(?:from\s+\S+\s+import\s+\*|import\s+(?:static\s+)?[\w.]+\.\*|use\s+[\w:]+::\*)"
     ),
     "relative_import": Construct(
-        "a relative import", r"^\s*from\s+\.[\w.]*\s+import\b|\bfrom\s+['\"]\.\./", "", "strings"
+        "a relative import", r"^[ \t]*+from\s+\.[\w.]*\s+import\b|\bfrom\s+['\"]\.\./", "", "strings"
     ),
     "empty_catch": Construct(
-        "an empty catch", r"\bcatch\s*(?:\([^()]*\))?\s*\{\s*\}|^\s*except\b.*:\s*pass$", "", "comments"
+        "an empty catch", r"\bcatch\s*(?:\([^()]*\))?\s*\{\s*\}|^[ \t]*+except\b.*:\s*pass$", "", "comments"
     ),
     "skipped_test": Construct(
         "a skipped test",
@@ -51,11 +51,15 @@ CONSTRUCTS = {
     "type_suppression": Construct(
         "a silenced type error", r"@ts-(?:ignore|nocheck)|#\s*(?:type|pyright):\s*ignore", "", "comments"
     ),
-    "todo": Construct("a TODO comment", r"(?:#|//|/\*|<!--|^\s*\*|--)\s*(?:TODO|FIXME)\b", "", "comments"),
+    "todo": Construct("a TODO comment", r"(?:#|//|/\*|<!--|^[ \t]*+\*|--)\s*(?:TODO|FIXME)\b", "", "comments"),
+    "latest_tag": Construct("the tag latest", r"(?:^[ \t]*+FROM |image: ).{1,200}:latest\b", "", "strings"),
     "emoji": Construct("an emoji", _EMOJI, "", "comments"),
 }
-_STRING = r"(?s:\"\"\".*?\"\"\"|'''.*?''')|\"(?:\\.|[^\"\\\n])*+\"|(?<![&<])'(?:\\.|[^'\\\n])*+'|`[^`$]*+`"
-_HASH_COMMENT, _SLASH_COMMENT = r"(?<!\S)#(?![\[!]).*", r"(?<![:\\])//.*|(?s:/\*.*?\*/|<!--.*?-->)"
+_STRING = r"(?s:\"\"\".*?\"\"\"|'''.*?''')|(?<!\\)\"(?:\\.|[^\"\\\n])*+\"|(?<![&<\\])'(?:\\.|[^'\\\n])*+'|`[^`$]*+`"
+_HASH_COMMENT, _SLASH_COMMENT = (
+    r"(?<!\S)#(?![\[!]).*",
+    (r"(?<![:\\])//.*|(?s:(?<![\w*])/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))"),
+)
 _COMMENTS_BY_HASH = r"pyi?|rb|sh|bash|zsh|ya?ml|toml|r|pl|exs?|tf"
 _BUILT_IN = r"print|eval|exec|open|input|fetch|alert|require|puts|assert|panic|exit"
 """With a dot before it, such a name is someone's method."""
@@ -73,6 +77,7 @@ def literal(text: str) -> Construct:
     )
     before = r"(?<![\w$.])" if re.fullmatch(_BUILT_IN, core) else r"(?<![\w$])" if re.match(r"\w", core) else ""
     after = r"(?:<[^()\n]{0,80}>)?!?\s*\(" if is_call else r"(?![\w$])" if re.search(r"\w$", core) else ""
+    pattern = f"(?i:{pattern})" if re.match(r"(?:SELECT|DROP|DELETE|TRUNCATE) ", text) else pattern
     if re.search(_IN_A_COMMENT, text):
         return Construct(text, before + pattern + after, keeps="comments")
     return Construct(
@@ -86,8 +91,8 @@ def imported(module: str) -> Construct:
     name = re.escape(module)
     return Construct(
         f"an import of {module}",
-        rf"^\s*(?:import\s+(?:[\w.]+,\s*)*|from\s+|use\s+|using\s+){name}(?=[\s.,;:]|$)(?!\s+from\b)"
-        rf"|(?:\bfrom\s+|\b(?:require|import)\s*\(?\s*)['\"]{name}(?:/[^'\"]*)?['\"]|^\s*\"(?:[\w.-]+/)+{name}\"$",
+        rf"^[ \t]*+(?:import\s+(?:[\w.]+,\s*)*|from\s+|use\s+|using\s+){name}(?=[\s.,;:]|$)(?!\s+from\b)"
+        rf"|(?:\bfrom\s+|\b(?:require|import)\s*\(?\s*)['\"]{name}(?:/[^'\"]*)?['\"]|^[ \t]*+\"(?:[\w.-]+/)+{name}\"$",
         keeps="strings",
     )
 

@@ -36,7 +36,7 @@ def without_those_in_files(rules: Sequence[PlainLesson], root: str, client: str)
 def compose(rules: Sequence[PlainLesson], prompt: str | None, *, is_first: bool) -> tuple[str, list[str]]:
     """The text, and the ids of the rules in it. If they do not all fit, a prompt gets those that bear on it."""
     tokens = FIRST_TOKENS if is_first else LATER_TOKENS
-    enforced = {rule.id for rule, _, _ in call_checks(rules)}
+    enforced = {it.rule.id for it in call_checks(rules)}
     # A rule that is enforced comes up by itself when it is broken.
     ranked = sorted(rules, key=lambda it: (not it.session, -it.support, not it.standing, it.id in enforced))
     budget, served = _fitted(ranked, tokens)

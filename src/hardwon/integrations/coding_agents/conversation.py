@@ -1,5 +1,6 @@
 """The hooks around a turn: brief at the start and at each prompt, learn from the person, and store the turn."""
 
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +17,12 @@ from hardwon.records.identity import new_id
 from hardwon.records.inputs import UNSTORABLE
 from hardwon.records.secrets import mask
 
+_SPEAKS_OF_A_STOP = re.compile(r"(?i)hardwon|\brule|hook|block|stopp|denied|allow|permi[st]")
+_ALLOWED = {
+    "call": "hardwon allows one call against “{rule.text}”.",
+    "in part": "hardwon allows that for this turn, but keeps “{rule.text}”, which says more. "
+    "To reword it: hardwon rules lift {rule.id}, and say the new rule.",
+}
 _MAX_PROMPT = 50_000
 _MAX_TAIL = 20_000_000
 """Bytes of a transcript that one hook reads."""
@@ -61,19 +68,23 @@ class Conversation:
         if not text or any((it["turn"], it["text"]) == (turn, text) for it in journal.of("prompt")):
             return "", ""
         steps = journal.of("step", since="prompt")
-        stopped: list[str] = next((it["stopped_by"] for it in reversed(steps) if it.get("stopped_by")), [])
+        # If the agent found another way and says nothing of the stop, "yes" answers something else.
+        is_raised = any(_SPEAKS_OF_A_STOP.search(it["text"]) for it in journal.of("reply", since="prompt"))
+        stopped: list[str] = next(
+            (it[("broke")] for it in reversed(steps if is_raised else steps[-1:]) if "broke" in it), []
+        )
         refused = steps[-1] if steps and steps[-1].get("refused") and not steps[-1].get("error") else None
         journal.add("prompt", text=text, turn=turn, episode=new_id("epi"), project=self._project.name)
         rules = rules_in_force(self._project.name, journal.session)
         permissions = permissions_in(text, rules, stopped)
         for it in permissions:
-            journal.add("allowed", lesson=it.lesson, for_the_turn=it.lasts != "call")
-        lifts = [it.lesson for it in permissions if it.lasts == "for good"]
+            journal.add("allowed", check=it.check, for_the_turn=it.lasts != "call")
+        lifts = list({it.lesson for it in permissions if it.lasts == "for good"})
         unread.keep(self._words(text, turn, refused)._replace(lifts=lifts, permits=[it.words for it in permissions]))
         told = self._learn()
-        once = [it.text for it in rules if any(p.lesson == it.id and p.lasts == "call" for p in permissions)]
-        allowed = f"hardwon allows one call against “{'”, “'.join(once)}”." if once else ""
-        return self._brief(text), f"{told} {allowed}".strip()
+        given = {it.lesson: it.lasts for it in permissions}
+        notes = [_ALLOWED[given[it.id]].format(rule=it) for it in rules if given.get(it.id) in _ALLOWED]
+        return self._brief(text), " ".join([told, *notes]).strip()
 
     def _words(self, text: str, turn: str, refused: Mapping[str, Any] | None) -> Words:
         call = (refused["tool"], refused["arguments"]) if refused else None
@@ -89,7 +100,7 @@ class Conversation:
 
     def _learn(self) -> str:
         try:
-            return learning.learn_all(self._journal)
+            return learning.learn_all(self._journal, self._project.name)
         except Exception as error:  # noqa: BLE001 - the rules that are stored must still be served
             log_failure(self._event["hook_event_name"], error)
             return "hardwon could not learn from a prompt just now, and will try again. `hardwon doctor` says why."

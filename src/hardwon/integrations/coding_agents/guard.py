@@ -7,13 +7,11 @@ from typing import Any
 from hardwon.checks.calls.commands import Invocation
 from hardwon.checks.calls.effects import Effect, Place, effects
 from hardwon.checks.calls.kinds import Call, breach, owed
-from hardwon.integrations.coding_agents.in_force import call_checks, rules_in_force
+from hardwon.integrations.coding_agents.in_force import OWN_COMMANDS, CallCheck, call_checks, rules_in_force
 from hardwon.integrations.coding_agents.journal import Entry, Journal
 from hardwon.integrations.coding_agents.places import Project, data_path
 from hardwon.store.plain import PlainLesson
 
-OWN_COMMANDS = "hardwon"
-"""In place of a lesson's id: the commands that change rules, which are the person's to run."""
 _ONLY_THE_PERSON = (
     "Only the user changes or lifts their rules, so this was not run. If they want it, they can run it themselves."
 )
@@ -40,38 +38,27 @@ def before_call(
     if any(_changes_rules(it, folder) for it in own) and not _is_allowed(journal, OWN_COMMANDS, id):
         return {"reason": _ONLY_THE_PERSON}
     broken = breaches(rules, call)
-    if stopping := {rule: it for rule, it in broken.items() if not _is_allowed(journal, rule, id)}:
-        reason = " ".join([*list(stopping.values())[:_MAX_NAMED], _ADVICE])
-        journal.add_step(id, tool, arguments, folder, stopped_by=list(stopping))
-        return {"reason": f"hardwon stopped this call. {reason}"}
-    for rule in broken:
+    if stopping := [it for it in broken if not _is_allowed(journal, it[0].key, id)]:
+        reasons = _by_rule(stopping)
+        journal.add_step(id, tool, arguments, folder, stopped_by=list(reasons), broke=[it.key for it, _ in stopping])
+        return {"reason": " ".join(["hardwon stopped this call.", *list(reasons.values())[:_MAX_NAMED], _ADVICE])}
+    for rule in _by_rule(broken):
         journal.add("used", lesson=rule, id=id)
     return {}
 
 
-def breaches(rules: Sequence[PlainLesson], call: Call) -> dict[str, str]:
-    """By the id of each rule that the call breaks: the rule, and what to do instead."""
-    broken: dict[str, str] = {}
-    for rule, kind, args in call_checks(rules):
-        if rule.id not in broken and (message := breach(kind, args, call)):
-            broken[rule.id] = _with_rule(rule, message)
-    return broken
+def breaches(rules: Sequence[PlainLesson], call: Call) -> list[tuple[CallCheck, str]]:
+    """Each check that the call breaks, with what to do instead."""
+    return [(it, message) for it in call_checks(rules) if (message := breach(it.kind, it.args, call))]
 
 
 def still_owed(journal: Journal, project: Project) -> dict[str, str]:
-    """Likewise, for this turn's edits."""
+    """By the id of each rule that this turn's edits have not met: the rule, and what to run."""
     steps = journal.of("step", since="prompt")
-    duties = [
-        it
-        for it in call_checks(rules_in_force(project.name, journal.session) if steps else ())
-        if it[1] == "run_before"
-    ]
+    rules = rules_in_force(project.name, journal.session) if steps else []
+    duties = [it for it in call_checks(rules) if it.kind == "run_before" and not _is_allowed(journal, it.key, "")]
     so_far = list(done(steps, project.root)) if duties else []
-    found: dict[str, str] = {}
-    for rule, kind, args in duties:
-        if (message := owed(kind, args, so_far)) and not _is_allowed(journal, rule.id, ""):
-            found[rule.id] = f"{found[rule.id]} {message}" if rule.id in found else _with_rule(rule, message)
-    return found
+    return _by_rule([(it, message) for it in duties if (message := owed(it.kind, it.args, so_far))])
 
 
 def done(steps: Iterable[Entry], root: str) -> Iterator[Effect]:
@@ -80,17 +67,18 @@ def done(steps: Iterable[Entry], root: str) -> Iterator[Effect]:
             yield from effects(step["tool"], step["arguments"], Place(root, step["folder"]))
 
 
-def _with_rule(rule: PlainLesson, message: str) -> str:
-    return f"The user's rule: “{' '.join(rule.text.split())[:500]}” {message}"
+def _by_rule(broken: Sequence[tuple[CallCheck, str]]) -> dict[str, str]:
+    told = {it.rule.id: f"The user's rule: “{' '.join(it.rule.text.split())[:500]}”" for it, _ in broken}
+    for check, message in broken:
+        told[check.rule.id] += f" {message}"
+    return told
 
 
-def _is_allowed(journal: Journal, lesson: str, call: str) -> bool:
+def _is_allowed(journal: Journal, check: str, call: str) -> bool:
     """Hooks that are connected twice ask twice about one call."""
-    given = [it for it in journal.of("allowed", since="prompt") if it["lesson"] == lesson]
-    used = [
-        it for it in journal.of("used", since="prompt") if it["lesson"] == lesson and (not call or it["id"] != call)
-    ]
-    return bool(given) and (not used or any(it["for_the_turn"] for it in given))
+    given = [it for it in journal.of("allowed", since="prompt") if it["check"] == check]
+    used = [it["id"] for it in journal.of("used", since="prompt") if check.startswith(it["lesson"])]
+    return bool(given) and (all(call and it == call for it in used) or any(it["for_the_turn"] for it in given))
 
 
 def _changes_rules(run: Invocation, folder: str) -> bool:

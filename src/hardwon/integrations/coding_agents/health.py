@@ -42,6 +42,8 @@ def _connection(client: str, file: Path, project: Project) -> tuple[Finding, str
     commands = settings.commands_in(file)
     if missing := [it for it in settings.EVENTS[client] if it not in commands]:
         return "failed", f"{file} has no hook for {', '.join(missing)}. Run `hardwon connect {client}` again."
+    if off := next(filter(settings.turns_hooks_off, [file, file.with_name("settings.json")]), None):
+        return "failed", f"{off} sets disableAllHooks, so no hook runs."
     # A repository may have brought these settings along, so only our own command is run.
     if commands["PreToolUse"] != settings.hook_command():
         return (

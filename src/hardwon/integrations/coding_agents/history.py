@@ -104,13 +104,14 @@ def _breaches(file: Path, database: str, seen: set[str]) -> Iterator[tuple[Event
         project = _project_of(event.folder or str(file.parent))
         rules = rules_of(project.name)
         if event.kind == "prompt":
-            allowed = {it.lesson for it in permissions_in(event.text, rules, ())}
+            allowed = {it.check for it in permissions_in(event.text, rules, ())}
             continue
         if any(rule.checks for rule in rules):
             place = Place(project.root, event.folder or project.root, event.branch, is_on_disk=False)
             earlier = done[event.session]
             call = Call(effects(event.tool, event.arguments, place), lambda earlier=earlier: earlier[-500:])  # type: ignore[misc]
-            yield from ((event, id) for id in breaches(rules, call) if id not in allowed and event.id not in seen)
+            broken = {it.rule.id for it, _ in breaches(rules, call) if it.key not in allowed}
+            yield from ((event, id) for id in broken if event.id not in seen)
             earlier += [
                 it._replace(text="", touches=[t._replace(old="", new="") for t in it.touches]) for it in call.effects
             ]

@@ -15,7 +15,7 @@ from typing import Any
 from hardwon.integrations.coding_agents.places import data_path, private_folder
 
 Entry = dict[str, Any]
-_MAX_ARGUMENT = 4_000
+_START, _END = 3_000, 1_000
 
 
 class Journal:
@@ -34,9 +34,9 @@ class Journal:
             self.entries.append(entry)
 
     def add_step(self, id: str, tool: str, arguments: Mapping[str, Any], folder: str, **outcome: Any) -> None:
-        from hardwon.records.secrets import mask_json
+        from hardwon.records.secrets import mask_call, mask_json
 
-        kept = mask_json({"arguments": _shortened(arguments, 0), **_shortened(outcome, 0)})
+        kept = {"arguments": _shortened(mask_call(arguments), 0), **_shortened(mask_json(outcome), 0)}
         self.add("step", id=id, tool=tool, folder=folder, **kept)
 
     def of(self, kind: str, *, since: str | None = None) -> list[Entry]:
@@ -75,10 +75,12 @@ def read_entries(path: str) -> list[Entry]:
 
 
 def _shortened(value: Any, depth: int) -> Any:
-    """Of a long text, the start stays, and the lines of a patch that name files."""
+    """Of a long text, both ends stay, and the lines of a patch that name files."""
     if isinstance(value, str):
-        named = re.findall(r"\n\*\*\* .{1,500}", value[_MAX_ARGUMENT:])[:100]
-        return (value[:_MAX_ARGUMENT] + "".join(named)).encode(errors="replace").decode().replace("\0", "")
+        if len(value) > _START + _END:
+            named = re.findall(r"\n\*\*\* .{1,500}", value[_START:-_END])[:100]
+            value = "".join([value[:_START], *named, "\n", value[-_END:].partition("\n")[2]])
+        return value.encode(errors="replace").decode().replace("\0", "")
     if isinstance(value, Mapping):
         return {key: _shortened(it, depth + 1) for key, it in list(value.items())[:20]} if depth < 3 else {}
     return [_shortened(it, depth + 1) for it in value[:20] if depth < 3] if isinstance(value, list) else value

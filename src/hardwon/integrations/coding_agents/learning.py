@@ -9,10 +9,10 @@ WAIT = 3
 _MOST_AT_ONCE = 100
 
 
-def learn_all(journal: Journal | None = None) -> str:
+def learn_all(journal: Journal | None = None, project: str | None = None) -> str:
     """Most prompts teach nothing, and those never open the database."""
     told, failure = [], None
-    for path, words in waiting()[-_MOST_AT_ONCE:]:
+    for path, words in [it for it in waiting() if project in (None, it[1].project)][-_MOST_AT_ONCE:]:
         try:
             told += _learn(words, journal if journal and journal.session == words.session else None)
             path.unlink(missing_ok=True)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import takewhile
 from typing import Any
 
 from hardwon.checks.calls.effects import Place, effects
@@ -15,12 +16,16 @@ from hardwon.records.lessons import Reading, Rule
 
 _ALL_PROJECTS = re.compile(
     r"\b(?:(?:in|for|across|on|to) (?:all|every|any)(?: of)?(?: my| our| the)?(?: other)? (?:projects?|repo\w*"
-    r"|code ?bases?)|no matter (?:the|which|what) (?:project|repo)|(?:rule|goes|holds|applies|apply|that) "
+    r"|code ?bases?)(?!['’\w])|no matter (?:the|which|what) (?:project|repo)|(?:rule|goes|holds|applies|apply|that) "
     r"(?:everywhere|globally))\b",
     re.IGNORECASE,
 )
 _MOVES_THE_LAST = re.compile(
-    r"\W*(?:(?:and|also|actually|oh|please),? )*(?:make |apply |use )?(?:that|this|same)\b[^.!?\n]*[.!]?", re.I
+    r"\W*(?:(?:and|also|actually|oh|please),? )*(?:(?:make|apply|use|(?:never|don['’]?t|do not) do) )?(?:that|this"
+    r"|same)"
+    r"(?:['’]s| (?:rule|one|thing|goes|holds|applies|should|is|a rule|in|for|across|on|to|everywhere"
+    r"|globally))\b[^.!?\n]*[.!]?",
+    re.IGNORECASE,
 )
 _NOT_THAT = re.compile(
     r"\b(?:never|don['’]?t|do not|stop) (?:ever )?(?:do|run|use|touch|edit|chang|modif)\w* (?:that|this|it)"
@@ -29,8 +34,9 @@ _NOT_THAT = re.compile(
 )
 _BAN_OR_TASTE = re.compile(r"\b(?:never|don['’]?t|do not|stop|avoid|prefer|no more|told you)\b", re.IGNORECASE)
 _A_TASK = re.compile(
-    (r"(?:please |can you )?(?:add|create|fix|remove|delete|update|implement|rename|move|run|change)\b"), re.I
+    r"(?:please |can you )?(?:add|apply|create|fix|remove|delete|update|implement|rename|move|run|change)\b", re.I
 )
+_VERBS = {"read": "read", "delete": "delete"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,14 +63,18 @@ def read_prompt(words: Words) -> Prompt:
         if not any(it.text.lower() in sentence.lower() for sentence in words.permits)
         and ((it.lasting and not _A_TASK.match(it.text)) or _may_be_a_habit(it))
     ]
-    if words.refused and (found := _NOT_THAT.search(own)) and (text := _ban_on(*words.refused, words.root)):
+    if (
+        words.refused
+        and (found := _NOT_THAT.search(_ALL_PROJECTS.sub((""), own)))
+        and (text := _ban_on(*words.refused, words.root))
+    ):
         lasting = "ever" in found[0].lower() or bool(found["again"])
-        rules = [it for it in rules if not _NOT_THAT.search(it.text)]
+        rules = [it for it in rules if not _NOT_THAT.search(_ALL_PROJECTS.sub("", it.text))]
         rules.append(Rule(text=text, words=own.strip()[:500], domain="code", lasting=lasting))
     apart = [
         it for it in re.split(r"(?<=[.!?\n])\s*", own) if _ALL_PROJECTS.search(it) and _MOVES_THE_LAST.fullmatch(it)
     ]
-    rules = [it for it in rules if not any(it.text in sentence for sentence in apart)]
+    rules = [it for it in rules if not any(it.text.lower() in sentence.lower() for sentence in apart)]
     wide = [replace(it, lasting=True) for it in rules if apart or _ALL_PROJECTS.search(it.words)]
     here = tuple(it for it in rules if not apart and not _ALL_PROJECTS.search(it.words))
     reading = replace(reading, rules=here, facts=(), forgets=() if words.lifts else reading.forgets)
@@ -80,13 +90,13 @@ def _ban_on(tool: str, arguments: dict[str, Any], root: str) -> str | None:
     """ "Never do that" means the refused call, if that did just one thing."""
     done = effects(tool, arguments, Place(root, root))
     runs = [it.chain[-1] for it in done[1:] if it.chain and it.chain[-1].program not in ("cd", "echo", "head", "tail")]
-    if len(runs) == 1:
-        subcommands = [
-            it for at, it in enumerate(runs[0].operands[:1]) if at not in runs[0].after_flag and it.isalpha()
-        ]
-        flags = [
-            it.partition("=")[0] for it in runs[0].words[1:] if re.fullmatch(r"--?[\w-]+(=.*)?", it) and it != "-m"
-        ]
-        return f"Never run `{' '.join([runs[0].program, *subcommands, *flags])}`"
-    files = {it.path for effect in done for it in effect.touches if it.how != "read"}
-    return f"Never edit `{files.pop()}`" if not runs and len(files) == 1 else None
+    touched = {(_VERBS.get(it.how, "edit"), it.path) for effect in done for it in effect.touches}
+    if len(touched) == 1 and len(runs) <= 1 and not any(it.flags or it.program == "git" for it in runs):
+        return "Never {} `{}`".format(*touched.pop())
+    if len(runs) != 1:
+        return None
+    words = list(takewhile(lambda it: it != "-m" and re.fullmatch(r"[\w./:=~@+*-]{1,60}", it), runs[0].words))[:6]
+    flags = [it.partition("=")[0] for it in words if it.startswith("-")]
+    # With a subcommand, the flags are what is objected to. Else it is what the command works on.
+    is_by_flags = flags and words[1].isalpha()
+    return f"Never run `{' '.join([*words[:2], *flags] if is_by_flags else words)}`" if words else None

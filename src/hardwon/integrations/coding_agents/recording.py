@@ -18,10 +18,14 @@ from hardwon.records.lessons import Check, RuleResult
 
 OPTIONS = ("forbid", "instead", "protect", "forbid-code", "run", "before")
 _DIRECTS = re.compile(
-    r"\b(?:never|always|not?|dont|stop|avoid|only|must|should|use|prefer|before|after|instead|leave|keep|off|ban\w*"
-    r"|forbid\w*|want|hate|mine|myself|every|from now)\b|n['’]t\b",
+    r"\b(?:avoid|must|should|prefer|instead|leave|hands off|off[ -]limits|ban(?:ned)?|forbid\w*|hate|mine|myself"
+    r"|every time|from now|no more|not allowed|stop \w+ing|before (?:you|each|every|any|\w+ing))\b"
+    r"|(?:^\W*|[,:;-] |\b(?:and|but|so|please|pls|you|we|i|just) )(?:never|always|do not|don['’]?t|no|not|only|use"
+    r"|keep)\b",
     re.IGNORECASE,
 )
+"""In "it does not redirect" and "it never loads", nobody is told anything."""
+_MOST_CHECKS = 6
 
 
 def answer_recording(journal: Journal, project: Project, words: Sequence[str]) -> dict[str, str]:
@@ -45,7 +49,7 @@ def record(journals: Sequence[Journal], project: Project, quote: str, options: S
         )
     if not _DIRECTS.search(found) or found.endswith("?"):
         raise InputError("The quoted words state no rule. Record only what the user wants to hold from now on.")
-    inferred, given = infer_checks(found), list(_checks(options, " ".join(prompts)))
+    inferred, given = infer_checks(found), list(_checks(options, found, " ".join(prompts)))
     added = [it for it in given if it not in inferred]
     text = " ".join([found, *([f"({' '.join(in_words(it.kind, it.args) for it in added)})"] if added else [])])
     with Projects(timeout=3) as projects:
@@ -79,9 +83,20 @@ def _sentence_of(quote: str, own: str) -> str | None:
     return own[slice(*sentence_around(own, found.start(), found.end()))]
 
 
-def _checks(options: Sequence[tuple[str, str]], said: str) -> list[Check]:
-    """A ban only holds the agent back. A command to run could do harm, so the person must have named it."""
+def _checks(options: Sequence[tuple[str, str]], sentence: str, said: str) -> list[Check]:
+    """The person must have named a command to run, which could do harm, and any whole program or folder to ban."""
     last = dict(options)
+    if len(options) > _MOST_CHECKS:
+        raise InputError(f"Give at most {_MOST_CHECKS} options for one rule.")
+    for name, value in options:
+        parts = re.findall(r"[^\s/*]*\w[^\s/*]*", value.lower())
+        if (
+            name in ("forbid", "protect", ("forbid-code"))
+            and len(parts) == 1
+            and parts[0].isalpha()
+            and parts[0] not in sentence.lower()
+        ):
+            raise InputError(f"The user did not name `{value[:80]}`. Give just the command or path that they mean.")
     for command in (last.get("instead"), *(value for name, value in options if name == "run")):
         if (
             command

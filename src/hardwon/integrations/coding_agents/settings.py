@@ -62,6 +62,10 @@ def commands_in(file: Path) -> dict[str, str]:
     }
 
 
+def turns_hooks_off(file: Path) -> bool:
+    return _read(file).get("disableAllHooks") is True
+
+
 def connect(client: str, file: Path) -> bool:
     """Whether anything changed. To rewrite a hook as it is would cost it Codex's trust."""
     command = hook_command()

@@ -129,7 +129,7 @@ class _Search:
         return search_rows, reading.stored(connection, db_index.scope, unindexed) if unindexed else []
 
     def _index(self, search_rows: SearchRows, unindexed: Sequence[reading.Stored]) -> Index:
-        sources, index = self._sources, Index()
+        sources, index = self._sources, Index(is_whole=False)
         index.load(search_rows, with_vectors=sources.vector is not None)
         if unindexed:
             found = [(it.memory, it.embedding) for it in unindexed]

@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.bans import Ban, runnable, with_flag
+from hardwon.checks.infer.calls.bans import Ban, runnable
 from hardwon.checks.infer.calls.duties import read_duties
 from hardwon.checks.infer.calls.things import MARK, Thing, marked
+from hardwon.checks.infer.calls.ways import read_ways, says_no_more
 from hardwon.records.lessons import Check
 
 _MAX_SENTENCE = 400
 _NOT = (
     r"(?:never(?: ever)?|do not|don'?t(?: ever)?|avoid|stop|quit|no more|no"
-    r"|(?:must|should|may|shall|can)(?: ?not|n'?t| never)|can'?t|not allowed to)"
+    r"|(?:must|should|may|shall|can)(?: ?not|n'?t| never)|can'?t|not allowed to|under no circumstances(?: should you)?)"
 )
 _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!etc)[.!]+(?:\s+|$)|(?<=\?)\s+|\n+"
 _CLAUSE_END = (
     r"; ?| [-–—]+ |[–—]|(?<!do not)(?<!never)(?<!n't)(?<!avoid): (?!run\b)|,? (?:but|so) "
-    rf"|(?:,| and|, and) (?=(?:please |you |we )?{_NOT} |always |use |only |just |run )"
+    rf"|(?:,| and|, and) (?=(?:please |you |we )?{_NOT} |always |use |only |just |run "
+    r"|\S+ is (?:gone|dead|out|deprecated|retired|not )|we (?:dropped|ditched|removed|moved|migrated|no longer) )"
 )
 _LEAD = (
     r"\W*(?:(?:please|pls|also|and|oh|ok(?:ay)?|no(?=,)|hey|btw|again|seriously|remember|note|important|rule|just"
@@ -36,6 +38,7 @@ _WITHHOLDS = (
 )
 _REWORDINGS = (
     (r"^(.*?)(?:stay|keep) (?:out of|away from) |^(.*?)(?:keep your )?hands off (?:of )?", r"\1\2never touch "),
+    (r"^(?:we(?:'ve| have)? )?(?:switched|moved|migrated|switch|move) from (\S+) to (\S+)$", r"use \2, not \1"),
     (r"^(.*?)leave (.{1,60}?) (?:alone|untouched|as (?:it )?is)\b", r"\1never touch \2"),
     (r"^(.*?)leave (?:the )?(.{1,40}?) to me\b", r"\1never \2"),
     (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:read[ -]?only|frozen|not to be (?:touched|edited))\b", r"never touch \1"),
@@ -55,6 +58,11 @@ _REWORDINGS = (
     (r"^i(?:'ll| will)? (?:do|handle) (?:the |all )*(.{1,40}?) myself\b", r"never \1"),
     (r"^(.*?)(?:put|check|add) (.{1,40}?) (?:in|into|to) (?:version|source) control", r"\1commit \2"),
     (r"^(.{1,80}?) (?:(?:is|are) (?:not|never) to be (?:used|run)|(?:must|should) never happen)\b", r"never use \1"),
+    (
+        (r"^nothing (?:in|under) (⟦\d+⟧) (?:gets|(?:should|may|must|can) be|is to be) (?:changed|edited|touched)"),
+        r"never touch \1",
+    ),
+    (r"^(.*?(?:not|n'?t|never)) do (?=[a-z]+ (?:exports|imports|styles|components))", r"\1 use "),
     (r"^(?:nobody|no one) (?:ever )?(run|use|edit|touch)e?s ", r"never \1 "),
     (r"^it'?s (⟦\d+⟧(?: here| now)?, not )", r"use \1"),
     (r"\b(run|edit|change|touch|modify|use) (?:[a-z]+ ){1,5}[a-z]+, that(?:'?s| is) (⟦\d+⟧)$", r"\1 \2"),
@@ -69,20 +77,20 @@ _SWAP = (
     r"(?P<purpose> (?:for|to|in|here)\b[\w ]{0,40}?)?,? (?:instead of|rather than|(?:and )?not|over|in place of) "
     r"(?P<old>.+)"
 )
-_WAYS = (
-    rf"{_LEAD}(?:run|use|call) ⟦(?P<command>\d+)⟧(?: commands?)? (?:with|via|through|using) (?:the )?⟦(?P<way>\d+)⟧"
-    r"(?: flag)?",
-    rf"{_LEAD}(?:pass|add|use|give|set) (?:the )?⟦(?P<way>\d+)⟧(?: flag)? (?:to|with|for|on|when (?:you run|running)) "
-    r"(?:every |all )?⟦(?P<command>\d+)⟧(?: commands?)?",
-    r"\W*⟦(?P<command>\d+)⟧ (?:always )?(?:needs|requires|must (?:have|use|be run with)) ⟦(?P<way>\d+)⟧",
+_IS_ABSENT = (
+    r"(?:we|i) (?:(?:do not|don'?t|no longer) (?:have|use)|(?:dropped|ditched|removed|(?:moved|migrated|switched) "
+    r"(?:off|away from|from))"
+    r"(?: of)?) (?P<object>\S+)(?: (?:here|installed|any ?more))*$"
+    r"|(?P<subject>\S+) (?:is|'s) (?:gone|dead|out|deprecated|retired|not (?:installed|used|supported))(?: here| now)?$"
 )
+"""Beside a choice of tool, this bans the other."""
 
 
 def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
     """Without `plain_only`, words that might limit a ban are overlooked."""
     words, things = marked(text)
     checks: list[Check] = []
-    clauses = [it for sentence in re.split(_SENTENCE_END, words) for it in _clauses(sentence)]
+    clauses = [it for sentence in re.split(_SENTENCE_END, words) for it in _clauses(sentence, things)]
     for at, clause in enumerate(clauses):
         found = list(read_duties(clause, things)) or _bans(_with_its_subject(clause, words, things), things, plain_only)
         others = [
@@ -94,6 +102,8 @@ def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
             if len(clauses) < 6
             else None
         )
+        if instead and not found and (absent := re.match(_IS_ABSENT, clause)):
+            found = _banned_for(instead, absent["object"] or absent["subject"], things).checks
         checks += [_with_instead(it, instead) for it in found]
     if not any(it.kind == "forbid_command" for it in checks):
         checks += [it for clause in clauses for it in _implied(clause, things)]
@@ -102,13 +112,17 @@ def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
     return checks
 
 
-def _clauses(sentence: str) -> Iterator[str]:
+def _clauses(sentence: str, things: Sequence[Thing]) -> Iterator[str]:
     is_question = sentence.endswith("?") and not re.match(r"(?:can|could|would) you ", sentence)
     has_exception = re.search(r"\bbut\b.*\b(?:fine|ok(?:ay)?|allowed|can)\b.* (?:in|for|on|when|if)\b", sentence)
     if len(sentence) > _MAX_SENTENCE or is_question or has_exception:
         return
     sentence = re.sub(r"(?<=commands) \((?:e\.g\.|like|such as),? (⟦[^()]*)\)", r" like \1", sentence)
     sentence = re.sub(r"\b(run|edit|change|touch|modify) (?:[a-z\d]+ ){1,6}\((⟦\d+⟧)\)", r"\1 \2", sentence)
+    # The flag in brackets is how it is done.
+    flagged = re.fullmatch(rf"({_BANS})(?:[a-z]+ |⟦\d+⟧ ){{1,6}}\({MARK}\)", sentence)
+    if flagged and things[int(flagged[2])].kind == "flag" and not re.search(r"\b(?:without|unless)\b", sentence):
+        sentence = f"{flagged[1]}use ⟦{flagged[2]}⟧"
     sentence = re.sub(
         r"^for (?:python|js|javascript|node)(?: stuff| things| projects| packages| deps)?,? ", "", sentence
     )
@@ -134,6 +148,7 @@ def _clauses(sentence: str) -> Iterator[str]:
 
 def _with_its_subject(clause: str, words: str, things: Sequence[Thing]) -> str:
     """ "`gen/` is generated. Do not edit it." """
+    clause = re.sub(r"^(?:hands off|leave (?:it|them)(?: alone| be)?)$", "never touch it", clause)
     paths = [at for at, it in enumerate(things) if it.kind == "path" and f"⟦{at}⟧" in words.partition(clause)[0]]
     if len(paths) == 1 or (not paths and re.match(rf"\W*{MARK} [-–—] ", words)):
         pointer = (
@@ -145,6 +160,11 @@ def _with_its_subject(clause: str, words: str, things: Sequence[Thing]) -> str:
 
 
 def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]:
+    # What lies in the home folder is private, so to stay out of it is not to read it either.
+    if (away := re.search((rf"(?:stay|keep) (?:out of|away from) {MARK}"), clause)) and things[int(away[1])].text[
+        0
+    ] == "~":
+        clause = clause.replace(away[0], f"never touch or read ⟦{away[1]}⟧")
     for pattern, plainer in _REWORDINGS:
         clause = re.sub(pattern, plainer, clause, count=1)
     instead = None
@@ -152,8 +172,8 @@ def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]
         ban = Ban(clause[opening.end() :], things)
         instead = _chosen(ban.rest.strip(" ,"), things)
     elif swap := re.match(_SWAP, clause):
-        ban = Ban(swap["old"] + (swap["purpose"] or ""), things)
         instead = _chosen(f"use {swap['new']}", things)
+        ban = _banned_for(instead, swap["old"] + (swap["purpose"] or ""), things)
         # "Use `cpID`, not `id`" and "`a.py`, not `b.py`" are about one place in the code.
         if not re.match(_USE, clause) and not (
             instead and instead.kind == "command" and re.fullmatch(MARK, swap["new"])
@@ -162,6 +182,17 @@ def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]
     else:
         return []
     return [_with_instead(it, instead) for it in ban.checks] if ban.is_plain or not plain_only else []
+
+
+def _banned_for(instead: Thing | None, words: str, things: Sequence[Thing]) -> Ban:
+    """What a program takes the place of is a program too, though we may not know it."""
+    ban, word = Ban(words, things), re.fullmatch(r"([a-z][\w-]+)(?: here| please| any ?more)?", words)
+    is_a_name = word and not re.fullmatch(
+        (r"it|that|this|them|\w+(?:ly|ing|ed|s)|now|yet|again|today|main|master"), word[1]
+    )
+    if ban.checks or not (word and is_a_name and instead and instead.kind == "command"):
+        return ban
+    return Ban(f"⟦{len(things)}⟧", [*things, Thing("command", word[1])])
 
 
 def _chosen(clause: str, things: Sequence[Thing]) -> Thing | None:
@@ -183,13 +214,8 @@ def _with_instead(check: Check, instead: Thing | None) -> Check:
 
 def _implied(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
     """ "Use pnpm" rules out its rivals, and "run pytest through uv run" rules out a bare pytest."""
-    if found := next((it for pattern in _WAYS if (it := re.match(pattern, clause))), None):
-        command, way = (things[int(found[name])] for name in ("command", "way"))
-        command, way = (way, command) if command.kind == "flag" else (command, way)
-        instead = with_flag(command.text, way) or (way.text if way.kind == "command" else "")
-        is_whole = command.kind == "command" and instead and runnable(instead) == instead
-        if is_whole and _is_all(clause[found.end() :], things):
-            yield Check("forbid_command", {"command": command.text, "instead": instead})
+    if ways := list(read_ways(re.sub(rf"^{_LEAD}(?<!⟦)", "", clause), things)):
+        yield from ways
     elif (found := re.match(rf"\W*always (?:use|run|do) {MARK}$", clause)) and " -" in (
         way := things[int(found[1])]
     ).text:
@@ -199,11 +225,7 @@ def _implied(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
         rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧ only)){MARK}(?: only| exclusively| (?:as (?:the|our) )?package manager)?", clause
     ):
         chosen = things[int(found[1])].text
-        if _is_all(clause[found.end() :], things):
+        if says_no_more(clause[found.end() :], things):
             yield from (
                 Check("forbid_command", {"command": it, "instead": chosen}) for it in names.RIVALS.get(chosen, ())
             )
-
-
-def _is_all(rest: str, things: Sequence[Thing]) -> bool:
-    return not rest.startswith((" or ", " and ", "/")) and Ban(f"push{rest}", things).is_plain

@@ -29,7 +29,8 @@ _ADVERB = r"(?:(?:ever|just|manually|directly|blindly|automatically|even|go|try 
 _JOIN = r"(?:,? (?:and|or|nor|&) |, ?| ?/ ?)"
 _BEFORE = (
     r"(?:(?:the|an?|any(?= \S)(?! types?\b| in\b| anywhere)|my|our|your|more|new|raw|plain|bare(?! except)|explicit"
-    r"|obsolete|deprecated|old|existing|applied|debug|stray|any of|just|(?:any(?:thing)? |the )?(?:files? |code "
+    r"|obsolete|deprecated|old|system(?= \S)|global(?= ⟦)|existing|applied|debug|stray|any of|just|(?:any(?:thing)? "
+    r"|the )?(?:files? |code "
     r"|stuff )?(?:in|under|inside|from|within)(?: of)?) )*"
 )
 _AFTER = (
@@ -45,7 +46,8 @@ _UNLESS_ASKED = (
 _HARMLESS = re.compile(
     rf",? (?:{_UNLESS_ASKED}|(?:in|for|on|from|to|into) (?:this|the|my|our|any|all)(?: of)?(?: my| our)? (?:repo\w*"
     r"|project|code ?base|machine|box|source|code|package|reason)s?|in (?:new |source )?(?:code|files)|here|anywhere"
-    r"|everywhere|ever|again|any ?more|at all|please|pls|directly|straight|manually|by hand|(?:by )?yourself"
+    r"|in (?:\w+ )?queries|everywhere|ever|again|any ?more|at all|please|pls|directly|straight|manually|by hand|"
+    r"(?:by )?yourself"
     r"|on your own|automatically|for me|for anything|anything|on anything"
     r"|(?:any |the |my |your )?(?:changes|code|work|stuff|things)|to (?:the )?(?:remote|origin|github|⟦\d+⟧$"
     r"|version control|source control)|under any circumstances?|no matter what|from now on|going forward"
@@ -74,6 +76,7 @@ _ATTRIBUTION = (
     r"|“…”(?= (?:line|trailer|footer)))(?: (?:lines?|trailers?|footers?|tags?))?"
     r"(?P<where> (?:in|to|on|of) (?:the |my |your |our |any |⟦\d+⟧ )*(?:commits?|⟦\d+⟧)(?: messages?)?)?"
 )
+_LANGUAGE = "|".join(map(re.escape, names.LANGUAGES))
 _SILENCES = r"ignore|disable|noqa|nolint|nocheck|_suppression"
 _PURPOSE = (
     r" (?:just )?to (?:make|get|fix|shut|silence|throw|work|force|save|speed|hide|bypass|skip|avoid|clean|undo"
@@ -88,7 +91,9 @@ class Ban:
         self.rest, self._things = text, things
         self.checks: list[Check] = []
         self._says_code = bool(
-            re.search(r"\bin (?:\w+ ){0,2}(?:code|codebase|python|typescript)\b|\b(?:statement|keyword|call)s?\b", text)
+            re.search(
+                (rf"\bin (?:\w+ ){{0,2}}(?:code|codebase|{_LANGUAGE})(?!\w)|\b(?:statement|keyword|call)s?\b"), text
+            )
         )
         self._is_a_deed = False
         self._read_items()
@@ -116,7 +121,12 @@ class Ban:
             if not (found := self._attribution() or self._deed(plain=False)):
                 verbs = self._verbs() or verbs
                 found = self._object(verbs)
-            for reading in (self._by_a_program, self._by_its_means, lambda: self._deed(plain=True)):
+            for reading in (
+                self._by_a_program,
+                self._by_its_means,
+                self._like_the_last,
+                lambda: self._deed(plain=True),
+            ):
                 if not found:
                     self.rest = start
                     found = reading()
@@ -188,6 +198,16 @@ class Ban:
         )
         return self._of_thing(thing, ["use"], []) if is_narrow or re.search(_SILENCES, thing.text) else []
 
+    def _like_the_last(self) -> list[Check]:
+        """In "git rebase or merge", the program is said once."""
+        program, space, _ = (self.checks[-1].args.get("command", "") if self.checks else "").rpartition(" ")
+        found = (
+            self._take(rf"(?:{names.SUBCOMMANDS}|\w+[.:][\w.:]*\w)(?=$|,| or | and )")
+            if space and not self._is_a_deed
+            else None
+        )
+        return [Check("forbid_command", {"command": f"{program} {found[0]}"})] if found else []
+
     def _attribution(self) -> list[Check]:
         found = re.match(_ATTRIBUTION, self.rest)
         if not found or not (
@@ -239,16 +259,22 @@ class Ban:
         if found := self._take(rf"({names.LIBRARIES})(?:\.?js)?\b|([\w.-]+)(?= (?:library|module)\b)"):
             return _library(found[1] or found[2]) if found[1] or "import" in verbs else []
         if found := self._take(
-            r"(print|eval|goto|debugger|unwrap|panic)s?\b|(sleep|assert)s?(?= (?:calls|statements|in tests))"
+            r"(print|eval|goto|debugger|unwrap|panic|unsafe(?= blocks| code| in rust))s?\b|(sleep|assert)s?(?= (?:calls"
+            r"|statements|in tests))"
         ):
             word = found[1] or found[2]
             is_code = word != "print" or self._says_code or re.match(r" for (?:log|debug)|,? use logg", self.rest)
             return [_code(word)] if is_code and (word != "panic" or self._says_code) else []
         if found := self._take(
-            r"([\w-]+)(?= (?:tool|command)\b)|(python|node|cat|find|black|kill|sleep)\b(?=$|[,.]| directly| here)"
+            r"([\w-]+)(?= (?:tool|command)\b)|(python|node|cat|find|black|kill|sleep)\b(?=$|[,.]| directly| here| via"
+            r"| through)"
         ):
             is_name = found[0] not in ("same", "this", "that", "wrong", "other", "shell", "terminal", "external")
-            return [Check("forbid_command", {"command": found[0]})] if is_name and (found[1] or self._things) else []
+            return (
+                [Check(("forbid_command"), {"command": found[0]})]
+                if is_name and (found[1] or self._things or found[2] in ("cat", "find", "kill"))
+                else []
+            )
         return []
 
     def _of_thing(self, thing: Thing, verbs: Sequence[str], on_files: Sequence[str]) -> list[Check]:
@@ -308,6 +334,14 @@ class Ban:
                 return bool(way) or self._refuse(found[0])
             if found:
                 return self._refuse(found[0])
+            if all(re.match(names.NAME_THEIR_TARGET, it.args["command"]) for it in self.checks) and (
+                found := self._take(
+                    r" (?:in|on|against|to|from) (?:the )?(prod|staging)(?:uction)?\b(?: cluster| namespace| db"
+                    r"| database)?"
+                )
+            ):
+                self.checks = [_with(it, containing=found[1]) for it in self.checks]
+                return True
             if all("git " in it.args["command"] for it in self.checks) and (
                 found := self._take(rf" (?:to|on|into|onto) {_BRANCH}\b")
             ):
@@ -327,7 +361,8 @@ class Ban:
         """A flag with its command, in either order, or a command with its branch."""
         commands = [it.args["command"] for it in self.checks]
         if self._is_a_deed and words.startswith((" with", " using")) and (thing.kind == "command" or "=" in thing.text):
-            joined = [thing.text]
+            # In "install globally with npm", the program only says which of the ways is meant.
+            joined = [it for it in commands if it.startswith(f"{thing.text} ")] or [thing.text]
         elif thing.kind == "flag":
             joined = [way for flag in (thing, *others) for it in commands if (way := with_flag(it, flag))]
         elif thing.kind == "command" and all(it.startswith("-") for it in commands):
@@ -351,7 +386,7 @@ class Ban:
 
 _WHERE = (
     r" (?:(?P<outside>(?:outside|except in)(?: of)?)|in|inside|under)(?: the| our| my| any| an?)? (?:(?P<path>⟦\d+⟧)"
-    rf"|(?:tests?|specs?|(?P<product>prod(?:uction)?|library|non-test)|(?P<language>{'|'.join(names.LANGUAGES)}))\b)"
+    rf"|(?:tests?|specs?|(?P<product>prod(?:uction)?|library|non-test)|(?P<language>{_LANGUAGE}))(?!\w))"
     r"(?: (?:code|files?|folder|directory))?"
 )
 

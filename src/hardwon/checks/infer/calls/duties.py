@@ -51,7 +51,8 @@ _DUTIES = (
     rf"{_HOW}{_END}",
 )
 _FILES = (
-    rf"(?:every|all|each|any|new)(?: new)? (?P<language>{'|'.join(names.LANGUAGES)}|⟦\d+⟧) (?:files?|modules?|scripts?)"
+    rf"(?:every|all|each|any|new)(?: new)? (?P<language>{'|'.join(map(re.escape, names.LANGUAGES))}|⟦\d+⟧) (?:files?"
+    r"|modules?|scripts?)"
 )
 _HEADERS = (
     rf"{_LEAD}(?:add|put|include|use) (?P<code>⟦\d+⟧) (?:to|in|at)(?: the (?:top|start) of)? {_FILES}{_END}",

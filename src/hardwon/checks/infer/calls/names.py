@@ -9,7 +9,10 @@ PROGRAMS = (
     r"|ts-node|tsx|biome|webpack|vite|nx|turbo|sudo|rm|rmdir|mv|cp|chmod|chown|sed|awk|grep|rg|fd|curl|wget|ssh|scp"
     r"|rsync|pkill|killall|systemctl|crontab|apt|apt-get|dnf|yum|nix|mise|cmake|bazel|xcodebuild|flutter|twine"
     r"|pre-commit|printenv|nohup|mkfs|dbt|jq|cd|vim|nano|virtualenv|nvm|brew|ng|eas|sqlx|diesel|goose|flyway|argocd"
-    r"|serverless|sls|phpunit|shellcheck|clang-format"
+    r"|serverless|sls|phpunit|shellcheck|clang-format|fvm|asdf|rbenv|pyenv|mamba|hatch|rye|pixi|lerna|corepack"
+    r"|minikube|kustomize|skaffold|terragrunt|packer|vagrant|ansible|doctl|eksctl|gitlab-runner|glab|svn|hg|mongo"
+    r"|pg_dump|pg_restore|createdb|knex|sequelize|typeorm|liquibase|mysqldump|nodemon|pm2|tmux|xargs|gcc|clang|ninja"
+    r"|meson|ctest|cabal|lein|fastlane|adb|swiftlint|stylelint|oxlint|autopep8|yapf|jupyter|uvicorn|gunicorn|ngrok"
 )
 WORDS_AND_PROGRAMS = (
     r"make|go|just|find|cat|kill|black|node|python|php|ruby|bundle|gem|mix|pod|swift|dart|fly|next|expo|dd|echo|ls"
@@ -28,6 +31,10 @@ SUBCOMMANDS = (
 )
 DRASTIC = r"delet|remov|prun|destroy|uninstall|flush|clos|scal|deploy|restart|drain|apply|merg|upgrad|updat|publish"
 """Stems of subcommands that rules speak of as plain verbs."""
+NAME_THEIR_TARGET = (
+    r"(?:kubectl|helm|terraform|tofu|pulumi|aws|gcloud|az|psql|mysql|mongosh|redis-cli|ssh|sls|serverless|ansible\S*)\b"
+)
+"""With these, a call that reaches production mostly says so."""
 RESOURCES = r"image|volume|container|network|namespace|pod|deployment|secret|node|issue|pr|repo|release|worktree"
 SERVICES = {"kubernetes": "kubectl", "k8s": "kubectl", "github": "gh", "redis": "redis-cli"}
 LIBRARIES = (
@@ -51,6 +58,7 @@ _A = r"(?:(?:the|an?|any|my|our|new|existing|old|git|remote|pushed|published|loc
 _JS = ("npm install", "pnpm add", "yarn add", "bun add")
 DEEDS: dict[str, tuple[str, ...]] = {
     r"force[ -]?push\w*|push\w* (?:with|using|by) force": ("git push --force", "git push --force-with-lease"),
+    r"(?:run\w* )?flush(?:all|db)(?: (?:on |in )?redis)?": ("redis-cli flushall", "redis-cli flushdb"),
     r"hard[ -]?reset\w*": ("git reset --hard",),
     rf"(?:skip|bypass|disabl|circumvent)\w* {_A}(?:pre-?commit |commit |pre-?push )?hooks?": ("--no-verify",),
     rf"rewrit\w* {_A}history": ("git rebase", "git commit --amend", "git push --force", "git filter-branch"),
@@ -140,7 +148,7 @@ FILES: dict[str, tuple[str, ...]] = {
     r"vendored (?:code|files|dependencies)": ("vendor/", "third_party/"),
 }
 CONSTRUCTS = {
-    r"any(?= types?\b| in typescript|$|[,;.])": "any",
+    r"any(?= types?\b| in t(?:ypescript|s)\b|$|[,;.])": "any",
     r"var": "var",
     r"(?:typescript )?enums?": "enum",
     r"default exports?": "default_export",
@@ -152,6 +160,7 @@ CONSTRUCTS = {
     r"(?:wildcard|star|glob) imports?|import \*": "wildcard_import",
     r"relative imports?": "relative_import",
     r"empty (?:catch|except)(?:es)?": "empty_catch",
+    r":?latest (?:image )?tags?": "latest_tag",
     r"skipped tests": "skipped_test",
     r"(?:todo|fixme)s?(?= comments?| in (?:the )?code)|todos": "todo",
     r"emojis?(?= (?:in|to) (?:the |my |our )?(?:source )?code\b)": "emoji",
@@ -176,6 +185,12 @@ LANGUAGES |= {
     "ruby": "*.rb",
     "java": "*.java",
     "php": "*.php",
+    "c#": "*.cs",
+    "c++": "*.[ch]pp",
+    "kotlin": "*.kt",
+    "swift": "*.swift",
+    "dart": "*.dart",
+    "elixir": "*.ex*",
     "css": "*.*css",
     "shell": "*.sh",
     "sql": "*.sql",

@@ -11,7 +11,7 @@ MARK = r"⟦(\d+)⟧"
 ENDINGS = (
     r"py[i]?|[cm]?[jt]sx?|json[c5l]?|ya?ml|toml|ini|cfg|conf|mdx?|txt|lock|sum|mod|go|rs|rb|java|kt|swift|php|cs|c|h"
     r"|cpp|sh|sql|s?css|html?|xml|proto|tf|tfvars|tfstate|pem|key|csv|ipynb|snap|prisma|graphql|gradle|plist|pbxproj"
-    r"|csproj|sln|db|sqlite3?"
+    r"|csproj|sln|bak|orig|pyc|db|sqlite3?"
 )
 _PATH = re.compile(
     rf"(?!(?:and/or|try/\w+|\w+\.js)$)[\w.*~@/\[\]-]*(?:/[\w.*\[\]-]*|[\w*]\.(?:{ENDINGS}))"
@@ -23,14 +23,15 @@ _FLAG = r"--?[A-Za-z0-9][\w-]*(?:=[^\s,;]*[^\s,;.])?|[A-Z][A-Z_\d]+=[\w./:-]*\w"
 _SCRIPT = r"(?:\./|bin/|scripts/)[\w./-]*\w|[\w./-]+\.sh|manage\.py"
 _ARGUMENT = (
     rf"(?:{_FLAG})(?: (?:\d+|prod\w*|staging))?|(?:{names.SUBCOMMANDS})(?! (?:want|will|am|do|don't|can)\b)"
-    rf"|\w+:[\w:]*\w|\d{{3}}|[\w./*-]*\w\.(?:{ENDINGS})|(?<=add )\.|(?<=out )\.|\./\.\.\."
+    rf"|(?<=mix )\w+\.[\w.]*\w|\w+:[\w:]*\w|\d{{3}}|[\w./*-]*\w\.(?:{ENDINGS})|(?<=add )\.|(?<=out )(?:-- )?\.|"
+    r"(?<=restore )\.|\./\.\.\."
     r"|(?<= run )(?!(?:for|to|and|or|not|instead|before)\b)[a-z][\w-]*"
 )
 _NO_ARGUMENT = (
     r"(?:an?|the|any\w*|all|my|our|your|th\w+|it|its|is|are|and|or|but|so|not?|nor|in|on|at|to|of|for|from|with\w*"
     r"|into|against|unless|until|if|when\w*|while|before|after|because|since|as|by|via|instead|rather|here|again|ever"
     r"|first|yet|now|please|pls|\w+ly|\w+ing|\w+self|i|we|you|use|just|only|always|never|do|don|commands?|stuff|tests"
-    r"|scripts|files|code|outside|inside|except|during|every\w*|each)"
+    r"|through|thru|under|using|scripts|files|code|outside|inside|except|during|every\w*|each)"
 )
 _ENDS = r"(?![\w/'-]|\.\w)"
 _UNQUOTED = re.compile(
@@ -43,7 +44,8 @@ _UNQUOTED = re.compile(
     rf"|(?P<flag>(?:{_FLAG})(?: (?:prod\w*|staging))?){_ENDS}"
     r"|(?P<code>[\w.]*\w!?\(\)|(?:console|os|sys|time|System|document|window|process|fmt|datetime|React|Thread|Math|it|test"
     r"|describe|pdb|binding|subprocess)\.[A-Za-z][\w.]*\w|@[a-z]+-[a-z-]+|use[A-Z]\w+|!important|(?:# ?)?type: ?ignore"
-    r"|as any|set(?:Timeout|Interval)|waitForTimeout|(?:localhost|127\.0\.0\.1)(?::\d+)?"
+    r"|SELECT \*|using namespace \w+|#pragma \w+|set -[a-z]+(?: pipefail)?|as any|set(?:Timeout|Interval)"
+    r"|waitForTimeout|(?:localhost|127\.0\.0\.1)(?::\d+)?"
     r"|eslint-disable|(?:# ?)?noqa|shell=True|(?:dangerouslySetI|i)nnerHTML|(?:local|session)Storage|(?:println|dbg"
     r"|todo)!)"
     r"|(?P<other>[\w.*~/@-]*[\w*/]))"
@@ -85,6 +87,8 @@ def marked(text: str) -> tuple[str, list[Thing]]:
         is_placed = re.search(
             r"\b(?:in|under|inside|edit|touch|modify) $", found.string[max(found.start() - 8, 0) : found.start()]
         )
+        if re.match(r" (?:folder|dir(?:ectory)?) (?:is|are)\b", found.string[found.end() :]) and found[0].isalpha():
+            return mark("path", f"{found[0]}/") if found[0].lower() not in ("this", "that", "the") else found[0]
         if _PATH.fullmatch(found[0]) and (
             is_placed or not re.fullmatch(r"(?!src|lib|app|docs)[a-z]+/[a-z]+|[\d/]+", found[0])
         ):
