@@ -20,7 +20,7 @@ def figures() -> Iterator[Figure]:
             found = [[hit.text == memory for hit in memories.search(question, limit=3)] for memory, question in rows]
         yield Figure(
             f"{embedder}: first, and in the first three",
-            (f"{sum(any(it[:1]) for it in found)} and {sum(map(any, found))} of {len(rows)}"),
+            f"{sum(any(it[:1]) for it in found)} and {sum(map(any, found))} of {len(rows)}",
         )
 
 

@@ -3,7 +3,11 @@
 import inspect
 import json
 import multiprocessing
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import numpy as np
 import onnx as onnx_format
@@ -15,7 +19,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from hardwon import EmbedderChangedError, EmbedderError, Hardwon, InputError
 from hardwon.embedding import onnx
-from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM
+from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM, cached_folder
 from hardwon.embedding.embedder import Encoder, unit
 from hardwon.embedding.onnx import OnnxEmbedder
 from hardwon.embedding.sessions import load_tokenizer
@@ -33,7 +37,7 @@ def tiny_model(folder, files=(), table=TABLE):
     lookup = helper.make_node("Gather", ["table", "input_ids"], ["states"])
     graph = helper.make_graph([lookup], "tiny", [ids], [states], [numpy_helper.from_array(table, "table")])
     onnx_format.save(
-        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9), folder / ("model.onnx")
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9), folder / "model.onnx"
     )
     (folder / "tokenizer.json").symlink_to(MINILM.file("tokenizer.json"))
     for name, content in dict(files).items():
@@ -49,7 +53,7 @@ def states(text):
 @pytest.mark.parametrize(
     ("mode", "pool"),
     [
-        (("mean_tokens"), lambda it: it.mean(0)),
+        ("mean_tokens", lambda it: it.mean(0)),
         ("cls_token", lambda it: it[0]),
         ("max_tokens", lambda it: it.max(0)),
         ("lasttoken", lambda it: it[-1]),
@@ -78,7 +82,7 @@ def test_unrelated_texts_are_far_apart_even_if_all_of_a_models_vectors_are_alike
     table = np.random.default_rng(0).normal(0.7, size=(30_522, 64)).astype(np.float32)
     embedder, texts = (
         OnnxEmbedder(tiny_model(tmp_path / "m", table=table)),
-        ["a red boat on the lake", ("takes oat milk in her tea")],
+        ["a red boat on the lake", "takes oat milk in her tea"],
     )
     assert np.vecdot(*unit(embedder.embed(texts))) > 0.7
     assert abs(np.vecdot(*Encoder(embedder).encode(texts))) < 0.3
@@ -102,6 +106,7 @@ def test_a_model_is_known_by_its_content_and_not_by_its_folder(db, tmp_path):
     [
         ({"modules.json": [{"type": "sentence_transformers.models.Dense"}]}, "has a Dense module"),
         ({"1_Pooling/config.json": {"pooling_mode_weightedmean_tokens": True}}, "pools in a way"),
+        ({"modules.json": [{"type": "sentence_transformers.models.Pooling"}]}, "lacks 1_Pooling"),
         ({"config.json": "{"}, "cannot be read"),
     ],
 )
@@ -162,7 +167,7 @@ def test_the_multilingual_choice_finds_a_memory_in_other_words_and_languages(db)
         memories.add_many(
             [
                 {"text": it}
-                for it in (("Mein Auto steht in der Tiefgarage"), "Ich vertrage keine Milch", "Der Zug fährt um acht")
+                for it in ("Mein Auto steht in der Tiefgarage", "Ich vertrage keine Milch", "Der Zug fährt um acht")
             ]
         )
         found = [memories.search(it, limit=1)[0].text for it in ("¿Dónde aparqué el coche?", "Laktoseintoleranz")]
@@ -173,7 +178,7 @@ def test_reranking_tells_an_answer_from_a_text_that_only_shares_its_words(agent)
     texts = ["Who wrote the report, and who reviewed the report, is unknown", "The report was written by Mara"]
     agent.memories.add_many([{"text": it} for it in (*texts, "Takes oat milk")])
     plain, reranked = (
-        {it.text: it.score for it in agent.memories.search(("Who wrote the report?"), rerank=flag)}
+        {it.text: it.score for it in agent.memories.search("Who wrote the report?", rerank=flag)}
         for flag in (False, True)
     )
 
@@ -192,3 +197,60 @@ def test_a_turn_embeds_no_text_twice(db):
         episode.feedback("Never use bullet points")
         hardwon.agent().begin("Never use bullet points", user="una").check("Pizza")
     assert calls == ["Plan the lunch", "Never use bullet points"]
+
+
+def test_reranking_reads_the_passage_that_matched(agent):
+    long = "The committee met and discussed the budget at length. " * 100 + "The spare key is under the flowerpot."
+    agent.memories.add_many([{"text": it} for it in (long, "Keeps a spare tyre in the garage", "Takes oat milk")])
+    assert agent.memories.search("where is the spare key?", rerank=True)[0].text == long
+
+
+def test_a_cache_with_only_full_precision_serves_with_no_download(tmp_path, monkeypatch):
+    weights = MINILM.file(FULL_PRECISION)
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    (old := cached_folder(MINILM.repository) / "snapshots" / MINILM.revision / FULL_PRECISION).parent.mkdir(
+        parents=True
+    )
+    old.symlink_to(weights)
+    assert MINILM.file(EIGHT_BIT, FULL_PRECISION) == old
+
+
+def test_the_defaults_weights_with_other_words_are_another_model(tmp_path):
+    (tmp_path / "model_quantized.onnx").symlink_to(MINILM.file(EIGHT_BIT))
+    words = MINILM.file("tokenizer.json").read_text("utf-8").replace('"boat":', '"taob":')
+    (tmp_path / "tokenizer.json").write_text(words, "utf-8")
+    assert OnnxEmbedder(tmp_path).name != OnnxEmbedder().name
+
+
+def test_a_forked_child_exits():
+    script = """
+import os, signal, sys
+from hardwon.embedding.onnx import OnnxEmbedder
+OnnxEmbedder().embed(["boat"])
+if not os.fork():
+    signal.alarm(10)
+    sys.exit(0)
+sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", script], env=os.environ | {"HARDWON_THREADS": "2"}, check=False
+        ).returncode
+        == 0
+    )
+
+
+def test_a_turn_that_is_said_again_keeps_its_place(agent):
+    talk = ["Ana: are you allergic to nuts?", "Ben: yes", "Ana: do you smoke?", "Ben: no", "Ana: pizza?", "Ben: yes"]
+    for is_again in (False, True):
+        added = agent.memories.add_many([{"text": it, "session": "s"} for it in talk])
+        assert [it.duplicate for it in added] == [is_again] * 6
+    assert not agent.memories.add("Ben: no", session="s", at=datetime(2020, 1, 1, tzinfo=UTC)).duplicate
+    assert len(list(agent.memories.list())) == 7
+
+
+def test_a_note_about_a_speaker_beats_their_small_talk(agent):
+    talk = ["Ana: hey", "Ben: yo", "Ana: sis is getting married", "Ben: where", "Ana: Porto", "Ben: nice"]
+    agent.memories.add_many([{"text": it, "session": "s"} for it in talk])
+    note = agent.memories.add("Ben works as a baker")
+    assert agent.memories.search("What is Ben's job?")[0].id == note.id

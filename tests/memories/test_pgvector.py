@@ -204,7 +204,7 @@ def test_a_turn_gains_from_its_neighbours_on_the_database_index_and_off_it(agent
     agent.memories.add("Ada: two weeks in Portugal", session="s")
 
     answers = {
-        ("Which instrument does Ada play?"): talk[31],
+        "Which instrument does Ada play?": talk[31],
         "Where did Ada go on holiday?": "Ada: two weeks in Portugal",
     }
     for question, answer in answers.items():

@@ -84,7 +84,7 @@ class Reader(nn.Module):
         arrays["size in 8 bits"] = np.array(len(small))
         arrays["offsets in 8 bits"] = np.array(
             [
-                [small.index(stored[(f"{it.name}_{part}")]) for part in ("quantized", "scale")]
+                [small.index(stored[f"{it.name}_{part}"]) for part in ("quantized", "scale")]
                 for it in self._linear.values()
             ]
         )

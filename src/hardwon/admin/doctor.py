@@ -10,7 +10,7 @@ from hardwon.embedding.choice import encoder_of
 from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM
 from hardwon.embedding.embedder import DEFAULT_EMBEDDER
 from hardwon.embedding.packing import label
-from hardwon.embedding.sources import CHOICES, folder_of
+from hardwon.embedding.sources import CHOICES, is_here
 from hardwon.feedback.reader import read_message
 from hardwon.lessons import relation_model
 from hardwon.memories import large
@@ -184,7 +184,7 @@ def _local_models() -> _Result:
 
 def _is_downloaded(source: str) -> bool:
     """If it is not, ask whether it could be, which writes nothing."""
-    if MINILM.here(EIGHT_BIT, FULL_PRECISION) if source == MINILM.repository else folder_of(source):
+    if is_here(source):
         return True
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 

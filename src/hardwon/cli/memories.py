@@ -62,7 +62,7 @@ def search(
         hits = agent.memories.search(
             query,
             user=store.user,
-            where=_parse(where, ("--where")),
+            where=_parse(where, "--where"),
             session=session,
             tags=tags or (),
             limit=limit,

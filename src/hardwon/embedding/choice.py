@@ -11,7 +11,8 @@ from hardwon.records.errors import InputError
 
 def load_meanwhile(embedder: str) -> None:
     """For a short process: the model loads on another core while the rest is imported. A failure shows at its use."""
-    if (encoder := encoder_of(embedder)) and isinstance(encoder.embedder, OnnxEmbedder):
+    # The thread is waited for at exit, so it must not download.
+    if (encoder := encoder_of(embedder)) and isinstance(encoder.embedder, OnnxEmbedder) and encoder.embedder.is_here:
         ThreadPoolExecutor(1).submit(encoder.embedder.split, "")
 
 

@@ -11,6 +11,7 @@ from hardwon.embedding.bert import Bert
 from hardwon.embedding.downloads import Download
 from hardwon.embedding.embedder import split_passages
 from hardwon.embedding.sessions import load_tokenizer, loaded_once, threads
+from hardwon.english.words import terms
 
 BASE = Download("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
 _MAX_QUERY = 400
@@ -19,7 +20,7 @@ _MOST_PASSAGES = 4
 
 
 def relevance(query: str, texts: Sequence[str]) -> list[float]:
-    """Log odds that each text answers the query. Of a long text, the first few passages are read."""
+    """Log odds that each text answers the query. Of a long text, the passages with most of its words are read."""
     with ThreadPoolExecutor(threads() or os.cpu_count()) as pool:
         return list(pool.map(partial(_load().best, query[:_MAX_QUERY]), texts))
 
@@ -30,14 +31,15 @@ class _Model:
         self._bert = Bert(BASE.file("model.safetensors"), BASE.file("config.json"), eight_bit=True)
 
     def best(self, query: str, text: str) -> float:
-        return max(self._score(query, passage) for passage in split_passages(text)[:_MOST_PASSAGES])
+        asked = set(terms(query))
+        passages = sorted(split_passages(text), key=lambda it: -len(asked.intersection(terms(it))))
+        return max(self._score(query, passage) for passage in passages[:_MOST_PASSAGES])
 
     def _score(self, query: str, passage: str) -> float:
         pair, weights = self._tokenizer.encode((query, passage)), self._bert.weights
         ids, types = (np.array([it[:_MAX_TOKENS]]) for it in (pair.ids, pair.type_ids))
-        first = self._bert.run({"input_ids": ids, ("attention_mask"): np.ones_like(ids), "token_type_ids": types})[0][
-            0, 0
-        ]
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": types}
+        first = self._bert.run(feed)[0][0, 0]
         # vecdot, unlike @, starts no threads that would spin beside onnxruntime's.
         pooled = np.tanh(np.vecdot(weights["pooler.dense.weight"], first) + weights["pooler.dense.bias"])
         return float(np.vecdot(weights["classifier.weight"][0], pooled) + weights["classifier.bias"][0])

@@ -16,7 +16,7 @@ class Download:
     """A commit, since vectors and adapters fit only the weights that they came from."""
 
     def file(self, *names: str) -> Path:
-        """The first of them, or another if the user's own copy has only that."""
+        """The first of them, or another if only that is here."""
         # What is here comes first, so that nothing leaves the machine after the first run.
         if found := self.here(*names):
             return found
@@ -42,7 +42,7 @@ class Download:
         # A copy of the embedder is a copy of the model that the reader adapts.
         embedder = Path(os.environ.get("HARDWON_EMBEDDER", "")).expanduser()
         own = first_file(embedder, *names) if embedder.name == folder else None
-        return own or first_file(cached_folder(self.repository) / "snapshots" / self.revision, names[0])
+        return own or first_file(cached_folder(self.repository) / "snapshots" / self.revision, *names)
 
 
 MINILM = Download("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")

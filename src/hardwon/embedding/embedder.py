@@ -26,8 +26,8 @@ _MOST_KEPT = 8
 class Embedder(Protocol):
     """Turns texts into vectors. It is given at most 512 texts of at most 1,000 characters a call.
 
-    It may also have `embed_passages(texts)`, for memories, and `split(text)`, which cuts a text into parts that it
-    reads whole.
+    It may also have `embed_passages(texts)`, for memories; `split(text)`, which cuts a text into parts that it reads
+    whole; and `shared_direction`, a vector that is taken off each of its unit vectors.
     """
 
     @property
@@ -134,5 +134,5 @@ class Encoder:
         if not np.isfinite(vectors).all():
             raise EmbedderError(f"The embedder {self.name!r} returned a vector that holds NaN or infinity.")
         # Scores count on unrelated texts having a cosine near 0.
-        centre = getattr(self.embedder, "centre", None)
+        centre = getattr(self.embedder, "shared_direction", None)
         return unit(vectors) if centre is None else unit(unit(vectors) - centre)

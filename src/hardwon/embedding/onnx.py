@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from hardwon.embedding.bert import Bert
 from hardwon.embedding.downloads import MINILM
 from hardwon.embedding.embedder import Vectors, unit
 from hardwon.embedding.sessions import Session, load_tokenizer, loaded_once, threads
-from hardwon.embedding.sources import DEFAULT_NAME, ModelFiles, find_model
+from hardwon.embedding.sources import CHOICES, DEFAULT_NAME, ModelFiles, find_model, is_here
 
 _TOKENS_PER_BATCH = 512
 _TOKENS_PER_CALL = 12
@@ -24,12 +25,7 @@ _UNRELATED = (
     *("Where is my parcel?", "Thanks, that worked", "The meeting moved to Thursday", "I grew up near the sea"),
     *("Write a poem about winter", "The build fails on Windows", "She plays the cello", "Prices rose by four percent"),
     *("How do plants take up water?", "Never use bullet points", "We ordered pizza", "The treaty ended the war"),
-    *(
-        ("My back hurts in the morning"),
-        "Cancel the subscription",
-        "The team lost the final",
-        "Cats sleep most of the day",
-    ),
+    *("My back hurts in the morning", "Cancel the subscription", "The team lost the final", "Cats sleep all day"),
 )
 _WORTH_THREADS = 8
 """From so many calls on, each core is better off with calls of its own."""
@@ -43,6 +39,13 @@ class OnnxEmbedder:
 
     def __init__(self, source: str | os.PathLike[str] = MINILM.repository) -> None:
         self._source = os.fspath(source)
+        if self._source not in CHOICES and Path(source).expanduser().is_dir():
+            self._source = str(Path(source).expanduser().absolute())
+
+    @property
+    def is_here(self) -> bool:
+        """Whether it can be loaded without a download."""
+        return is_here(self._source)
 
     @cached_property
     def name(self) -> str:
@@ -58,12 +61,13 @@ class OnnxEmbedder:
         return model.embed([model.files.passage_prefix + text for text in texts])
 
     @cached_property
-    def centre(self) -> Vectors | None:
+    def shared_direction(self) -> Vectors | None:
         """What all of its vectors share, if that is much. With E5, unrelated texts have a cosine of 0.75."""
         if self.name == DEFAULT_NAME:
             return None
         centre: Vectors = unit(np.concatenate([self.embed(_UNRELATED), self.embed_passages(_UNRELATED)])).mean(axis=0)
-        return centre if 0.5 < np.vecdot(centre, centre) < 0.99 else None
+        # A little is left, since with the default unrelated texts have a cosine of 0.07.
+        return np.float32(0.9) * centre if 0.5 < np.vecdot(centre, centre) < 0.99 else None
 
     def split(self, text: str) -> list[str]:
         """Into overlapping parts that the model reads to their end."""

@@ -13,6 +13,7 @@ from hardwon.embedding.forks import restart_after_fork
 from hardwon.records.errors import HardwonError, InputError, LocalModelError
 
 T = TypeVar("T")
+_IF_DAMAGED = "Replace a damaged file, or delete it from Hugging Face's cache and it will be fetched again."
 _WORTH_A_COPY = 50_000_000
 """Bytes of a graph up to which a second session of it is kept for calls that come at once."""
 
@@ -30,6 +31,14 @@ class Session:
         is_small = isinstance(graph, Path) and graph.stat().st_size < _WORTH_A_COPY
         self._on_one_core = loaded_once(lambda: self._open(graph, 1)) if is_small and threads() != 1 else None
         self._running: set[int] = set()
+        restart_after_fork(self)
+
+    def restart(self) -> None:
+        """Never freed in a child, where that would wait for ever for threads that were not copied."""
+        import ctypes
+
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
+        self._running = set()
 
     def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
         """A lone call takes all cores. Calls at once take one each, since threads that wait for a core spin."""
@@ -68,7 +77,10 @@ def load_tokenizer(file: Path) -> Any:
     """It neither pads nor cuts. The reader and the default embedder share one."""
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(file))
+    try:
+        tokenizer = Tokenizer.from_file(str(file))
+    except Exception as error:
+        raise LocalModelError(f"{file} cannot be read as a tokenizer ({error!s:.200}). {_IF_DAMAGED}") from error
     tokenizer.padding = tokenizer.truncation = None
     return tokenizer.compile()
 
@@ -95,8 +107,7 @@ def loaded_once(load: Callable[..., T]) -> Callable[..., T]:
             raise
         except Exception as error:
             raise LocalModelError(
-                f"A local model could not be loaded ({type(error).__name__}: {error!s:.200}). If its download is "
-                "damaged, delete it from Hugging Face's cache, and it will be fetched again."
+                f"A local model could not be loaded ({type(error).__name__}: {error!s:.300}). {_IF_DAMAGED}"
             ) from error
 
     return loaded

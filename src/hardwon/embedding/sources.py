@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM, cached_folder, first_file
-from hardwon.records.errors import EmbedderError
+from hardwon.records.errors import EmbedderError, LocalModelError
 
 Pooling = Literal["mean", "cls", "max", "lasttoken"]
 
@@ -24,6 +24,7 @@ _SETTINGS = (
 )
 _DEFAULTS_WEIGHTS = ("96bcd5f33933c857", "c48f203b970d23a1")
 """In full precision and in 8 bits. Their vectors differ so little that they can be compared."""
+_DEFAULTS_WORDS = "0d5ba5f08bc36e95"
 _POOLINGS: dict[str, Pooling] = {
     "mean_tokens": "mean",
     "cls_token": "cls",
@@ -51,7 +52,7 @@ def find_model(source: str) -> ModelFiles:
     """`source` is a folder, a repository with an optional @revision, or one of CHOICES."""
     if source == MINILM.repository:
         return ModelFiles(DEFAULT_NAME, MINILM.file(EIGHT_BIT, FULL_PRECISION), MINILM.file("tokenizer.json"))
-    folder = folder_of(source) or _download(source)
+    folder = _folder_of(source) or _download(source)
     weights = first_file(folder, *_WEIGHTS)
     if weights is None or not (folder / "tokenizer.json").is_file():
         raise EmbedderError(
@@ -63,17 +64,25 @@ def find_model(source: str) -> ModelFiles:
         raise EmbedderError(f"The configuration of the embedder {folder} cannot be read: {error!r}.") from error
 
 
-def folder_of(source: str) -> Path | None:
+def is_here(source: str) -> bool:
+    try:
+        return bool(MINILM.here(EIGHT_BIT, FULL_PRECISION) if source == MINILM.repository else _folder_of(source))
+    except LocalModelError:
+        return False
+
+
+def _folder_of(source: str) -> Path | None:
     """None if it has yet to be downloaded."""
-    if Path(source).expanduser().is_dir():
+    if source not in CHOICES and Path(source).expanduser().is_dir():
         return Path(source).expanduser()
     repository, _, revision = CHOICES.get(source, source).partition("@")
     cache = cached_folder(repository)
     # A branch stays at the commit that was first downloaded.
     commit = branch.read_text() if (branch := cache / "refs" / (revision or "main")).is_file() else revision
     snapshot = cache / "snapshots" / commit
-    is_whole = commit and first_file(snapshot, *_WEIGHTS) and first_file(snapshot, "tokenizer.json")
-    return snapshot if is_whole and first_file(snapshot, "config.json") else None
+    # A library that reads no pooling settings leaves them out of the cache, and the model card too.
+    needed = (_WEIGHTS, ["tokenizer.json"], ["config.json"], ["README.md", "modules.json"])
+    return snapshot if commit and all(first_file(snapshot, *names) for names in needed) else None
 
 
 def _download(source: str) -> Path:
@@ -108,9 +117,12 @@ def _configured(folder: Path, weights: Path) -> ModelFiles:
             f"The embedder {folder} has a {min(unknown)} module, which hardwon cannot run. Pass it as an object with "
             "`embed`."
         )
+    if any(it["type"].endswith("Pooling") for it in read("modules.json")) and not read("1_Pooling/config.json"):
+        raise EmbedderError(f"The embedder {folder} lacks 1_Pooling/config.json, which its modules.json asks for.")
     pooling = _pooling(read("1_Pooling/config.json"), folder)
     prefixes = _prefixes(read("config_sentence_transformers.json").get("prompts") or {}, config, folder)
-    is_default = (content := fingerprint(weights)) in _DEFAULTS_WEIGHTS
+    content = fingerprint(weights)
+    is_default = content in _DEFAULTS_WEIGHTS and _words_of(read("tokenizer.json")) == _DEFAULTS_WORDS
     limits = [
         sentences.get("max_seq_length"),
         read("tokenizer_config.json").get("model_max_length"),
@@ -127,6 +139,11 @@ def _configured(folder: Path, weights: Path) -> ModelFiles:
         return ModelFiles(DEFAULT_NAME, weights, tokenizer)
     digest = blake2b(repr((content, fingerprint(tokenizer), usage)).encode(), digest_size=6).hexdigest()
     return ModelFiles(f"{str(config.get('model_type') or 'onnx')[:50]}-{digest}", weights, tokenizer, *usage)
+
+
+def _words_of(tokenizer: dict[str, Any]) -> str:
+    """Copies of a tokenizer differ in settings that are not used here."""
+    return blake2b(repr(sorted(dict(tokenizer["model"]["vocab"]).items())).encode(), digest_size=8).hexdigest()
 
 
 def _pooling(config: dict[str, Any], folder: Path) -> Pooling:
@@ -149,9 +166,8 @@ def _prefixes(prompts: dict[str, str], config: dict[str, Any], folder: Path) -> 
         )
     # The E5 models state theirs only in the model card.
     card = (folder / "README.md").read_text("utf-8", "replace") if (folder / "README.md").is_file() else ""
-    is_named = re.search(
-        r"\be5-(?:small|base|large)\b(?!-instruct)", f"{config.get('_name_or_path')} {folder}", re.IGNORECASE
-    )
+    name = folder.parent.parent.name if folder.parent.name == "snapshots" else folder.name
+    is_named = re.search(r"(?i)\be5-(?:small|base|large)\b(?!-instruct)", f"{config.get('_name_or_path')} {name}")
     return (
         ("query: ", "passage: ")
         if is_named or all(re.search(f"['\"]{it}: ", card) for it in ("query", "passage"))

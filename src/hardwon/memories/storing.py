@@ -1,5 +1,6 @@
 """Add, change and list memories."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -14,6 +15,7 @@ from hardwon.records.errors import ConflictError, InputError, NotFoundError
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.memories import FACT, LINKED, Embedding, Memory
 from hardwon.search.filters import Filter
+from hardwon.search.postings import has_speaker
 from hardwon.search.search_rows import RECIPE, make_search_rows
 from hardwon.store.tables import agents, dakera, memories, search_rows
 from hardwon.store.tables.memory_links import Dialect
@@ -54,31 +56,42 @@ def add(
     """Store all or none. With `merge`, a stored twin stands in for a memory, and takes the fields `given` for it."""
     if not new:
         return []
-    scope = env.scope()
+    scope, given = env.scope(), given or [()] * len(new)
     embeddings = embed(env, [memory.text for memory in new])
-    fingerprints = [memories.fingerprint(memory) for memory in new]
     made = _search_rows(new, embeddings)
     with env.database.write() as connection:
         revision = agents.tick(connection, scope, "memories")
         agents.admit_embedder(connection, scope, embeddings[0])
-        known = memories.twins(connection, scope, new) if merge else {}
-        results, fresh = [], []
-        for place, (memory, fingerprint) in enumerate(zip(new, fingerprints, strict=True)):
-            if merge and fingerprint in known:
-                results.append(replace(known[fingerprint], duplicate=True))
-            else:
-                known[fingerprint] = memory
-                results.append(memory)
-                fresh.append(place)
+        stored = _twins(new, given, memories.twins(connection, scope, new)) if merge else new
+        fresh = [place for place, (memory, it) in enumerate(zip(new, stored, strict=True)) if it is memory]
         insert_in(connection, scope, [(new[place], embeddings[place]) for place in fresh], revision, made.only(fresh))
-        for place, names in enumerate(given):
-            if results[place].duplicate:
-                stored = known[fingerprints[place]]
-                if (changed := replace(stored, **{name: getattr(new[place], name) for name in names})) != stored:
-                    changed = known[fingerprints[place]] = replace(changed, updated_at=now())
-                    _rewrite(connection, scope, changed)
-                results[place] = replace(changed, duplicate=True)
+        results = []
+        latest: dict[str, Memory] = {}
+        for memory, twin, names in zip(new, stored, given, strict=True):
+            if twin is not memory:
+                twin = latest.get(twin.id, twin)
+                if (changed := replace(twin, **{name: getattr(memory, name) for name in names})) != twin:
+                    twin = latest[twin.id] = replace(changed, updated_at=now())
+                    _rewrite(connection, scope, twin)
+            results.append(memory if twin is memory else replace(twin, duplicate=True))
     return results
+
+
+def _twins(new: Sequence[Memory], given: Sequence[Collection[str]], stored: Sequence[Memory]) -> list[Memory]:
+    """For each, the memory that stands in for it, or itself. In a conversation, "Ben: yes" can be said many times."""
+    known = defaultdict(list)
+    for memory in stored:
+        known[memories.fingerprint(memory)].append(memory)
+    found = []
+    for memory, names in zip(new, given, strict=True):
+        same = known[memories.fingerprint(memory)]
+        if memory.session and has_speaker(memory.text):
+            twin = next((it for it in same if "at" not in names or it.at == memory.at), None)
+            found.append(same.pop(same.index(twin)) if twin else memory)
+        else:
+            same += [] if same else [memory]
+            found.append(same[0])
+    return found
 
 
 def put(env: AgentEnv, memory: Memory, scope: Scope) -> Memory:

@@ -133,6 +133,10 @@ def _cues(index: Index, query: Query) -> tuple[Scores, Mask]:
     for mark in filter(index.postings.frequency, map(said_by, query.weights)):
         cues[index.postings.find(mark)[0]] = scoring.SPEAKER
     is_asked_about = cues > 0
+    # What is noted about someone counts as much as what they said.
+    for name in (it for it in query.weights if index.postings.frequency(said_by(it))):
+        rows = index.postings.find(name)[0]
+        cues[rows[~index.has_speaker.values[rows]]] = scoring.SPEAKER
     if query.asks_when:
         cues[index.postings.find(SAYS_WHEN)[0]] += scoring.TELLS_WHEN
     return cues, is_asked_about

@@ -12,6 +12,8 @@ MAX_LIMIT = 100
 _MORE_CANDIDATES = 30
 _WEIGHT = 0.14
 """Of its log odds. Alone it does worse than the search, which also knows a memory's time, speaker and neighbours."""
+_RELATED = -6
+"""The log odds of a text on the subject that is no answer. It keeps its score."""
 
 
 def candidates_for(limit: int) -> int:
@@ -21,7 +23,7 @@ def candidates_for(limit: int) -> int:
 
 
 def reranked(query: str, hits: Sequence[Hit]) -> list[Hit]:
-    odds = (math.exp(_WEIGHT * it) for it in relevance(query, [hit.text for hit in hits])) if hits else ()
+    odds = (math.exp(_WEIGHT * (it - _RELATED)) for it in relevance(query, [hit.text for hit in hits])) if hits else ()
     rescored = (
         replace(hit, score=hit.score * it / (hit.score * it + 1 - hit.score))
         for hit, it in zip(hits, odds, strict=True)

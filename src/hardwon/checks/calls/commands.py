@@ -88,6 +88,8 @@ def invocations(words: Sequence[str], variables: Sequence[str] = ()) -> list[Inv
 def named(command: str) -> list[Invocation]:
     """A command as a check gives it: plain words, in which * stands for anything."""
     words = [word.strip("'\"") for word in command.split()]
+    # A tool of an MCP server is known by its last name.
+    words[:1] = [re.sub(r"^mcp__.*__", "", it) for it in words[:1]]
     return invocations([ANY_PROGRAM, *words] if words and words[0].startswith("-") else words)
 
 

@@ -58,7 +58,7 @@ CONSTRUCTS = {
 _STRING = r"(?s:\"\"\".*?\"\"\"|'''.*?''')|(?<!\\)\"(?:\\.|[^\"\\\n])*+\"|(?<![&<\\])'(?:\\.|[^'\\\n])*+'|`[^`$]*+`"
 _HASH_COMMENT, _SLASH_COMMENT = (
     r"(?<!\S)#(?![\[!]).*",
-    (r"(?<![:\\])//.*|(?s:(?<![\w*])/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))"),
+    r"(?<![:\\])//.*|(?s:(?<![\w*])/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))",
 )
 _COMMENTS_BY_HASH = r"pyi?|rb|sh|bash|zsh|ya?ml|toml|r|pl|exs?|tf"
 _BUILT_IN = r"print|eval|exec|open|input|fetch|alert|require|puts|assert|panic|exit"

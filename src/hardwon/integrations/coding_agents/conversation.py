@@ -71,7 +71,7 @@ class Conversation:
         # If the agent found another way and says nothing of the stop, "yes" answers something else.
         is_raised = any(_SPEAKS_OF_A_STOP.search(it["text"]) for it in journal.of("reply", since="prompt"))
         stopped: list[str] = next(
-            (it[("broke")] for it in reversed(steps if is_raised else steps[-1:]) if "broke" in it), []
+            (it["broke"] for it in reversed(steps if is_raised else steps[-1:]) if "broke" in it), []
         )
         refused = steps[-1] if steps and steps[-1].get("refused") and not steps[-1].get("error") else None
         journal.add("prompt", text=text, turn=turn, episode=new_id("epi"), project=self._project.name)

@@ -65,7 +65,7 @@ def read_prompt(words: Words) -> Prompt:
     ]
     if (
         words.refused
-        and (found := _NOT_THAT.search(_ALL_PROJECTS.sub((""), own)))
+        and (found := _NOT_THAT.search(_ALL_PROJECTS.sub("", own)))
         and (text := _ban_on(*words.refused, words.root))
     ):
         lasting = "ever" in found[0].lower() or bool(found["again"])

@@ -91,7 +91,7 @@ def _checks(options: Sequence[tuple[str, str]], sentence: str, said: str) -> lis
     for name, value in options:
         parts = re.findall(r"[^\s/*]*\w[^\s/*]*", value.lower())
         if (
-            name in ("forbid", "protect", ("forbid-code"))
+            name in ("forbid", "protect", "forbid-code")
             and len(parts) == 1
             and parts[0].isalpha()
             and parts[0] not in sentence.lower()

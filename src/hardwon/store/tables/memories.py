@@ -45,8 +45,8 @@ def facts_since(
     return {row.id for row in found}, with_embeddings(connection, scope, [it.id for it in found if it.revision > seen])
 
 
-def twins(connection: Connection, scope: Scope, new: Iterable[Memory]) -> dict[str, Memory]:
-    """The stored memories that are identical to these, by fingerprint."""
+def twins(connection: Connection, scope: Scope, new: Iterable[Memory]) -> list[Memory]:
+    """The stored memories that are identical to these, oldest first."""
     # A stored fingerprint may be that of a text that was not composed first.
     wanted = {
         _print_with(it, text) for it in new for text in {it.text, normalize("NFC", it.text), normalize("NFD", it.text)}
@@ -57,7 +57,7 @@ def twins(connection: Connection, scope: Scope, new: Iterable[Memory]) -> dict[s
         for row in connection.execute(_BY_FINGERPRINT, rows.bound(scope, fingerprints=chunk))
         if row.expires_at is None or row.expires_at > now()
     )
-    return {fingerprint(memory): memory for memory in found}
+    return sorted(found, key=lambda it: (it.at, it.id))
 
 
 def insert(connection: Connection, scope: Scope, new: Sequence[tuple[Memory, Embedding | None]], revision: int) -> None:

@@ -59,7 +59,7 @@ _REWORDINGS = (
     (r"^(.*?)(?:put|check|add) (.{1,40}?) (?:in|into|to) (?:version|source) control", r"\1commit \2"),
     (r"^(.{1,80}?) (?:(?:is|are) (?:not|never) to be (?:used|run)|(?:must|should) never happen)\b", r"never use \1"),
     (
-        (r"^nothing (?:in|under) (⟦\d+⟧) (?:gets|(?:should|may|must|can) be|is to be) (?:changed|edited|touched)"),
+        r"^nothing (?:in|under) (⟦\d+⟧) (?:gets|(?:should|may|must|can) be|is to be) (?:changed|edited|touched)",
         r"never touch \1",
     ),
     (r"^(.*?(?:not|n'?t|never)) do (?=[a-z]+ (?:exports|imports|styles|components))", r"\1 use "),
@@ -161,7 +161,7 @@ def _with_its_subject(clause: str, words: str, things: Sequence[Thing]) -> str:
 
 def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]:
     # What lies in the home folder is private, so to stay out of it is not to read it either.
-    if (away := re.search((rf"(?:stay|keep) (?:out of|away from) {MARK}"), clause)) and things[int(away[1])].text[
+    if (away := re.search(rf"(?:stay|keep) (?:out of|away from) {MARK}", clause)) and things[int(away[1])].text[
         0
     ] == "~":
         clause = clause.replace(away[0], f"never touch or read ⟦{away[1]}⟧")
@@ -188,7 +188,7 @@ def _banned_for(instead: Thing | None, words: str, things: Sequence[Thing]) -> B
     """What a program takes the place of is a program too, though we may not know it."""
     ban, word = Ban(words, things), re.fullmatch(r"([a-z][\w-]+)(?: here| please| any ?more)?", words)
     is_a_name = word and not re.fullmatch(
-        (r"it|that|this|them|\w+(?:ly|ing|ed|s)|now|yet|again|today|main|master"), word[1]
+        r"it|that|this|them|\w+(?:ly|ing|ed|s)|now|yet|again|today|main|master", word[1]
     )
     if ban.checks or not (word and is_a_name and instead and instead.kind == "command"):
         return ban

@@ -92,7 +92,7 @@ class Ban:
         self.checks: list[Check] = []
         self._says_code = bool(
             re.search(
-                (rf"\bin (?:\w+ ){{0,2}}(?:code|codebase|{_LANGUAGE})(?!\w)|\b(?:statement|keyword|call)s?\b"), text
+                rf"\bin (?:\w+ ){{0,2}}(?:code|codebase|{_LANGUAGE})(?!\w)|\b(?:statement|keyword|call)s?\b", text
             )
         )
         self._is_a_deed = False
@@ -271,7 +271,7 @@ class Ban:
         ):
             is_name = found[0] not in ("same", "this", "that", "wrong", "other", "shell", "terminal", "external")
             return (
-                [Check(("forbid_command"), {"command": found[0]})]
+                [Check("forbid_command", {"command": found[0]})]
                 if is_name and (found[1] or self._things or found[2] in ("cat", "find", "kill"))
                 else []
             )
@@ -304,7 +304,7 @@ class Ban:
         if verbs == ["import"]:
             return []
         is_tool = re.match(" (?:tool|command)", self.rest) or (
-            "call" in verbs and re.fullmatch(r"[a-z]+(?:_[a-z]+)+", text)
+            "call" in verbs and re.fullmatch(rf"(?!(?:{names.KEYWORDS}|open|input|exit)$)[a-z]+(?:_+[a-z]+)*", text)
         )
         if kind in ("command", "flag") or is_tool or ("run" in verbs and kind != "code" and not text.endswith("/")):
             # A name such as db:seed is a task of some runner.
