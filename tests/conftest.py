@@ -51,9 +51,9 @@ def _run_each_input_once():
     def cached(session, inputs):
         return run(session, {name: np.frombuffer(data, np.int64).reshape(shape) for name, shape, data in inputs})
 
-    def run_once(session, feed):
+    def run_once(session, feed, **options):
         if "input_ids" not in feed:
-            return run(session, feed)
+            return run(session, feed, **options)
         inputs = tuple((name, array.shape, array.tobytes()) for name, array in feed.items())
         return [array.copy() for array in cached(session, inputs)]
 

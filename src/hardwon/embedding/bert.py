@@ -48,13 +48,14 @@ class Bert:
         self.weights = map_weights(weights, "bert.")
         self._session = Session(_Graph(self.weights, settings, eight_bit).built(), {})
 
-    def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+    def run(self, feed: Mapping[str, NDArray[Any]], *, in_bulk: bool = False) -> list[NDArray[Any]]:
         ids, (words, places, types) = (
             feed["input_ids"],
             (self.weights[f"embeddings.{it}_embeddings.weight"] for it in ("word", "position", "token_type")),
         )
         embedded = words[ids] + places[: ids.shape[1]] + types[feed["token_type_ids"]]
-        return self._session.run({"embedded": embedded, "lengths": feed["attention_mask"].sum(axis=1, dtype=np.int32)})
+        lengths = feed["attention_mask"].sum(axis=1, dtype=np.int32)
+        return self._session.run({"embedded": embedded, "lengths": lengths}, in_bulk=in_bulk)
 
 
 class _Graph:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -103,13 +103,13 @@ class _Model:
         if len(batches) < _WORTH_THREADS or self._batch_tokens:
             return np.concatenate([self._run(batch) for batch in batches])[np.argsort(order)]
         with ThreadPoolExecutor(threads() or os.cpu_count()) as pool:
-            return np.concatenate(list(pool.map(self._run, batches)))[np.argsort(order)]
+            return np.concatenate(list(pool.map(partial(self._run, in_bulk=True), batches)))[np.argsort(order)]
 
     def _tokens(self, text: str) -> list[int]:
         ids: list[int] = self._tokenizer.encode(text.lower() if self.files.lower_case else text).ids
         return ids if len(ids) <= self.files.max_tokens else [*ids[: self.files.max_tokens - 1], ids[-1]]
 
-    def _run(self, batch: Sequence[list[int]]) -> Vectors:
+    def _run(self, batch: Sequence[list[int]], *, in_bulk: bool = False) -> Vectors:
         ids = np.zeros((len(batch), len(batch[-1])), np.int64)
         mask = np.zeros_like(ids)
         for row, tokens in enumerate(batch):
@@ -118,7 +118,7 @@ class _Model:
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         if "position_ids" in self._session.inputs:
             feed["position_ids"] = np.tile(np.arange(ids.shape[1]), (len(ids), 1))
-        hidden = self._session.run({name: feed[name] for name in self._session.inputs})[0]
+        hidden = self._session.run({name: feed[name] for name in self._session.inputs}, in_bulk=in_bulk)[0]
         return self._pooled(hidden, mask)
 
     def _pooled(self, hidden: NDArray[Any], mask: NDArray[np.int64]) -> Vectors:

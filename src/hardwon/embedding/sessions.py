@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import cache, wraps
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,6 +32,7 @@ class Session:
         is_small = isinstance(graph, Path) and graph.stat().st_size < _WORTH_A_COPY
         self._on_one_core = loaded_once(lambda: self._open(graph, 1)) if is_small and threads() != 1 else None
         self._running: set[int] = set()
+        self._turns = threading.Semaphore(_cores_to_share())
         restart_after_fork(self)
 
     def restart(self) -> None:
@@ -38,14 +40,18 @@ class Session:
         import ctypes
 
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
-        self._running = set()
+        self._running, self._turns = set(), threading.Semaphore(_cores_to_share())
 
-    def run(self, feed: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
-        """A lone call takes all cores. Calls at once take one each, since threads that wait for a core spin."""
+    def run(self, feed: Mapping[str, NDArray[Any]], *, in_bulk: bool = False) -> list[NDArray[Any]]:
+        """A lone call takes all cores. Calls at once take one each, since threads that wait for a core spin.
+
+        Unless they are `in_bulk`, they take turns so as to leave a core for the Python around them.
+        """
         self._running.add(caller := threading.get_ident())
         try:
             session = self._on_one_core() if self._on_one_core and len(self._running) > 1 else self._session
-            outputs: list[NDArray[Any]] = session.run(None, feed)
+            with nullcontext() if in_bulk or not self._on_one_core else self._turns:
+                outputs: list[NDArray[Any]] = session.run(None, feed)
         finally:
             self._running.discard(caller)
         return outputs
@@ -63,6 +69,10 @@ class Session:
         for name, value in self._weights.items():
             options.add_initializer(name, value)
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def _cores_to_share() -> int:
+    return max((threads() or os.cpu_count() or 1) - 1, 1)
 
 
 def threads() -> int:

@@ -192,7 +192,7 @@ def _arguments(words: Sequence[str]) -> Iterator[tuple[str | None, str]]:
             if has_value:
                 yield value, flag
                 flag = ""
-        elif word != "--":
+        elif word != "--" and not re.fullmatch(r"\+(?:stable|nightly|beta|1\.\d+)[\w.-]*", word):
             yield word, flag
             flag = ""
 

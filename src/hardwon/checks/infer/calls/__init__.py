@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from hardwon.checks.infer.calls import names
 from hardwon.checks.infer.calls.bans import Ban, runnable
 from hardwon.checks.infer.calls.duties import read_duties
+from hardwon.checks.infer.calls.rewordings import reworded
 from hardwon.checks.infer.calls.things import MARK, Thing, marked
-from hardwon.checks.infer.calls.ways import read_ways, says_no_more
+from hardwon.checks.infer.calls.ways import read_ways, read_whole_way, says_no_more
 from hardwon.records.lessons import Check
 
 _MAX_SENTENCE = 400
@@ -19,7 +20,7 @@ _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!etc)[.!]+(?:\s+|$)|(?<=\?)\s+|\n+"
 _CLAUSE_END = (
     r"; ?| [-–—]+ |[–—]|(?<!do not)(?<!never)(?<!n't)(?<!avoid): (?!run\b)|,? (?:but|so) "
     rf"|(?:,| and|, and) (?=(?:please |you |we )?{_NOT} |always |use |only |just |run "
-    r"|\S+ is (?:gone|dead|out|deprecated|retired|not )|we (?:dropped|ditched|removed|moved|migrated|no longer) )"
+    r"|\S+ is (?:gone|dead|out|deprecated|retired|not\b)|we (?:dropped|ditched|removed|moved|migrated|no longer) )"
 )
 _LEAD = (
     r"\W*(?:(?:please|pls|also|and|oh|ok(?:ay)?|no(?=,)|hey|btw|again|seriously|remember|note|important|rule|just"
@@ -36,41 +37,9 @@ _MIGHT_LIMIT = r"\W*(?:for|when(?:ever)?|if|in|on|during|while|inside|until|unle
 _WITHHOLDS = (
     r"\b(?:unless|except|where possible|if possible|when possible|if you can|yet|for now|right now|this time|today)\b"
 )
-_REWORDINGS = (
-    (r"^(.*?)(?:stay|keep) (?:out of|away from) |^(.*?)(?:keep your )?hands off (?:of )?", r"\1\2never touch "),
-    (r"^(?:we(?:'ve| have)? )?(?:switched|moved|migrated|switch|move) from (\S+) to (\S+)$", r"use \2, not \1"),
-    (r"^(.*?)leave (.{1,60}?) (?:alone|untouched|as (?:it )?is)\b", r"\1never touch \2"),
-    (r"^(.*?)leave (?:the )?(.{1,40}?) to me\b", r"\1never \2"),
-    (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:read[ -]?only|frozen|not to be (?:touched|edited))\b", r"never touch \1"),
-    (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?off[ -]limits\b", r"never touch or use \1"),
-    (
-        r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:banned|forbidden|prohibited|disallowed|not (?:allowed|permitted)"
-        r"|a no(?:[ -](?:go|no))?$|(?:only )?for (?:humans?|me|ci)(?: only)?|(?:humans?|ci)[ -]only"
-        r"|my (?:job|call))\b",
-        r"never use \1",
-    ),
-    (
-        r"^(.{1,80}?) (?:must|should) (?:not|never) be (?:\w+ly )?(?:edited|modified|changed|touched)\b",
-        r"never touch \1",
-    ),
-    (r"^(.{1,80}?) (?:must|should) (?:not|never) be (?:used|run|called)\b", r"never use \1"),
-    (r"^(.{1,80}?) (?:must|should) (?:not|never) be committed\b", r"never commit \1"),
-    (r"^i(?:'ll| will)? (?:do|handle) (?:the |all )*(.{1,40}?) myself\b", r"never \1"),
-    (r"^(.*?)(?:put|check|add) (.{1,40}?) (?:in|into|to) (?:version|source) control", r"\1commit \2"),
-    (r"^(.{1,80}?) (?:(?:is|are) (?:not|never) to be (?:used|run)|(?:must|should) never happen)\b", r"never use \1"),
-    (
-        r"^nothing (?:in|under) (⟦\d+⟧) (?:gets|(?:should|may|must|can) be|is to be) (?:changed|edited|touched)",
-        r"never touch \1",
-    ),
-    (r"^(.*?(?:not|n'?t|never)) do (?=[a-z]+ (?:exports|imports|styles|components))", r"\1 use "),
-    (r"^(?:nobody|no one) (?:ever )?(run|use|edit|touch)e?s ", r"never \1 "),
-    (r"^it'?s (⟦\d+⟧(?: here| now)?, not )", r"use \1"),
-    (r"\b(run|edit|change|touch|modify|use) (?:[a-z]+ ){1,5}[a-z]+, that(?:'?s| is) (⟦\d+⟧)$", r"\1 \2"),
-    (r"^instead of (.{1,60}?),? ((?:use|run) .*)", r"\2 instead of \1"),
-)
 _USE = (
     rf"{_LEAD}(?:only )?(?:this (?:repo|project) )?(?:uses?|prefer|run|call|stick (?:to|with)|switch to"
-    r"|install \w+ (?:with|using|via))(?: only)? "
+    r"|(?:install \w+|format|lint|test|build|search)(?: \w+)? (?:with|using|via))(?: only)? "
 )
 _SWAP = (
     rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧))(?P<new>(?:(?! (?:for|to|in|when|if|on) ).){{1,60}}?)"
@@ -148,7 +117,11 @@ def _clauses(sentence: str, things: Sequence[Thing]) -> Iterator[str]:
 
 def _with_its_subject(clause: str, words: str, things: Sequence[Thing]) -> str:
     """ "`gen/` is generated. Do not edit it." """
-    clause = re.sub(r"^(?:hands off|leave (?:it|them)(?: alone| be)?)$", "never touch it", clause)
+    clause = re.sub(
+        (r"^(?:hands off|no (?:manual |hand )?(?:edits|changes)|leave (?:it|them)(?: alone| be)?)$"),
+        "never touch it",
+        clause,
+    )
     paths = [at for at, it in enumerate(things) if it.kind == "path" and f"⟦{at}⟧" in words.partition(clause)[0]]
     if len(paths) == 1 or (not paths and re.match(rf"\W*{MARK} [-–—] ", words)):
         pointer = (
@@ -160,13 +133,7 @@ def _with_its_subject(clause: str, words: str, things: Sequence[Thing]) -> str:
 
 
 def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]:
-    # What lies in the home folder is private, so to stay out of it is not to read it either.
-    if (away := re.search(rf"(?:stay|keep) (?:out of|away from) {MARK}", clause)) and things[int(away[1])].text[
-        0
-    ] == "~":
-        clause = clause.replace(away[0], f"never touch or read ⟦{away[1]}⟧")
-    for pattern, plainer in _REWORDINGS:
-        clause = re.sub(pattern, plainer, clause, count=1)
+    clause = reworded(clause, things)
     instead = None
     if opening := re.match(_BANS, clause):
         ban = Ban(clause[opening.end() :], things)
@@ -214,13 +181,8 @@ def _with_instead(check: Check, instead: Thing | None) -> Check:
 
 def _implied(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
     """ "Use pnpm" rules out its rivals, and "run pytest through uv run" rules out a bare pytest."""
-    if ways := list(read_ways(re.sub(rf"^{_LEAD}(?<!⟦)", "", clause), things)):
+    if ways := [*read_ways(re.sub(rf"^{_LEAD}(?<!⟦)", "", clause), things), *read_whole_way(clause, things)]:
         yield from ways
-    elif (found := re.match(rf"\W*always (?:use|run|do) {MARK}$", clause)) and " -" in (
-        way := things[int(found[1])]
-    ).text:
-        if way.kind == "command" and re.fullmatch(r"[\w-]+ [a-z]+(?: --?[\w-]+)+", way.text):
-            yield Check("forbid_command", {"command": way.text.partition(" -")[0], "instead": way.text})
     elif found := re.match(
         rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧ only)){MARK}(?: only| exclusively| (?:as (?:the|our) )?package manager)?", clause
     ):

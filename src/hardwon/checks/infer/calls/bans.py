@@ -11,7 +11,7 @@ from hardwon.records.lessons import Check
 T = TypeVar("T")
 
 _VERBS = {
-    r"run(?:ning)?|execut(?:e|ing)|invok(?:e|ing)|do(?:ing)?|pass(?:ing)?|set(?:ting)?": "run",
+    r"run(?:ning)?|execut(?:e|ing)|invok(?:e|ing)|do(?:ing)?|pass(?:ing)?|give|set(?:ting)?": "run",
     r"call(?:ing)?": "call",
     r"us(?:e|ing|age of|e of)|rely(?:ing)? on|reach(?:ing)? for|put(?:ting)?|leav(?:e|ing)|introduc(?:e|ing)": "use",
     r"includ(?:e|ing)|want|cast(?:ing)? to|hard-?cod(?:e|ing)|sprinkl(?:e|ing)": "use",
@@ -25,7 +25,7 @@ _VERBS = {
     r"read(?:ing)?|open(?:ing)?|look(?:ing)? (?:at|in|into|inside)|view(?:ing)?|cat|access(?:ing)?": "read",
     r"commit(?:ting)?|stag(?:e|ing)|check(?:ing)? in": "commit",
 }
-_ADVERB = r"(?:(?:ever|just|manually|directly|blindly|automatically|even|go|try to|proactively) )*"
+_ADVERB = r"(?:(?:ever|just|manually|directly|blindly|automatically|even|go|try to|you dare|dare|bother|proactively) )*"
 _JOIN = r"(?:,? (?:and|or|nor|&) |, ?| ?/ ?)"
 _BEFORE = (
     r"(?:(?:the|an?|any(?= \S)(?! types?\b| in\b| anywhere)|my|our|your|more|new|raw|plain|bare(?! except)|explicit"
@@ -51,7 +51,7 @@ _HARMLESS = re.compile(
     r"|on your own|automatically|for me|for anything|anything|on anything"
     r"|(?:any |the |my |your )?(?:changes|code|work|stuff|things)|to (?:the )?(?:remote|origin|github|⟦\d+⟧$"
     r"|version control|source control)|under any circumstances?|no matter what|from now on|going forward"
-    r"|in (?:the )?future|either|instead|ok(?:ay)?|thanks|behind|into (?:any |the |my |our )?(?:servers?|anything"
+    r"|in (?:the )?future|either|instead|ok(?:ay)?|thanks|behind|in$|into (?:any |the |my |our )?(?:servers?|anything"
     r"|machines?)|to (?:read|edit|view|find|create|write) files|when (?:you )?(?:commit|push)\w*"
     r"|(?:on|for|with) (?:commits|pushes)|(?:to|for) (?:(?:manag|add|runn?)\w* )?(?:python |js |node )?(?:install"
     r"|package|dep(?:endenc|s)|logg?|debug|search|http|date|everything|silenc|suppress|(?:fix|hide) type)\w*"
@@ -61,7 +61,8 @@ _HARMLESS = re.compile(
 _NO_LIMIT = re.compile(
     r"$|[,:]? ?(?:because|since|cause|so\b|as (?:it|they|th\w+)|it'?s?\b|they\b|that(?:'s| is| will| breaks)|thats"
     r"|this (?:is|will)|i\b|we\b|you\b|use\b|always\b|just\b|only\b|prefer\b|those\b|these\b|let\b|ask\b|go through"
-    r"|(?<=[,:] )(?!unless|except|but|if|when|or\b)\w)"
+    r"|(?<=[,:] )(?!unless|except|but|if|when|or\b)[\w⟦])|,? or (?:else|it|you|the \w+ (?:will|hangs|breaks|fails))\b"
+    r"|,? otherwise"
 )
 _MORE_ITEMS = re.compile(
     rf"{_JOIN}(?!.*\b(?:when|if|unless|except|without|while|until|where|in|on|for|outside|that|to)\b)"
@@ -80,7 +81,8 @@ _LANGUAGE = "|".join(map(re.escape, names.LANGUAGES))
 _SILENCES = r"ignore|disable|noqa|nolint|nocheck|_suppression"
 _PURPOSE = (
     r" (?:just )?to (?:make|get|fix|shut|silence|throw|work|force|save|speed|hide|bypass|skip|avoid|clean|undo"
-    r"|discard|resolve|pass)\b(?:(?! (?:when|if|unless|except|without)\b)[^,])*(?:, or for any [\w ]+)?"
+    r"|discard|resolve|pass|kick|(?:re)?trigger)\b(?:(?! (?:when|if|unless|except|without)\b)[^,])*"
+    r"(?:, or for any [\w ]+)?"
 )
 
 
@@ -130,7 +132,8 @@ class Ban:
                 if not found:
                     self.rest = start
                     found = reading()
-            if not found:
+            # In "not npm, pnpm is faster", the second starts a reason.
+            if not found or (self.checks and re.match(r" (?:is|are|was|has|does|works|will)\b", self.rest)):
                 self.rest = before
                 return
             self.checks += found
@@ -292,10 +295,13 @@ class Ban:
             )
         ):
             is_ending = re.fullmatch(rf"(?:\.\w+)?\.(?:{ENDINGS})", text) and (
-                text.count(".") == 1 or text.startswith((".gen", ".test", ".spec", ".d.", ".min", ".pb"))
+                text.count(".") == 1
+                or text.startswith((".gen", ".g.", (".freezed"), ".test", ".spec", ".d.", ".min", ".pb"))
             )
             return _protected([f"*{text}" if is_ending else text], on_files)
-        if not {"run", "call", "use", "import", "create", "commit"} & {*verbs}:
+        # An editor is opened.
+        is_used = text in ("vim", "nano") and verbs == ["read"]
+        if not is_used and not {"run", "call", "use", "import", "create", "commit"} & {*verbs}:
             return []
         if construct := next((it for pattern, it in names.CONSTRUCTS.items() if re.fullmatch(pattern, text)), None):
             return [Check("forbid_code", {"construct": construct})]
@@ -320,6 +326,8 @@ class Ban:
     def _read_limit(self) -> bool:
         """One that a check can see."""
         kinds = {it.kind for it in self.checks}
+        if all(it.args.get("command") in names.DATABASE_CLIENTS and "containing" in it.args for it in self.checks):
+            return bool(self._take(rf" (?:from|in|with|via|through) {MARK}"))
         if kinds == {"forbid_command"}:
             if found := self._take(rf" (?:with|on|to|in|for|using) (?:the )?{MARK}(?: flag| option| set)?"):
                 others = self._take(rf"(?: or {MARK})*")
@@ -334,6 +342,14 @@ class Ban:
                 return bool(way) or self._refuse(found[0])
             if found:
                 return self._refuse(found[0])
+            if [it.args["command"] for it in self.checks] == ["ssh"] and (
+                found := self._take(
+                    r" (?:in)?to (?:the )?(?!any|servers?|machines?|my|our|other|remote)(prod(?=uction)|[\w.-]+)\w*(?: box"
+                    r"(?:es)?| hosts?| servers?)?"
+                )
+            ):
+                self.checks = [_with(self.checks[0], containing=found[1])]
+                return True
             if all(re.match(names.NAME_THEIR_TARGET, it.args["command"]) for it in self.checks) and (
                 found := self._take(
                     r" (?:in|on|against|to|from) (?:the )?(prod|staging)(?:uction)?\b(?: cluster| namespace| db"
@@ -362,7 +378,11 @@ class Ban:
         commands = [it.args["command"] for it in self.checks]
         if self._is_a_deed and words.startswith((" with", " using")) and (thing.kind == "command" or "=" in thing.text):
             # In "install globally with npm", the program only says which of the ways is meant.
-            joined = [it for it in commands if it.startswith(f"{thing.text} ")] or [thing.text]
+            joined = [
+                way
+                for by in (thing, *others)
+                for way in [it for it in commands if it.startswith(f"{by.text} ")] or [by.text]
+            ]
         elif thing.kind == "flag":
             joined = [way for flag in (thing, *others) for it in commands if (way := with_flag(it, flag))]
         elif thing.kind == "command" and all(it.startswith("-") for it in commands):

@@ -1,7 +1,7 @@
 """What programmers call commands, files and constructs when they do not quote them."""
 
 PROGRAMS = (
-    r"python3|gmake|trash|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|pip3?|pipx|uv|uvx|poetry|pipenv|conda|pdm|pytest|tox"
+    r"python[23]|gofumpt|mkdocs|hugo|sphinx-build|gmake|trash|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|pip3?|pipx|uv|uvx|poetry|pipenv|conda|pdm|pytest|tox"
     r"|nox|mypy|pyright|ruff|flake8|pylint|isort|cargo|rustc|rustup|gofmt|golangci-lint|gradlew?|mvnw?|sbt|dotnet"
     r"|composer|rails|rake|rspec|rubocop|docker|docker-compose|podman|kubectl|helm|terraform|tofu|pulumi|cdk|aws"
     r"|gcloud|gsutil|az|ansible-playbook|vercel|netlify|flyctl|heroku|firebase|wrangler|supabase|prisma|drizzle-kit"
@@ -27,7 +27,7 @@ SUBCOMMANDS = (
     r"|compose|system|volume|image|container|prune|kill|migrate|db|seed|generate|sync|lock|freeze|get|mod|tidy|pr"
     r"|repo|issue|close|s3|rb|cp|login|logout|link|version|pip|venv|console|runserver|makemigrations|flush|flushall"
     r"|flushdb|downgrade|head|typecheck|verify|upload|origin|namespace|secrets?|worktree|submodule|gc|eject"
-    r"|force-unlock|taint|dlx|compile|ps"
+    r"|force-unlock|taint|dlx|compile|ps|preview|vendor"
 )
 DRASTIC = r"delet|remov|prun|destroy|uninstall|flush|clos|scal|deploy|restart|drain|apply|merg|upgrad|updat|publish"
 """Stems of subcommands that rules speak of as plain verbs."""
@@ -43,6 +43,10 @@ LIBRARIES = (
     r"|celery|testify|lombok|tensorflow|matplotlib|loguru|structlog|zod|yup|joi"
 )
 FOLDERS = r"dist|vendor|third_party|infra|legacy|src|target"
+IDENTIFIERS = (
+    r"(?:strcpy|strcat|strtok|sprintf|printf|malloc|alloca|var_dump|print_r|byebug|GlobalScope|runBlocking|NSLog"
+    r"|debugPrint|printStackTrace|parseInt|forEach|getattr|setattr|breakpoint|reinterpret_cast|const_cast|auto_ptr)\b"
+)
 KEYWORDS = r"print|eval|exec|goto|unsafe|panic|assert|debugger|global|require|let|fetch|alert|puts|unwrap|expect|sleep"
 RIVALS = {
     "uv": ("pip install", "poetry", "pipenv"),
@@ -59,12 +63,13 @@ _JS = ("npm install", "pnpm add", "yarn add", "bun add")
 DEEDS: dict[str, tuple[str, ...]] = {
     r"force[ -]?push\w*|push\w* (?:with|using|by) force": ("git push --force", "git push --force-with-lease"),
     r"(?:run\w* )?flush(?:all|db)(?: (?:on |in )?redis)?": ("redis-cli flushall", "redis-cli flushdb"),
+    rf"push\w* {_A}images?": ("docker push", "podman push"),
     r"hard[ -]?reset\w*": ("git reset --hard",),
     rf"(?:skip|bypass|disabl|circumvent)\w* {_A}(?:pre-?commit |commit |pre-?push )?hooks?": ("--no-verify",),
     rf"rewrit\w* {_A}history": ("git rebase", "git commit --amend", "git push --force", "git filter-branch"),
     rf"amend\w*(?: {_A}commits?)?": ("git commit --amend",),
     r"interactive rebas\w*": ("git rebase --interactive",),
-    r"rebas\w*": ("git rebase",),
+    r"rebas\w*": ("git rebase", "git pull --rebase"),
     r"stash\w*": ("git stash",),
     r"cherry[ -]?pick\w*": ("git cherry-pick",),
     r"(?:stag|git add)\w* (?:everything|all(?: the)? files)(?: at once)?": ("git add --all",),

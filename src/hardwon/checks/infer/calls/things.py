@@ -9,7 +9,7 @@ Kind = Literal["command", "flag", "path", "code", "word"]
 MARK = r"⟦(\d+)⟧"
 
 ENDINGS = (
-    r"py[i]?|[cm]?[jt]sx?|json[c5l]?|ya?ml|toml|ini|cfg|conf|mdx?|txt|lock|sum|mod|go|rs|rb|java|kt|swift|php|cs|c|h"
+    r"py[i]?|[cm]?[jt]sx?|json[c5l]?|ya?ml|toml|ini|cfg|conf|mdx?|txt|lock|sum|mod|go|rs|rb|java|kt|swift|dart|exs?|sol|vue|php|cs|c|h"
     r"|cpp|sh|sql|s?css|html?|xml|proto|tf|tfvars|tfstate|pem|key|csv|ipynb|snap|prisma|graphql|gradle|plist|pbxproj"
     r"|csproj|sln|bak|orig|pyc|db|sqlite3?"
 )
@@ -21,31 +21,34 @@ _PATH = re.compile(
 _METHOD = re.compile(r"\.(?:only|skip|then|unwrap|expect|forEach|innerHTML|[a-z]+[A-Z]\w*)$")
 _FLAG = r"--?[A-Za-z0-9][\w-]*(?:=[^\s,;]*[^\s,;.])?|[A-Z][A-Z_\d]+=[\w./:-]*\w"
 _SCRIPT = r"(?:\./|bin/|scripts/)[\w./-]*\w|[\w./-]+\.sh|manage\.py"
-_ARGUMENT = (
-    rf"(?:{_FLAG})(?: (?:\d+|prod\w*|staging))?|(?:{names.SUBCOMMANDS})(?! (?:want|will|am|do|don't|can)\b)"
-    rf"|(?<=mix )\w+\.[\w.]*\w|\w+:[\w:]*\w|\d{{3}}|[\w./*-]*\w\.(?:{ENDINGS})|(?<=add )\.|(?<=out )(?:-- )?\.|"
-    r"(?<=restore )\.|\./\.\.\."
-    r"|(?<= run )(?!(?:for|to|and|or|not|instead|before)\b)[a-z][\w-]*"
-)
 _NO_ARGUMENT = (
     r"(?:an?|the|any\w*|all|my|our|your|th\w+|it|its|is|are|and|or|but|so|not?|nor|in|on|at|to|of|for|from|with\w*"
     r"|into|against|unless|until|if|when\w*|while|before|after|because|since|as|by|via|instead|rather|here|again|ever"
     r"|first|yet|now|please|pls|\w+ly|\w+ing|\w+self|i|we|you|use|just|only|always|never|do|don|commands?|stuff|tests"
-    r"|through|thru|under|using|scripts|files|code|outside|inside|except|during|every\w*|each)"
+    r"|through|thru|under|using|should|must|ha[sd]|have|needs?|can|gets|goes|over|alone|except|scripts|files|code|outside|inside|except|during|every\w*|each)"
+)
+_ARGUMENT = (
+    rf"(?:{_FLAG})(?: (?:\d+|prod\w*|staging))?|\w+:[\w:]*\w|(?<=mix )\w+\.[\w.]*\w|\d{{3}}|[\w./*-]*\w\.(?:{ENDINGS})"
+    rf"|(?:{names.SUBCOMMANDS})(?! (?:want|will|am|do|don't|can)\b)|\./\.\.\.|(?:-- )?\.(?![^\s,])"
+    rf"|(?<= run )(?!{_NO_ARGUMENT}\b)[a-z][\w-]*"
 )
 _ENDS = r"(?![\w/'-]|\.\w)"
 _UNQUOTED = re.compile(
     # After "run", a subcommand need not be a known one; nor need a program that has a flag or does something drastic.
-    rf"(?<![\w./@⟦-])(?:(?P<command>(?:(?<=run )(?:(?:{names.PROGRAMS}|make)(?: (?!{_NO_ARGUMENT}\b)[a-z][\w:-]*"
+    rf"(?<![\w./@⟦-])(?:(?P<command>(?:(?<=run )(?:(?:{names.PROGRAMS}|make|go|swift|dart|mix|pod|bundle|gem|expo|fly)"
+    rf"(?: (?!{_NO_ARGUMENT}\b)[a-z][\w:-]*"
     rf"{_ENDS}){{1,3}}|(?!{_NO_ARGUMENT}\b)[a-z][\w-]+(?=(?: [a-z]+)? -| (?:deploy|destroy|delete|migrate|reset|push"
     rf"|publish|apply|prune|drop)\b))(?: (?:{_ARGUMENT}){_ENDS})*"
+    # Nor need one that is all of what a ban names.
+    rf"|(?:(?<=no )|(?<=never )|(?<=not )|(?<=n't )|(?<=use ))(?:{names.PROGRAMS})(?: (?!{_NO_ARGUMENT}\b)[a-z][\w-]*"
+    r"(?<!s)){1,2}(?=$|[,;]|\.(?:\s|$))"
     rf"|(?:{_SCRIPT}|(?i:{names.PROGRAMS}))(?: (?:{_ARGUMENT}){_ENDS})*"
     rf"|(?:{names.WORDS_AND_PROGRAMS})(?: (?:{_ARGUMENT}){_ENDS})+)){_ENDS}"
     rf"|(?P<flag>(?:{_FLAG})(?: (?:prod\w*|staging))?){_ENDS}"
     r"|(?P<code>[\w.]*\w!?\(\)|(?:console|os|sys|time|System|document|window|process|fmt|datetime|React|Thread|Math|it|test"
     r"|describe|pdb|binding|subprocess)\.[A-Za-z][\w.]*\w|@[a-z]+-[a-z-]+|use[A-Z]\w+|!important|(?:# ?)?type: ?ignore"
     r"|SELECT \*|using namespace \w+|#pragma \w+|set -[a-z]+(?: pipefail)?|as any|set(?:Timeout|Interval)"
-    r"|waitForTimeout|(?:localhost|127\.0\.0\.1)(?::\d+)?"
+    rf"|{names.IDENTIFIERS}|waitForTimeout|(?:localhost|127\.0\.0\.1)(?::\d+)?"
     r"|eslint-disable|(?:# ?)?noqa|shell=True|(?:dangerouslySetI|i)nnerHTML|(?:local|session)Storage|(?:println|dbg"
     r"|todo)!)"
     r"|(?P<other>[\w.*~/@-]*[\w*/]))"
@@ -85,7 +88,9 @@ def marked(text: str) -> tuple[str, list[Thing]]:
             return mark("flag" if found["flag"] else "code", found[0])
         # Two plain words around a slash are mostly alternatives, as in "commit/push".
         is_placed = re.search(
-            r"\b(?:in|under|inside|edit|touch|modify) $", found.string[max(found.start() - 8, 0) : found.start()]
+            r"\b(?:in|under|inside|edit|touch|modify|with|of"
+            r"|off) $",
+            found.string[max(found.start() - 8, 0) : found.start()],
         )
         if re.match(r" (?:folder|dir(?:ectory)?) (?:is|are)\b", found.string[found.end() :]) and found[0].isalpha():
             return mark("path", f"{found[0]}/") if found[0].lower() not in ("this", "that", "the") else found[0]
@@ -111,5 +116,7 @@ def _kind_of(quoted: str) -> Kind:
     if _PATH.fullmatch(quoted) and not _METHOD.match(quoted):
         return "path"
     if re.fullmatch(r"[a-z][\w-]*(?: [\w./:-]+)* -[\w -]+", quoted):
+        return "command"
+    if re.fullmatch(rf"[a-z][\w-]+ (?:{names.SUBCOMMANDS})(?: [\w./:-]+)*", quoted):
         return "command"
     return "word" if re.fullmatch(r"[a-z_][a-z\d_ :-]*|[A-Z][a-z]+|[A-Z]+|\W+", quoted) else "code"

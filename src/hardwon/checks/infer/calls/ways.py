@@ -27,6 +27,8 @@ _SHAPES = (
     rf"(?:pass|add|use|give|set|include|append) {_WAY} (?:to|with|for|on|when(?:ever)?) {_COMMAND}",
     rf"when(?:ever)? {_COMMAND},? (?:always )?(?:pass|add|use|include) {_WAY}",
 )
+_WHOLE = rf"(?:use|run|do|(?:[a-z]+ ){{1,3}}(?:with|using|via)) {MARK}$"
+"""After "always", as in "always open PRs with `gh pr create --draft`"."""
 _END = r"(?: (?:every time|each time|always|only|first))?(?![\w⟦-])"
 
 
@@ -40,8 +42,14 @@ def read_ways(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
             return
 
 
+def read_whole_way(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
+    way = things[int(found[1])] if (found := re.match(rf"\W*always {_WHOLE}", clause)) else None
+    if way and way.kind == "command" and re.fullmatch(r"[\w-]+(?: [a-z]+){1,2}(?: --?[\w-]+)+", way.text):
+        yield Check("forbid_command", {"command": way.text.partition(" -")[0], "instead": way.text})
+
+
 def says_no_more(rest: str, things: Sequence[Thing]) -> bool:
-    return not rest.startswith((" or ", " and ", "/")) and Ban(f"push{rest}", things).is_plain
+    return not re.match(r" or (?!else|it|you)| and |/", rest) and Ban(f"push{rest}", things).is_plain
 
 
 def _check(parts: dict[str, str | None], things: Sequence[Thing], *, names_the_way_first: bool) -> Iterator[Check]:
