@@ -9,7 +9,7 @@ from typing import NamedTuple
 ANY_PROGRAM = "*"
 
 _WRAPPERS = {
-    **dict.fromkeys(("env", "time", "nohup", "exec", "command", "npx", "bunx", "pnpx", "uvx", "cross-env"), ""),
+    **dict.fromkeys(("env", "time", "nohup", "exec", "command", "npx", "bunx", "pnpx", "uvx", "cross-env", "sail"), ""),
     "sudo": "-u -g",
     "nice": "-n",
     "timeout": "-s -k",
@@ -40,10 +40,12 @@ _SAME_FLAG = {
     "git branch": {"-d": "--delete", "-f": "--force"},
     "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
     "sed": {"--in-place": "-i"},
-    "jest": {"--updateSnapshot": "-u", "--update-snapshot": "-u"},
+    "jest": {"--updateSnapshot": "-u", "--update-snapshot": "-u", "--watchAll": "--watch"},
     "vitest": {"--update": "-u"},
     "playwright": {"--update-snapshots": "-u"},
     "kubectl": {"-n": "--namespace"},
+    "kill": {"-KILL": "-9", "-SIGKILL": "-9"},
+    "deno": {"-A": "--allow-all"},
     "curl": {"-k": "--insecure"},
     "apt": {"-y": "--yes"},
     "pip": {"-U": "--upgrade"},
@@ -132,6 +134,7 @@ def _has_operands(given: Invocation, wanted: Invocation) -> bool:
         anywhere = anywhere or index in wanted.after_flag or bool(index and "*" in operand)
         for at in range(0 if given.program in _ANY_ORDER else position, len(given.operands)):
             is_value = operand == "*" and at in given.after_flag and given.program.startswith(("pip", "uv"))
+            is_value |= given.program.startswith("mvn") and at in given.after_flag and "-pl" in given.flags
             if not is_value and fnmatchcase(_bare(given.operands[at]), _bare(operand)):
                 position = at + 1
                 break
@@ -165,6 +168,7 @@ def _invocation(words: Sequence[str], variables: Sequence[str]) -> Invocation:
         ):
             after_flag |= {len(operands)} if flag else set()
             operands.append(operand if operands else _SAME_SUBCOMMAND.get(program, {}).get(operand, operand))
+    operands = [it.removeprefix("0") for it in operands] if program == "chmod" else operands
     operands = [it.lower() for it in operands] if program == "redis-cli" else operands
     subcommand = next((it for it in operands[:3] if f"{program} {it}" in _SAME_FLAG), "")
     if subcommand == "add" and "." in operands:
@@ -175,6 +179,7 @@ def _invocation(words: Sequence[str], variables: Sequence[str]) -> Invocation:
     flags = flags - {"-D"} | {"-d", "-f"} if subcommand == "branch" and "-D" in flags else flags
     flags |= {"-i" for flag in flags if flag.startswith("-i.")}
     same = _SAME_FLAG.get(f"{program} {subcommand}".strip(), {})
+    flags = {same.get(it, it) for it in flags}
     flags |= {f"-{letter}" for flag in flags if _is_cluster(flag) for letter in flag[1:]}
     flags = {same.get(it, it) for it in flags if not (_is_cluster(it) and same)}
     return Invocation(tuple(words), program, tuple(operands), frozenset(after_flag), frozenset(flags), tuple(variables))

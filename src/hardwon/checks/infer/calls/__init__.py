@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.bans import Ban, runnable
+from hardwon.checks.infer.calls.bans import Ban
+from hardwon.checks.infer.calls.cursor import runnable
 from hardwon.checks.infer.calls.duties import read_duties
 from hardwon.checks.infer.calls.rewordings import reworded
 from hardwon.checks.infer.calls.things import MARK, Thing, marked
@@ -19,7 +20,8 @@ _NOT = (
 _SENTENCE_END = r"(?<!e\.g)(?<!i\.e)(?<!etc)[.!]+(?:\s+|$)|(?<=\?)\s+|\n+"
 _CLAUSE_END = (
     r"; ?| [-–—]+ |[–—]|(?<!do not)(?<!never)(?<!n't)(?<!avoid): (?!run\b)|,? (?:but|so) "
-    rf"|(?:,| and|, and) (?=(?:please |you |we )?{_NOT} |always |use |only |just |run "
+    rf"|(?:,| and|, and) (?=(?:please |you |we )?{_NOT} |always |use |only |just |run |leave (?:it|them)|hands off$|"
+    r"(?:don'?t|never)$"
     r"|\S+ is (?:gone|dead|out|deprecated|retired|not\b)|we (?:dropped|ditched|removed|moved|migrated|no longer) )"
 )
 _LEAD = (
@@ -39,7 +41,8 @@ _WITHHOLDS = (
 )
 _USE = (
     rf"{_LEAD}(?:only )?(?:this (?:repo|project) )?(?:uses?|prefer|run|call|stick (?:to|with)|switch to"
-    r"|(?:install \w+|format|lint|test|build|search)(?: \w+)? (?:with|using|via))(?: only)? "
+    r"|(?:install|format|lint|test|build|search|compile|download|fetch|deploy|manage)(?: \w+)? (?:with|using|via))"
+    r"(?: only)? "
 )
 _SWAP = (
     rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧))(?P<new>(?:(?! (?:for|to|in|when|if|on) ).){{1,60}}?)"
@@ -61,7 +64,8 @@ def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
     checks: list[Check] = []
     clauses = [it for sentence in re.split(_SENTENCE_END, words) for it in _clauses(sentence, things)]
     for at, clause in enumerate(clauses):
-        found = list(read_duties(clause, things)) or _bans(_with_its_subject(clause, words, things), things, plain_only)
+        whole = _with_its_subject(_with_its_command(clause, clauses[:at], things), words, things)
+        found = list(read_duties(clause, things)) or _bans(whole, things, plain_only) or _between_names(clause, things)
         others = [
             *clauses[at + 1 : at + 2],
             *(it for it in clauses[max(at - 1, 0) : at] if " for " not in it or "pack" in it),
@@ -115,20 +119,53 @@ def _clauses(sentence: str, things: Sequence[Thing]) -> Iterator[str]:
             yield re.sub(r"^[^:]{1,40}: (?=run\b)", "", part)
 
 
+def _with_its_command(clause: str, earlier: Sequence[str], things: Sequence[Thing]) -> str:
+    """ "`db reset` wipes my data, don't run it." """
+    first = re.match(rf"{MARK}[^⟦]*$", earlier[-1]) if earlier else None
+    if first and things[int(first[1])].kind in ("command", "code", "flag"):
+        return re.sub(
+            rf"^(?:so |just |please )*(?!no$|stop$){_NOT}(?: (?:use|run|do|call) (?:it|that|them))?$",
+            f"never use ⟦{first[1]}⟧",
+            clause,
+        )
+    return clause
+
+
+def _between_names(clause: str, things: Sequence[Thing]) -> list[Check]:
+    """ "stack, not cabal": where one of two bare names is a program, so is the other."""
+    name = r"(⟦\d+⟧|[a-z][\w-]+)"
+    found = re.fullmatch(
+        rf"(?:{_USE}|always )?{name},? (?:not|instead of|over|rather than) {name}(?:, (?:always|please|pls))?", clause
+    )
+    if not found:
+        return []
+    new, old = (things[int(it[1:-1])] if it[0] == "⟦" else Thing("word", it) for it in found.groups())
+    is_pair = all(re.fullmatch(names.WORDS_AND_PROGRAMS, it.text) for it in (new, old)) and re.match(_USE, clause)
+    is_a_name = new.kind in ("word", "command") and not re.fullmatch(
+        r"no|\w+ly|maybe|but|and|is|was|it|do|also|still|why|if|yes", new.text
+    )
+    if ((old.kind == "command" and is_a_name) or is_pair) and runnable(old.text) == old.text:
+        return [Check("forbid_command", {"command": old.text, "instead": new.text})]
+    return []
+
+
 def _with_its_subject(clause: str, words: str, things: Sequence[Thing]) -> str:
     """ "`gen/` is generated. Do not edit it." """
+    before = words.rpartition(clause)[0]
     clause = re.sub(
-        (r"^(?:hands off|no (?:manual |hand )?(?:edits|changes)|leave (?:it|them)(?: alone| be)?)$"),
+        r"^(?:hands off|no (?:manual |hand )?(?:edits|changes)|leave (?:it|them)(?: alone| be)?)$",
         "never touch it",
         clause,
     )
-    paths = [at for at, it in enumerate(things) if it.kind == "path" and f"⟦{at}⟧" in words.partition(clause)[0]]
+    clause = re.sub(r" (?:anything|stuff|files) (?:in )?there$", " it", clause)
+    paths = [at for at, it in enumerate(things) if it.kind == "path" and f"⟦{at}⟧" in before]
     if len(paths) == 1 or (not paths and re.match(rf"\W*{MARK} [-–—] ", words)):
         pointer = (
             r"\b(edit|modify|touch|change|commit|delete)(?: (?:it|them|th(?:is|ese|ose|at)(?: files?| folder"
             r"| directory)?)\b|(?= directly| manually| by hand|$))"
         )
-        return re.sub(pointer, rf"\1 ⟦{paths[0] if paths else 0}⟧", clause, count=1)
+        subject = re.search(rf"⟦{paths[0] if paths else 0}⟧(?: files)?", words)
+        return re.sub(pointer, rf"\1 {subject[0]}", clause, count=1) if subject else clause
     return clause
 
 
@@ -143,7 +180,7 @@ def _bans(clause: str, things: Sequence[Thing], plain_only: bool) -> list[Check]
         ban = _banned_for(instead, swap["old"] + (swap["purpose"] or ""), things)
         # "Use `cpID`, not `id`" and "`a.py`, not `b.py`" are about one place in the code.
         if not re.match(_USE, clause) and not (
-            instead and instead.kind == "command" and re.fullmatch(MARK, swap["new"])
+            instead and instead.kind == "command" and re.fullmatch(rf"{MARK}(?: {MARK})?", swap["new"])
         ):
             return []
     else:
@@ -181,7 +218,12 @@ def _with_instead(check: Check, instead: Thing | None) -> Check:
 
 def _implied(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
     """ "Use pnpm" rules out its rivals, and "run pytest through uv run" rules out a bare pytest."""
-    if ways := [*read_ways(re.sub(rf"^{_LEAD}(?<!⟦)", "", clause), things), *read_whole_way(clause, things)]:
+    directs = re.search(
+        r"\b(?:always|only|must|should|needs?|ha(?:s|ve) to|requires?|every|all|use|pass|add|run|go(?:es)?|sign)\b",
+        clause,
+    )
+    request = re.sub(rf"^{_LEAD}(?<!⟦)", "", clause) if directs else ""
+    if ways := [*read_ways(request, things), *read_whole_way(clause, things)]:
         yield from ways
     elif found := re.match(
         rf"(?:{_USE}|{_LEAD}(?=⟦\d+⟧ only)){MARK}(?: only| exclusively| (?:as (?:the|our) )?package manager)?", clause

@@ -1,44 +1,14 @@
-"""Read what follows "never" or "instead of": what is banned, and where."""
+"""Read what follows "never" or "instead of": what is banned, and then what limits the ban."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
 
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.things import ENDINGS, MARK, Thing
+from hardwon.checks.infer.calls.cursor import JOIN, LANGUAGE, SILENCES, amended, with_flag
+from hardwon.checks.infer.calls.targets import Targets
+from hardwon.checks.infer.calls.things import MARK, Thing
 from hardwon.records.lessons import Check
 
-T = TypeVar("T")
-
-_VERBS = {
-    r"run(?:ning)?|execut(?:e|ing)|invok(?:e|ing)|do(?:ing)?|pass(?:ing)?|give|set(?:ting)?": "run",
-    r"call(?:ing)?": "call",
-    r"us(?:e|ing|age of|e of)|rely(?:ing)? on|reach(?:ing)? for|put(?:ting)?|leav(?:e|ing)|introduc(?:e|ing)": "use",
-    r"includ(?:e|ing)|want|cast(?:ing)? to|hard-?cod(?:e|ing)|sprinkl(?:e|ing)": "use",
-    r"(?:install|build|search|format)\w* (?:\w+ ){0,2}(?:with|using|via)": "use",
-    r"import(?:ing)?(?: from)?": "import",
-    r"(?:hand[ -]?)?edit(?:s to|s|ing)?|modify(?:ing)?|chang(?:es to|es|e|ing)|touch(?:ing)?|updat(?:e|ing)": "change",
-    r"alter(?:ing)?|(?:over|re)writ(?:e|ing)|writ(?:e|ing) (?:in)?to|mess(?:ing)? with": "change",
-    r"mak(?:e|ing) (?:any )?(?:changes|edits) (?:to|in)": "change",
-    r"creat(?:e|ing)|add(?:ing)?|writ(?:e|ing)|generat(?:e|ing)": "create",
-    r"delet(?:e|ing)|remov(?:e|ing)|renam(?:e|ing)|mov(?:e|ing)": "delete",
-    r"read(?:ing)?|open(?:ing)?|look(?:ing)? (?:at|in|into|inside)|view(?:ing)?|cat|access(?:ing)?": "read",
-    r"commit(?:ting)?|stag(?:e|ing)|check(?:ing)? in": "commit",
-}
-_ADVERB = r"(?:(?:ever|just|manually|directly|blindly|automatically|even|go|try to|you dare|dare|bother|proactively) )*"
-_JOIN = r"(?:,? (?:and|or|nor|&) |, ?| ?/ ?)"
-_BEFORE = (
-    r"(?:(?:the|an?|any(?= \S)(?! types?\b| in\b| anywhere)|my|our|your|more|new|raw|plain|bare(?! except)|explicit"
-    r"|obsolete|deprecated|old|system(?= \S)|global(?= ⟦)|existing|applied|debug|stray|any of|just|(?:any(?:thing)? "
-    r"|the )?(?:files? |code "
-    r"|stuff )?(?:in|under|inside|from|within)(?: of)?) )*"
-)
-_AFTER = (
-    r"(?: (?:commands?|cli|flags?|options?|tools?|files?|folders?|dir(?:ector(?:y|ies))?|types?|calls?|statements?"
-    r"|comments?|keywords?|functions?|methods?|hooks?|blocks?|clauses?|librar(?:y|ies)|packages?|modules?|elements?"
-    r"|tags?|attributes?|class(?:es)?|objects?|macros?|decorators?|annotations?|cast(?:s|ing)?|scripts?|helpers?"
-    r"|directives?)\b)*"
-)
 _UNLESS_ASKED = (
     r"(?:unless|until|without|before)\b(?: (?:\w+'?\w*)){0,4}? (?:ask|request|t[eo]l[ld]|sa[yi]|instruct|permission"
     r"|approv|confirm|consent|check\w* with|ok|go-ahead|direct(?:ed|s))[\w '-]*"
@@ -46,7 +16,8 @@ _UNLESS_ASKED = (
 _HARMLESS = re.compile(
     rf",? (?:{_UNLESS_ASKED}|(?:in|for|on|from|to|into) (?:this|the|my|our|any|all)(?: of)?(?: my| our)? (?:repo\w*"
     r"|project|code ?base|machine|box|source|code|package|reason)s?|in (?:new |source )?(?:code|files)|here|anywhere"
-    r"|in (?:\w+ )?queries|everywhere|ever|again|any ?more|at all|please|pls|directly|straight|manually|by hand|"
+    r"|at all costs?|(?:(?:on|from) )?(?:my |your )?(?:laptop|machine|mac|computer)s?|locally$"
+    r"|in (?:\w+ )?quer(?:y|ies)|everywhere|ever|again|any ?more|at all|please|pls|directly|straight|manually|by hand|"
     r"(?:by )?yourself"
     r"|on your own|automatically|for me|for anything|anything|on anything"
     r"|(?:any |the |my |your )?(?:changes|code|work|stuff|things)|to (?:the )?(?:remote|origin|github|⟦\d+⟧$"
@@ -65,40 +36,27 @@ _NO_LIMIT = re.compile(
     r"|,? otherwise"
 )
 _MORE_ITEMS = re.compile(
-    rf"{_JOIN}(?!.*\b(?:when|if|unless|except|without|while|until|where|in|on|for|outside|that|to)\b)"
+    rf"{JOIN}(?!.*\b(?:when|if|unless|except|without|while|until|where|in|on|for|outside|that|to)\b)"
 )
 _BRANCH = (
     r"(?:the )?(main|master|develop|dev|trunk|production|prod|staging|release|⟦\d+⟧)"
     r"(?:(?: or | and |/)(?:main|master))?(?: branch)?"
 )
-_ATTRIBUTION = (
-    r"(?:(?:add|put|includ|us|list|mention|credit|sign)\w* )?(?:(?:the|an?|any|yourself|claude(?: code)?|ai|as"
-    r"|those) )*(?P<what>co-?author\w*(?:[ -]by)?|attribution|claude(?= in)|⟦\d+⟧(?=.* (?:in|to) .*commit)"
-    r"|“…”(?= (?:line|trailer|footer)))(?: (?:lines?|trailers?|footers?|tags?))?"
-    r"(?P<where> (?:in|to|on|of) (?:the |my |your |our |any |⟦\d+⟧ )*(?:commits?|⟦\d+⟧)(?: messages?)?)?"
-)
-_LANGUAGE = "|".join(map(re.escape, names.LANGUAGES))
-_SILENCES = r"ignore|disable|noqa|nolint|nocheck|_suppression"
 _PURPOSE = (
     r" (?:just )?to (?:make|get|fix|shut|silence|throw|work|force|save|speed|hide|bypass|skip|avoid|clean|undo"
     r"|discard|resolve|pass|kick|(?:re)?trigger)\b(?:(?! (?:when|if|unless|except|without)\b)[^,])*"
     r"(?:, or for any [\w ]+)?"
 )
+_WHERE = (
+    r" (?:(?P<outside>(?:outside|except in)(?: of)?)|in|inside|under)(?: the| our| my| any| an?)? (?:(?P<path>⟦\d+⟧)"
+    rf"|(?:tests?|specs?|(?P<product>prod(?:uction)?|library|non-test)|(?P<language>{LANGUAGE}))(?!\w))"
+    r"(?: (?:code|files?|folder|directory))?"
+)
 
 
-class Ban:
-    """A cursor over one clause. `checks` is what it has read so far, and `rest` what it has not."""
-
+class Ban(Targets):
     def __init__(self, text: str, things: Sequence[Thing]) -> None:
-        self.rest, self._things = text, things
-        self.checks: list[Check] = []
-        self._says_code = bool(
-            re.search(
-                rf"\bin (?:\w+ ){{0,2}}(?:code|codebase|{_LANGUAGE})(?!\w)|\b(?:statement|keyword|call)s?\b", text
-            )
-        )
-        self._is_a_deed = False
-        self._read_items()
+        super().__init__(text, things)
         while self.checks and (self._read_limit() or self._take(_HARMLESS)):
             pass
 
@@ -107,271 +65,72 @@ class Ban:
         """Whether nothing is left that could limit it in a way that a check cannot see."""
         return bool(_NO_LIMIT.match(self.rest) or _MORE_ITEMS.match(self.rest))
 
-    def _take(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
-        if found := re.match(pattern, self.rest):
-            self.rest = self.rest[found.end() :]
-        return found
-
-    def _named(self, table: Mapping[str, T]) -> T | None:
-        return next((value for pattern, value in table.items() if self._take(rf"(?:{pattern})(?![\w-])")), None)
-
-    def _read_items(self) -> None:
-        verbs, before = ["use"], self.rest
-        while True:
-            self._take(_ADVERB)
-            start = self.rest
-            if not (found := self._attribution() or self._deed(plain=False)):
-                verbs = self._verbs() or verbs
-                found = self._object(verbs)
-            for reading in (
-                self._by_a_program,
-                self._by_its_means,
-                self._like_the_last,
-                lambda: self._deed(plain=True),
-            ):
-                if not found:
-                    self.rest = start
-                    found = reading()
-            # In "not npm, pnpm is faster", the second starts a reason.
-            if not found or (self.checks and re.match(r" (?:is|are|was|has|does|works|will)\b", self.rest)):
-                self.rest = before
-                return
-            self.checks += found
-            before = self.rest
-            if not self._take(_JOIN):
-                return
-
-    def _verbs(self) -> list[str]:
-        verbs = []
-        while verb := self._named(_VERBS):
-            verbs.append(verb)
-            self._take(f"(?:{_JOIN}| ){_ADVERB}")
-        return verbs
-
-    def _deed(self, *, plain: bool) -> list[Check]:
-        """A plain "commit" may be the verb of a path, so it is tried last."""
-        self._take(r"(?:do|doing|use|using) (?:an? )?(?=\w)" if plain else "")
-        if construct := self._named(names.CODE_DEEDS):
-            return [Check("forbid_code", {"construct": construct})]
-        if statement := self._named(names.SQL_DEEDS):
-            return [Check("forbid_command", {"command": it, "containing": statement}) for it in names.DATABASE_CLIENTS]
-        deeds = {pattern: it for pattern, it in names.DEEDS.items() if plain or it != ("git commit",)}
-        commands = self._named(deeds) or ()
-        self._is_a_deed |= bool(commands)
-        return [Check("forbid_command", {"command": it}) for it in commands]
-
-    def _by_a_program(self) -> list[Check]:
-        """As in "prune docker images", or "scale deployments with kubectl"."""
-        program = rf"(?P<program>⟦\d+⟧|{'|'.join(names.SERVICES)})"
-        verb = rf"(?P<verb>{names.DRASTIC})(?:e|e?s|ing)? (?:(?:the|any|my|our|to|all) )*"
-        noun = r"(?P<noun>[a-z]+?)s?\b"
-        found = self._take(rf"{verb}{noun} (?:with|using|via|in|on|from) {program}") or self._take(
-            rf"{verb}{program}(?: (?!(?:in|on|for|to|with\w*|unless|if|when|or|and)\b){noun})?"
-        )
-        if not found or " " in (name := names.SERVICES.get(found["program"]) or self._spelled(found["program"])):
-            return []
-        subcommand = next(it for it in names.SUBCOMMANDS.split("|") if it in (found["verb"], f"{found['verb']}e"))
-        subcommands = {"flush": ["flushall", "flushdb"], "delete": ["delete", "rm"], "remove": ["remove", "rm"]}
-        if re.fullmatch(names.RESOURCES, found["noun"] or "") and name != "helm":
-            shapes = ["{} {verb} {noun}*", "{} {noun} {verb}"]
-        else:
-            is_all = re.fullmatch(
-                r"|stack|anything|thing|infra\w*|resource|release|cache|package|stuff", found["noun"] or ""
-            )
-            shapes = ["{} {verb}"] if is_all and re.fullmatch(names.PROGRAMS, name) else []
-        commands = [
-            it.format(name, verb=verb, noun=found["noun"])
-            for it in shapes
-            for verb in subcommands.get(subcommand, [subcommand])
-        ]
-        return [Check("forbid_command", {"command": it}) for it in commands]
-
-    def _by_its_means(self) -> list[Check]:
-        """In "bump versions with `npm version`", the means is what can be seen. It must serve no other end."""
-        if not (
-            found := self._take(
-                rf"(?P<verb>[a-z]+) (?:[a-z]+ ){{0,3}}?(?:with|using|via|by running|by adding) (?:an? )?{MARK}"
-            )
-        ):
-            return []
-        thing = self._things[int(found[2])]
-        is_narrow = (thing.kind == "command" and (" " in thing.text or found["verb"].startswith("kill"))) or (
-            thing.kind == "flag"
-            and (len(thing.text) > 2 and (found["verb"] not in ("run", "use") or "anything" in found[0]))
-        )
-        return self._of_thing(thing, ["use"], []) if is_narrow or re.search(_SILENCES, thing.text) else []
-
-    def _like_the_last(self) -> list[Check]:
-        """In "git rebase or merge", the program is said once."""
-        program, space, _ = (self.checks[-1].args.get("command", "") if self.checks else "").rpartition(" ")
-        found = (
-            self._take(rf"(?:{names.SUBCOMMANDS}|\w+[.:][\w.:]*\w)(?=$|,| or | and )")
-            if space and not self._is_a_deed
-            else None
-        )
-        return [Check("forbid_command", {"command": f"{program} {found[0]}"})] if found else []
-
-    def _attribution(self) -> list[Check]:
-        found = re.match(_ATTRIBUTION, self.rest)
-        if not found or not (
-            (found["where"] and "commit" in self._spelled(found["where"])) or found["what"].startswith("co")
-        ):
-            return []
-        self.rest = self.rest[found.end() :]
-        text = self._spelled(found["what"]) if found["what"].startswith(("⟦", "claude")) else "Co-Authored-By"
-        return [Check("forbid_command", {"command": "git commit", "containing": text})]
-
-    def _object(self, verbs: Sequence[str]) -> list[Check]:
-        led = self._take(_BEFORE)
-        self._take(
-            r"(?:\w+ ){1,2}(?:commands |flags )?(?:like|such as) (?=⟦)|⟦\d+⟧'s (?=⟦)"
-            r"|files (?:ending (?:in|with)|named|matching|to) "
-        )
-        # "The golden files in tests/golden" are all that is there, but "the version in package.json" is not.
-        inside = re.match(rf"(?:[a-z]+ ){{1,3}}(?:in|under|inside|at) (?:the )?(?={MARK})", self.rest)
-        if (
-            inside
-            and {*verbs} <= {"change", "delete", "read", "commit"}
-            and not re.search(r"\w\.\w+$", self._things[int(inside[1])].text)
-        ):
-            self.rest = self.rest[inside.end() :]
-        on_files = [it for it in verbs if it in ("change", "create", "delete", "read", "commit")]
-        checks: list[Check] = []
-        if found := self._take(MARK):
-            checks = self._of_thing(self._things[int(found[1])], verbs, on_files)
-        elif on_files and (
-            found := self._take(rf"([\w.-]+) (?:folder|dir(?:ectory)?)\b|({names.FOLDERS})\b(?! \w+s\b)")
-        ):
-            is_name = found[1] not in ("this", "that", "root", "same", "parent", "project", "whole", "wrong", "other")
-            checks = _protected([f"{found[1] or found[2]}/"] if is_name else [], on_files)
-        elif on_files and (paths := self._named(names.FILES)):
-            checks = _protected(paths, on_files)
-        elif construct := self._named(names.CONSTRUCTS):
-            checks = [Check("forbid_code", {"construct": construct})] if {"use", "create", "commit"} & {*verbs} else []
-        elif {"use", "run", "call", "import", "create"} & {*verbs}:
-            checks = self._of_word(verbs)
-        self._take(_AFTER)
-        if led and re.search("existing|old|applied", led[0]):
-            checks = [
-                _with(it, action="rewrite") if it.kind == "protect_path" and "action" not in it.args else it
-                for it in checks
-            ]
-        return checks
-
-    def _of_word(self, verbs: Sequence[str]) -> list[Check]:
-        if found := self._take(rf"({names.LIBRARIES})(?:\.?js)?\b|([\w.-]+)(?= (?:library|module)\b)"):
-            return _library(found[1] or found[2]) if found[1] or "import" in verbs else []
-        if found := self._take(
-            r"(print|eval|goto|debugger|unwrap|panic|unsafe(?= blocks| code| in rust))s?\b|(sleep|assert)s?(?= (?:calls"
-            r"|statements|in tests))"
-        ):
-            word = found[1] or found[2]
-            is_code = word != "print" or self._says_code or re.match(r" for (?:log|debug)|,? use logg", self.rest)
-            return [_code(word)] if is_code and (word != "panic" or self._says_code) else []
-        if found := self._take(
-            r"([\w-]+)(?= (?:tool|command)\b)|(python|node|cat|find|black|kill|sleep)\b(?=$|[,.]| directly| here| via"
-            r"| through)"
-        ):
-            is_name = found[0] not in ("same", "this", "that", "wrong", "other", "shell", "terminal", "external")
-            return (
-                [Check("forbid_command", {"command": found[0]})]
-                if is_name and (found[1] or self._things or found[2] in ("cat", "find", "kill"))
-                else []
-            )
-        return []
-
-    def _of_thing(self, thing: Thing, verbs: Sequence[str], on_files: Sequence[str]) -> list[Check]:
-        kind, text = thing
-        is_file = kind == "path" or (
-            kind != "flag" and " " not in text and re.match(r" (?:files?|folder|dir|directory)\b", self.rest)
-        )
-        if on_files and (
-            is_file
-            or (
-                re.fullmatch(r"[\w./-]+", text)
-                and on_files != ["create"]
-                and kind != "code"
-                and (kind == "word" or "/" in text)
-            )
-        ):
-            is_ending = re.fullmatch(rf"(?:\.\w+)?\.(?:{ENDINGS})", text) and (
-                text.count(".") == 1
-                or text.startswith((".gen", ".g.", (".freezed"), ".test", ".spec", ".d.", ".min", ".pb"))
-            )
-            return _protected([f"*{text}" if is_ending else text], on_files)
-        # An editor is opened.
-        is_used = text in ("vim", "nano") and verbs == ["read"]
-        if not is_used and not {"run", "call", "use", "import", "create", "commit"} & {*verbs}:
-            return []
-        if construct := next((it for pattern, it in names.CONSTRUCTS.items() if re.fullmatch(pattern, text)), None):
-            return [Check("forbid_code", {"construct": construct})]
-        if re.fullmatch(names.LIBRARIES, text) or ("import" in verbs and re.fullmatch(r"[\w@./-]+", text)):
-            return _library(text)
-        if verbs == ["import"]:
-            return []
-        is_tool = re.match(" (?:tool|command)", self.rest) or (
-            "call" in verbs and re.fullmatch(rf"(?!(?:{names.KEYWORDS}|open|input|exit)$)[a-z]+(?:_+[a-z]+)*", text)
-        )
-        if kind in ("command", "flag") or is_tool or ("run" in verbs and kind != "code" and not text.endswith("/")):
-            # A name such as db:seed is a task of some runner.
-            text = f"* {text}" if re.fullmatch(r"\w+:[\w:-]+", text) else text
-            commands = ["| sh", "| bash"] if re.search(r"\| ?(?:sudo )?(?:ba)?sh$", text) else [runnable(text)]
-            is_clear = not re.match(r"-\w\b", text) or re.match(rf"{_AFTER} (?:with|on|to|in|for) ⟦", self.rest)
-            return [Check("forbid_command", {"command": it}) for it in commands if it and is_clear]
-        is_word_of_code = re.fullmatch(rf"{names.KEYWORDS}|as any|.*(?:{_SILENCES}|: ).*", text) or self._says_code
-        return (
-            [_code(text)] if re.search(r"\w", text) and (kind == "code" or (kind == "word" and is_word_of_code)) else []
-        )
-
     def _read_limit(self) -> bool:
         """One that a check can see."""
         kinds = {it.kind for it in self.checks}
         if all(it.args.get("command") in names.DATABASE_CLIENTS and "containing" in it.args for it in self.checks):
             return bool(self._take(rf" (?:from|in|with|via|through) {MARK}"))
         if kinds == {"forbid_command"}:
-            if found := self._take(rf" (?:with|on|to|in|for|using) (?:the )?{MARK}(?: flag| option| set)?"):
+            # "No git changes" is no ban on git.
+            if " " not in self.checks[-1].args["command"] and self.rest.startswith(" changes"):
+                self.checks = []
+                return False
+            if found := self._take(
+                rf"(?:(?: [a-z]+s)? (?:with|on|to|in|for|using)(?: the)?)? {MARK}(?: flag| option| set)?"
+            ):
                 others = self._take(rf"(?: or {MARK})*")
                 flags = [self._things[int(it)] for it in re.findall(MARK, others[0] if others else "")]
                 return self._join(self._things[int(found[1])], found[0], flags)
+            if all(it.args["command"].startswith("-") for it in self.checks) and (
+                found := self._take(r" to (?!make|get|fix|skip|avoid|bypass)([a-z][\w-]+)(?=$|,)")
+            ):
+                return self._join(Thing("command", found[1]), found[0], [])
             if found := self._take(r" in (?:the )?([a-z-]+) mode"):
                 is_flag = found[1] not in ("production", "prod", "dev", "development", "this", "that", "strict")
                 return self._join(Thing("flag", f"--{found[1]}"), found[0], []) if is_flag else self._refuse(found[0])
             if (found := self._take(rf" without (?:the )?{MARK}(?: flag)?")) and len(self.checks) == 1:
                 way = with_flag(self.checks[0].args["command"], self._things[int(found[1])])
-                self.checks = [_with(self.checks[0], instead=way)]
+                self.checks = [amended(self.checks[0], instead=way)]
                 return bool(way) or self._refuse(found[0])
             if found:
                 return self._refuse(found[0])
-            if [it.args["command"] for it in self.checks] == ["ssh"] and (
-                found := self._take(
-                    r" (?:in)?to (?:the )?(?!any|servers?|machines?|my|our|other|remote)(prod(?=uction)|[\w.-]+)\w*(?: box"
-                    r"(?:es)?| hosts?| servers?)?"
-                )
-            ):
-                self.checks = [_with(self.checks[0], containing=found[1])]
-                return True
-            if all(re.match(names.NAME_THEIR_TARGET, it.args["command"]) for it in self.checks) and (
-                found := self._take(
-                    r" (?:in|on|against|to|from) (?:the )?(prod|staging)(?:uction)?\b(?: cluster| namespace| db"
-                    r"| database)?"
-                )
-            ):
-                self.checks = [_with(it, containing=found[1]) for it in self.checks]
-                return True
-            if all("git " in it.args["command"] for it in self.checks) and (
-                found := self._take(rf" (?:to|on|into|onto) {_BRANCH}\b")
-            ):
-                self.checks = [_with(it, branch=found[1]) for it in self.checks]
+            if self._read_destination():
                 return True
         elif "forbid_code" in kinds and (found := self._take(_WHERE)):
             place = self._spelled(found["path"]) if found["path"] else names.LANGUAGES.get(found["language"], "tests")
             limit = "outside" if found["outside"] or found["product"] else "files"
-            self.checks = [_with(it, **{limit: place}) for it in self.checks if it.kind == "forbid_code"]
+            self.checks = [amended(it, **{limit: place}) for it in self.checks if it.kind == "forbid_code"]
             return not found["path"] or bool(re.search(r"[/*]|\.\w+$", place)) or self._refuse(found[0])
-        is_code = any(it.kind == "forbid_code" and not re.search(_SILENCES, str(it.args)) for it in self.checks)
+        is_code = any(it.kind == "forbid_code" and not re.search(SILENCES, str(it.args)) for it in self.checks)
         is_narrow = all(re.search(r"[ =]|^-", it.args.get("command", " ")) for it in self.checks)
         # What a call is for cannot be seen. It is no limit where the thing has only that use.
         return not is_code and is_narrow and bool(self._take(_PURPOSE))
+
+    def _read_destination(self) -> bool:
+        """A host, an environment or a branch."""
+        if [it.args["command"] for it in self.checks] == ["ssh"] and (
+            found := self._take(
+                r" (?:in)?to (?:the )?(?!any|servers?|machines?|my|our|other|remote)(prod(?=uction)|[\w.-]+)\w*"
+                r"(?: box"
+                r"(?:es)?| hosts?| servers?)?"
+            )
+        ):
+            self.checks = [amended(self.checks[0], containing=found[1])]
+            return True
+        if all(re.match(names.NAME_THEIR_TARGET, it.args["command"]) for it in self.checks) and (
+            found := self._take(
+                r" (?:in|on|against|to|from) (?:the )?(prod|staging)(?:uction)?\b(?: cluster| namespace| db"
+                r"| database)?"
+            )
+        ):
+            self.checks = [amended(it, containing=found[1]) for it in self.checks]
+            return True
+        if all("git " in it.args["command"] for it in self.checks) and (
+            found := self._take(rf" (?:to|on|into|onto) {_BRANCH}\b")
+        ):
+            self.checks = [amended(it, branch=found[1]) for it in self.checks]
+            return True
+        return False
 
     def _join(self, thing: Thing, words: str, others: Sequence[Thing]) -> bool:
         """A flag with its command, in either order, or a command with its branch."""
@@ -388,61 +147,10 @@ class Ban:
         elif thing.kind == "command" and all(it.startswith("-") for it in commands):
             joined = [f"{thing.text} {it}" for it in commands]
         elif thing.kind == "word" and all(it.startswith("git ") for it in commands):
-            self.checks = [_with(it, branch=thing.text) for it in self.checks]
+            self.checks = [amended(it, branch=thing.text) for it in self.checks]
             self._take(" branch")
             return True
         else:
             return thing.text == "git" or self._refuse(words)
         self.checks = [Check("forbid_command", {"command": it}) for it in joined]
         return True
-
-    def _refuse(self, words: str) -> bool:
-        self.rest = words + self.rest
-        return False
-
-    def _spelled(self, text: str) -> str:
-        return re.sub(MARK, lambda it: self._things[int(it[1])].text, text)
-
-
-_WHERE = (
-    r" (?:(?P<outside>(?:outside|except in)(?: of)?)|in|inside|under)(?: the| our| my| any| an?)? (?:(?P<path>⟦\d+⟧)"
-    rf"|(?:tests?|specs?|(?P<product>prod(?:uction)?|library|non-test)|(?P<language>{_LANGUAGE}))(?!\w))"
-    r"(?: (?:code|files?|folder|directory))?"
-)
-
-
-def with_flag(command: str, flag: Thing) -> str:
-    if flag.kind != "flag":
-        return ""
-    return f"{command} {flag.text}" if flag.text.startswith("-") else f"{flag.text} {command}"
-
-
-def runnable(command: str) -> str:
-    """Without the placeholders that documentation puts in a command. Empty if it is more than one command."""
-    bare = re.sub(r" (?:<[^<>]+>|\[[^\[\]]+\]|\.\.\.|…|[A-Z]{3,}(?:\.\w+)?(?= |$))", "", command).strip()
-    return "" if re.search(r"[|;&<>(){}$]", bare) else bare
-
-
-def _protected(paths: Sequence[str], verbs: Sequence[str]) -> list[Check]:
-    def action(verb: str, path: str) -> dict[str, str]:
-        # Whoever says not to edit migrations or tests still wants new ones.
-        if verb == "change" and re.search(r"migrat|alembic|^tests$", path):
-            return {"action": "rewrite"}
-        return {} if verb == "change" else {"action": verb}
-
-    return [Check("protect_path", {"path": path, **action(verb, path)}) for path in paths for verb in verbs]
-
-
-def _library(name: str) -> list[Check]:
-    checks = [Check("forbid_code", {"module": name})]
-    return [*checks, _code(f"{name}.*")] if name == "os.path" else checks
-
-
-def _code(text: str) -> Check:
-    is_called = text in ("print", "eval", "exec", "unwrap", "expect", "panic", "require", "fetch", "alert", "sleep")
-    text = re.sub(r"^(?:String|Array)(?:\.prototype)?(?=\.(?!from|is|of|raw))", "", text)
-    return Check("forbid_code", {"text": f"{text}()" if is_called else text})
-
-
-def _with(check: Check, **more: Any) -> Check:
-    return Check(check.kind, {**check.args, **more})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hardwon.checks.calls.kinds import STOP
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.bans import runnable
+from hardwon.checks.infer.calls.cursor import runnable
 from hardwon.checks.infer.calls.things import MARK, Thing
 from hardwon.records.lessons import Check
 

@@ -1,7 +1,7 @@
 """What programmers call commands, files and constructs when they do not quote them."""
 
 PROGRAMS = (
-    r"python[23]|gofumpt|mkdocs|hugo|sphinx-build|gmake|trash|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|pip3?|pipx|uv|uvx|poetry|pipenv|conda|pdm|pytest|tox"
+    r"maven|forge|sops|dvc|pest|sail|cpanm|opam|rebar3|python[23]|gofumpt|mkdocs|hugo|sphinx-build|gmake|trash|git|gh|npm|npx|pnpm|yarn|bun|bunx|deno|pip3?|pipx|uv|uvx|poetry|pipenv|conda|pdm|pytest|tox"
     r"|nox|mypy|pyright|ruff|flake8|pylint|isort|cargo|rustc|rustup|gofmt|golangci-lint|gradlew?|mvnw?|sbt|dotnet"
     r"|composer|rails|rake|rspec|rubocop|docker|docker-compose|podman|kubectl|helm|terraform|tofu|pulumi|cdk|aws"
     r"|gcloud|gsutil|az|ansible-playbook|vercel|netlify|flyctl|heroku|firebase|wrangler|supabase|prisma|drizzle-kit"
@@ -35,6 +35,10 @@ NAME_THEIR_TARGET = (
     r"(?:kubectl|helm|terraform|tofu|pulumi|aws|gcloud|az|psql|mysql|mongosh|redis-cli|ssh|sls|serverless|ansible\S*)\b"
 )
 """With these, a call that reaches production mostly says so."""
+DRASTIC_SUBCOMMANDS = r"deploy|destroy|delete|migrate|reset|push|publish|apply|prune|drop|upgrade|clean|gc|uninstall"
+NO_PROGRAMS = (
+    r"css|html|xml|sql|jsx|tsx|http|https|prs|ts|js|php|mvp|wtf|es\d|v\d|utf\d|md\d|sha\d|h\d|s3|ec2|std|src|tmp"
+)
 RESOURCES = r"image|volume|container|network|namespace|pod|deployment|secret|node|issue|pr|repo|release|worktree"
 SERVICES = {"kubernetes": "kubectl", "k8s": "kubectl", "github": "gh", "redis": "redis-cli"}
 LIBRARIES = (
@@ -64,6 +68,12 @@ DEEDS: dict[str, tuple[str, ...]] = {
     r"force[ -]?push\w*|push\w* (?:with|using|by) force": ("git push --force", "git push --force-with-lease"),
     r"(?:run\w* )?flush(?:all|db)(?: (?:on |in )?redis)?": ("redis-cli flushall", "redis-cli flushdb"),
     rf"push\w* {_A}images?": ("docker push", "podman push"),
+    rf"approv\w* {_A}(?:prs?|pull requests?)": ("gh pr review --approve",),
+    rf"fak\w* {_A}(?:django )?migrations?": ("manage.py migrate --fake",),
+    r"exec\S* into (?:\w+ )?pods?": ("kubectl exec",),
+    rf"drain\w* {_A}nodes?": ("kubectl drain",),
+    r"(?:run\w* )?privileged containers?": ("docker run --privileged", "podman run --privileged"),
+    rf"(?:creat|mak|add)\w* {_A}worktrees?": ("git worktree add",),
     r"hard[ -]?reset\w*": ("git reset --hard",),
     rf"(?:skip|bypass|disabl|circumvent)\w* {_A}(?:pre-?commit |commit |pre-?push )?hooks?": ("--no-verify",),
     rf"rewrit\w* {_A}history": ("git rebase", "git commit --amend", "git push --force", "git filter-branch"),
@@ -126,6 +136,7 @@ DEEDS: dict[str, tuple[str, ...]] = {
     r"(?:run\w* (?:\w+ )?|commands )as root": ("sudo",),
     r"(?:(?:mak|creat)\w* (?:an? |any )?)?(?:auto[ -]?)?commit(?:s|ting)?": ("git commit",),
     r"push(?:es|ing)?": ("git push",),
+    r"pull(?:ing)?(?=$|,)": ("git pull",),
 }
 """Each pattern, with the commands that do it. The first that fits counts."""
 
@@ -170,7 +181,7 @@ CONSTRUCTS = {
     r"(?:todo|fixme)s?(?= comments?| in (?:the )?code)|todos": "todo",
     r"emojis?(?= (?:in|to) (?:the |my |our )?(?:source )?code\b)": "emoji",
 }
-SQL_DEEDS = {rf"drop\w* {_A}tables?": "DROP TABLE", rf"truncat\w* {_A}tables?": "TRUNCATE"}
+SQL_DEEDS = {rf"(?:run )?drop\w* {_A}tables?": "DROP TABLE", rf"truncat\w* {_A}tables?": "TRUNCATE"}
 DATABASE_CLIENTS = ("psql", "mysql", "sqlite3")
 CODE_DEEDS = {
     rf"(?:skip|disabl)\w* {_A}(?:failing |broken |flaky )tests?|disabl\w* {_A}tests?": "skipped_test",

@@ -7,13 +7,15 @@ from hardwon.checks.infer.calls.things import MARK, Thing
 
 _REWORDINGS = (
     (
-        (r"^(.*?)(?:(?:stay|keep)(?: your \w+)? (?:out of|away from)|(?:keep your )?hands off(?: of)?) "),
+        r"^(.*?)(?:(?:stay|keep)(?: your \w+)? (?:out of|away from)|(?:keep your )?hands off(?: of)?) ",
         r"\1never touch or use ",
     ),
     (r"^(⟦\d+⟧) (?:is )?(?:never|not) (?:with|using) (⟦\d+⟧)", r"never use \1 with \2"),
+    (r"^(.*?)(?:stay|keep) off (?=⟦)", r"\1never touch or use "),
+    (r"^no (?:new or changed|changed|changes to|edits to) ", "never touch "),
     (r"^(⟦\d+⟧) (?:is|are) not$", r"never use \1"),
     (r"^(?:we(?:'ve| have)? )?(?:switched|moved|migrated|switch|move) from (\S+) to (\S+)$", r"use \2, not \1"),
-    (r"^(.*?)leave (.{1,60}?) (?:alone|untouched|as (?:it )?is)\b", r"\1never touch \2"),
+    (r"^(.*?)leave (.{1,60}?) (?:alone|untouched|unchanged|as (?:it )?is)\b", r"\1never touch \2"),
     (r"^(.*?)leave (?:the )?(.{1,40}?) to me\b", r"\1never \2"),
     (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?(?:read[ -]?only|frozen|not to be (?:touched|edited))\b", r"never touch \1"),
     (r"^(.{1,80}?) (?:is|are) (?:\w+ly )?off[ -]limits\b", r"never touch or use \1"),

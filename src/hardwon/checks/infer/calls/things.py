@@ -33,17 +33,26 @@ _ARGUMENT = (
     rf"|(?<= run )(?!{_NO_ARGUMENT}\b)[a-z][\w-]*"
 )
 _ENDS = r"(?![\w/'-]|\.\w)"
-_UNQUOTED = re.compile(
+_ARGUMENTS = rf"(?: (?:{_ARGUMENT}){_ENDS})*"
+_WORD = rf"(?!{_NO_ARGUMENT}\b)[a-z][\w:-]*"
+_TOOL = rf"(?:{names.PROGRAMS}|(?:go|swift|dart|mix|pod|bundle|gem|expo|fly)(?= (?:{names.SUBCOMMANDS}|package|pub)\b))"
+_ODD_NAME = rf"(?:[b-df-hj-np-tv-xz]{{3,5}}|[a-z]+(?:\d|ctl|-?cli|cmd|lint|fmt)|(?:{names.PROGRAMS})-[a-z]+-[a-z]+)"
+"""No English word looks so."""
+_AFTER_A_BAN = r"(?i:(?<=no )|(?<=never )|(?<=not )|(?<=n't )|(?<=dont )|(?<=use )|(?<=run )|(?<=avoid ))"
+_CLOSES = r"(?=$|[,;]|\.(?:\s|$)| pls\b| please\b)"
+_COMMANDS = (
     # After "run", a subcommand need not be a known one; nor need a program that has a flag or does something drastic.
-    rf"(?<![\w./@⟦-])(?:(?P<command>(?:(?<=run )(?:(?:{names.PROGRAMS}|make|go|swift|dart|mix|pod|bundle|gem|expo|fly)"
-    rf"(?: (?!{_NO_ARGUMENT}\b)[a-z][\w:-]*"
-    rf"{_ENDS}){{1,3}}|(?!{_NO_ARGUMENT}\b)[a-z][\w-]+(?=(?: [a-z]+)? -| (?:deploy|destroy|delete|migrate|reset|push"
-    rf"|publish|apply|prune|drop)\b))(?: (?:{_ARGUMENT}){_ENDS})*"
+    rf"(?<=run )(?:{_TOOL}|make)(?: {_WORD}{_ENDS}){{1,3}}{_ARGUMENTS}",
+    rf"(?<=run ){_WORD}(?=(?: [a-z]+)? -| (?:{names.DRASTIC_SUBCOMMANDS})\b){_ARGUMENTS}",
     # Nor need one that is all of what a ban names.
-    rf"|(?:(?<=no )|(?<=never )|(?<=not )|(?<=n't )|(?<=use ))(?:{names.PROGRAMS})(?: (?!{_NO_ARGUMENT}\b)[a-z][\w-]*"
-    r"(?<!s)){1,2}(?=$|[,;]|\.(?:\s|$))"
-    rf"|(?:{_SCRIPT}|(?i:{names.PROGRAMS}))(?: (?:{_ARGUMENT}){_ENDS})*"
-    rf"|(?:{names.WORDS_AND_PROGRAMS})(?: (?:{_ARGUMENT}){_ENDS})+)){_ENDS}"
+    rf"{_AFTER_A_BAN}{_TOOL}(?: {_WORD}(?<!s)(?<![^e]ed)){{1,2}}(?: (?:{_FLAG}))*{_CLOSES}",
+    rf"^{_TOOL}(?: {_WORD}(?<!s)){{1,2}}(?= is )",
+    rf"(?:{_SCRIPT}|(?i:{names.PROGRAMS})){_ARGUMENTS}",
+    rf"(?:{names.WORDS_AND_PROGRAMS})(?: (?:{_ARGUMENT}){_ENDS})+",
+    rf"{_AFTER_A_BAN}(?!(?:{names.NO_PROGRAMS})\b)(?:{_ODD_NAME}{_ARGUMENTS}|[a-z]+:[a-z:]+){_CLOSES}",
+)
+_UNQUOTED = re.compile(
+    rf"(?<![\w./@⟦-])(?:(?P<command>{'|'.join(_COMMANDS)}){_ENDS}"
     rf"|(?P<flag>(?:{_FLAG})(?: (?:prod\w*|staging))?){_ENDS}"
     r"|(?P<code>[\w.]*\w!?\(\)|(?:console|os|sys|time|System|document|window|process|fmt|datetime|React|Thread|Math|it|test"
     r"|describe|pdb|binding|subprocess)\.[A-Za-z][\w.]*\w|@[a-z]+-[a-z-]+|use[A-Z]\w+|!important|(?:# ?)?type: ?ignore"
@@ -52,6 +61,9 @@ _UNQUOTED = re.compile(
     r"|eslint-disable|(?:# ?)?noqa|shell=True|(?:dangerouslySetI|i)nnerHTML|(?:local|session)Storage|(?:println|dbg"
     r"|todo)!)"
     r"|(?P<other>[\w.*~/@-]*[\w*/]))"
+)
+_LEADS_TO_A_PATH = re.compile(
+    r"\b(?:in|under|inside|to|with|of|off|own|(?:edit|touch|modify|chang|updat|delet|read)\w*) $"
 )
 _QUOTED = re.compile(r"`+([^`\n]{1,200})`+|[\"“]([^\"“”\n]{1,200})[\"”]|(?<!\w)'([^'\n]{1,200})'(?!\w)")
 _ENGLISH = re.compile(
@@ -81,18 +93,19 @@ def marked(text: str) -> tuple[str, list[Thing]]:
         return unquoted(whole) if whole and (not whole["other"] or _PATH.fullmatch(inside)) else "“…”"
 
     def unquoted(found: re.Match[str]) -> str:
-        if found["command"] and not _ENGLISH.match(found[0]):
+        if found["command"] and (" -" in found[0] or not _ENGLISH.match(found[0])):
             program, space, rest = found[0].partition(" ")
+            program = "mvn" if program.lower() == "maven" else program
             return mark("command", (program if "/" in program else program.lower()) + space + rest)
         if found["flag"] or found["code"] or _METHOD.match(found[0]):
             return mark("flag" if found["flag"] else "code", found[0])
         # Two plain words around a slash are mostly alternatives, as in "commit/push".
-        is_placed = re.search(
-            r"\b(?:in|under|inside|edit|touch|modify|with|of"
-            r"|off) $",
-            found.string[max(found.start() - 8, 0) : found.start()],
-        )
-        if re.match(r" (?:folder|dir(?:ectory)?) (?:is|are)\b", found.string[found.end() :]) and found[0].isalpha():
+        before, after = found.string[max(found.start() - 12, 0) : found.start()], found.string[found.end() :][:20]
+        is_placed = _LEADS_TO_A_PATH.search(before) or (not before and after.startswith((" is ", " are ")))
+        is_edited = re.search(r"(?:edit|modify|touch|off) $", before) or (not before and after.startswith(" is "))
+        if is_edited and re.fullmatch(r"[a-z]+(?:-[a-z]+)+", found[0]) and re.match(r"$|[,.]| is ", after):
+            return mark("path", found[0])
+        if re.match(r" (?:folder|dir(?:ectory)?) (?:is|are)\b", after) and found[0].isalpha():
             return mark("path", f"{found[0]}/") if found[0].lower() not in ("this", "that", "the") else found[0]
         if _PATH.fullmatch(found[0]) and (
             is_placed or not re.fullmatch(r"(?!src|lib|app|docs)[a-z]+/[a-z]+|[\d/]+", found[0])

@@ -3,22 +3,27 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from hardwon.checks.infer.calls.bans import Ban, runnable, with_flag
+from hardwon.checks.infer.calls.bans import Ban
+from hardwon.checks.infer.calls.cursor import runnable, with_flag
 from hardwon.checks.infer.calls.things import MARK, Thing
 from hardwon.records.lessons import Check
 
 _ALWAYS = r"(?:(?:always|only|all|every|each|any|the|your|be|run|called|used|go(?:es)?|get) )*"
 _COMMAND = (
     r"(?:(?:all|every|each|any|the|your|a|you|running|run|calling|doing) )*"
-    r"(?P<command>⟦\d+⟧|(?:force[ -])?push\w*|commit\w*|rebas\w+)(?: (?:commands?|calls?|runs?|invocations?))?"
+    r"(?P<command>⟦\d+⟧|(?:force[ -])?push\w*|commit\w*|rebas\w+|pull\w*|(?:open|creat)\w* (?:prs?|pull requests?))(?: "
+    r"(?:commands?|calls?|runs?|invocations?))?"
 )
 _WAY = (
-    r"(?:the )?(?P<way>⟦\d+⟧)(?: (?!(?:to|with|for|on|when\w*|every|always|flag|option|please|here|in|so|or|and|if"
+    r"(?:(?:the|an explicit|an?) )?(?P<way>⟦\d+⟧)(?: (?!(?:to|with|for|on|when\w*|every|always|flag|option|please|here"
+    r"|in|so|or|and|if"
     r"|set)\b)(?P<value>[\w-]+))??(?: flag| option| set)?"
 )
 _THROUGH = r"(?:via|through|thru|under) (?P<wrapper>⟦\d+⟧|(?!(?:an?|the|me|ci|review|prs?|github)\b)[a-z][\w-]+)"
 _MUST = r"(?:(?:always |only )?(?:must|should|ha(?:s|ve) to|needs? to|is|are|can only) )"
 _SHAPES = (
+    rf"(?:only )?{_COMMAND} (?:only |always )?with {_WAY}",
+    rf"(?:give|pass) {_COMMAND} {_WAY}",
     rf"(?:only )?(?:run|use|call|do|invoke|prefix|wrap|sign(?: off)?) {_COMMAND} (?:only )?(?:(?:with|using|in) {_WAY}"
     rf"|{_THROUGH})",
     rf"{_COMMAND} (?:{_MUST}|(?=only |always |go(?:es)? )){_ALWAYS}(?:(?:(?:with|have|use|include|pass|gets?|set) )?"
@@ -27,7 +32,7 @@ _SHAPES = (
     rf"(?:pass|add|use|give|set|include|append) {_WAY} (?:to|with|for|on|when(?:ever)?) {_COMMAND}",
     rf"when(?:ever)? {_COMMAND},? (?:always )?(?:pass|add|use|include) {_WAY}",
 )
-_WHOLE = rf"(?:use|run|do|(?:[a-z]+ ){{1,3}}(?:with|using|via)) {MARK}$"
+_WHOLE = rf"(?:use|run|do|give|(?:[a-z]+ ){{1,3}}(?:with|using|via)) {MARK}$"
 """After "always", as in "always open PRs with `gh pr create --draft`"."""
 _END = r"(?: (?:every time|each time|always|only|first))?(?![\w⟦-])"
 
@@ -44,7 +49,7 @@ def read_ways(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
 
 def read_whole_way(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
     way = things[int(found[1])] if (found := re.match(rf"\W*always {_WHOLE}", clause)) else None
-    if way and way.kind == "command" and re.fullmatch(r"[\w-]+(?: [a-z]+){1,2}(?: --?[\w-]+)+", way.text):
+    if way and way.kind == "command" and re.fullmatch(r"[\w-]+(?: [a-z]+){0,2}(?: --?[\w-]+)+", way.text):
         yield Check("forbid_command", {"command": way.text.partition(" -")[0], "instead": way.text})
 
 
@@ -55,7 +60,7 @@ def says_no_more(rest: str, things: Sequence[Thing]) -> bool:
 def _check(parts: dict[str, str | None], things: Sequence[Thing], *, names_the_way_first: bool) -> Iterator[Check]:
     command, way = (_thing(it or "", things) for it in (parts["command"], parts["way"] or parts.get("wrapper")))
     command, way = (way, command) if command.kind == "flag" else (command, way)
-    is_a_deed = command.kind == "word"
+    is_a_deed, command = command.kind == "word", command._replace(text=runnable(command.text))
     if is_a_deed and (deeds := Ban(command.text, things).checks):
         command = Thing("command", deeds[0].args["command"])
     if way.kind == "flag":
