@@ -71,31 +71,8 @@ class Ban(Targets):
         if all(it.args.get("command") in names.DATABASE_CLIENTS and "containing" in it.args for it in self.checks):
             return bool(self._take(rf" (?:from|in|with|via|through) {MARK}"))
         if kinds == {"forbid_command"}:
-            # "No git changes" is no ban on git.
-            if " " not in self.checks[-1].args["command"] and self.rest.startswith(" changes"):
-                self.checks = []
-                return False
-            if found := self._take(
-                rf"(?:(?: [a-z]+s)? (?:with|on|to|in|for|using)(?: the)?)? {MARK}(?: flag| option| set)?"
-            ):
-                others = self._take(rf"(?: or {MARK})*")
-                flags = [self._things[int(it)] for it in re.findall(MARK, others[0] if others else "")]
-                return self._join(self._things[int(found[1])], found[0], flags)
-            if all(it.args["command"].startswith("-") for it in self.checks) and (
-                found := self._take(r" to (?!make|get|fix|skip|avoid|bypass)([a-z][\w-]+)(?=$|,)")
-            ):
-                return self._join(Thing("command", found[1]), found[0], [])
-            if found := self._take(r" in (?:the )?([a-z-]+) mode"):
-                is_flag = found[1] not in ("production", "prod", "dev", "development", "this", "that", "strict")
-                return self._join(Thing("flag", f"--{found[1]}"), found[0], []) if is_flag else self._refuse(found[0])
-            if (found := self._take(rf" without (?:the )?{MARK}(?: flag)?")) and len(self.checks) == 1:
-                way = with_flag(self.checks[0].args["command"], self._things[int(found[1])])
-                self.checks = [amended(self.checks[0], instead=way)]
-                return bool(way) or self._refuse(found[0])
-            if found:
-                return self._refuse(found[0])
-            if self._read_destination():
-                return True
+            if (is_read := self._read_way()) is not None:
+                return is_read
         elif "forbid_code" in kinds and (found := self._take(_WHERE)):
             place = self._spelled(found["path"]) if found["path"] else names.LANGUAGES.get(found["language"], "tests")
             limit = "outside" if found["outside"] or found["product"] else "files"
@@ -105,6 +82,33 @@ class Ban(Targets):
         is_narrow = all(re.search(r"[ =]|^-", it.args.get("command", " ")) for it in self.checks)
         # What a call is for cannot be seen. It is no limit where the thing has only that use.
         return not is_code and is_narrow and bool(self._take(_PURPOSE))
+
+    def _read_way(self) -> bool | None:
+        """How or where a command is run. None if nothing of the kind follows."""
+        # "No git changes" is no ban on git.
+        if " " not in self.checks[-1].args["command"] and self.rest.startswith(" changes"):
+            self.checks = []
+            return False
+        if found := self._take(
+            rf"(?:(?: [a-z]+s)? (?:with|on|to|in|for|using)(?: the)?)? {MARK}(?: flag| option| set)?"
+        ):
+            others = self._take(rf"(?: or {MARK})*")
+            flags = [self._things[int(it)] for it in re.findall(MARK, others[0] if others else "")]
+            return self._join(self._things[int(found[1])], found[0], flags)
+        if all(it.args["command"].startswith("-") for it in self.checks) and (
+            found := self._take(r" to (?!make|get|fix|skip|avoid|bypass)([a-z][\w-]+)(?=$|,)")
+        ):
+            return self._join(Thing("command", found[1]), found[0], [])
+        if found := self._take(r" in (?:the )?([a-z-]+) mode"):
+            is_flag = found[1] not in ("production", "prod", "dev", "development", "this", "that", "strict")
+            return self._join(Thing("flag", f"--{found[1]}"), found[0], []) if is_flag else self._refuse(found[0])
+        if (found := self._take(rf" without (?:the )?{MARK}(?: flag)?")) and len(self.checks) == 1:
+            way = with_flag(self.checks[0].args["command"], self._things[int(found[1])])
+            self.checks = [amended(self.checks[0], instead=way)]
+            return bool(way) or self._refuse(found[0])
+        if found:
+            return self._refuse(found[0])
+        return self._read_destination() or None
 
     def _read_destination(self) -> bool:
         """A host, an environment or a branch."""
