@@ -161,8 +161,14 @@ def test_a_trace_in_several_files_is_previewed_diagnosed_and_taken_back(hw, web)
 
 
 def test_ticket_numbers_are_never_learned_as_tasks(hw, tab):
-    rows = "".join(f"T-{n},My kettle number {n} is broken,warranty\n" for n in range(1001, 1009))
-    file = {"name": "t.csv", "mimeType": "text/csv", "buffer": f"ticket,what they wrote,goes to\n{rows}".encode()}
+    rows = "".join(
+        f"T-{n},My kettle number {n} is broken,It began on day {n} of the year,warranty\n" for n in range(1001, 1009)
+    )
+    file = {
+        "name": "t.csv",
+        "mimeType": "text/csv",
+        "buffer": f"ticket,what they wrote,what they added,goes to\n{rows}".encode(),
+    }
     tab.expect_status(422)
     page = tab.go("/playground/replay")
     page.get_by_label("File").first.set_input_files(file)

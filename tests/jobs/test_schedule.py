@@ -100,7 +100,7 @@ def test_a_worker_with_a_misspelt_model_takes_no_jobs(db):
 
 @pytest.mark.only_on("sqlite")
 def test_a_worker_with_an_embedder_that_cannot_load_takes_no_jobs(db, tmp_path):
-    with Hardwon(db, embedder=tmp_path) as hardwon, pytest.raises(EmbedderError, match="must hold onnx"):
+    with Hardwon(db, embedder=tmp_path) as hardwon, pytest.raises(EmbedderError, match="must hold tokenizer"):
         worker_for(hardwon, {}, Schedule(**NOTHING))
 
 

@@ -25,7 +25,7 @@ def embed(self, texts):
     os.write(1, b"native noise\\n")
     return [[1.0, len(text)] for text in texts]
 
-OnnxEmbedder.embed = embed
+OnnxEmbedder.embed = OnnxEmbedder.embed_passages = embed
 logging.basicConfig(level=logging.DEBUG)
 main()
 """
@@ -54,7 +54,7 @@ def run(connection, conversation):
     return asyncio.run(connected())
 
 
-async def call(client, tool, **arguments):
+async def call(client, tool, /, **arguments):
     result = await client.call_tool(tool, arguments)
     assert not result.is_error, result.content
     assert json.loads(result.content[0].text) == result.structured_content

@@ -27,7 +27,7 @@ def hw(db):
 ROUTES = {
     "Hardwon": "agents=list_agents erase export import_=import_records reembed",
     "Agent": "begin brief observe teach replay undo changes=list_changes evaluate trial=run_trial improve reflect "
-    "diagnose report=make_report",
+    "diagnose make_cases report=make_report",
     "Memories": "add=add_memory add_many=add_memories search=search_memories get=get_memory update=update_memory "
     "delete=delete_memory delete_all=delete_memories list=list_memories",
     "Episodes": "get=get_episode list=list_episodes",
@@ -36,6 +36,7 @@ ROUTES = {
     "Lessons": "get=get_lesson propose=propose_lesson edit=edit_lesson approve=approve_lesson retire=retire_lesson "
     "confirm=confirm_lesson doubted=list_doubted_lessons retire_many=retire_lessons "
     "preview=preview_lesson save=save_lesson confirm_many=confirm_lessons move_many=move_lessons "
+    "as_file=get_lesson_file apply=apply_lesson_file "
     "history=get_lesson_history effect=get_lesson_effect cases=list_regression_cases list=list_lessons",
     "Workflows": "save=save_workflow propose=propose_workflow get=get_workflow versions=list_workflow_versions "
     "diff=get_workflow_diff results=get_workflow_results approve=approve_workflow reject=reject_workflow "
@@ -59,7 +60,7 @@ WITHOUT_ROUTE = {
 def test_every_public_method_has_a_route_or_a_reason(server, agent):
     paths = server.http(None).get("/openapi.json").json()["paths"]
     operations = {it["operationId"] for path in paths if path.startswith(API) for it in paths[path].values()}
-    parts = [type(part) for name, part in vars(agent).items() if not name.startswith("_") and name != "name"]
+    parts = [type(it) for name, it in inspect.getmembers(agent) if name[0] != "_" and hasattr(it, "_env")]
     handles = [Hardwon, Agent, Episode, type(server.hardwon.keys), Approvals, Handovers, *parts]
     routed = {(handle, pair.split("=")[0]): pair.split("=")[-1] for handle in ROUTES for pair in ROUTES[handle].split()}
 
