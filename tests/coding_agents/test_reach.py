@@ -86,6 +86,8 @@ def test_only_words_about_the_rule_move_it(chat, run, words, reach):
     [
         ("## Never do these things\n- Run `terraform destroy`", [("Never run `terraform destroy`", True)]),
         ("## ❌ Things to avoid\n- Using `any`", [("Avoid using `any`", True)]),
+        ("## Never\n- Secrets in code", [("Never: secrets in code", True)]),
+        ("## Do's and Don'ts\nFor example:\n- Use `uv`", [("Use `uv`", True)]),
         ("## Ask first\n- Run `npm publish`", [("Ask before you run `npm publish`", True)]),
         ("## Common mistakes\n- Use `pip` instead of `uv`", [("Common mistakes: Use `pip` instead of `uv`", False)]),
         ("## Never force push\n- Use `git revert`", [("Never force push", True), ("Use `git revert`", True)]),

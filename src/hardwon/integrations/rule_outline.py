@@ -17,14 +17,19 @@ _ASKS_FIRST = re.compile(
     r"|(?:needs?|requires?)(?:approval|permission|confirmation)"
 )
 _MAY_SHOW_FAULTS = re.compile(
-    r"\b(?:never|don['’]?ts?|do not|avoid|forbidden|bad|wrong|incorrect|mistakes?|anti-?patterns?|pitfalls?|deprecated"
+    r"\b(?:never|(?<!s and )(?<!s & )don['’]?ts?|do not|avoid|forbidden|bad|wrong|incorrect|mistakes?|anti-?patterns?|pitfalls?|deprecated"
     rf"|dangerous|ask)\b|{_CROSS}",
     _I,
 )
 _IS_A_BAN = re.compile(r"\W*(?:never|do not|don['’]?t|no|avoid)\b", _I)
 _LIMITS = re.compile(
-    r"^\W*(?:when|if|for|on|in|during|while|to|only)\b(?! (?:ai|agents?|claude|codex|general|all|this)\b)"
+    r"^\W*(?:when|if|for|on|in|during|while|to|only) (?!(?:ai|agents?|claude|codex|general|all|this|example)\b)"
     r"|\b(?:front-?end|back-?end|legacy|mobile|ios|android|windows|macos)\b|\w/(?:$|[\s`)])|`[^`]*/[^`]*`",
+    _I,
+)
+_VERB = re.compile(
+    r"(?:use|run|add|edit|commit|push|force|delete|remove|modify|change|touch|create|write|call|import|install|skip"
+    r"|disable|merge|amend|rebase|read|put|make|leave|hard-?code|deploy|publish|update|drop|ignore|bypass)\b",
     _I,
 )
 _PARAGRAPH = 7
@@ -49,9 +54,9 @@ def statements(text: str) -> Iterator[tuple[str, str]]:
         if _IS_A_BAN.match(line) or line.startswith("✅"):
             pass
         elif bare != line or (depth > _PARAGRAPH and _BANS.fullmatch(gist)):
-            line = f"{'Avoid' if re.match(r'(?:[A-Za-z]+ing|`)', bare) else 'Never'} {_continued(bare)}"
+            line = _led(bare, "Never", "Avoid", "Never:")
         elif depth > _PARAGRAPH and _ASKS_FIRST.fullmatch(gist):
-            line = f"Ask before {'' if re.match(r'[A-Za-z]+ing ', line) else 'you '}{_continued(line)}"
+            line = _led(line, "Ask before you", "Ask before", "Ask first:")
         elif _MAY_SHOW_FAULTS.search(nearest) and nearest not in limits and not _is_a_rule(nearest):
             limits.append(nearest)
         yield ", ".join(limits), line
@@ -71,8 +76,9 @@ def _is_a_bold_rule(line: str) -> bool:
     )
 
 
-def _continued(line: str) -> str:
-    return line[:1].lower() + line[1:] if line[1:2].islower() else line
+def _led(line: str, to_a_verb: str, to_a_noun: str, to_any: str) -> str:
+    lead = to_a_noun if re.match(r"[A-Za-z]+ing\b|`", line) else to_a_verb if _VERB.match(line) else to_any
+    return f"{lead} {line[:1].lower() + line[1:] if line[1:2].islower() else line}"
 
 
 def _passages(text: str) -> Iterator[tuple[int, str]]:
