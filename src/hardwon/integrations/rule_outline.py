@@ -17,7 +17,8 @@ _ASKS_FIRST = re.compile(
     r"|(?:needs?|requires?)(?:approval|permission|confirmation)"
 )
 _MAY_SHOW_FAULTS = re.compile(
-    r"\b(?:never|(?<!s and )(?<!s & )don['’]?ts?|do not|avoid|forbidden|bad|wrong|incorrect|mistakes?|anti-?patterns?|pitfalls?|deprecated"
+    r"\b(?:never|(?<!s and )(?<!s & )don['’]?ts?|do not|avoid|forbidden|bad|wrong|incorrect|mistakes?|anti-?patterns?"
+    r"|pitfalls?|deprecated"
     rf"|dangerous|ask)\b|{_CROSS}",
     _I,
 )
