@@ -17,6 +17,11 @@ from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson, Violation
 
 
+def is_enforced(lesson: Lesson) -> bool:
+    """Whether a call is checked against it."""
+    return any(guards_calls(it.kind, it.args) for it in lesson.checks)
+
+
 def guarding_lessons(env: AgentEnv, episode: EpisodeRecord) -> list[Lesson]:
     """Whatever the task is about: nobody who asks for a bug fix mentions the force push that may follow."""
     if not (state := env.state(None)).lessons:
@@ -25,7 +30,7 @@ def guarding_lessons(env: AgentEnv, episode: EpisodeRecord) -> list[Lesson]:
         of_session = found[-1].unconfirmed.get(episode.session) if episode.session else None
         tables = [index.lasting for index in found] + ([of_session] if of_session else [])
     held = [lesson for table in tables for lesson, _ in table.entries()]
-    if not any(guards_calls(check.kind, check.args) for lesson in held for check in lesson.checks):
+    if not any(map(is_enforced, held)):
         return []
     task, moment = task_terms(episode.task), now()
     applying = [

@@ -10,7 +10,7 @@ from hardwon.embedding.choice import encoder_of
 from hardwon.embedding.downloads import EIGHT_BIT, FULL_PRECISION, MINILM
 from hardwon.embedding.embedder import DEFAULT_EMBEDDER
 from hardwon.embedding.packing import label
-from hardwon.embedding.sources import CHOICES, is_here
+from hardwon.embedding.sources import is_here, repository_of
 from hardwon.feedback.reader import read_message
 from hardwon.lessons import relation_model
 from hardwon.memories import large
@@ -188,7 +188,7 @@ def _is_downloaded(source: str) -> bool:
         return True
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    repository, _, revision = CHOICES.get(source, source).partition("@")
+    repository, revision = repository_of(source)
     try:
         get_hf_file_metadata(hf_hub_url(repository, "tokenizer.json", revision=revision or None))
     except Exception as error:

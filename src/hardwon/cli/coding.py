@@ -226,7 +226,7 @@ def _tell(agent: str, result: "RuleResult") -> None:
 
 
 def _read_files(project: Project, files: list[Path], *, quiet: bool) -> None:
-    from hardwon.integrations.coding_agents.projects import is_enforced
+    from hardwon.calls import is_enforced
     from hardwon.integrations.coding_agents.team_rules import read_files
 
     with opened_projects() as projects:

@@ -1,6 +1,5 @@
 """A cross-encoder, which reads a query together with each text. It is slower than comparing vectors, and surer."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,7 +9,7 @@ import numpy as np
 from hardwon.embedding.bert import Bert
 from hardwon.embedding.downloads import Download
 from hardwon.embedding.embedder import split_passages
-from hardwon.embedding.sessions import load_tokenizer, loaded_once, threads
+from hardwon.embedding.sessions import load_tokenizer, loaded_once, usable_cores
 from hardwon.english.words import terms
 
 BASE = Download("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
@@ -21,7 +20,7 @@ _MOST_PASSAGES = 4
 
 def relevance(query: str, texts: Sequence[str]) -> list[float]:
     """Log odds that each text answers the query. Of a long text, the passages with most of its words are read."""
-    with ThreadPoolExecutor(threads() or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(partial(_load().best, query[:_MAX_QUERY]), texts))
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hardwon.embedding.bert import Bert
 from hardwon.embedding.downloads import MINILM
 from hardwon.embedding.embedder import Vectors, unit
-from hardwon.embedding.sessions import Session, load_tokenizer, loaded_once, threads
+from hardwon.embedding.sessions import Session, load_tokenizer, loaded_once, usable_cores
 from hardwon.embedding.sources import CHOICES, DEFAULT_NAME, ModelFiles, find_model, is_here
 
 _TOKENS_PER_BATCH = 512
@@ -102,7 +102,7 @@ class _Model:
         batches = list(_batches([tokens[index] for index in order], self._batch_tokens))
         if len(batches) < _WORTH_THREADS or self._batch_tokens:
             return np.concatenate([self._run(batch) for batch in batches])[np.argsort(order)]
-        with ThreadPoolExecutor(threads() or os.cpu_count()) as pool:
+        with ThreadPoolExecutor(usable_cores()) as pool:
             return np.concatenate(list(pool.map(partial(self._run, in_bulk=True), batches)))[np.argsort(order)]
 
     def _tokens(self, text: str) -> list[int]:

@@ -71,8 +71,12 @@ class Session:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
+def usable_cores() -> int:
+    return threads() or os.cpu_count() or 1
+
+
 def _cores_to_share() -> int:
-    return max((threads() or os.cpu_count() or 1) - 1, 1)
+    return max(usable_cores() - 1, 1)
 
 
 def threads() -> int:

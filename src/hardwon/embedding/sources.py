@@ -64,6 +64,12 @@ def find_model(source: str) -> ModelFiles:
         raise EmbedderError(f"The configuration of the embedder {folder} cannot be read: {error!r}.") from error
 
 
+def repository_of(source: str) -> tuple[str, str]:
+    """With its revision, which may be empty."""
+    repository, _, revision = CHOICES.get(source, source).partition("@")
+    return repository, revision
+
+
 def is_here(source: str) -> bool:
     try:
         return bool(MINILM.here(EIGHT_BIT, FULL_PRECISION) if source == MINILM.repository else _folder_of(source))
@@ -75,7 +81,7 @@ def _folder_of(source: str) -> Path | None:
     """None if it has yet to be downloaded."""
     if source not in CHOICES and Path(source).expanduser().is_dir():
         return Path(source).expanduser()
-    repository, _, revision = CHOICES.get(source, source).partition("@")
+    repository, revision = repository_of(source)
     cache = cached_folder(repository)
     # A branch stays at the commit that was first downloaded.
     commit = branch.read_text() if (branch := cache / "refs" / (revision or "main")).is_file() else revision
@@ -88,7 +94,7 @@ def _folder_of(source: str) -> Path | None:
 def _download(source: str) -> Path:
     from huggingface_hub import HfApi, snapshot_download
 
-    repository, _, revision = CHOICES.get(source, source).partition("@")
+    repository, revision = repository_of(source)
     try:
         offered = {it.rfilename for it in HfApi().model_info(repository, revision=revision or None).siblings or ()}
         # The weights come last, so that a download which is cut short does not look whole.

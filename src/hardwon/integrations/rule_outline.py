@@ -1,7 +1,7 @@
 """Read the statements of a Markdown file of rules, each as the headings and lead-ins above it make it mean."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 _I = re.IGNORECASE
 _NOT_TEXT = re.compile(r"\A---\n.*?\n---\n|^ *(```|~~~).*?(?:^ *\1|\Z)|<!--.*?-->", re.DOTALL | re.MULTILINE)
@@ -45,12 +45,10 @@ def statements(text: str) -> Iterator[tuple[str, str]]:
         if depth < _PARAGRAPH or (re.search(r":\W*$|^\W*\*\*[^*.]+\*\*$", line) and not _is_a_bold_rule(line)):
             above.append((depth, label := line.strip("#*_: ")))
             if depth < _PARAGRAPH and _is_a_rule(label):
-                yield ", ".join(it for level, it in above[:-1] if level > 1 and _LIMITS.search(it)), label
+                yield ", ".join(_limits(above[:-1])), label
             continue
         nearest = above[-1][1] if above else ""
-        # A title names the project, which may well be a frontend.
-        limits = [label for level, label in above if level > 1 and _LIMITS.search(label)]
-        gist = re.sub(_FILLER, "", nearest.lower())
+        limits, gist = _limits(above), _gist(nearest)
         bare = re.sub(rf"^{_CROSS}\W?\s*", "", line)
         if _IS_A_BAN.match(line) or line.startswith("✅"):
             pass
@@ -63,18 +61,24 @@ def statements(text: str) -> Iterator[tuple[str, str]]:
         yield ", ".join(limits), line
 
 
+def _limits(above: Sequence[tuple[int, str]]) -> list[str]:
+    """A title names the project, which may well be a frontend."""
+    return [label for depth, label in above if depth > 1 and _LIMITS.search(label)]
+
+
+def _gist(label: str) -> str:
+    return re.sub(_FILLER, "", label.lower())
+
+
 def _is_a_rule(heading: str) -> bool:
     """As "Never force push" is, and "Never do these things" and "Don'ts and dos" are not."""
-    gist = re.sub(_FILLER, "", heading.lower())
-    return bool(re.match(r"(?i)\W*(?:never|do not|don['’]t) (?!and|&)\w", heading)) and not _BANS.fullmatch(gist)
+    return bool(re.match(r"(?i)\W*(?:never|do not|don['’]t) (?!and|&)\w", heading)) and not _BANS.fullmatch(
+        _gist(heading)
+    )
 
 
 def _is_a_bold_rule(line: str) -> bool:
-    return (
-        not re.search(r":\W*$", line)
-        and len(line.split()) > 2
-        and not _BANS.fullmatch(re.sub(_FILLER, "", line.lower()))
-    )
+    return not re.search(r":\W*$", line) and len(line.split()) > 2 and not _BANS.fullmatch(_gist(line))
 
 
 def _led(line: str, to_a_verb: str, to_a_noun: str, to_any: str) -> str:

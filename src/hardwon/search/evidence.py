@@ -130,11 +130,12 @@ def _dilution(index: Index) -> Scores:
 def _cues(index: Index, query: Query) -> tuple[Scores, Mask]:
     """With the rows whose speaker the query names."""
     cues = np.zeros(index.rows, np.float32)
-    for mark in filter(index.postings.frequency, map(said_by, query.weights)):
-        cues[index.postings.find(mark)[0]] = scoring.SPEAKER
+    speakers = [it for it in query.weights if index.postings.frequency(said_by(it))]
+    for name in speakers:
+        cues[index.postings.find(said_by(name))[0]] = scoring.SPEAKER
     is_asked_about = cues > 0
     # What is noted about someone counts as much as what they said.
-    for name in (it for it in query.weights if index.postings.frequency(said_by(it))):
+    for name in speakers:
         rows = index.postings.find(name)[0]
         cues[rows[~index.has_speaker.values[rows]]] = scoring.SPEAKER
     if query.asks_when:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from hardwon.api.agent import Agent
-from hardwon.checks.calls.kinds import guards_calls
+from hardwon.calls import is_enforced
 from hardwon.improve.report.recent import Recent, recent
 from hardwon.records.lessons import Lesson
 from hardwon.records.listings import StoppedCall
@@ -33,5 +33,5 @@ def project_of(agent: Agent, everywhere: Agent | None) -> Project:
     rules, latest = [*agent.lessons.list(), *shared], recent(agent._env, None)
     with agent._env.database.read() as connection:
         stopped = episodes.stopped_calls(connection, agent._env.scope(), latest.first) if latest.first else []
-    enforced = {it.id for it in rules if any(guards_calls(check.kind, check.args) for check in it.checks)}
+    enforced = {it.id for it in rules if is_enforced(it)}
     return Project(agent.name, rules, {it.id for it in shared}, enforced, latest, stopped)

@@ -14,7 +14,7 @@ from hardwon.improve.casemaking.expecting import Expectation
 from hardwon.improve.diagnosis import Run, diagnose, latest_runs
 from hardwon.improve.diagnosis.runs import Sign
 from hardwon.improve.diagnosis.sightings import sightings
-from hardwon.improve.diagnosis.weighing import id_of
+from hardwon.improve.diagnosis.weighing import id_of, is_sure
 from hardwon.records import inputs
 from hardwon.records.cases import Case, MadeCases
 from hardwon.records.episodes import EARLIER, TURNS, EpisodeRecord, KeptTurn, Step, turns_in
@@ -70,9 +70,9 @@ def _signs(runs: Sequence[Run], finding: str | None) -> dict[str, _Signs]:
     seen = {id_of(sign): (sign, it) for sign, it in sightings(runs).items()}
     if finding and finding not in seen:
         raise NotFoundError(f"There is no finding {finding!r} in the latest episodes. `hardwon report` lists them.")
-    sure = (it.id for it in diagnose(runs, limit=None).findings if it.linked or it.kind in ("error", "loop"))
+    ids = [finding] if finding else [it.id for it in diagnose(runs, limit=None).findings if is_sure(it)]
     found: dict[str, list[tuple[Sign, int]]] = defaultdict(list)
-    for sign, sighting in (seen[id] for id in ([finding] if finding else sure)):
+    for sign, sighting in (seen[id] for id in ids):
         for position, step in sighting.steps.items():
             found[runs[position].id or ""] += [(sign, step)] if step else []
     return {**found}

@@ -42,6 +42,11 @@ def diagnose(runs: Sequence[Run], *, limit: int | None = _MAX_LISTED) -> Diagnos
     )
 
 
+def is_sure(finding: Finding) -> bool:
+    """An error, a loop, or whatever else is shown to matter."""
+    return finding.linked or finding.kind in ("error", "loop")
+
+
 def id_of(sign: Sign) -> str:
     return f"fnd_{digest(*sign)[:12]}"
 

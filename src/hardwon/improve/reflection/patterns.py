@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 
+from hardwon.improve.diagnosis.weighing import is_sure
 from hardwon.improve.proposals import Proposal
 from hardwon.improve.reflection.material import Material
 from hardwon.improve.reflection.steps import with_step
@@ -157,11 +158,7 @@ def _instead_of(material: Material, want: str, failures: Sequence[Observation]) 
 
 def _from_diagnosis(material: Material) -> Iterator[Proposal]:
     """A crash is seldom the model's doing, and a step that is only suspect must first be shown to matter."""
-    mendable = [
-        it
-        for it in material.diagnosis.findings
-        if it.tasks > 1 and it.kind != "ending" and (it.linked or it.kind in ("error", "loop"))
-    ]
+    mendable = [it for it in material.diagnosis.findings if it.tasks > 1 and it.kind != "ending" and is_sure(it)]
     for it in mendable[:_MOST_FINDINGS]:
         result = f" {it.went_badly:,} of the {it.judged:,} with a result went badly." if it.judged else ""
         yield Proposal(

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cache
 from pathlib import Path
 
+from hardwon.calls import is_enforced
 from hardwon.checks.calls.effects import Effect, Place, effects
 from hardwon.checks.calls.kinds import Call
 from hardwon.files.transcripts import Event, read_transcript
@@ -15,7 +16,7 @@ from hardwon.integrations.coding_agents.guard import breaches
 from hardwon.integrations.coding_agents.in_force import rules_in_force
 from hardwon.integrations.coding_agents.permissions import permissions_in
 from hardwon.integrations.coding_agents.places import project_of
-from hardwon.integrations.coding_agents.projects import Projects, is_enforced
+from hardwon.integrations.coding_agents.projects import Projects
 from hardwon.integrations.coding_agents.prompts import read_prompt
 from hardwon.integrations.coding_agents.unread import Words
 

@@ -8,7 +8,7 @@ from typing import Self
 from hardwon import observing
 from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
-from hardwon.checks.calls.kinds import guards_calls
+from hardwon.calls import is_enforced
 from hardwon.feedback.reader import describe_rule
 from hardwon.integrations.coding_agents.places import EVERYWHERE, database_path, private_folder
 from hardwon.integrations.coding_agents.prompts import Prompt
@@ -142,10 +142,6 @@ def rules_of(agent: Agent, calls_of: Agent | None = None) -> list[ProjectRule]:
 def stated(text: str) -> Rule:
     """A text that is known to be a lasting rule."""
     return replace(describe_rule(text, now=now()), demand=False, context=None)
-
-
-def is_enforced(lesson: Lesson) -> bool:
-    return any(guards_calls(it.kind, it.args) for it in lesson.checks)
 
 
 def in_one_line(agent: str, result: RuleResult) -> str | None:

@@ -8,7 +8,7 @@ from hardwon.checks.infer.calls.bans import Ban
 from hardwon.checks.infer.calls.cursor import runnable
 from hardwon.checks.infer.calls.duties import read_duties
 from hardwon.checks.infer.calls.rewordings import reworded
-from hardwon.checks.infer.calls.things import MARK, Thing, marked
+from hardwon.checks.infer.calls.things import MARK, Thing, marked, thing_of
 from hardwon.checks.infer.calls.ways import read_ways, read_whole_way, says_no_more
 from hardwon.records.lessons import Check
 
@@ -139,7 +139,7 @@ def _between_names(clause: str, things: Sequence[Thing]) -> list[Check]:
     )
     if not found:
         return []
-    new, old = (things[int(it[1:-1])] if it[0] == "⟦" else Thing("word", it) for it in found.groups())
+    new, old = (thing_of(it, things) for it in found.groups())
     is_pair = all(re.fullmatch(names.WORDS_AND_PROGRAMS, it.text) for it in (new, old)) and re.match(_USE, clause)
     is_a_name = new.kind in ("word", "command") and not re.fullmatch(
         r"no|\w+ly|maybe|but|and|is|was|it|do|also|still|why|if|yes", new.text

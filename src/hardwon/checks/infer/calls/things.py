@@ -1,6 +1,7 @@
 """Find the commands, flags, paths and code that a rule names, and leave a numbered mark in the place of each."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from hardwon.checks.infer.calls import names
@@ -116,6 +117,11 @@ def marked(text: str) -> tuple[str, list[Thing]]:
     text = _QUOTED.sub(quoted, re.sub("[⟦⟧]", "", text).replace("’", "'"))
     text = re.sub(r"(?<![/*\w])\*{1,2}(?=[\w⟦])|(?<=[\w⟧:.!)])\*{1,2}(?![/*.\w])", "", text)
     return re.sub(r"[^\S\n]+", " ", _UNQUOTED.sub(unquoted, text)).lower(), things
+
+
+def thing_of(words: str, things: Sequence[Thing]) -> Thing:
+    """What a mark stands for, or else the plain words."""
+    return things[int(found[1])] if (found := re.fullmatch(MARK, words)) else Thing("word", words)
 
 
 def _kind_of(quoted: str) -> Kind:

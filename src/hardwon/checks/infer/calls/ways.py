@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hardwon.checks.infer.calls.bans import Ban
 from hardwon.checks.infer.calls.cursor import runnable, with_flag
-from hardwon.checks.infer.calls.things import MARK, Thing
+from hardwon.checks.infer.calls.things import MARK, Thing, thing_of
 from hardwon.records.lessons import Check
 
 _ALWAYS = r"(?:(?:always|only|all|every|each|any|the|your|be|run|called|used|go(?:es)?|get) )*"
@@ -58,7 +58,7 @@ def says_no_more(rest: str, things: Sequence[Thing]) -> bool:
 
 
 def _check(parts: dict[str, str | None], things: Sequence[Thing], *, names_the_way_first: bool) -> Iterator[Check]:
-    command, way = (_thing(it or "", things) for it in (parts["command"], parts["way"] or parts.get("wrapper")))
+    command, way = (thing_of(it or "", things) for it in (parts["command"], parts["way"] or parts.get("wrapper")))
     command, way = (way, command) if command.kind == "flag" else (command, way)
     is_a_deed, command = command.kind == "word", command._replace(text=runnable(command.text))
     if is_a_deed and (deeds := Ban(command.text, things).checks):
@@ -72,7 +72,3 @@ def _check(parts: dict[str, str | None], things: Sequence[Thing], *, names_the_w
         instead = way.text if is_a_wrapper and not (names_the_way_first and " " not in way.text) else ""
     if command.kind == "command" and instead and runnable(instead) == instead:
         yield Check("forbid_command", {"command": command.text, "instead": instead})
-
-
-def _thing(words: str, things: Sequence[Thing]) -> Thing:
-    return things[int(found[1])] if (found := re.fullmatch(MARK, words)) else Thing("word", words)
