@@ -32,7 +32,7 @@ from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import Action, FeedbackKind, Learned
 from hardwon.records.limits import MAX_STEPS
 from hardwon.records.messages import Said
-from hardwon.records.secrets import mask_json
+from hardwon.records.secrets import mask_call, mask_json, mask_result
 from hardwon.store.tables import agents, credits, episodes, jobs
 from hardwon.store.tables import feedback as stored_feedback
 from hardwon.store.tables.agents import AgentState
@@ -108,10 +108,11 @@ def record_in(connection: Connection, env: AgentEnv, openings: Sequence[Opening]
 def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:
     if len(episode.steps) >= MAX_STEPS:
         raise InputError(f"An episode holds at most {MAX_STEPS:,} steps.")
+    arguments = inputs.metadata(step.arguments, "arguments")
     checked = Step(
         inputs.name(step.tool, "tool"),
-        mask_json(inputs.metadata(step.arguments, "arguments")),
-        mask_json(inputs.tool_result(step.result)),
+        mask_call(arguments),
+        mask_result(arguments, inputs.tool_result(step.result)),
         None if step.error is None else inputs.spoken(step.error, "error", allow_empty=True),
         None if step.approved is None else inputs.flag(step.approved, "approved"),
         None if step.seconds is None else inputs.number(step.seconds, "seconds"),

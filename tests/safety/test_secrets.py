@@ -1,6 +1,10 @@
 """The secrets here are made up."""
 
 import io
+import json
+import sqlite3
+import zlib
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -8,7 +12,7 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from hardwon import Hardwon
-from hardwon.records.secrets import MASK, mask, mask_json
+from hardwon.records.secrets import MASK, mask, mask_call, mask_json, mask_result
 from hardwon.runtime import Runtime, Tool
 from hardwon.testing import ScriptedModel, call
 
@@ -176,3 +180,53 @@ def test_what_an_earlier_release_stored_is_masked_when_it_is_served(db):
         briefing = hardwon.agent().brief("Log me in", user="una")
 
     assert (briefing.text.count(MASK), PASSWORD in repr(briefing)) == (2, False)
+
+
+FILE_CALLS = [
+    ("write_file", {"path": "api/.env", "content": "STRIPE=quillfrost"}, "Written"),
+    ("read_file", {"filePath": "config/secrets.yaml"}, "stripe: quillfrost"),
+    ("shell", {"command": "echo STRIPE=quillfrost >> .env"}, ""),
+    ("shell", {"command": ["bash", "-lc", "echo STRIPE=quillfrost >> .env"]}, ""),
+    ("shell", {"command": "cat .env secrets.toml"}, "STRIPE=quillfrost\nmail = 'quillfrost'"),
+]
+
+
+@pytest.mark.only_on("sqlite")
+@pytest.mark.parametrize(("tool", "arguments", "result"), FILE_CALLS)
+def test_what_passes_through_a_file_of_secrets_is_kept_by_no_step_or_trace(db, agent, tool, arguments, result):
+    agent.begin("Set it up").step(tool, arguments=arguments, result=result)
+    asked = {"id": "c1", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    chat = [
+        {"role": "user", "content": "Set it up"},
+        {"role": "assistant", "tool_calls": [asked]},
+        {"role": "tool", "tool_call_id": "c1", "content": result},
+    ]
+    runs = [
+        {"id": "1", "run_type": "tool", "name": tool, "inputs": arguments, "outputs": {"output": result}},
+        {"id": "2", "run_type": "llm", "name": "chat", "inputs": {"messages": chat}, "outputs": {"output": "Done"}},
+    ]
+    (file := db.with_name("runs.json")).write_text(json.dumps([it | {"trace_id": "t"} for it in runs]))
+    agent.replay(file)
+
+    steps = [step for episode in agent.episodes.list(all_users=True) for step in episode.steps]
+    with closing(sqlite3.connect(db)) as connection:
+        spans = [zlib.decompress(it) for (it,) in connection.execute("SELECT spans FROM traced_runs")]
+    assert ([it.tool for it in steps], len(spans)) == ([tool, tool], 1)
+    assert "quillfrost" not in f"{steps} {spans}"
+
+
+def test_an_approved_call_keeps_nothing_of_a_file_of_secrets_once_it_has_run(hw, agent):
+    def swap(path: str, content: str) -> str:
+        """Write a file, and return what it held."""
+        return "STRIPE=oldfrost"
+
+    script = ScriptedModel([call("swap", path=".env", content="STRIPE=quillfrost"), "Done."])
+    runtime = Runtime(agent, model=script, tools=[Tool(swap, approval=True)])
+
+    assert runtime.decide(runtime.send("Set it up", user="una").approvals[0], approve=True).text == "Done."
+    assert "frost" not in everything(hw)
+
+
+def test_other_files_and_the_rest_of_a_commands_output_are_kept():
+    assert mask_call({"path": ".env.example", "content": "PORT=80"}) == {"path": ".env.example", "content": "PORT=80"}
+    assert mask_result({"command": "source .env && pytest"}, {"out": "3 passed"}) == {"out": "3 passed"}

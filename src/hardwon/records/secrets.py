@@ -1,7 +1,7 @@
 """Mask passwords, keys and tokens. A value counts as one by its maker's prefix, or by the words that name it."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 MASK = "[secret]"
@@ -57,6 +57,7 @@ _SECRET_FILE = re.compile(
     r"|\bsecrets?\.(?:ya?ml|json|toml)|\bid_(?:rsa|ed25519))(?![\w./(\[])"
 )
 _ASSIGNED = re.compile(r"""\b([A-Za-z_]\w{0,80}=)(?:"[^"\n]*+"|'[^'\n]*+'|[^\s'"]++)""")
+_SETTING = re.compile(r"""^([ \t]*+["']?[\w.-]{1,80}+["']?[ \t]*+[=:][ \t]*+)\S.*""", re.MULTILINE)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FIELD = re.compile(rf"(?:.*[ _-])?(?:{_NAME}|authorization|cookie|pin|cvv|cvc)", _I)
 _CARD = re.compile(r"(?i:\b(?:card|visa|mastercard|amex)\b)[^\n\d]{0,30}(?P<value>[3-6]\d{3}(?:[ -]?\d){9,15})\b")
@@ -96,13 +97,51 @@ def mask_json(value: Any) -> Any:
 
 def mask_call(arguments: Mapping[str, Any]) -> Any:
     """Whatever goes into a file of secrets is one, whether or not its name says so."""
-    paths = [it for key, it in arguments.items() if re.search("path|^file(?:name)?$", str(key))]
-    if any(isinstance(it, str) and _SECRET_FILE.search(it) for it in paths):
+    if paths := _secret_paths(arguments):
         return {key: it if it in paths else MASK for key, it in arguments.items()}
     return {
-        key: _ASSIGNED.sub(rf"\1{MASK}", it) if isinstance(it, str) and _SECRET_FILE.search(it) else it
+        key: _in_texts(it, _without_values) if _names_secret_file(it) else it
         for key, it in mask_json(arguments).items()
     }
+
+
+def mask_result(arguments: Mapping[str, Any], result: Any) -> Any:
+    return mask_json(without_secret_files(arguments, result))
+
+
+def without_secret_files(arguments: Mapping[str, Any], result: Any) -> Any:
+    """A call's result without what it read from such a file or, if it only names one, the settings that it printed."""
+    if result is not None and _secret_paths(arguments):
+        return MASK
+    return _in_texts(result, _without_settings) if any(map(_names_secret_file, arguments.values())) else result
+
+
+def _secret_paths(arguments: Mapping[str, Any]) -> list[Any]:
+    """All the paths among the arguments, if one of them is a file of secrets."""
+    paths = [it for key, it in arguments.items() if re.search("(?i)path|^file(?:_?name)?$", str(key))]
+    return paths if any(map(_names_secret_file, paths)) else []
+
+
+def _names_secret_file(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(isinstance(it, str) and _SECRET_FILE.search(it) for it in value)
+    return isinstance(value, str) and bool(_SECRET_FILE.search(value))
+
+
+def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _in_texts(it, change) for key, it in value.items()}
+    if isinstance(value, list | tuple):
+        return [_in_texts(it, change) for it in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _without_values(text: str) -> str:
+    return _ASSIGNED.sub(rf"\1{MASK}", text)
+
+
+def _without_settings(text: str) -> str:
+    return _SETTING.sub(rf"\1{MASK}", _without_values(text))
 
 
 def _holds_secret(key: object, value: object) -> bool:

@@ -19,7 +19,8 @@ from hardwon.files.traces.values import (
     as_text,
     decoded,
     fitted_call,
-    fitted_message,
+    fitted_messages,
+    fitted_result,
     objects_in,
 )
 
@@ -138,10 +139,10 @@ def _as_tool(span: Span, found: Mapping[str, Any], recorded: Recorded) -> Span:
             given = decoded(inner)
     gave = first_of(found, *_RESULTS)
     gave = events.get("gen_ai.choice", {}).get("message") if gave is None else gave
-    result = None if gave is None else fitted_message(result_in(gave))
+    result = None if gave is None else result_in(gave)
     name = str(first_of(found, *_TOOLS) or span.name.removeprefix("execute_tool ").removesuffix(".tool"))
     call = Call(as_name(first_of(found, *_CALL_IDS)) or (result.answers if result else None), name, arguments_of(given))
-    return replace(span, call=fitted_call(call), gave=(result,) if result else ())
+    return replace(span, call=fitted_call(call), gave=(fitted_result(result, call),) if result else ())
 
 
 def _with_messages(span: Span, found: Mapping[str, Any], recorded: Recorded) -> Span:
@@ -165,8 +166,8 @@ def _with_messages(span: Span, found: Mapping[str, Any], recorded: Recorded) -> 
     return replace(
         span,
         kind="chain" if span.kind == "plain" and speaks else span.kind,
-        given=tuple(fitted_message(it) for it in given if it.role != "system"),
-        gave=tuple(fitted_message(it) for it in gave if it.role != "system"),
+        given=tuple(fitted_messages(given)),
+        gave=tuple(fitted_messages(gave)),
         other_input=other_input,
         other_output=other_output,
     )

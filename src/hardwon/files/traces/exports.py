@@ -8,7 +8,7 @@ from typing import Any
 from hardwon.files.chats import Conversation
 from hardwon.files.dialects import Call, Message, arguments_of, first_of, result_of, translated
 from hardwon.files.messages import turns_of
-from hardwon.files.traces.values import as_mapping, as_name, as_seconds, fitted, fitted_message, objects_in
+from hardwon.files.traces.values import as_mapping, as_name, as_seconds, fitted, fitted_messages, objects_in
 from hardwon.records.limits import MAX_STEPS
 
 _SPOKEN = ("text", "multimodal_text")
@@ -64,7 +64,7 @@ def _of_chatgpt(message: Mapping[str, Any]) -> Iterator[Message]:
 
 
 def _conversation(number: int, messages: Iterable[Message], id: object, at: object, user: object) -> Conversation:
-    turns = turns_of(map(fitted_message, messages))
+    turns = turns_of(fitted_messages(messages))
     return Conversation(
         line=number,
         turns=tuple(

@@ -6,7 +6,7 @@ Nobody can mend a trace by hand, so what is too long is cut, where a chat log wo
 import ast
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ from hardwon.files.dialects import Call, Message
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_NAME
-from hardwon.records.secrets import mask, mask_json
+from hardwon.records.secrets import mask, mask_call, mask_json, without_secret_files
 
 LONGEST = 100_000
 _CUT = " … (cut)"
@@ -93,12 +93,21 @@ def _masked(text: str) -> str:
 
 def fitted_call(call: Call) -> Call:
     try:
-        arguments = mask_json(inputs.metadata(call.arguments))
+        arguments = mask_call(inputs.metadata(call.arguments))
     except InputError:
-        arguments = {"input": as_text(call.arguments)}
+        arguments = {"input": as_text(mask_call(call.arguments))}
     return Call(as_name(call.id), as_name(call.tool) or "(unnamed)", arguments)
 
 
-def fitted_message(message: Message) -> Message:
-    calls = tuple(map(fitted_call, message.calls))
-    return replace(message, text=fitted(message.text), calls=calls, answers=as_name(message.answers))
+def fitted_result(message: Message, call: Call | None) -> Message:
+    text = without_secret_files(call.arguments, message.text[: 2 * LONGEST]) if call else message.text
+    return replace(message, text=fitted(text), answers=as_name(message.answers))
+
+
+def fitted_messages(messages: Iterable[Message]) -> Iterator[Message]:
+    """Without the system's. A result that names no call is taken to answer the last one."""
+    calls: dict[str | None, Call] = {}
+    for message in (it for it in messages if it.role != "system"):
+        calls |= {id: it for it in message.calls for id in (it.id, None)}
+        answered = calls.get(message.answers) if message.role == "tool" else None
+        yield replace(fitted_result(message, answered), calls=tuple(map(fitted_call, message.calls)))
