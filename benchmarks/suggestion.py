@@ -55,7 +55,7 @@ def shuffled(items: Sequence[Past], seed: int) -> list[Past]:
     return [items[index] for index in np.random.default_rng(seed).permutation(len(items))]
 
 
-def score(experience: Experience[Past], meanings: Meanings, test: Sequence[Past]) -> Scores:
+def score(experience: Experience, meanings: Meanings, test: Sequence[Past]) -> Scores:
     found, seconds = [], []
     for item in test:
         start = time.process_time()
@@ -86,14 +86,14 @@ def show(label: str, runs: Sequence[Scores]) -> None:
     )
 
 
-def learn(train: Sequence[Past]) -> Experience[Past]:
-    experience: Experience[Past] = Experience()
+def learn(train: Sequence[Past]) -> Experience:
+    experience = Experience()
     experience.put(train, np.array([item.vector for item in train]))
     return experience
 
 
-def stream(train: Sequence[Past], meanings: Meanings) -> Experience[Past]:
-    experience: Experience[Past] = Experience()
+def stream(train: Sequence[Past], meanings: Meanings) -> Experience:
+    experience = Experience()
     for item in train:
         suggest(item.task, item.vector, experience, None, meanings)
         experience.put([item], item.vector[None])

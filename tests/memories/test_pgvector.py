@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from hardwon import Hardwon
 from hardwon.memories import large, search
-from hardwon.search.filters import Filter
+from hardwon.records.filters import Filter
 from hardwon.store.schema.indexes import memory_cards
 from tests.api import test_memories as behaviour
 from tests.embedders import WordEmbedder

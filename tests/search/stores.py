@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from itertools import count
 
+from hardwon.records.filters import Filter
 from hardwon.records.memories import Memory
-from hardwon.search.filters import Filter
 from hardwon.search.index import Index
 from hardwon.search.ranking import search
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hardwon.records.errors import InputError
-from hardwon.search.filters import Filter, compile_where
+from hardwon.records.filters import Filter
+from hardwon.records.where import parse
 from tests.search.stores import THEN, Store, memory
 
 
@@ -14,7 +15,7 @@ def matching(where, rows):
     """The positions of the matching rows, on which a search and the plain test must agree."""
     store = Store(None, [memory(id=str(position), metadata=row) for position, row in enumerate(rows)])
     found = sorted(int(hit.id) for hit in store.search("note", limit=99, where=where))
-    assert found == [position for position, row in enumerate(rows) if compile_where(where)(row)]
+    assert found == [position for position, row in enumerate(rows) if parse(where).holds(row)]
     return found
 
 

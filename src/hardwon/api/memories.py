@@ -11,9 +11,9 @@ from hardwon.memories import search
 from hardwon.memories import storing as memories
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
+from hardwon.records.filters import Filter
 from hardwon.records.memories import Hit, Memory
-from hardwon.search.filters import Filter
-from hardwon.search.where import parse
+from hardwon.records.where import parse
 
 _FIELDS = tuple(signature(memories.new_memory).parameters)
 

@@ -17,6 +17,7 @@ from hardwon.memories import facts, search
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing, Example, Omission, Suggestion
 from hardwon.records.episodes import Served
+from hardwon.records.filters import Filter
 from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson
 from hardwon.records.limits import BRIEFING_TOKENS
@@ -24,7 +25,6 @@ from hardwon.records.memories import FACT, LINKED, UNBRIEFED, Memory
 from hardwon.records.secrets import mask_json
 from hardwon.records.workflows import Workflow
 from hardwon.search import ranking
-from hardwon.search.filters import Filter
 from hardwon.store.tables.agents import AgentState
 from hardwon.suggestion import precedents
 from hardwon.workflows.versions import recall_workflow

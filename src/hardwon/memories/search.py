@@ -12,9 +12,9 @@ from hardwon.memories.large.searching import ChangedMeanwhile, Sources
 from hardwon.memories.large.upkeep import ready_db_indexes
 from hardwon.records import inputs
 from hardwon.records.errors import StoreError
+from hardwon.records.filters import Filter
 from hardwon.records.identity import Scope
 from hardwon.records.memories import Hit, Memory
-from hardwon.search.filters import Filter
 from hardwon.store.tables.agents import AgentState
 
 T = TypeVar("T")

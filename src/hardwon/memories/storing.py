@@ -12,9 +12,9 @@ from hardwon.agent_env import AgentEnv
 from hardwon.embedding.packing import pack, unpack
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
+from hardwon.records.filters import Filter
 from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.memories import FACT, LINKED, Embedding, Memory
-from hardwon.search.filters import Filter
 from hardwon.search.postings import has_speaker
 from hardwon.search.search_rows import RECIPE, make_search_rows
 from hardwon.store.tables import agents, dakera, memories, search_rows

@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hardwon.search.where import typed
+from hardwon.records.where import typed
 
 Mask = NDArray[np.bool_]
 Rows = NDArray[np.intp]

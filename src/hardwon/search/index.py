@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.records.filters import Filter
 from hardwon.records.memories import Memory
+from hardwon.records.where import MISSING, AllOf, Condition, Not, OneOf
 from hardwon.search.columns import Categories, Column, Mask
-from hardwon.search.filters import Filter
 from hardwon.search.postings import Postings
 from hardwon.search.search_rows import HEAD, Records, make_search_rows, microseconds, text_hash
 from hardwon.search.vectors import VectorTable
-from hardwon.search.where import MISSING, AllOf, Condition, Not, OneOf
 from hardwon.store.tables.search_rows import SearchRows
 
 T = TypeVar("T")

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.records.filters import Filter
 from hardwon.records.memories import Hit, Memory
 from hardwon.search import scoring
 from hardwon.search.columns import Mask, Rows, Scores
 from hardwon.search.evidence import Corpus, Query, read_query, weigh
-from hardwon.search.filters import Filter
 from hardwon.search.index import Index
 
 RELEVANT = 0.14

@@ -6,13 +6,13 @@ were fitted on the tuning conversations of benchmarks/locomo.py, and rounded.
 
 import math
 from collections.abc import Sequence
+from datetime import timedelta
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hardwon.english.periods import Period
 from hardwon.search.columns import Scores
-from hardwon.search.dates import nearness
 
 WORDS = 0.7
 SPEAKER = 0.2
@@ -22,6 +22,9 @@ EXACT = 100.0
 CONTENDING = 0.1
 """Age counts from the newest memory this close to the best, so it tells rivals apart however old they all are."""
 _DATE = 0.45
+# A thing is often told some days after it happened; time zones and plans blur the other side a little.
+_DAYS_AFTER = 10.0
+_DAYS_BEFORE = 3.0
 _IMPORTANCE = 0.15
 _AGE = 0.04
 MOST_STANDING = _IMPORTANCE + _AGE
@@ -33,7 +36,7 @@ _AGREES = (0.12, 0.38)
 AGREES_IN_FULL = _AGREES[1]
 _CHANCE_PER_TENFOLD = 0.06
 _EVEN_ODDS, _STEEPNESS = 0.65, 4.0
-_MINUTE = 60e6
+_MINUTE, _DAY = 60e6, 86_400e6
 _OLDEST = math.log1p(365 * 24 * 60)
 
 Times = NDArray[np.int64]
@@ -73,7 +76,7 @@ def evidence(
     total *= WORDS
     total += meaning
     if periods:
-        total += _DATE * nearness(at, periods) * np.maximum(near, 0.25)
+        total += _DATE * _nearness(at, periods) * np.maximum(near, 0.25)
     near *= context
     total += near
     return total
@@ -90,6 +93,24 @@ def scores(worth: NDArray[np.float64], among: int) -> NDArray[np.float64]:
     even = _EVEN_ODDS + _CHANCE_PER_TENFOLD * math.log10(among)
     odds_against: NDArray[np.float64] = np.exp(_STEEPNESS * (even - worth))
     return 1 / (1 + odds_against)
+
+
+def within_reach(periods: Sequence[Period]) -> list[Period]:
+    """The times that gain anything from these periods."""
+    return [(start - timedelta(days=_DAYS_BEFORE), end + timedelta(days=_DAYS_AFTER)) for start, end in periods]
+
+
+def _nearness(at: Times, periods: Sequence[Period]) -> Scores:
+    """1 inside a period, fading to 0 within days of it."""
+    days = (at / _DAY).astype(np.float32)
+    near = np.zeros_like(days)
+    first, last = days.min(initial=np.inf), days.max(initial=-np.inf)
+    for period in periods:
+        start, end = (moment.timestamp() / 86_400 for moment in period)
+        if start - _DAYS_BEFORE < last and end + _DAYS_AFTER > first:
+            inside = np.minimum(1 - (start - days) / _DAYS_BEFORE, 1 - (days - end) / _DAYS_AFTER)
+            np.maximum(near, inside, out=near)
+    return np.square(np.minimum(near, 1))
 
 
 def _ramp(values: Scores, low: float, high: float) -> Scores:

@@ -15,11 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hardwon.english.periods import asks_when
+from hardwon.records.filters import Filter
 from hardwon.search import scoring
 from hardwon.search.columns import Mask, Rows, Scores
-from hardwon.search.dates import within_reach
 from hardwon.search.evidence import Query, terms_asked
-from hardwon.search.filters import Filter
 from hardwon.search.postings import MOST_COUNTED, SAYS_WHEN, number_of, pack_terms, said_by, unpack_terms
 from hardwon.store.queries.nearest.conditions import Condition
 from hardwon.store.queries.nearest.db_indexes import MOST_DIMENSIONS
@@ -85,7 +84,7 @@ class Shortlister:
         pool = _Pool(query, self._entries, self._whole)
         self._gather(pool, Condition(keep), limit)
         if query.periods:
-            self._gather(pool, Condition(keep, within_reach(query.periods)), limit)
+            self._gather(pool, Condition(keep, scoring.within_reach(query.periods)), limit)
         return pool.shortlist(limit)
 
     def _gather(self, pool: "_Pool", keep: Condition, limit: int) -> None:

@@ -7,8 +7,6 @@ held and their order: a new item counts at once, a removed one leaves no trace, 
 
 from hardwon.suggestion.answering import Suggested, suggest
 from hardwon.suggestion.experience import Experience
-from hardwon.suggestion.history import Past
 from hardwon.suggestion.meanings import Meanings
-from hardwon.suggestion.saving import Saved
 
-__all__ = ["Experience", "Meanings", "Past", "Saved", "Suggested", "suggest"]
+__all__ = ["Experience", "Meanings", "Suggested", "suggest"]

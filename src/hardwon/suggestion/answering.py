@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Generic
 
 from hardwon.embedding.embedder import Vectors
 from hardwon.records.answers import same_answer
+from hardwon.store.queries.judged import Judged
 from hardwon.suggestion.codes import Codes
 from hardwon.suggestion.experience import Experience
-from hardwon.suggestion.history import NO_ROW, P
+from hardwon.suggestion.history import NO_ROW
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.repeats import repeat_confidence
 from hardwon.suggestion.vote import Neighbourhood, best_rows, vote
@@ -20,35 +20,27 @@ _CONTESTED_CONFIDENCE = 0.75
 
 
 @dataclass(frozen=True)
-class Suggested(Generic[P]):
+class Suggested:
     answer: str | None
     """None while no right answer is known."""
     confidence: float
-    nearest: list[tuple[P, float]]
+    nearest: list[tuple[Judged, float]]
     """The most similar visible items and their cosines, best first."""
-
-
-@dataclass(frozen=True)
-class _Suggestion:
-    answer: str | None
-    confidence: float
 
 
 @dataclass(frozen=True)
 class _View:
     """One experience, as seen from the task."""
 
-    experience: Experience[Any]
+    experience: Experience
     near: Neighbourhood
 
 
-def suggest(
-    task: str, vector: Vectors, shared: Experience[P], own: Experience[P] | None, meanings: Meanings
-) -> Suggested[P]:
+def suggest(task: str, vector: Vectors, shared: Experience, own: Experience | None, meanings: Meanings) -> Suggested:
     if not shared and not own:
         return Suggested(None, 0.0, [])
     code = Codes.of(vector[None])
-    nearest: list[tuple[P, float]] = []
+    nearest: list[tuple[Judged, float]] = []
     views: list[_View] = []
     for experience in filter(None, (own, shared)):
         history, cosines = experience.history, code.cosines(experience.history.codes)[0]
@@ -58,25 +50,26 @@ def suggest(
         if history.answer_counts:
             views.append(_View(experience, Neighbourhood(history, cosines)))
     nearest.sort(key=lambda pair: -pair[1])
-    suggestion = _suggest(task, code, views, meanings) if views else _Suggestion(None, 0.0)
+    answer, confidence = _answer(task, code, views, meanings) if views else (None, 0.0)
     if len(views) == 2 and _own_precedent_rules(task, views[0], views[1], meanings):
-        personal = _suggest(task, code, views[:1], meanings)
-        if not same_answer(personal.answer or "", suggestion.answer or ""):
-            suggestion = _Suggestion(personal.answer, min(personal.confidence, _CONTESTED_CONFIDENCE))
-    return Suggested(suggestion.answer, suggestion.confidence, nearest[:_LISTED])
+        personal, own_confidence = _answer(task, code, views[:1], meanings)
+        if not same_answer(personal or "", answer or ""):
+            answer, confidence = personal, min(own_confidence, _CONTESTED_CONFIDENCE)
+    return Suggested(answer, confidence, nearest[:_LISTED])
 
 
-def _suggest(task: str, code: Codes, views: Sequence[_View], meanings: Meanings) -> _Suggestion:
+def _answer(task: str, code: Codes, views: Sequence[_View], meanings: Meanings) -> tuple[str | None, float]:
+    """With its confidence."""
     for view in views:
         history = view.experience.history
         if (row := history.newest(task)) != NO_ROW:
-            return _Suggestion(history.entries[row].answer, repeat_confidence(history, row))
+            return history.entries[row].answer, repeat_confidence(history, row)
     cast = vote(task, code, [view.near for view in views], meanings)
     best_informed = max(views, key=lambda view: float((view.near.cosines + 1).sum()))
     confidence = best_informed.experience.calibration(meanings).confidence(cast)
     if len(views) == 1:
         best_informed.experience.foresee(task, code, cast, best_informed.near.reach)
-    return _Suggestion(cast.answer, confidence)
+    return cast.answer, confidence
 
 
 def _own_precedent_rules(task: str, own: _View, shared: _View, meanings: Meanings) -> bool:

@@ -1,16 +1,18 @@
 """Past episodes as precedents for a task: the suggestion, and similar successes and failures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC
 from itertools import islice
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.embedding.packing import hashed_words
 from hardwon.records.answers import same_answer, without_reasoning
 from hardwon.records.briefing import Example, Suggestion
 from hardwon.records.episodes import EpisodeRecord, success_of
 from hardwon.records.secrets import mask
 from hardwon.store.queries.judged import Judged
 from hardwon.suggestion import Experience, Meanings, suggest
+from hardwon.suggestion.meanings import Encode
 
 _SIMILAR = 0.35
 _NEAREST = 4
@@ -20,8 +22,8 @@ _PRECEDENTS = 3
 class Precedents:
     """The judged episodes of one scope. The shared scope's `meanings` serve the users' too."""
 
-    def __init__(self, encode: Callable[[Sequence[str]], Vectors]) -> None:
-        self.experience: Experience[Judged] = Experience()
+    def __init__(self, encode: Encode) -> None:
+        self.experience = Experience()
         self.meanings = Meanings(encode)
 
     @property
@@ -30,10 +32,11 @@ class Precedents:
 
 
 def recall_precedents(
-    scopes: Sequence[Precedents], task: str, vector: Vectors
+    scopes: Sequence[Precedents], task: str, vector: Vectors | None
 ) -> tuple[Suggestion | None, list[Example]]:
     """Take the shared scope and perhaps a user's own. The examples come nearest first."""
     shared, own = scopes[0], scopes[1].experience if len(scopes) > 1 else None
+    vector = hashed_words([task])[0] if vector is None else vector
     found = suggest(task, vector, shared.experience, own, shared.meanings)
     # An episode that its user shared is in both scopes.
     nearest = list({pair[0].id: pair for pair in found.nearest}.values())

@@ -1,15 +1,17 @@
 """One scope's past, with the record of how well each of its tasks was foretold from those before."""
 
 from collections.abc import Iterable, Sequence
-from typing import Generic
+from operator import attrgetter
 
 import numpy as np
 
 from hardwon.embedding.embedder import Vectors
+from hardwon.search.columns import Rows
+from hardwon.store.queries.judged import Judged
 from hardwon.suggestion import saving
 from hardwon.suggestion.calibration import Calibration, Forecast
 from hardwon.suggestion.codes import Codes
-from hardwon.suggestion.history import NO_ROW, History, P, Rows
+from hardwon.suggestion.history import NO_ROW, History
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.vote import Neighbourhood, Vote, vote
 
@@ -22,11 +24,11 @@ _AT_THE_START = 12
 """A forecast that is missing at the start would be made again by every short process, so it counts as so many."""
 
 
-class Experience(Generic[P]):
+class Experience:
     """Items count as newer in the order that they are put. Not safe for threads: even reading fills caches."""
 
     def __init__(self) -> None:
-        self.history: History[P] = History()
+        self.history = History()
         self._forecasts: dict[int, Forecast] = {}
         self._calibration: Calibration | None = None
         self._calibrated_on = 0
@@ -41,7 +43,7 @@ class Experience(Generic[P]):
     def nbytes(self) -> int:
         return self.history.nbytes + _FORECAST_BYTES * len(self._forecasts)
 
-    def put(self, items: Sequence[P], vectors: Vectors) -> None:
+    def put(self, items: Sequence[Judged], vectors: Vectors) -> None:
         """Insert or replace by id. Either way the item becomes the newest."""
         held = self._amend_newest(items) if items else 0
         latest = {item.id: index for index, item in enumerate(items[held:], held)}
@@ -99,19 +101,14 @@ class Experience(Generic[P]):
         self._worded = Meanings.worth_reading(self.history)
         self._forecasts, self._calibration = saving.load(saved, self.history), None
 
-    def _amend_newest(self, items: Sequence[P]) -> int:
+    def _amend_newest(self, items: Sequence[Judged]) -> int:
         """If the first items are the newest rows again, teaching the same, they stay in place. Return how many."""
         history = self.history
         rows = range(history.row_of.get(items[0].id, history.end), history.end)
-        if len(rows) > len(items):
+        taught = attrgetter("id", "task", "answer")
+        pairs = zip(map(history.entries.get, rows), items, strict=False)
+        if len(rows) > len(items) or not all(held and taught(held) == taught(item) for held, item in pairs):
             return 0
-        for row, item in zip(rows, items, strict=False):
-            if not (held := history.entries.get(row)) or (held.id, held.task, held.answer) != (
-                item.id,
-                item.task,
-                item.answer,
-            ):
-                return 0
         for row, item in zip(rows, items, strict=False):
             history.amend(row, item)
         return len(rows)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import Generic, Protocol, TypeVar
 from zlib import crc32
 
 import numpy as np
@@ -11,10 +10,9 @@ from numpy.typing import NDArray
 
 from hardwon.records.answers import normal_form
 from hardwon.search.columns import Column
+from hardwon.store.queries.judged import Judged
 from hardwon.suggestion.codes import Codes
 from hardwon.suggestion.phrasing import Phrasing, phrasing_of
-
-Rows = NDArray[np.intp]
 
 NO_ROW = -1
 _NEVER = np.iinfo(np.intp).max
@@ -22,41 +20,18 @@ _ROW_BYTES = 750
 _PHRASING_BYTES = 200
 
 
-class Past(Protocol):
-    @property
-    def id(self) -> str: ...
-
-    @property
-    def task(self) -> str: ...
-
-    @property
-    def answer(self) -> str | None:
-        """None for an episode with an outcome but no right answer."""
-
-    @property
-    def visible(self) -> bool:
-        """False when it trains the suggestion but is never listed."""
-
-    @property
-    def characters(self) -> int:
-        """How much text it holds."""
-
-
-P = TypeVar("P", bound=Past)
-
-
 def key_of(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest(), signed=True)
 
 
-class History(Generic[P]):
+class History:
     """Rows are only appended. A removed row is blanked, and the gaps are closed when they are half of all rows.
 
     Answered rows with the same task are linked by `earlier` and `later`, and only the last of them is a precedent.
     """
 
     def __init__(self) -> None:
-        self.entries: dict[int, P] = {}
+        self.entries: dict[int, Judged] = {}
         self.row_of: dict[str, int] = {}
         self.answer_counts: Counter[int] = Counter()
         self.end = 0
@@ -92,7 +67,7 @@ class History(Generic[P]):
             self._text_bytes += known[row].nbytes + _PHRASING_BYTES
         return [known[row] for row in rows]
 
-    def extend(self, items: Sequence[P], codes: Codes) -> None:
+    def extend(self, items: Sequence[Judged], codes: Codes) -> None:
         """Append items whose ids are not held."""
         start, rows = self.end, range(self.end, self.end + len(items))
         answers, tasks = [item.answer for item in items], [item.task.strip() for item in items]
@@ -120,7 +95,7 @@ class History(Generic[P]):
             if before != NO_ROW:
                 self.later.values[before] = row
 
-    def amend(self, row: int, item: P) -> None:
+    def amend(self, row: int, item: Judged) -> None:
         """Replace an item by one with the same id, task and answer."""
         self._text_bytes += item.characters - self.entries[row].characters
         self.entries[row] = item
@@ -149,10 +124,10 @@ class History(Generic[P]):
         else:
             del self._newest[item.task.strip()]
 
-    def compacted(self) -> "History[P]":
+    def compacted(self) -> "History":
         """This history, or a copy without the blank rows when they outnumber the rest."""
         if self.end <= 2 * len(self.entries):
             return self
-        copy: History[P] = History()
+        copy = History()
         copy.extend(list(self.entries.values()), self.codes.at(np.fromiter(self.entries, np.intp)))
         return copy

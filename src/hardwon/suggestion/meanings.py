@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -45,7 +44,7 @@ class Meanings:
         return (cosines - self._floor) / (1 - self._floor)
 
     @staticmethod
-    def worth_reading(history: History[Any]) -> bool:
+    def worth_reading(history: History) -> bool:
         """Whether the answers are a set of labels. Embedding thousands of free texts would cost more than it gives."""
         return len(history.answer_counts) <= _MOST_ANSWERS
 

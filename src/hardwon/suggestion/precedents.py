@@ -21,8 +21,8 @@ from hardwon.store.queries import judged
 from hardwon.store.queries.judged import Judged, News
 from hardwon.store.tables import agents, forecasts
 from hardwon.store.tables.agents import AgentState
-from hardwon.suggestion import Saved
 from hardwon.suggestion.examples import Precedents, recall_precedents
+from hardwon.suggestion.saving import Saved
 
 _HELD_OUT_BYTES = 2**28
 _LARGE = 50
@@ -33,7 +33,7 @@ def recall(
     env: AgentEnv, task: str, user: str | None, vector: Vectors | None, state: AgentState
 ) -> tuple[Suggestion | None, list[Example]]:
     with indexes.current(env, EPISODES, user, state) as scopes:
-        found = recall_precedents(scopes, task, hashed_words([task])[0] if vector is None else vector)
+        found = recall_precedents(scopes, task, vector)
         unsaved = [
             (owner, saved)
             for owner, scope in zip((None, user), scopes, strict=False)
@@ -59,7 +59,7 @@ class HeldOut:
         with indexes.current(replace(env, cache=self._cache), EPISODES, user, state) as scopes:
             for scope in scopes:
                 scope.experience.remove(self._ids)
-            return recall_precedents(scopes, task, hashed_words([task])[0] if vector is None else vector)
+            return recall_precedents(scopes, task, vector)
 
 
 def learn_ahead(env: AgentEnv, episode: EpisodeRecord, vector: Vectors | None, state: AgentState) -> None:

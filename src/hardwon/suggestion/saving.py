@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from hardwon.search.columns import Rows
 from hardwon.suggestion.calibration import Forecast
-from hardwon.suggestion.history import History, Rows
+from hardwon.suggestion.history import History
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.vote import MOST_COMPARED
 
@@ -34,7 +35,7 @@ class Saved(NamedTuple):
     forecasts: bytes
 
 
-def dump(forecasts: Mapping[int, Forecast], history: History[Any]) -> Saved:
+def dump(forecasts: Mapping[int, Forecast], history: History) -> Saved:
     rows = history.answered.values.nonzero()[0]
     saved = np.array(
         [
@@ -48,7 +49,7 @@ def dump(forecasts: Mapping[int, Forecast], history: History[Any]) -> Saved:
     return Saved(answered, _digest(history, rows[:answered]), saved.tobytes())
 
 
-def load(saved: Saved, history: History[Any]) -> dict[int, Forecast]:
+def load(saved: Saved, history: History) -> dict[int, Forecast]:
     rows = history.answered.values.nonzero()[0][: saved.answered]
     if saved.digest != _digest(history, rows):
         return {}
@@ -66,7 +67,7 @@ def _padded(compared: tuple[tuple[int, int], ...]) -> tuple[tuple[int, int], ...
     return compared + ((0, 0),) * (MOST_COMPARED - len(compared))
 
 
-def _digest(history: History[Any], rows: Rows) -> str:
+def _digest(history: History, rows: Rows) -> str:
     digest = sha256(bytes([_RECIPE, Meanings.worth_reading(history)]))
     # A vector's scale stands for the vector.
     for column in (history.task_keys.values, history.answer_keys.values, history.codes.scales):

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hardwon.embedding.embedder import Vectors, unit
+from hardwon.search.columns import Rows
 from hardwon.suggestion.codes import Codes
-from hardwon.suggestion.history import History, Rows
+from hardwon.suggestion.history import History
 from hardwon.suggestion.meanings import Meanings
 from hardwon.suggestion.phrasing import phrasing_of, word_cosines
 
@@ -49,7 +49,7 @@ class Vote:
 class Neighbourhood:
     """The precedents of one history, as seen from a task. Rows past the end of `cosines` are not yet known."""
 
-    def __init__(self, history: History[Any], cosines: Vectors) -> None:
+    def __init__(self, history: History, cosines: Vectors) -> None:
         self.history = history
         self._precedents = history.precedents(len(cosines))
         self.rows = best_rows(cosines, self._precedents, _NEIGHBOURS)
@@ -113,13 +113,11 @@ def vote(task: str, code: Codes, around: Sequence[Neighbourhood], meanings: Mean
     return Vote(answers[key], shares[key], margin, float(backers.max()), len(backers), tuple(compared))
 
 
-def _answer_at(voters: Sequence[tuple[History[Any], Rows]], place: int) -> str:
+def _answer_at(voters: Sequence[tuple[History, Rows]], place: int) -> str:
     history, rows = voters[0]
-    return (
-        str(history.entries[int(rows[place])].answer)
-        if place < len(rows)
-        else _answer_at(voters[1:], place - len(rows))
-    )
+    if place >= len(rows):
+        return _answer_at(voters[1:], place - len(rows))
+    return str(history.entries[int(rows[place])].answer)
 
 
 def _nearest_of_all(around: Sequence[Neighbourhood]) -> list[Rows]:

@@ -10,7 +10,7 @@ import numpy as np
 from hardwon.api.internal.scoped import Scoped, reading
 from hardwon.records.listings import Kind, Order, Selection
 from hardwon.records.reports import Figures
-from hardwon.search.filters import compile_where
+from hardwon.records.where import parse
 from hardwon.store.queries import browsing
 from hardwon.store.tables import episodes, feedback, lessons, memories, workflows
 
@@ -61,7 +61,7 @@ def _tests(selection: Selection) -> dict[str, Callable[[Any], bool]]:
     """On the JSON columns, which the database is not asked to look into."""
     tests: dict[str, Callable[[Any], bool]] = {}
     if selection.where:
-        tests["metadata"] = compile_where(selection.where)
+        tests["metadata"] = parse(selection.where).holds
     if selection.tags:
         tests["tags"] = set(selection.tags).issubset
     return tests

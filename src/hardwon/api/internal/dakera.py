@@ -11,9 +11,9 @@ from hardwon.api.internal.scoped import Scoped, reading
 from hardwon.memories import linked, search, storing
 from hardwon.records import inputs
 from hardwon.records.dakera import Vote
+from hardwon.records.filters import Filter
 from hardwon.records.identity import new_id, now
 from hardwon.records.memories import Memory
-from hardwon.search.filters import Filter
 from hardwon.store.tables import dakera, memories
 
 

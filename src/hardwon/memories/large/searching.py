@@ -11,11 +11,11 @@ from hardwon.agent_env import AgentEnv
 from hardwon.embedding.embedder import Vectors
 from hardwon.memories.index import MEMORIES
 from hardwon.memories.large import upkeep
+from hardwon.records.filters import Filter
 from hardwon.records.identity import now
 from hardwon.records.memories import Hit, Memory
 from hardwon.search import ranking
 from hardwon.search.evidence import Corpus, Query, read_query, terms_asked
-from hardwon.search.filters import Filter
 from hardwon.search.index import Index
 from hardwon.search.shortlist import Shortlist, Shortlister
 from hardwon.store.queries.nearest import reading

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hardwon.records.errors import InputError
+from hardwon.records.filters import Filter
 from hardwon.records.papr import USER_FIELDS
-from hardwon.search.filters import Filter
-from hardwon.search.where import MAX_CONDITIONS, MISSING, AllOf, Passes, typed
+from hardwon.records.where import MAX_CONDITIONS, MISSING, AllOf, Passes, typed
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

@@ -7,8 +7,8 @@ from typing import Any
 from hardwon.api.internal.papr.reach import Reach
 from hardwon.memories import linked, storing
 from hardwon.records.errors import NotFoundError
+from hardwon.records.filters import Filter
 from hardwon.records.memories import Memory
-from hardwon.search.filters import Filter
 from hardwon.store.tables import papr
 
 

@@ -1,36 +1,20 @@
-"""Say in SQL which rows of a database index's facts, `f`, a filter keeps. The rules are those of search/where.py."""
+"""Say in SQL which rows of a database index's facts, `f`, a filter keeps. The rules are those of records/where.py."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Any
 
+from hardwon.records.filters import Filter
 from hardwon.records.inputs import UNSTORABLE
 
 _ORDERINGS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 
 
-class Narrowing(Protocol):
-    """A filter that has been checked."""
-
-    @property
-    def where(self) -> Mapping[str, Any] | None: ...
-    @property
-    def tags(self) -> Sequence[str]: ...
-    @property
-    def session(self) -> str | None: ...
-    @property
-    def since(self) -> datetime | None: ...
-    @property
-    def until(self) -> datetime | None: ...
-    @property
-    def min_importance(self) -> float | None: ...
-
-
 class Condition:
     """`sql` holds nothing of the caller's: that is all in `values`. A null counts as false."""
 
-    def __init__(self, keep: Narrowing, during: Sequence[tuple[datetime, datetime]] = ()) -> None:
+    def __init__(self, keep: Filter, during: Sequence[tuple[datetime, datetime]] = ()) -> None:
         self.values: dict[str, Any] = {}
         parts = [self._filter(keep.where or {}, "f.metadata")]
         if keep.tags:

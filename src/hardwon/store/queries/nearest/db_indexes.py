@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from hardwon.records.identity import Scope
 from hardwon.store.engine.database import Database
@@ -128,17 +128,12 @@ def create(connection: Connection, scope: Scope, embedder: str, recipe: int) -> 
 
 def hold(connection: Connection, db_index: DbIndex) -> DbIndex | None:
     """The database index as it is now, locked against erasure until the transaction ends. None if it has gone."""
-    query = select(db_indexes).where(rows.of_agent(db_indexes, db_index.scope), db_indexes.c.name == db_index.name)
-    row = connection.execute(query.with_for_update()).first()
+    row = connection.execute(select(db_indexes).where(_row_of(db_index)).with_for_update()).first()
     return None if row is None else rows.record_of(DbIndex, row)
 
 
 def amend(connection: Connection, db_index: DbIndex, **columns: Any) -> None:
-    connection.execute(
-        db_indexes.update()
-        .where(rows.of_agent(db_indexes, db_index.scope), db_indexes.c.name == db_index.name)
-        .values(columns)
-    )
+    connection.execute(db_indexes.update().where(_row_of(db_index)).values(columns))
 
 
 def build_indexes(connection: Connection, db_index: DbIndex, *, is_pooled: bool) -> None:
@@ -166,7 +161,7 @@ def build_indexes(connection: Connection, db_index: DbIndex, *, is_pooled: bool)
             if not connection.exec_driver_sql(valid).scalar():
                 connection.exec_driver_sql(f"DROP INDEX {how} IF EXISTS {name}")
                 connection.exec_driver_sql(f"CREATE INDEX {how} {name} ON {db_index.name}_{definition}")
-        connection.exec_driver_sql(f"{tidying} {db_index.name}_facts, {db_index.name}_vectors, {db_index.name}_words")
+        connection.exec_driver_sql(f"{tidying} {_tables_of(db_index)}")
     amend(connection, db_index, ready=True)
 
 
@@ -176,12 +171,8 @@ def drop(connection: Connection, db_index: DbIndex) -> None:
         if hold(connection, db_index):
             # While this waited for a backup, every search would wait behind it.
             connection.exec_driver_sql("SET LOCAL lock_timeout = '250ms'")
-            connection.exec_driver_sql(
-                f"DROP TABLE {db_index.name}_facts, {db_index.name}_vectors, {db_index.name}_words"
-            )
-            connection.execute(
-                db_indexes.delete().where(rows.of_agent(db_indexes, db_index.scope), db_indexes.c.name == db_index.name)
-            )
+            connection.exec_driver_sql(f"DROP TABLE {_tables_of(db_index)}")
+            connection.execute(db_indexes.delete().where(_row_of(db_index)))
 
 
 def drop_abandoned(database: Database) -> None:
@@ -192,3 +183,11 @@ def drop_abandoned(database: Database) -> None:
                 f"DO $$ BEGIN LOCK {table} NOWAIT; DROP TABLE {table}; "
                 "EXCEPTION WHEN lock_not_available OR undefined_table THEN NULL; END $$"
             )
+
+
+def _row_of(db_index: DbIndex) -> ColumnElement[bool]:
+    return rows.of_agent(db_indexes, db_index.scope) & (db_indexes.c.name == db_index.name)
+
+
+def _tables_of(db_index: DbIndex) -> str:
+    return f"{db_index.name}_facts, {db_index.name}_vectors, {db_index.name}_words"

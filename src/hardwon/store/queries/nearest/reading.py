@@ -1,12 +1,11 @@
 """Ask a database index for candidates, and read the chosen ones from the memories themselves."""
 
 from collections.abc import Iterable
-from datetime import UTC
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from hardwon.records.identity import Scope, now
 from hardwon.records.memories import Embedding, Memory
@@ -14,6 +13,7 @@ from hardwon.store.engine.direct import fetch
 from hardwon.store.queries.nearest.conditions import Condition
 from hardwon.store.queries.nearest.db_indexes import DbIndex
 from hardwon.store.queries.nearest.writing import ENTRY, OWN, SCALE, array_text, owner_of, vector_text
+from hardwon.store.schema.core import memories
 from hardwon.store.tables import rows
 from hardwon.store.tables.agents import AgentState
 from hardwon.store.tables.search_rows import SearchRows
@@ -44,11 +44,6 @@ SELECT m.id, {", ".join(f"c.{name}" for name in SearchRows._fields[2:])} FROM un
         AND revision = m.revision AND id = m.id OFFSET 0) c
 WHERE c.recipe = %(recipe)s AND (%(embedder)s = '' OR c.embedder = %(embedder)s)
 """
-_BY_IDS = """
-SELECT "user", revision, embedder, vector, id, text, session, metadata, tags, importance,
-    at, expires_at, created_at, updated_at
-FROM memories WHERE tenant = %(tenant)s AND agent = %(agent)s AND id = ANY(%(ids)s::text[])
-"""
 
 
 class Stored(NamedTuple):
@@ -75,7 +70,7 @@ class Reader:
         self, connection: Connection, db_index: DbIndex, vector: NDArray[np.float32] | None, state: AgentState
     ) -> None:
         """Rows that were deleted are left out. So are those edited by the time of `state`, which the caller holds."""
-        self.db_index, self._connection, self._name = db_index, connection, db_index.name
+        self._connection, self._name = connection, db_index.name
         self._values = owner_of(db_index) | {"now": now().replace(tzinfo=None), "revision": state.memories}
         self._shown = f"{_LIVING} AND {_STANDS}" if db_index.is_behind(state) else _LIVING
         self._cosine = "0::float8"
@@ -140,23 +135,8 @@ def search_rows(connection: Connection, db_index: DbIndex, ids: Iterable[str]) -
 
 def stored(connection: Connection, scope: Scope, ids: Iterable[str]) -> list[Stored]:
     """Those that are the scope's very own, expired or not."""
-    found = []
-    for row in fetch(connection, _BY_IDS, rows.key(scope) | {"ids": list(ids)}):
-        user, revision, embedder, vector, id, text, session, metadata, tags, importance, *times = row
-        if (user or None) == scope.user:
-            at, expires_at, created_at, updated_at = (time and time.replace(tzinfo=UTC) for time in times)
-            memory = Memory(
-                id=id,
-                text=text,
-                user=scope.user,
-                session=session,
-                metadata=metadata,
-                tags=tuple(tags),
-                importance=importance,
-                at=at,
-                expires_at=expires_at,
-                created_at=created_at,
-                updated_at=updated_at,
-            )
-            found.append(Stored(memory, None if vector is None else Embedding(embedder, vector), revision))
-    return found
+    return [
+        Stored(rows.record_of(Memory, row, tags=tuple(row.tags)), rows.embedding_of(row), row.revision)
+        for row in rows.by_ids(connection, select(memories).where(rows.of_agent(memories, scope)), ids)
+        if row.user == scope.user
+    ]

@@ -1,6 +1,6 @@
 """Say which memories a search, a listing or a deletion applies to."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -8,12 +8,7 @@ from typing import Any
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.memories import Memory
-from hardwon.search.where import Condition, parse
-
-
-def compile_where(where: Mapping[str, Any] | None) -> Callable[[Mapping[str, Any]], bool]:
-    """Check a `where` filter, and return its test of a metadata mapping."""
-    return parse(where).holds
+from hardwon.records.where import Condition, parse
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
