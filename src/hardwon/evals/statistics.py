@@ -27,9 +27,9 @@ def wilson(successes: float, count: int) -> Interval:
     return max(0.0, min(rate, centre - reach)), min(1.0, max(rate, centre + reach))
 
 
-def gap_interval(rate: float, count: int, other_rate: float, other_count: int) -> Interval:
-    """The 95% interval of one rate minus another, by Newcombe's method."""
-    (low, high), (other_low, other_high) = wilson(rate * count, count), wilson(other_rate * other_count, other_count)
+def gap_interval(rate: float, interval: Interval, other_rate: float, other_interval: Interval) -> Interval:
+    """The interval of one figure minus another, from their own, by Newcombe's method."""
+    (low, high), (other_low, other_high) = interval, other_interval
     gap = rate - other_rate
     return gap - math.hypot(rate - low, other_high - other_rate), gap + math.hypot(high - rate, other_rate - other_low)
 

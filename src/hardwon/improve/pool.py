@@ -10,12 +10,12 @@ from hardwon.improve.proposals import Proposal
 from hardwon.lessons import teaching
 from hardwon.lessons.revision import draft_lessons
 from hardwon.records.errors import ConflictError, NotFoundError
-from hardwon.records.identity import new_id, now
+from hardwon.records.identity import now
 from hardwon.records.lessons import Lesson
 from hardwon.records.messages import Said
 from hardwon.records.workflows import Workflow, live_version
 from hardwon.store.tables import cycles, episodes, lessons, workflows
-from hardwon.workflows.versions import amend, write_version
+from hardwon.workflows.versions import amend, next_version, write_version
 
 
 def by_id(env: AgentEnv, ids: Collection[str]) -> dict[str, Candidate]:
@@ -81,18 +81,8 @@ def unstored(env: AgentEnv, proposal: Proposal) -> Candidate:
         rule = replace(describe_rule(text, now=now()), text=text)
         (draft,) = draft_lessons(env, [rule], origin="inferred", said=Said(None))
         return replace(draft.lesson, status="pending", **_terms(proposal).checked())
-    versions = _versions(env, proposal.workflow)
-    live = live_version(versions)
-    return Workflow(
-        id=new_id("wfl"),
-        name=proposal.workflow,
-        version=versions[-1].version + 1 if versions else 1,
-        text=proposal.text,
-        status="candidate",
-        parent=live.version if live else None,
-        origin="inferred",
-        reason=proposal.reason,
-        created_at=now(),
+    return next_version(
+        _versions(env, proposal.workflow), proposal.workflow, proposal.text, "inferred", proposal.reason
     )
 
 

@@ -167,18 +167,13 @@ class Gate:
         return suspects
 
     def _verdict(self, candidate: Candidate, decision: Decision, reason: str) -> Verdict:
-        subject, version, user = (
-            (candidate.id, None, candidate.user)
-            if isinstance(candidate, Lesson)
-            else (candidate.name, candidate.version, None)
-        )
         return Verdict(
             decision=decision,
             reason=reason,
             candidate=candidate.id,
-            subject=subject,
-            version=version,
-            user=user,
+            subject=candidate.name if isinstance(candidate, Workflow) else candidate.id,
+            version=candidate.version if isinstance(candidate, Workflow) else None,
+            user=candidate.user if isinstance(candidate, Lesson) else None,
             tries=self.harness.tries,
             at=now(),
         )

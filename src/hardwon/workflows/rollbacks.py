@@ -1,9 +1,7 @@
 """Go back to an earlier version of a workflow: on an operator's word, or when live results turn against a promotion."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from sqlalchemy import Connection
 
@@ -11,11 +9,11 @@ from hardwon.agent_env import AgentEnv
 from hardwon.records import inputs
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.errors import ConflictError
-from hardwon.records.lessons import Change, Origin
+from hardwon.records.lessons import Change
 from hardwon.records.workflows import Workflow, find_version
 from hardwon.store.tables import workflows
 from hardwon.store.tables.workflows import Tally
-from hardwon.workflows.versions import make_live
+from hardwon.workflows.versions import Grounds, make_live
 
 _PROOF = math.log(1 / 0.05)
 
@@ -25,9 +23,8 @@ def roll_back(env: AgentEnv, live: Workflow, *, to: int | None, reason: str) -> 
     if to is None and live.parent is None:
         raise ConflictError(f"No version of {live.name!r} was live before version {live.version}. Save a new one.")
     with env.database.write() as connection:
-        return _put_back(
-            connection, env, live.name, live.version, live.parent if to is None else to, "operator", reason
-        )
+        grounds = Grounds(action="rolled back", by="operator", reason=reason)
+        return _put_back(connection, env, live.name, live.version, live.parent if to is None else to, grounds)
 
 
 def weigh(connection: Connection, env: AgentEnv, episode: EpisodeRecord, earlier: float | None) -> None:
@@ -48,7 +45,8 @@ def weigh(connection: Connection, env: AgentEnv, episode: EpisodeRecord, earlier
             f"Version {version} scored {rates['after']:.0%} over {own.outcomes:,} live episodes, and version "
             f"{parent} scored {rates['before']:.0%} over {theirs.outcomes:,}."
         )
-        _put_back(connection, env, name, version, parent, "inferred", reason, rates)
+        grounds = Grounds(action="rolled back", by="inferred", reason=reason, evidence=rates)
+        _put_back(connection, env, name, version, parent, grounds)
         # It is judged once, so an operator's undo sticks.
         own = replace(own, watched=False)
     workflows.save_tally(connection, scope, name, version, own)
@@ -72,29 +70,10 @@ def _log_likelihood(results: Tally) -> float:
     return both - math.lgamma(results.outcomes + 1) - math.log(math.pi)
 
 
-def _put_back(
-    connection: Connection,
-    env: AgentEnv,
-    name: str,
-    live: int,
-    to: int | None,
-    by: Origin,
-    reason: str,
-    evidence: Mapping[str, Any] | None = None,
-) -> Change:
+def _put_back(connection: Connection, env: AgentEnv, name: str, live: int, to: int | None, grounds: Grounds) -> Change:
     earlier = find_version(workflows.versions(connection, env.scope(), name), to)
     if earlier.status == "live":
         raise ConflictError(f"Version {to} of {name!r} is already live.")
     if earlier.status in ("candidate", "pending"):
         raise ConflictError(f"Version {to} of {name!r} has never been live. Try it or approve it instead.")
-    return make_live(
-        connection,
-        env,
-        earlier,
-        over=live,
-        action="rolled back",
-        by=by,
-        reason=reason,
-        evidence=evidence,
-        leaving="rejected",
-    )
+    return make_live(connection, env, earlier, over=live, leaving="rejected", **grounds)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired, TypedDict, Unpack
 
 from sqlalchemy import Connection
 
@@ -23,6 +23,31 @@ from hardwon.workflows.index import WORKFLOWS
 
 _RELEVANT = 0.3
 _NAMED_IN_TASK = 0.3
+
+
+class Grounds(TypedDict):
+    """What the log says of a change."""
+
+    action: str
+    by: Origin
+    reason: str
+    evidence: NotRequired[Mapping[str, Any]]
+
+
+def next_version(known: Sequence[Workflow], name: str, text: str, origin: Origin, reason: str) -> Workflow:
+    """The candidate that would follow these versions."""
+    live = live_version(known)
+    return Workflow(
+        id=new_id("wfl"),
+        name=name,
+        version=known[-1].version + 1 if known else 1,
+        text=text,
+        status="candidate",
+        parent=live.version if live else None,
+        origin=origin,
+        reason=reason,
+        created_at=now(),
+    )
 
 
 def write_version(
@@ -50,17 +75,10 @@ def write_version(
             _require_live(name, current, inputs.count(parent, "parent", low=1))
         if live and current and current.text == text:
             return current
-        workflow = Workflow(
-            id=new_id("wfl"),
-            name=name,
-            version=known[-1].version + 1 if known else 1,
-            text=text,
+        workflow = replace(
+            next_version(known, name, text, origin, reason),
             status="candidate" if live else status,
-            parent=current.version if current else None,
-            origin=origin,
-            reason=reason,
             episodes=inputs.names(episodes, "episodes", limit=1_000),
-            created_at=now(),
         )
         workflows.insert(connection, scope, workflow, embedding)
         if not live:
@@ -75,12 +93,9 @@ def make_live(
     workflow: Workflow,
     *,
     over: int | None,
-    action: str,
-    by: Origin,
-    reason: str,
-    evidence: Mapping[str, Any] | None = None,
     leaving: WorkflowStatus = "replaced",
     watched: bool = False,
+    **grounds: Unpack[Grounds],
 ) -> Change:
     """Put a version in place of version `over`, which must still be live and is given the status `leaving`."""
     scope = env.scope()
@@ -91,42 +106,17 @@ def make_live(
     edits.append(Edit("workflows", workflow.id, "status", workflow.status, "live"))
     counted = workflows.tally(connection, scope, workflow.name, workflow.version)
     workflows.save_tally(connection, scope, workflow.name, workflow.version, replace(counted, watched=watched))
-    return changes.make(
-        connection,
-        scope,
-        edits,
-        action=action,
-        subject=workflow.name,
-        by=by,
-        user=None,
-        reason=reason,
-        evidence={"version": workflow.version, "replaced": over, **(evidence or {})},
-    )
+    grounds["evidence"] = {"version": workflow.version, "replaced": over, **grounds.get("evidence", {})}
+    return changes.make(connection, scope, edits, subject=workflow.name, user=None, **grounds)
 
 
 def amend(
-    connection: Connection,
-    env: AgentEnv,
-    workflow: Workflow,
-    values: Mapping[str, Any],
-    *,
-    action: str,
-    by: Origin,
-    reason: str,
-    evidence: Mapping[str, Any] | None = None,
+    connection: Connection, env: AgentEnv, workflow: Workflow, values: Mapping[str, Any], **grounds: Unpack[Grounds]
 ) -> Change:
     """Change a version's status or its flag for review, leaving the live one live."""
-    return changes.make(
-        connection,
-        env.scope(),
-        [Edit("workflows", workflow.id, column, getattr(workflow, column), new) for column, new in values.items()],
-        action=action,
-        subject=workflow.name,
-        by=by,
-        user=None,
-        reason=reason,
-        evidence={"version": workflow.version, **(evidence or {})},
-    )
+    edits = [Edit("workflows", workflow.id, column, getattr(workflow, column), new) for column, new in values.items()]
+    grounds["evidence"] = {"version": workflow.version, **grounds.get("evidence", {})}
+    return changes.make(connection, env.scope(), edits, subject=workflow.name, user=None, **grounds)
 
 
 def approve(env: AgentEnv, workflow: Workflow, reason: str) -> Change:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from hardwon.improve.diagnosis.runs import Sign
@@ -32,7 +32,7 @@ class Expectation:
     """Of the case."""
     tag: str
     note: str
-    step: int | None = field(default=None, kw_only=True)
+    step: int | None = None
     """The step in whose turn it applies, counting from 1. None for the last turn."""
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -11,10 +11,10 @@ from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import digest, input_key
 from hardwon.improve.casemaking import expecting
 from hardwon.improve.casemaking.expecting import Expectation
-from hardwon.improve.diagnosis import Run, diagnose, latest_runs
+from hardwon.improve.diagnosis import Run, latest_runs
 from hardwon.improve.diagnosis.runs import Sign
 from hardwon.improve.diagnosis.sightings import sightings
-from hardwon.improve.diagnosis.weighing import id_of, is_sure
+from hardwon.improve.diagnosis.weighing import id_of, is_sure, weigh
 from hardwon.records import inputs
 from hardwon.records.cases import Case, MadeCases
 from hardwon.records.episodes import EARLIER, TURNS, EpisodeRecord, KeptTurn, Step, turns_in
@@ -47,12 +47,10 @@ def make_cases(
     incomplete = []
     for id in ids:
         with env.database.read() as connection:
-            found = (
-                episodes.get_many(connection, scope, [id]) if chosen is None else [episodes.get(connection, scope, id)]
-            )
+            found = [episodes.get(connection, scope, id)] if chosen else episodes.get_many(connection, scope, [id])
             complaint = surveys.messages_on(connection, env.scope(user), [id]).get(id)
         for episode in found:
-            wanted = list(_expectations(env, episode, signs.get(id, ()), taught.get(id, ()), complaint))
+            wanted = _expectations(env, episode, signs.get(id, ()), taught.get(id, ()), complaint)
             case = _case(env, episode, wanted, wanted[0].step if wanted else None)
             if not case.has_expectations:
                 incomplete.append(case)
@@ -67,13 +65,14 @@ def make_cases(
 
 def _signs(runs: Sequence[Run], finding: str | None) -> dict[str, _Signs]:
     """By episode, worst first. A step that is only suspect counts if it is asked for, or is shown to matter."""
-    seen = {id_of(sign): (sign, it) for sign, it in sightings(runs).items()}
-    if finding and finding not in seen:
+    seen = sightings(runs)
+    named = {id_of(sign): sign for sign in seen}
+    if finding and finding not in named:
         raise NotFoundError(f"There is no finding {finding!r} in the latest episodes. `hardwon report` lists them.")
-    ids = [finding] if finding else [it.id for it in diagnose(runs, limit=None).findings if is_sure(it)]
+    ids = [finding] if finding else [it.id for it in weigh(runs, seen).findings if is_sure(it)]
     found: dict[str, list[tuple[Sign, int]]] = defaultdict(list)
-    for sign, sighting in (seen[id] for id in ids):
-        for position, step in sighting.steps.items():
+    for sign in (named[id] for id in ids):
+        for position, step in seen[sign].steps.items():
             found[runs[position].id or ""] += [(sign, step)] if step else []
     return {**found}
 
@@ -92,7 +91,7 @@ def _lessons(env: AgentEnv, user: str | None) -> Mapping[str, Sequence[Lesson]]:
 
 def _expectations(
     env: AgentEnv, episode: EpisodeRecord, signs: _Signs, taught: Sequence[Lesson], complaint: str | None
-) -> Iterator[Expectation]:
+) -> list[Expectation]:
     turns, reply, judged = turns_in(episode.metadata, TURNS), episode.reply or "", env.model is not None
     said = "\n".join([episode.task, *(it.said for it in (*turns, *turns_in(episode.metadata, EARLIER)))])
     starts = list(accumulate((it.steps for it in turns), initial=0))
@@ -110,7 +109,7 @@ def _expectations(
             found += expecting.of_complaint(complaint, episode.task, reply, judged=judged)
         if reply.strip() and not found and episode.success is False:
             found.append(expecting.of_failed_reply(reply))
-    return iter(found)
+    return found
 
 
 def bare_case(env: AgentEnv, episode: EpisodeRecord, step: int | None) -> Case:

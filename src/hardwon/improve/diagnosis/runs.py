@@ -8,12 +8,11 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from hardwon.agent_env import AgentEnv
-from hardwon.evals.outcomes import satisfaction_of
 from hardwon.improve.diagnosis.templates import template_of
-from hardwon.improve.themes.observations import LONGEST, MAX_OBSERVED, UNHAPPY, task_id_of
+from hardwon.improve.themes.observations import LONGEST, MAX_OBSERVED, Surveyed, result_of, task_id_of
 from hardwon.records.answers import folded
 from hardwon.records.diagnosis import FindingKind
-from hardwon.records.episodes import ERROR, TURNS, Step, stopped_by, success_of, turns_in
+from hardwon.records.episodes import ERROR, TURNS, Step, stopped_by, turns_in
 from hardwon.store.queries import surveys
 
 SAME_CALL, SAME_FAILURE = "the same call", "the same failure"
@@ -31,13 +30,9 @@ class Sign(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Run:
-    task: str
+class Run(Surveyed):
     went_badly: bool | None
     """None with no result."""
-    id: str | None = None
-    task_id: str | None = None
-    user: str | None = None
     session: str | None = None
     signs: Mapping[Sign, int | None] = field(default_factory=dict)
     """Each with the first step that shows it, counting from 1."""
@@ -68,8 +63,6 @@ def run_of(task: str, steps: Sequence[Step], *, went_badly: bool | None, **more:
 
 
 def _of_row(row: Any) -> Run:
-    success, satisfaction = success_of(row), satisfaction_of(row)
-    unhappy = satisfaction is not None and satisfaction <= UNHAPPY
     signs: dict[Sign, None] = {}
     if row.ending not in _GOOD_ENDINGS:
         why = f": {template_of(str(error), {})}" if (error := row.metadata.get(ERROR)) else ""
@@ -78,7 +71,7 @@ def _of_row(row: Any) -> Run:
     return run_of(
         row.task,
         [Step(**step) for step in row.steps],
-        went_badly=None if success is None and satisfaction is None else success is False or unhappy,
+        went_badly=any(result) if (result := result_of(row)) else None,
         id=row.id,
         task_id=task_id_of(row.metadata),
         user=row.user,

@@ -1,13 +1,13 @@
 """Weigh each sign of trouble against failure, allowing for how many are weighed, and put the worst first."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hardwon.evals.cases import digest
-from hardwon.evals.statistics import gap_interval, student_tail
+from hardwon.evals.statistics import gap_interval, student_tail, wilson
 from hardwon.improve.diagnosis.runs import Run, Sign
 from hardwon.improve.diagnosis.sightings import Sighting, sightings
 from hardwon.improve.diagnosis.wording import lesson_for, title_of
@@ -25,12 +25,16 @@ _ONLY_SUSPECT = ("missing_step", "empty_result")
 """These may be quite in order, which an error or a loop never is."""
 
 
-def diagnose(runs: Sequence[Run], *, limit: int | None = _MAX_LISTED) -> Diagnosis:
+def diagnose(runs: Sequence[Run]) -> Diagnosis:
+    diagnosis = weigh(runs, sightings(runs))
+    return replace(diagnosis, findings=diagnosis.findings[:_MAX_LISTED])
+
+
+def weigh(runs: Sequence[Run], seen: Mapping[Sign, Sighting]) -> Diagnosis:
     tasks = number_tasks(runs)
     judged = np.array([run.went_badly is not None for run in runs], np.bool_)
     bad = np.array([bool(run.went_badly) for run in runs], np.bool_)
-    seen = sightings(runs)
-    weighed = [(_weigh(sign, it, runs, tasks, judged, bad), it) for sign, it in seen.items()]
+    weighed = [(_finding(sign, it, runs, tasks, judged, bad), it) for sign, it in seen.items()]
     comparisons = sum(finding.p_value is not None for finding, _ in weighed)
     findings = [_corrected(it, comparisons) for it, sighting in weighed if _is_worth_a_look(it, sighting)]
     return Diagnosis(
@@ -38,7 +42,7 @@ def diagnose(runs: Sequence[Run], *, limit: int | None = _MAX_LISTED) -> Diagnos
         judged=int(judged.sum()),
         went_badly=int(bad.sum()),
         comparisons=comparisons,
-        findings=tuple(sorted(findings, key=_rank)[:limit]),
+        findings=tuple(sorted(findings, key=_rank)),
     )
 
 
@@ -51,7 +55,7 @@ def id_of(sign: Sign) -> str:
     return f"fnd_{digest(*sign)[:12]}"
 
 
-def _weigh(
+def _finding(
     sign: Sign,
     sighting: Sighting,
     runs: Sequence[Run],
@@ -67,8 +71,8 @@ def _weigh(
     rate, rate_of_others = (float(bad[side].mean()) if side.any() else None for side in sides)
     interval = p_value = None
     if rate is not None and rate_of_others is not None:
-        own, others = (np.count_nonzero(np.bincount(tasks[side])) for side in sides)
-        interval = gap_interval(rate, int(own), rate_of_others, int(others))
+        own, others = (int(np.count_nonzero(np.bincount(tasks[side]))) for side in sides)
+        interval = gap_interval(rate, wilson(rate * own, own), rate_of_others, wilson(rate_of_others * others, others))
         if (z := score_test(has[compared], bad[compared], tasks[compared])) is not None:
             tail = student_tail(abs(z), len(np.unique(tasks[compared])) - 2)
             p_value = tail if z > 0 else 1 - tail

@@ -109,13 +109,8 @@ class Adviser:
             tried = [
                 s for it in self.material.avoided if it.workflow == name for s in steps_of(it.text) if s not in steps
             ]
-            parts = [
-                "\n".join(["The workflow:", *listed]),
-                *map(self._described, shown),
-                *_warned_off(tried),
-                _FOR_EDIT,
-            ]
-            edit = self._ask(parts, Edit, turn)
+            evidence = ["\n".join(["The workflow:", *listed]), *map(self._described, shown), *_warned_off(tried)]
+            edit = self._ask([*evidence, _FOR_EDIT], Edit, turn)
             if edit is None or not self._discreet(edit.text):
                 continue
             if (text := with_step(so_far.text, edit.text, replacing=edit.step)) != so_far.text:
@@ -161,13 +156,11 @@ def described(it: Observation, masked: Callable[[str], str]) -> str:
     tools = ", ".join(sorted(tool if event == "called" else f"{tool} {event}" for tool, event in it.events))
     # A case's complaints would only say again what its right reply is.
     complaints = () if it.case and it.expected else it.complaints[:3]
+    verdict = "Wrong" if it.failed else "Disliked" if it.unhappy else "Good"
     lines = [
         ("Task", masked(it.task)),
         ("Tools", tools),
-        (
-            "Wrong reply" if it.failed else "Disliked reply" if it.unhappy else "Good reply",
-            masked(it.reply or "(none)"),
-        ),
+        (f"{verdict} reply", masked(it.reply or "(none)")),
         ("Right reply", masked(it.expected or "") if it.failed else ""),
         *(("Complaint", masked(complaint)) for complaint in complaints),
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from hardwon.agent_env import AgentEnv
+from hardwon.evals.running import total
 from hardwon.improve import pool
 from hardwon.improve.proposals import Evidence, Proposal
 from hardwon.improve.reflection.asking import Adviser
@@ -33,7 +34,6 @@ def reflect(env: AgentEnv, *, tidy: bool = True) -> Reflection:
     stored = {it.id: it for proposal in proposals if (it := pool.store(env, proposal))}.values()
     if material.subjects and not stored and env.model is None:
         notes.append("With no model, proposals need right answers (expected=) or tool steps that recur across tasks.")
-    costs = [cost for cost, _ in charges if cost is not None]
     return Reflection(
         diagnosis=material.diagnosis,
         findings=material.study.findings(),
@@ -41,7 +41,7 @@ def reflect(env: AgentEnv, *, tidy: bool = True) -> Reflection:
         workflows=tuple(it for it in stored if isinstance(it, Workflow)),
         tidied=tuple(tidy_lessons(env)) if tidy else (),
         notes=tuple(dict.fromkeys(notes)),
-        cost=sum(costs) if costs else None,
+        cost=total(cost for cost, _ in charges),
         tokens=sum(tokens or 0 for _, tokens in charges),
     )
 

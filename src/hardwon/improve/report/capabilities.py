@@ -1,10 +1,11 @@
 """Capability scores, from the outcomes of episodes whose metadata lists `capabilities` and `skills`."""
 
-import math
+from dataclasses import replace
 
 import numpy as np
 
 from hardwon.agent_env import AgentEnv
+from hardwon.evals.statistics import gap_interval
 from hardwon.improve.report.ledger import Ledger, Positions, Tag, read_ledger
 from hardwon.improve.report.periods import runs_of
 from hardwon.records.reports import Capability, Figure
@@ -22,7 +23,7 @@ def capability_scores(env: AgentEnv, *, user: str | None = None) -> tuple[Capabi
 
 
 def capabilities_of(ledger: Ledger) -> tuple[Capability, ...]:
-    graded = {tag: found[~np.isnan(ledger.success[found])] for tag, found in ledger.tags.items()}
+    graded = {tag: ledger.recorded("success", found) for tag, found in ledger.tags.items()}
     graded = {tag: found for tag, found in graded.items() if len(found) and tag != ("capability", LEARNING)}
     if not graded:
         return ()
@@ -39,40 +40,34 @@ def trend_runs(graded: Positions) -> list[Positions]:
 
 
 def difference(early: Figure, late: Figure) -> Figure:
-    """The later figure minus the earlier, with Newcombe's interval."""
+    """The later figure minus the earlier."""
     count = early.count + late.count
     if early.value is None or late.value is None or not (early.interval and late.interval):
         return Figure(count=count)
-    gain = late.value - early.value
-    below = math.hypot(late.value - late.interval[0], early.interval[1] - early.value)
-    above = math.hypot(late.interval[1] - late.value, early.value - early.interval[0])
-    return Figure(gain, count, (gain - below, gain + above), late.episodes)
+    interval = gap_interval(late.value, late.interval, early.value, early.interval)
+    return Figure(late.value - early.value, count, interval, late.episodes)
 
 
 def _capability(ledger: Ledger, tag: Tag, graded: Positions) -> Capability:
     return Capability(
         name=tag[1],
         kind=tag[0],
-        score=ledger.success_rate(graded),
-        judged=int((ledger.graded_by[graded] == "judge").sum()),
-        by_tests=ledger.success_rate(graded[ledger.graded_by[graded] == "tests"]),
-        trend=tuple(map(ledger.success_rate, trend_runs(graded))),
+        score=ledger.figure("success", graded),
+        judged=len(_graded_by(ledger, "judge", graded)),
+        by_tests=ledger.figure("success", _graded_by(ledger, "tests", graded)),
+        trend=tuple(ledger.figure("success", run) for run in trend_runs(graded)),
     )
 
 
 def _learning(ledger: Ledger, graded: Positions) -> Capability:
     level = _capability(ledger, ("capability", LEARNING), graded)
-    tested = graded[ledger.graded_by[graded] == "tests"]
-    return Capability(
-        name=LEARNING,
-        kind="capability",
-        score=_gain(ledger, graded),
-        judged=level.judged,
-        by_tests=_gain(ledger, tested),
-        trend=level.trend,
-    )
+    return replace(level, score=_gain(ledger, graded), by_tests=_gain(ledger, _graded_by(ledger, "tests", graded)))
+
+
+def _graded_by(ledger: Ledger, grader: str, graded: Positions) -> Positions:
+    return np.intersect1d(graded, ledger.graded_by.get(grader, graded[:0]))
 
 
 def _gain(ledger: Ledger, graded: Positions) -> Figure:
-    early, late = map(ledger.success_rate, np.array_split(graded, 2))
+    early, late = (ledger.figure("success", half) for half in np.array_split(graded, 2))
     return difference(early, late) if late.count >= _SHORTEST_RUN else Figure(count=len(graded))

@@ -8,7 +8,7 @@ import numpy as np
 
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.outcomes import satisfaction_of
-from hardwon.improve.report.ledger import Ledger, Positions, recorded
+from hardwon.improve.report.ledger import Ledger, Positions
 from hardwon.improve.report.recent import Recent, recent
 from hardwon.improve.report.results import all_results
 from hardwon.improve.themes import Observation
@@ -59,9 +59,9 @@ def _measured(
     ledger: Ledger, find: Callable[[str], int], pointer: Pointer, shown: slice
 ) -> tuple[int, Figure | None, list[str]]:
     measure = pointer.figure if pointer.figure in ("satisfaction", "cost") else "success"
-    positions = recorded(getattr(ledger, measure), _within(ledger, find, pointer))
+    positions = ledger.recorded(measure, _within(ledger, find, pointer))
     if pointer.badly:
-        positions = positions[ledger.success[positions] == 0]
+        positions = positions[ledger.measures["success"][positions] == 0]
     figure = None if pointer.badly else ledger.figure(measure, positions)
     return len(positions), figure, [ledger.ids[position] for position in positions[::-1][shown]]
 

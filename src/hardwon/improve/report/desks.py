@@ -37,9 +37,8 @@ def settled_in(recent: Recent) -> Settled | None:
     settled = np.array(
         [0 if id in passed_on else 1 if resolvers.get(id) == "desk" else np.nan for id in ledger.ids], np.float64
     )
-    ledger = replace(ledger, success=settled, satisfaction=np.full(len(settled), np.nan))
-    share = ledger.success_rate(np.arange(len(settled)))
-    return Settled(share, curve_of(ledger, "success"), trend_of(ledger), int((settled == 0).sum()))
+    ledger = replace(ledger, measures={"success": settled, "satisfaction": np.full(len(settled), np.nan)})
+    return Settled(ledger.figure("success"), curve_of(ledger, "success"), trend_of(ledger), int((settled == 0).sum()))
 
 
 def _resolvers(recent: Recent) -> dict[str, object]:

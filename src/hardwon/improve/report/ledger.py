@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
@@ -24,6 +24,7 @@ from hardwon.store.queries import surveys
 Positions = NDArray[np.intp]
 Tag = tuple[Literal["capability", "skill"], str]
 
+_MEASURES = ("success", "satisfaction", "seconds", "minutes", "cost")
 _LONGEST_MINUTES = 1e9
 
 
@@ -35,62 +36,49 @@ class Ledger:
     times: Sequence[datetime]
     tasks: NDArray[np.int64]
     """A small number, the same for all runs of one task."""
-    success: NDArray[np.float64]
-    satisfaction: NDArray[np.float64]
-    seconds: NDArray[np.float64]
-    minutes: NDArray[np.float64]
-    cost: NDArray[np.float64]
-    graded_by: NDArray[np.str_]
-    versions: Mapping[tuple[str, int], Positions]
-    tags: Mapping[Tag, Positions]
+    measures: Mapping[str, NDArray[np.float64]]
+    """By their names in `Figures`."""
+    versions: Mapping[tuple[str, int], Positions] = field(default_factory=dict)
+    tags: Mapping[Tag, Positions] = field(default_factory=dict)
+    graded_by: Mapping[str, Positions] = field(default_factory=dict)
+
+    def recorded(self, measure: str, among: Positions | None = None) -> Positions:
+        """The episodes that have a value for it."""
+        values = self.measures[measure]
+        return np.flatnonzero(~np.isnan(values)) if among is None else among[~np.isnan(values[among])]
 
     def figures(self, positions: Positions) -> Figures:
         return Figures(
             episodes=len(positions),
-            successes=int(np.nansum(self.success[positions])),
-            success=self.success_rate(positions),
-            satisfaction=self.figure("satisfaction", positions),
-            seconds=self.figure("seconds", positions),
-            minutes=self.figure("minutes", positions),
-            cost=self.figure("cost", positions),
+            successes=int(np.nansum(self.measures["success"][positions])),
+            **{measure: self.figure(measure, positions) for measure in self.measures},
         )
 
-    def figure(self, measure: str, positions: Positions) -> Figure:
-        """One of `Figures`, by its name."""
+    def figure(self, measure: str, among: Positions | None = None) -> Figure:
+        known = self.recorded(measure, among)
+        if not len(known):
+            return Figure()
+        values = self.measures[measure][known]
+        mean, interval = float(values.mean()), None
         if measure == "success":
-            return self.success_rate(positions)
-        return self._mean(getattr(self, measure), positions, *((1, 5) if measure == "satisfaction" else (0, math.inf)))
-
-    def success_rate(self, positions: Positions) -> Figure:
-        known = recorded(self.success, positions)
-        if not len(known):
-            return Figure()
-        rate, worth = float(self.success[known].mean()), self._worth(known)
-        return Figure(rate, len(known), wilson(rate * worth, worth), self._cited(known))
-
-    def _worth(self, known: Positions) -> int:
-        """How many independent results these are worth: runs of one task that agree count for little more than one."""
-        results, tasks = self.success[known], self.tasks[known]
-        tasks -= tasks.min()
-        different = int(np.count_nonzero(np.bincount(tasks)))
-        if different in (1, len(known)) or results.var() == 0:
-            return different
-        spread = float(np.square(np.bincount(tasks, results - results.mean())).sum())
-        worth = float(results.var()) * len(known) ** 2 / spread if spread else math.inf
-        return round(min(max(worth, different), len(known)))
-
-    def _mean(self, values: NDArray[np.float64], positions: Positions, low: float, high: float) -> Figure:
-        known = recorded(values, positions)
-        if not len(known):
-            return Figure()
-        mean, interval = float(values[known].mean()), None
-        if len(known) > 1:
-            reach = student_reach(len(known) - 1) * float(values[known].std(ddof=1)) / math.sqrt(len(known))
+            worth = _worth(values, self.tasks[known])
+            interval = wilson(mean * worth, worth)
+        elif len(known) > 1:
+            low, high = (1, 5) if measure == "satisfaction" else (0, math.inf)
+            reach = student_reach(len(known) - 1) * float(values.std(ddof=1)) / math.sqrt(len(known))
             interval = max(low, mean - reach), min(high, mean + reach)
-        return Figure(mean, len(known), interval, self._cited(known))
+        return Figure(mean, len(known), interval, tuple(self.ids[position] for position in known[::-1][:MAX_CITED]))
 
-    def _cited(self, known: Positions) -> tuple[str, ...]:
-        return tuple(self.ids[position] for position in known[::-1][:MAX_CITED])
+
+def _worth(results: NDArray[np.float64], tasks: NDArray[np.int64]) -> int:
+    """How many independent results these are worth: runs of one task that agree count for little more than one."""
+    tasks = tasks - tasks.min()
+    different = int(np.count_nonzero(np.bincount(tasks)))
+    if different in (1, len(results)) or results.var() == 0:
+        return different
+    spread = float(np.square(np.bincount(tasks, results - results.mean())).sum())
+    worth = float(results.var()) * len(results) ** 2 / spread if spread else math.inf
+    return round(min(max(worth, different), len(results)))
 
 
 def read_ledger(env: AgentEnv, user: str | None) -> Ledger:
@@ -100,46 +88,39 @@ def read_ledger(env: AgentEnv, user: str | None) -> Ledger:
 
 def ledger_of(rows: Iterable[Any]) -> Ledger:
     """From rows in the order of their ids."""
-    ids, times, tasks, numbers, graders = [], [], [], [], []
+    ids, times, tasks, numbers = [], [], [], []
     versions: dict[tuple[str, int], list[int]] = defaultdict(list)
     tags: dict[Tag, list[int]] = defaultdict(list)
+    graded_by: dict[str, list[int]] = defaultdict(list)
     for position, row in enumerate(rows):
         ids.append(row.id)
         times.append(row.at)
         tasks.append(task_of(row))
         minutes = number_in(row.outcome_metadata, "minutes", 0, _LONGEST_MINUTES)
         numbers.append((success_of(row), satisfaction_of(row), row.seconds, minutes, row.cost))
-        grader = row.outcome_metadata.get("graded_by")
-        graders.append(grader if grader in ("tests", "judge") else "")
+        if (grader := row.outcome_metadata.get("graded_by")) in ("tests", "judge"):
+            graded_by[grader].append(position)
         if row.workflow is not None:
             versions[row.workflow, row.workflow_version].append(position)
         for tag in set(_tags(row.metadata)):
             tags[tag].append(position)
     order = np.array(sorted(range(len(ids)), key=times.__getitem__), np.intp)
     place = np.argsort(order)
-    success, satisfaction, seconds, minutes, cost = np.array(numbers, np.float64).reshape(-1, 5)[order].T
+    columns = np.array(numbers, np.float64).reshape(-1, len(_MEASURES))[order].T
     return Ledger(
         ids=[ids[position] for position in order],
         times=[times[position] for position in order],
         tasks=np.unique(np.array(tasks, np.int64), return_inverse=True)[1][order],
-        success=success,
-        satisfaction=satisfaction,
-        seconds=seconds,
-        minutes=minutes,
-        cost=cost,
-        graded_by=np.array(graders, np.str_)[order],
+        measures=dict(zip(_MEASURES, columns, strict=True)),
         versions={version: np.sort(place[found]) for version, found in versions.items()},
         tags={tag: np.sort(place[found]) for tag, found in tags.items()},
+        graded_by={grader: place[found] for grader, found in graded_by.items()},
     )
 
 
 def task_of(row: Any) -> int:
     """The same for all runs of one task, within a process."""
     return hash(task_id_of(row.metadata) or folded(row.task))
-
-
-def recorded(values: NDArray[np.float64], positions: Positions) -> Positions:
-    return positions[~np.isnan(values[positions])]
 
 
 def _tags(metadata: Mapping[str, Any]) -> Iterator[Tag]:

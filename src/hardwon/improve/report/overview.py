@@ -6,11 +6,11 @@ from itertools import groupby
 
 from hardwon.agent_env import AgentEnv
 from hardwon.improve.report.capabilities import LEARNING, capabilities_of, trend_runs
-from hardwon.improve.report.ledger import Ledger, recorded
+from hardwon.improve.report.ledger import Ledger
 from hardwon.improve.report.making import repetitions_of
 from hardwon.improve.report.recent import Recent, recent
 from hardwon.improve.report.results import all_results
-from hardwon.improve.report.trends import Trend, curve_of, place_of, trend_of
+from hardwon.improve.report.trends import Trend, curve_of, place_of, span_of, trend_of
 from hardwon.records.lessons import Change
 from hardwon.records.overview import MAX_MARKED, Curve, Span
 from hardwon.records.reports import Capability, Repetition
@@ -65,12 +65,8 @@ def make_overview(env: AgentEnv, *, user: str | None = None) -> Overview:
     """On every user's episodes or, with `user`, on that user's alone."""
     with all_results(env, user) as held:
         results = held.ledger()
-        trend, success, satisfaction = (
-            trend_of(results),
-            curve_of(results, "success"),
-            curve_of(results, "satisfaction"),
-        )
-        marks = _marks(env, user, results, success)
+        success, satisfaction = curve_of(results, "success"), curve_of(results, "satisfaction")
+        trend, marks = trend_of(results), _marks(env, user, results, success)
     latest = recent(env, user)
     ledger, repeats = latest.ledger(), latest.repeats()
     return Overview(
@@ -102,13 +98,7 @@ def _marks(env: AgentEnv, user: str | None, results: Ledger, curve: Curve) -> tu
 def _capabilities(ledger: Ledger) -> tuple[CapabilityTrend, ...]:
     scored = [it for it in capabilities_of(ledger) if it.score.count and (it.kind, it.name) != ("capability", LEARNING)]
     return tuple(
-        CapabilityTrend(
-            it,
-            tuple(
-                Span("", figure, ledger.ids[run[0]], ledger.ids[run[-1]])
-                for figure, run in zip(it.trend, runs, strict=True)
-            ),
-        )
+        CapabilityTrend(it, tuple(span_of(ledger, "success", run) for run in trend_runs(graded)))
         for it in scored[:_MAX_CAPABILITIES]
-        for runs in [trend_runs(recorded(ledger.success, ledger.tags[it.kind, it.name]))]
+        for graded in [ledger.recorded("success", ledger.tags[it.kind, it.name])]
     )

@@ -11,13 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from hardwon import indexes
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.outcomes import satisfaction_of
 from hardwon.improve.report.ledger import Ledger, task_of
 from hardwon.records.episodes import success_of
-from hardwon.search.cache import Entry
+from hardwon.records.identity import Scope
 from hardwon.store.queries import surveys
 from hardwon.store.tables import agents
+from hardwon.store.tables.agents import AgentState
 
 _BYTES_EACH = 330
 
@@ -75,20 +77,8 @@ class Results:
 
     def ledger(self) -> Ledger:
         """With success and satisfaction alone. It lasts until the next change."""
-        unread = np.broadcast_to(np.nan, len(self._ids))
-        return Ledger(
-            ids=self._ids,
-            times=self._times,
-            tasks=np.array(self._tasks, np.int64),
-            success=np.array(self._success, np.float64),
-            satisfaction=np.array(self._satisfaction, np.float64),
-            seconds=unread,
-            minutes=unread,
-            cost=unread,
-            graded_by=np.broadcast_to(np.str_(""), len(self._ids)),
-            versions={},
-            tags={},
-        )
+        measures = {"success": np.array(self._success), "satisfaction": np.array(self._satisfaction)}
+        return Ledger(self._ids, self._times, np.array(self._tasks, np.int64), measures)
 
     def _position(self, time: datetime, id: str) -> int:
         return bisect_left(self._ids, id, bisect_left(self._times, time), bisect_right(self._times, time))
@@ -97,19 +87,18 @@ class Results:
 @contextmanager
 def all_results(env: AgentEnv, user: str | None) -> Iterator[Results]:
     """Every episode with an outcome or a rating. Only those have a revision, so only they can be caught up with."""
-    scope, key = env.scope(user), (env.tenant, env.agent, user, "results")
-    with env.cache.lock(key):
-        with env.database.snapshot() as connection:
-            state, entry = agents.state(connection, scope), env.cache.take(key)
-            if entry is None or entry.epoch != state.epoch or entry.seen > state.episodes:
-                entry = Entry(Results(), state.epoch)
-            if entry.seen < state.episodes:
-                if entry.seen >= 0:
-                    entry.index.drop(agents.removed_since(connection, scope, "episodes", entry.seen))
-                entry.index.put(surveys.results_since(connection, scope, entry.seen))
-                entry.seen = state.episodes
-        env.cache.put(key, entry, spare=1)
-        yield entry.index
+    with indexes.current(env, _RESULTS, user, env.state(None)) as (results,):
+        yield results
+
+
+def _catch_up(results: Results, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
+    with env.database.snapshot() as connection:
+        if seen >= 0:
+            results.drop(agents.removed_since(connection, scope, "episodes", seen))
+        results.put(surveys.results_since(connection, scope, seen))
+
+
+_RESULTS = indexes.Kind("results", "episodes", lambda env: Results(), _catch_up, shared=False)
 
 
 def _or_nan(value: float | None) -> float:

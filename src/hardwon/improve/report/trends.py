@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from hardwon.improve.report.capabilities import difference
-from hardwon.improve.report.ledger import Ledger, Positions, recorded
+from hardwon.improve.report.ledger import Ledger, Positions
 from hardwon.improve.report.periods import cut
 from hardwon.records.overview import FEWEST_TO_COMPARE, Curve, Span
 
@@ -30,14 +30,14 @@ def curve_of(ledger: Ledger, measure: str) -> Curve:
     parts = cut(ledger.times)
     return Curve(
         measure,
-        span_of(ledger, measure, np.arange(len(ledger.ids))),
+        span_of(ledger, measure, None),
         tuple(span_of(ledger, measure, part, label) for label, part in parts.items()),
         tuple(int(part[-1]) + 1 for part in parts.values()),
     )
 
 
-def span_of(ledger: Ledger, measure: str, positions: Positions, label: str = "") -> Span:
-    known = recorded(getattr(ledger, measure), positions)
+def span_of(ledger: Ledger, measure: str, among: Positions | None, label: str = "") -> Span:
+    known = ledger.recorded(measure, among)
     first, last = (ledger.ids[known[0]], ledger.ids[known[-1]]) if len(known) else (None, None)
     return Span(label, ledger.figure(measure, known), first, last)
 
@@ -45,7 +45,7 @@ def span_of(ledger: Ledger, measure: str, positions: Positions, label: str = "")
 def trend_of(ledger: Ledger) -> Trend | None:
     """The later half against the earlier, unless the latest results have fallen. None with too few to tell."""
     for measure in ("success", "satisfaction"):
-        known = recorded(getattr(ledger, measure), np.arange(len(ledger.ids)))
+        known = ledger.recorded(measure)
         if len(known) < FEWEST_TO_COMPARE:
             continue
         halves = _compare(ledger, measure, *np.array_split(known, 2))

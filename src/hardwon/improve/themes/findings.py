@@ -45,7 +45,7 @@ class Study:
             count=len(self.observations),
             went_badly=int(self._bad.sum()),
             themes=tuple(map(self._theme, self.groups())),
-            confusions=self.confusions(),
+            confusions=tuple(map(self._confusion, self.confused())),
             steps=self.steps(),
             forecast=forecast(self.features, self._badness),
         )
@@ -67,9 +67,6 @@ class Study:
             )
             ranked.append(((found.strength[theme], len(group.bad)), group))
         return [group for _, group in sorted(ranked, key=lambda pair: pair[0], reverse=True)[:_MAX_LISTED]]
-
-    def confusions(self) -> tuple[Confusion, ...]:
-        return tuple(map(self._confusion, self.confused()))
 
     def confused(self) -> list[list[int]]:
         """The observations behind each recurring confusion, the commonest first."""

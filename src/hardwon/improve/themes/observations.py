@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,20 +24,24 @@ from hardwon.store.tables import rows
 MAX_OBSERVED = 5_000
 LONGEST = 1_000
 """Characters kept of a task, reply or answer."""
-UNHAPPY = 2.5
+_UNHAPPY = 2.5
 _REPEATED = 3
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Observation:
+class Surveyed:
     """An episode, or the result on a case."""
 
     task: str
-    failed: bool
-    unhappy: bool = False
     id: str | None = None
     task_id: str | None = None
     user: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Observation(Surveyed):
+    failed: bool
+    unhappy: bool = False
     share: str | None = None
     reply: str | None = None
     expected: str | None = None
@@ -67,6 +71,14 @@ def observations_of(found: Iterable[Any]) -> list[Observation]:
     return [it if comparable else replace(it, vector=None) for it, _ in observed]
 
 
+def result_of(row: Any) -> tuple[bool, bool] | None:
+    """Whether it failed, and whether its user was unhappy. None with no result."""
+    success, satisfaction = success_of(row), satisfaction_of(row)
+    if success is None and satisfaction is None:
+        return None
+    return success is False, satisfaction is not None and satisfaction <= _UNHAPPY
+
+
 def task_id_of(metadata: Mapping[str, Any]) -> str | None:
     return None if metadata.get("task_id") is None else str(metadata["task_id"])
 
@@ -81,14 +93,7 @@ def events_of(steps: Sequence[Step]) -> frozenset[tuple[str, str]]:
     )
 
 
-class _OfTask(Protocol):
-    @property
-    def task(self) -> str: ...
-    @property
-    def task_id(self) -> str | None: ...
-
-
-def number_tasks(observations: Sequence[_OfTask]) -> NDArray[np.intp]:
+def number_tasks(observations: Sequence[Surveyed]) -> NDArray[np.intp]:
     """The same number for all runs of one task: those with the same text, or the same `task_id` in their metadata."""
     first: dict[tuple[str, str], int] = {}
     earlier = list(range(len(observations)))
@@ -113,9 +118,9 @@ def cited(observations: Iterable[Observation]) -> tuple[str, ...]:
 
 def _observations(found: Iterable[Any]) -> Iterator[tuple[Observation, str | None]]:
     for row in found:
-        success, satisfaction = success_of(row), satisfaction_of(row)
-        if success is None and satisfaction is None:
+        if (result := result_of(row)) is None:
             continue
+        failed, unhappy = result
         embedding = rows.embedding_of(row)
         observation = Observation(
             id=row.id,
@@ -125,8 +130,8 @@ def _observations(found: Iterable[Any]) -> Iterator[tuple[Observation, str | Non
             share=row.share,
             reply=row.reply and mask(without_reasoning(row.reply)[:LONGEST]),
             expected=row.expected and mask(row.expected[:LONGEST]),
-            failed=success is False,
-            unhappy=satisfaction is not None and satisfaction <= UNHAPPY,
+            failed=failed,
+            unhappy=unhappy,
             events=events_of([Step(**step) for step in row.steps]),
             workflow=row.workflow,
             vector=unpack(embedding)[0] if embedding else None,
