@@ -32,7 +32,7 @@ _ROLES = ("writer", "server", "desk", "improver")
 # A fork of a process that has imported everything starts in a moment.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["benchmarks.killing.warm", "hardwon.api.remote.hardwon", "sqlalchemy.dialects.postgresql"]
+    ["benchmarks.killing.warm", "hardwon.api.remote.tenant", "sqlalchemy.dialects.postgresql"]
 )
 
 

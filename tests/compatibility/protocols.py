@@ -26,7 +26,7 @@ def route_lines(app):
         if route.path.startswith(f"{browsers.PREFIX}/"):
             continue
         protocol = "".join(_NAMED.get(part, "") for part in route.endpoint.__module__.split("."))
-        for name in (f"{protocol}{method} {route.path_format}" for method in route.methods - {"HEAD"}):
+        for name in (f"{protocol}{method} {route.path_format}" for method in (route.methods or set()) - {"HEAD"}):
             yield name
             if hasattr(route, "dependant") and route.path != browsers.PREFIX:
                 yield from input_lines(name, route.dependant)

@@ -37,7 +37,7 @@ def run(hw, statement):
 
 
 def afresh(hw, query="peanuts", *, agent="support", **options):
-    hw._cache.clear()
+    hw._tenant._cache.clear()
     return hw.agent(agent).memories.search(query, **options)
 
 
@@ -67,14 +67,14 @@ def test_after_any_history_a_search_gives_what_an_index_built_from_the_rows_give
         if step == "add":
             memories.add_many(values)
         elif step == "restart":
-            hw._cache.clear()
+            hw._tenant._cache.clear()
         elif one and step == "update":
             memories.update(one.id, user=one.user, **values)
         elif one and step == "delete":
             memories.delete(one.id, user=one.user)
         elif one:
             run(hw, memory_cards.delete().where(memory_cards.c.id == one.id))
-            hw._cache.clear()
+            hw._tenant._cache.clear()
 
         # One index for each owner: a user's session does not run on into an agent-wide one of the same name.
         rebuilt, visible = {None: Index(), "una": Index()}, list(memories.list(user="una"))

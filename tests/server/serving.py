@@ -57,8 +57,8 @@ class _Prompt(uvicorn.Server):
 
 @contextmanager
 def serving(hardwon, **settings):
-    app = create_app(hardwon, Settings(**settings))
-    server = _Prompt(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
+    app = create_app(hardwon, chosen := Settings(**settings))
+    server = _Prompt(uvicorn.Config(app, log_config=None, access_log=False, ws_max_size=chosen.max_body_bytes))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -74,4 +74,4 @@ def serving(hardwon, **settings):
 def serve_on(listener, db, **settings):
     """For a process of its own, until it is killed."""
     app = create_app(Hardwon(db, embedder=None), Settings(**settings))
-    uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none")).run([listener])
+    uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False)).run([listener])

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hardwon import AsyncHardwon, DatabaseOnlyError, Hardwon, InputError, NotAllowedError, NotFoundError
+from hardwon import AsyncHardwon, Case, DatabaseOnlyError, Hardwon, InputError, NotAllowedError, NotFoundError
 from hardwon.records.lessons import Check
 from hardwon.runtime import Approvals
 from tests.server.serving import serving
@@ -112,6 +112,9 @@ def test_listed_episodes_take_calls(remote):
 
 
 def test_the_client_can_be_awaited(server):
+    async def echo(task, briefing):
+        return task
+
     async def use():
         async with AsyncHardwon(server.url, api_key=server.key()) as hardwon:
             agent = hardwon.agent("support")
@@ -119,8 +122,8 @@ def test_the_client_can_be_awaited(server):
             episode = await agent.begin("Where do I park?", user="una")
             await episode.finish("Level 3")
             assert await agent.workflows.list() == []
-            with pytest.raises(DatabaseOnlyError, match="prune"):
-                await hardwon.prune()
+            assert (await hardwon.prune(days=0)).episodes == 1
+            assert (await agent.evaluate([Case("Hello", "Hello")], solve=echo)).passed
             return [it.text async for it in agent.memories.list(user="una")], episode.reply
 
     assert asyncio.run(use()) == (["Parks on level 3"], "Level 3")
@@ -131,7 +134,7 @@ def test_no_call_of_a_client_is_left_to_the_local_code(server, remote):
     parts = [part for name, part in vars(remote).items() if not name.startswith("_") and name != "name"]
     inherited = {
         f"{type(handle).__name__}.{name}"
-        for handle in (hardwon, hardwon.keys, remote, remote.begin("Hello"), *parts)
+        for handle in (hardwon._tenant, hardwon.keys, remote, remote.begin("Hello"), *parts)
         for name, _ in inspect.getmembers(type(handle), inspect.isfunction)
         if not name.startswith("_") and name not in vars(type(handle))
     }
@@ -141,15 +144,18 @@ def test_no_call_of_a_client_is_left_to_the_local_code(server, remote):
     assert inherited == {"RemoteEpisode.draft", "RemoteJobs.get", "RemoteKeys.revoke"}
 
 
-def test_what_needs_the_database_says_so(remote, tmp_path):
-    (file := tmp_path / "a.csv").write_text("task,expected\na,b\n")
-    for call in (
-        lambda: remote.evaluate([], solve=print),
-        lambda: remote.replay(file, progress=print),
-        lambda: Approvals(remote).list(),
-    ):
-        with pytest.raises(DatabaseOnlyError, match="needs the database itself"):
-            call()
+def test_the_runtime_says_that_it_needs_the_database(remote):
+    with pytest.raises(DatabaseOnlyError, match="needs the database itself"):
+        Approvals(remote).list()
+
+
+def test_a_subclass_takes_a_url_too(server):
+    class Ours(Hardwon):
+        def count(self):
+            return len(self.agents())
+
+    with Ours(server.url, api_key=server.key(tenant="acme")) as ours:
+        assert (ours.tenant, ours.count()) == ("acme", 0)
 
 
 def test_lessons_and_their_changes_are_the_same_over_http(remote, agent):
@@ -204,3 +210,36 @@ def test_a_tenant_is_exported_imported_and_given_keys_over_http(server, remote, 
         made = hardwon.keys.create("una's", role="agent", user="una")
         hardwon.keys.revoke("una's")
         assert [it.user for it in hardwon.keys.list() if it.revoked_at] == [made.user] == ["una"]
+
+
+@pytest.mark.parametrize("how", ["backup", "move"])
+def test_a_copy_holds_the_keys_whole_tenant_and_no_other(server, agent, tmp_path, how):
+    agent.memories.add("Another tenant's")
+    with Hardwon(server.url, api_key=server.key(tenant="acme")) as hardwon:
+        hardwon.agent().memories.add("Parks on level 3", user="una")
+        assert getattr(hardwon, how)(tmp_path / "copy.db")["memories"] == 1
+    with (
+        Hardwon(server.url, api_key=server.key(agent="support")) as limited,
+        pytest.raises(NotAllowedError, match="lack"),
+    ):
+        getattr(limited, how)(tmp_path / "part.db")
+
+    with Hardwon(tmp_path / "copy.db", tenant="acme") as copy:
+        assert [it.text for it in copy.agent().memories.search("car", user="una")] == ["Parks on level 3"]
+
+
+def test_pruning_counts_first_and_keeps_to_the_keys_agent(server, hw, agent):
+    for name in ("support", "other"):
+        hw.agent(name).begin("Hello", at=datetime(2020, 1, 1, tzinfo=UTC))
+    with Hardwon(server.url, api_key=server.key(agent="support")) as hardwon:
+        assert hardwon.prune(days=0) == hw.prune(days=0, agent="support") == hardwon.prune(days=0, dry_run=False)
+
+    assert [len(list(hw.agent(name).episodes.list())) for name in ("support", "other")] == [0, 1]
+
+
+def test_mem0s_memories_go_to_the_chosen_agent_and_user(server, agent, tmp_path):
+    (file := tmp_path / "mem0.json").write_text('{"results": [{"id": "m1", "memory": "Likes tea"}]}')
+    with Hardwon(server.url, api_key=server.key()) as hardwon:
+        assert hardwon.import_(file, agent="support", user="una") == {"memories": 1}
+
+    assert [(it.text, it.user) for it in agent.memories.list(all_users=True)] == [("Likes tea", "una")]

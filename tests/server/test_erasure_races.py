@@ -26,7 +26,7 @@ def test_the_proxy_learns_nothing_from_a_user_who_was_erased_while_their_message
     messages = [{"role": role, "content": text} for role, text in zip(["user", "assistant", "user"], said, strict=True)]
     # With a model, a reply does not wait for its message to be read.
     with Hardwon(":memory:", model="test", embedder=None) as modelled:
-        hw._model = modelled._model
+        hw._tenant._model = modelled._tenant._model
 
     with scripted_upstream() as upstream, serving(hw, upstream=upstream.url) as server:
         for user in ("una", "ivo"):

@@ -133,7 +133,7 @@ def test_evicted_indexes_are_built_again(db):
 
         for number in [*range(20), *range(20)]:
             assert [hit.text for hit in memories.search("locker", user=str(number))] == [f"locker {number}"]
-        assert len(hardwon._cache._entries) < 10
+        assert len(hardwon._tenant._cache._entries) < 10
 
 
 def test_a_version_beyond_32_bits_is_merely_unknown(agent):

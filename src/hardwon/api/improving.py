@@ -5,7 +5,7 @@ from typing import Literal
 
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import Cases, load_cases
-from hardwon.improve.proposals import Proposer
+from hardwon.improve.proposals import Evidence, Proposal, Proposer
 from hardwon.records import inputs
 from hardwon.records.cases import MadeCases, Score, Solve
 from hardwon.records.diagnosis import Diagnosis
@@ -17,6 +17,8 @@ from hardwon.records.reports import Report
 from hardwon.records.themes import Reflection
 from hardwon.records.trials import Cycle, Improvement, Verdict
 from hardwon.records.workflows import Workflow
+
+__all__ = ["Evidence", "Improving", "Proposal", "proposer_of"]
 
 
 class Improving:

@@ -91,7 +91,7 @@ class Store:
         with self.open(if_missing=if_missing, model=model, base_url=base_url) as hardwon:
             name = default if self.agent is None else self.agent
             if if_missing == "refuse":
-                hardwon._named(self.agent)
+                hardwon._tenant._named(self.agent)
             if if_missing != "create" and (known := hardwon.agents()) and name not in known:
                 note(f"The agent {name!r} has nothing stored. Choose one with --agent: {', '.join(known)}.")
             yield hardwon.agent(name)

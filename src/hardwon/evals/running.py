@@ -58,9 +58,9 @@ class Harness:
         own = replace(briefing, metadata=deepcopy(briefing.metadata)) if briefing.metadata else briefing
         started = time.perf_counter()
         try:
-            attempt = _attempt(_settled(self.solve(case.task, own)))
+            attempt = self.attempt(case.task, own)
         except (Exception, SystemExit) as error:  # noqa: BLE001
-            crash = f"It crashed: {_describe(error)}"
+            crash = f"It crashed: {describe(error)}"
             return Run(score=0.0, failures=(crash,), crashed=True, seconds=time.perf_counter() - started)
         ungraded = Run(
             score=None,
@@ -75,7 +75,18 @@ class Harness:
         except UnusableAnswerError as error:
             return replace(_charged(ungraded, error.spent), error=str(error))
         except Exception as error:  # noqa: BLE001
-            return replace(ungraded, error=_describe(error))
+            return replace(ungraded, error=describe(error))
+
+    def attempt(self, task: str, briefing: Briefing) -> Attempt:
+        return _attempt(_settled(self.solve(task, briefing)))
+
+    def scored(self, case: Case, attempt: Attempt) -> tuple[float, str]:
+        """By `score`, with its reason if it gives one."""
+        assert self.score is not None
+        given = _settled(self.score(case, attempt))
+        value, reason = given if isinstance(given, tuple) else (given, "")
+        # Compared by value, so that numpy's booleans count.
+        return float(value) if value in (True, False) else inputs.number(value, "The score", high=1), str(reason)
 
     def each(self, jobs: Iterable[T], work: Callable[[T], Run]) -> Generator[tuple[T, Run]]:
         """Results as they finish. A job is taken only when a thread is free, so `jobs` may stop on a budget."""
@@ -93,11 +104,8 @@ class Harness:
 
     def _grade(self, case: Case, attempt: Attempt, run: Run) -> Run:
         if self.score is not None:
-            given = _settled(self.score(case, attempt))
-            value, reason = given if isinstance(given, tuple) else (given, "")
-            # Compared by value, so that numpy's booleans count.
-            score = float(value) if value in (True, False) else inputs.number(value, "The score", high=1)
-            return replace(run, score=score, failures=() if score == 1 else (str(reason) or f"It scored {score:g}.",))
+            score, reason = self.scored(case, attempt)
+            return replace(run, score=score, failures=() if score == 1 else (reason or f"It scored {score:g}.",))
         if missed := misses(case, attempt):
             return replace(run, score=0.0, failures=tuple(missed))
         if case.rubric is None or self.judge is None:
@@ -153,7 +161,7 @@ def _charged(run: Run, answer: Answer[Any]) -> Run:
     return replace(run, cost=total([run.cost, answer.cost]), tokens=total([run.tokens, tokens]))
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     return (str(error) if isinstance(error, HardwonError) else f"{type(error).__name__}: {error}")[:1_000]
 
 

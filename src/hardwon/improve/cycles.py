@@ -9,11 +9,11 @@ from hardwon.evals.cases import case_key, digest, input_key, source_tasks, task_
 from hardwon.improve import pool
 from hardwon.improve.candidates import Candidate, staleness
 from hardwon.improve.journal import Journal, summed
-from hardwon.improve.proposals import BudgetSpentError, Evidence, Proposal, Proposer
+from hardwon.improve.proposals import Evidence, Proposal, Proposer, checked_proposals
 from hardwon.improve.screening import Screening
 from hardwon.improve.trial import Gate, shortfall
 from hardwon.records.cases import Case
-from hardwon.records.errors import ConflictError, InputError
+from hardwon.records.errors import BudgetSpentError, ConflictError
 from hardwon.records.identity import new_id, now
 from hardwon.records.trials import Contender, Cycle, Ending, Improvement, Verdict
 from hardwon.records.workflows import Workflow
@@ -159,10 +159,7 @@ class Series:
             score=screening.score,
             charge=self._journal.charge,
         )
-        proposals = self._proposer(evidence)
-        if not isinstance(proposals, list | tuple) or not all(isinstance(it, Proposal) for it in proposals):
-            raise InputError(f"A proposer must return a list of Proposal, not {proposals!r:.60}.")
-        return proposals
+        return checked_proposals(self._proposer(evidence))
 
     def _pick(self, state: CycleState, screening: Screening) -> CycleState:
         """Save the finalist, and discard those that lost. A runner-up waits for the next cycle."""

@@ -11,12 +11,11 @@ from sqlalchemy import Connection
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import case_key, digest
 from hardwon.evals.running import Harness, total
-from hardwon.improve.proposals import BudgetSpentError
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
 from hardwon.records.episodes import Step
-from hardwon.records.errors import HardwonError
+from hardwon.records.errors import BudgetSpentError, HardwonError
 from hardwon.records.evaluations import Run
 from hardwon.records.identity import new_id
 from hardwon.store.queries import erasure

@@ -8,7 +8,7 @@ from hardwon.agent_env import AgentEnv
 from hardwon.records import inputs
 from hardwon.records.cases import Case
 from hardwon.records.episodes import EpisodeRecord, Step
-from hardwon.records.errors import HardwonError
+from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_LESSON, MAX_TEXT
 from hardwon.store.tables import episodes
 
@@ -56,13 +56,6 @@ class Result:
         return self.case.expected
 
 
-class BudgetSpentError(HardwonError):
-    """The budget allows no more runs. A proposer may catch it, and return the best that it has."""
-
-    def __init__(self) -> None:
-        super().__init__("The budget is spent. Run it again to resume: finished runs are not paid for twice.")
-
-
 class Scorer(Protocol):
     def __call__(self, proposal: Proposal, cases: Sequence[Case] | None = None) -> Sequence[Result]:
         """Run a proposal on these proposing cases, or on all, and give the results in the same order.
@@ -96,3 +89,9 @@ class Evidence:
 
 Proposer = Callable[[Evidence], Sequence[Proposal]]
 """Returns its most promising proposals first."""
+
+
+def checked_proposals(returned: object) -> Sequence[Proposal]:
+    if not isinstance(returned, list | tuple) or not all(isinstance(it, Proposal) for it in returned):
+        raise InputError(f"A proposer must return a list of Proposal, not {returned!r:.60}.")
+    return returned

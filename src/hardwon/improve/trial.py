@@ -13,10 +13,9 @@ from hardwon.evals.statistics import cases_needed, paired_interval, sign_flip_p
 from hardwon.improve.candidates import Arms, Candidate, arms_of, staleness, stored
 from hardwon.improve.journal import Budget, EndedElsewhereError, Executor, Journal, Try
 from hardwon.improve.promotion import Terms, conclude
-from hardwon.improve.proposals import BudgetSpentError
 from hardwon.lessons.regressions import regression_cases
 from hardwon.records.cases import Case
-from hardwon.records.errors import InputError
+from hardwon.records.errors import BudgetSpentError, InputError
 from hardwon.records.identity import new_id, now
 from hardwon.records.lessons import Lesson
 from hardwon.records.trials import Decision, TrialCase, Verdict

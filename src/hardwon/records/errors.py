@@ -53,9 +53,16 @@ class MissingExtraError(HardwonError, ImportError):
 
 
 class DatabaseOnlyError(HardwonError, AttributeError):
-    """A call on a server's client that no route can carry out."""
+    """The runtime, a ready agent or an integration was given a server's client."""
 
-    def __init__(self, call: str) -> None:
+    def __init__(self) -> None:
         super().__init__(
-            f"{call} needs the database itself, not a server's URL. Give Hardwon its file or postgresql:// URL."
+            "This needs the database itself, not a server's URL. Give Hardwon its file or postgresql:// URL."
         )
+
+
+class BudgetSpentError(HardwonError):
+    """The budget allows no more runs. A proposer may catch it, and return the best that it has."""
+
+    def __init__(self) -> None:
+        super().__init__("The budget is spent. Run it again to resume: finished runs are not paid for twice.")

@@ -11,7 +11,7 @@ from hardwon.api.memories import Memories
 from hardwon.api.remote.arguments import batches
 from hardwon.api.remote.connection import Connection
 from hardwon.api.remote.episodes import RemoteEpisode, RemoteEpisodes
-from hardwon.api.remote.routes import Remote, database_only, route
+from hardwon.api.remote.routes import Remote, route
 from hardwon.api.trials import Trials
 from hardwon.api.workflows import Workflows
 from hardwon.records.episodes import Begun
@@ -113,6 +113,6 @@ class RemoteAgent(Remote, Agent):
     diagnose = route(Agent.diagnose, "GET /diagnosis")
     reflect = route(Agent.reflect, "POST /reflections")
     report = route(Agent.report, "POST /reports")
-    evaluate = database_only(Agent.evaluate)
-    trial = database_only(Agent.trial)
-    improve = database_only(Agent.improve)
+    evaluate = route(Agent.evaluate)
+    trial = route(Agent.trial)
+    improve = route(Agent.improve)

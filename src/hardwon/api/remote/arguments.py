@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from hardwon.memories.storing import new_memory
 from hardwon.records import inputs
-from hardwon.records.errors import DatabaseOnlyError, InputError
+from hardwon.records.errors import InputError
 from hardwon.records.lessons import Check
 
 _BATCH_ITEMS = 1_000
@@ -40,8 +40,6 @@ def _upload(value: Any, field: str) -> dict[str, str]:
 
 
 def _scalar(value: Any, field: str) -> Any:
-    if field == "progress":
-        raise DatabaseOnlyError("A progress function")
     if isinstance(value, str):
         return inputs.text(value, field, allow_empty=True)
     return inputs.metadata({field: value}, "The argument")[field]

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, TypeVar
@@ -20,7 +20,7 @@ from hardwon.records.pages import Page
 T = TypeVar("T")
 _PAGE = 500
 _TRIES = 4
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 _ERRORS: dict[str, type[errors.HardwonError]] = {
     "MissingKey": errors.NotAllowedError,
     "InvalidKey": errors.NotAllowedError,
@@ -28,6 +28,7 @@ _ERRORS: dict[str, type[errors.HardwonError]] = {
     **{
         kind.__name__: kind
         for kind in (
+            errors.HardwonError,
             errors.InputError,
             errors.NotFoundError,
             errors.NotAllowedError,
@@ -69,7 +70,7 @@ class Connection:
     def pages(self, path: str, item: type[T], **parameters: Any) -> Iterator[T]:
         while True:
             page = self.get(path, Page[Any], **parameters, limit=_PAGE)
-            yield from map(_adapter(item).validate_python, page.items)
+            yield from map(adapter(item).validate_python, page.items)
             if page.next is None:
                 return
             parameters["after"] = page.next
@@ -77,22 +78,26 @@ class Connection:
     def send(
         self, method: str, path: str, result: type[T], body: object, headers: Mapping[str, str] | None = None
     ) -> T:
+        content = body if body is None or isinstance(body, bytes) else to_json(body)
+        with self.reaching(path) as (url, parameters):
+            request = self.http.build_request(method, url, params=parameters, content=content, headers=headers)
+            return self.read(self._exchange(request), result)
+
+    @contextmanager
+    def reaching(self, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Gives the URL and its parameters, and words any failure to get there."""
         if self.http.is_closed:
             raise errors.StoreError("This client has been closed. Open it again with Hardwon(...).")
         parameters = {name: value for name, value in self.scope.items() if value is not None}
         if "where" in parameters:
             parameters["where"] = to_json(parameters["where"]).decode()
-        content = body if body is None or isinstance(body, bytes) else to_json(body)
         try:
-            request = self.http.build_request(
-                method, f"api/v1{self.prefix}{path}", params=parameters, content=content, headers=headers
-            )
-            return self._read(self._exchange(request), result)
+            yield f"api/v1{self.prefix}{path}", parameters
         except httpx2.InvalidURL as error:
             raise errors.InputError(f"The filters are too long to send: {error}.") from error
         except httpx2.HTTPError as error:
             cause = str(error) or type(error).__name__
-            raise errors.StoreError(f"The server at {self._server} gave no answer: {cause}.") from error
+            raise errors.StoreError(f"The server at {self.server} gave no answer: {cause}.") from error
 
     def _exchange(self, request: httpx2.Request) -> httpx2.Response:
         """Any request may be sent again: one that changes something carries an idempotency key."""
@@ -104,37 +109,32 @@ class Connection:
                 time.sleep(1)
         return self.http.send(request)
 
-    def _read(self, response: httpx2.Response, result: type[T]) -> T:
+    def read(self, response: httpx2.Response, result: type[T]) -> T:
         try:
             if response.is_success:
                 body: Any = response.content
-                found: T = body if result is bytes else _adapter(result).validate_json(body or b"null")
+                found: T = body if result is bytes else adapter(result).validate_json(body or b"null")
                 return found
-            problem = _adapter(_Problem).validate_json(response.content)
+            problem = adapter(Problem).validate_json(response.content)
         except ValidationError as error:
-            message = f"{self._server} answered with status {response.status_code}, but not as a hardwon server does."
+            message = f"{self.server} answered with status {response.status_code}, but not as a hardwon server does."
             raise errors.StoreError(message) from error
-        raise _ERRORS.get(problem.code, errors.StoreError)(problem.message)
+        raise problem.as_error()
 
     @property
-    def _server(self) -> str:
+    def server(self) -> str:
         return self.http.base_url.netloc.decode()
 
 
-@dataclass
-class _Problem:
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """An error, as it is sent."""
+
     code: str
     message: str
 
-
-def connect(url: str, api_key: str | None, timeout: float) -> Connection:
-    if not api_key or not (api_key.isascii() and api_key.isprintable()):
-        raise errors.InputError("A server needs a key: pass api_key or set HARDWON_API_KEY. See `hardwon keys create`.")
-    headers = {"Authorization": f"Bearer {api_key.strip()}", "Content-Type": "application/json"}
-    try:
-        return Connection(httpx2.Client(base_url=url, headers=headers, timeout=timeout), {})
-    except httpx2.InvalidURL as error:
-        raise errors.InputError(f"The server's address is not a valid URL: {error}.") from error
+    def as_error(self) -> errors.HardwonError:
+        return _ERRORS.get(self.code, errors.StoreError)(self.message)
 
 
 def segment(id: object) -> str:

@@ -21,14 +21,14 @@ class Remote:
 
         def __getattr__(self, name: str) -> NoReturn:
             """The runtime, the apps and the integrations reach for a local handle's database."""
-            if name in ("_env", "_database", "tenant"):
-                raise DatabaseOnlyError("This call")
+            if name in ("_env", "_database"):
+                raise DatabaseOnlyError
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}")
 
 
 def route(
     method: Callable[Concatenate[Any, P], R],
-    request: str,
+    request: str = "",
     *,
     answer: Any = None,
     then: Callable[[Any, Connection, Any], R] | None = None,
@@ -38,7 +38,7 @@ def route(
     """The scope goes in the query, `{id}` in the path, and the other arguments in the body or, for GET, the query.
 
     Args:
-        request: Such as "GET /lessons/{id}".
+        request: Such as "GET /lessons/{id}". A call that has none, or is given `progress`, goes over a WebSocket.
         answer: The type that the route gives, or of which it gives pages, if that is not the method's.
         then: Makes the method's result from the handle, the connection in the call's scope, and the answer.
         changes: False for a POST that changes nothing, and so needs no idempotency key.
@@ -52,6 +52,11 @@ def route(
         given = _arguments(signature, handle, *args, **kwargs)
         path = template.format(id=segment(given.pop("id"))) if "{id}" in template else template
         connection = handle._connection.within(**{name: given.pop(name) for name in _SCOPE if name in given})
+        if not request or "progress" in given:
+            from hardwon.api.remote.calling_back import call_with_functions
+
+            answered: R = call_with_functions(connection, method.__name__, given, returned)
+            return answered
         found: Any
         if paged:
             found = connection.within(**given).pages(path, kind)
@@ -62,14 +67,6 @@ def route(
             found = connection.change(verb, path, kind, given) if changes else connection.ask(path, kind, given)
         result: R = then(handle, connection, found) if then else found
         return result
-
-    return call
-
-
-def database_only(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], R]:
-    @wraps(method)
-    def call(handle: object, /, *args: P.args, **kwargs: P.kwargs) -> NoReturn:
-        raise DatabaseOnlyError(method.__name__)
 
     return call
 

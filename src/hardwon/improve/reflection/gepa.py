@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
-from hardwon.improve.proposals import BudgetSpentError, Evidence, Proposal, Result
+from hardwon.improve.proposals import Evidence, Proposal, Result
 from hardwon.improve.reflection.asking import described
 from hardwon.improve.reflection.material import Material, gather, observation_of
 from hardwon.improve.reflection.privacy import PrivacyFilter
 from hardwon.improve.reflection.steps import keeps_safeguards
 from hardwon.llm import LanguageModel, UnusableAnswerError
 from hardwon.records.cases import Case
-from hardwon.records.errors import HardwonError, InputError, MissingExtraError
+from hardwon.records.errors import BudgetSpentError, HardwonError, InputError, MissingExtraError
 from hardwon.records.workflows import Workflow
 
 try:

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hardwon.api.hardwon import Hardwon
 from hardwon.api.internal.access import Access
 from hardwon.api.internal.sign_ins import SignIns
+from hardwon.records.errors import HardwonError
 from hardwon.server.http import browsers, idempotency, limits
 from hardwon.server.http.failures import log_failure
 from hardwon.server.http.metrics import Metrics, route_of
@@ -58,6 +59,8 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
+        if scope["type"] == "websocket":
+            await self._pass_socket(scope, receive, send)
         if scope["type"] != "http":
             return
         request, started, status = Request(scope, receive), time.perf_counter(), 0
@@ -92,11 +95,7 @@ class Gate:
             body = await limits.read_body(request, _SMALL_BODY)
             await self._app(request.scope, _replaying(request, body), send)
             return
-        if self._sign_ins.may_block:
-            access = await to_thread.run_sync(self._authenticate, request)
-        else:
-            access = self._authenticate(request)
-        request.state.access = access
+        access = request.state.access = await self._access(request)
         self._rate.take(access.key.id)
         body = await limits.read_body(request, self._settings.max_body_bytes)
         receive = _replaying(request, body)
@@ -112,6 +111,31 @@ class Gate:
             await idempotency.run_once(self._app, request, body, access, receive, send)
         else:
             await self._app(request.scope, receive, send)
+
+    async def _pass_socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A socket may stay open for hours, so the key is looked up again for each message."""
+        request = Request({**scope, "type": "http", "method": "GET"})
+
+        async def checked() -> Message:
+            if (message := await receive())["type"] == "websocket.receive":
+                await self._access(request)
+                await to_thread.run_sync(limits.refuse_deep_nesting, (message.get("text") or "").encode())
+            return message
+
+        try:
+            access = await self._access(request)
+            self._rate.take(access.key.id)
+            if not scope["path"].startswith("/api/"):
+                raise Refusal(405, "UnknownMethod", "This route takes no WebSocket.")
+        except HardwonError as error:
+            await refuse(self._surfaces, request, error)(scope, receive, send)
+        else:
+            await self._app({**scope, "state": {"access": access}}, checked, send)
+
+    async def _access(self, request: Request) -> Access:
+        if self._sign_ins.may_block:
+            return await to_thread.run_sync(self._authenticate, request)
+        return self._authenticate(request)
 
     def _authenticate(self, request: Request) -> Access:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")

@@ -6,6 +6,7 @@ from hardwon.server.http.refusals import Refusal
 from hardwon.server.http.surfaces import Settings, Surface
 from hardwon.server.rest import (
     apps,
+    calling_back,
     database,
     episodes,
     evidence,
@@ -18,7 +19,7 @@ from hardwon.server.rest import (
     workflows,
 )
 
-_MODULES = (memories, episodes, lessons, workflows, evidence, replays, apps, jobs, queues, keys, database)
+_MODULES = (memories, episodes, lessons, workflows, evidence, replays, calling_back, apps, jobs, queues, keys, database)
 
 
 def surface(settings: Settings) -> Surface:

@@ -1,4 +1,4 @@
-"""Routes that span a tenant's agents: list them, erase a user, export, import and re-embed."""
+"""Routes that span a tenant's agents: list them, erase a user, export, import, prune and re-embed."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 from fastapi.responses import StreamingResponse
 
 from hardwon.records.errors import InputError, NotFoundError
+from hardwon.records.operations import Pruned
 from hardwon.server.http.exports import JSON_LINES, exported
 from hardwon.server.http.limits import long_job
 from hardwon.server.rest.routing import routes
@@ -15,6 +16,11 @@ from hardwon.server.rest.shared import AsAgent, AsOperator, AsOverseer, AsReader
 
 router = routes("database")
 _LINES = {kind: {"schema": {"type": "string"}} for kind in (JSON_LINES, "text/plain")}
+
+
+class Pruning(Body):
+    days: float | None = None
+    dry_run: bool = True
 
 
 class Reembedded(Body):
@@ -50,12 +56,28 @@ def export(caller: AsOperator) -> StreamingResponse:
 
 
 @router.post("/import", openapi_extra={"requestBody": {"content": _LINES}})
-def import_records(caller: AsOverseer, content: Annotated[bytes, Depends(_content)]) -> dict[str, int]:
-    """Read an export, wholly or not at all. For one past the limit on bodies, use `hardwon import`."""
+def import_records(
+    caller: AsOverseer,
+    content: Annotated[bytes, Depends(_content)],
+    to_agent: str | None = None,
+    to_user: str | None = None,
+) -> dict[str, int]:
+    """Read an export, wholly or not at all. For one past the limit on bodies, use `hardwon import`.
+
+    Only for mem0's: `to_agent` takes every memory, and `to_user` those that name none.
+    """
     caller.access.require_all_agents()
     with TemporaryDirectory() as folder:
         (file := Path(folder, "body")).write_bytes(content)
-        return caller.access.hardwon.import_(file)
+        return caller.access.hardwon.import_(file, agent=to_agent, user=to_user)
+
+
+@router.post("/prune")
+def prune(caller: AsOverseer, body: Pruning) -> Pruned:
+    """Count or delete the expired memories, and the episodes that are over `days` old, of `agent` or of every agent."""
+    caller.refuse_user("Pruning")
+    with long_job():
+        return caller.access.hardwon.prune(agent=caller.only_agent, **body.given())
 
 
 @router.post("/reembed")

@@ -6,7 +6,7 @@ from hardwon.records.errors import NotFoundError
 from hardwon.records.keys import Key, Role
 from hardwon.records.pages import Page
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import After, AsOperator, Body, Caller, Limit, page_in
+from hardwon.server.rest.shared import After, AsOperator, AsReader, Body, Caller, Limit, page_in
 
 router = routes("keys", "/keys")
 
@@ -31,6 +31,12 @@ def create_key(caller: AsOperator, body: NewKey, response: Response) -> Key:
 @router.get("")
 def list_keys(caller: AsOperator, after: After = None, limit: Limit = 100) -> Page[Key]:
     return page_in(_within_reach(caller), after, limit)
+
+
+@router.get("/own")
+def get_own_key(caller: AsReader) -> Key:
+    """The key of this request."""
+    return caller.access.key
 
 
 @router.delete("/{id}", status_code=204)

@@ -1,6 +1,7 @@
 """The route that learns from an uploaded file."""
 
 from base64 import b64decode
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +11,7 @@ from hardwon.records.errors import InputError
 from hardwon.records.replays import ChatReplay, TableReplay
 from hardwon.server.http.limits import MAX_BATCH, long_job
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import AsOverseer, Body
+from hardwon.server.rest.shared import AsOverseer, Body, Caller
 
 router = routes("evidence")
 
@@ -50,7 +51,13 @@ class NewReplay(Body):
 @router.post("/replays")
 def replay(caller: AsOverseer, body: NewReplay) -> TableReplay | ChatReplay:
     """Learn from a table of right answers or from a chat log. A second replay of a file learns nothing twice."""
+    return replay_uploads(caller, body)
+
+
+def replay_uploads(
+    caller: Caller, body: NewReplay, progress: Callable[[str, int, int], None] | None = None
+) -> TableReplay | ChatReplay:
     with long_job(), TemporaryDirectory() as folder:
         uploads = {"file": body.file, "test": body.test}
         files = {field: upload.save(Path(folder), field) for field, upload in uploads.items() if upload}
-        return caller.agent.replay(user=caller.user, **body.given(**files))
+        return caller.agent.replay(user=caller.user, progress=progress, **body.given(**files))

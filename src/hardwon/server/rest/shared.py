@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Protocol, TypeVar
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from starlette.requests import HTTPConnection
 
 from hardwon.api.agent import Agent
 from hardwon.api.internal.access import Access
@@ -75,7 +76,7 @@ class Caller:
 
 def _caller(role: Role, *, of_all_users: bool = False) -> Any:
     async def caller(
-        request: Request,
+        request: HTTPConnection,
         agent: Annotated[str | None, Query(description="By default the key's agent, or else `default`.")] = None,
         user: Annotated[str | None, Query(description="By default the key's user, or else agent-wide.")] = None,
     ) -> Caller:

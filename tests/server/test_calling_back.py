@@ -1,0 +1,187 @@
+"""Calls that take functions, through a server. The functions run in the client."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+from httpx2.websockets import WebSocketDisconnect
+
+from hardwon import Attempt, Case, Hardwon, HardwonError, InputError, NotAllowedError, Proposal, Step
+from hardwon.improve.cycles import is_deciding
+from tests.server.serving import serving
+
+CASES = [Case(f"Task {number}", "right") for number in range(30)]
+GOOD = Proposal("Ask for the error code first")
+
+
+@pytest.fixture(scope="module")
+def server():
+    with Hardwon(":memory:", embedder=None) as hardwon, serving(hardwon, max_body_bytes=2**20) as running:
+        yield running
+
+
+@pytest.fixture
+def agent(server, request):
+    return server.hardwon.agent(request.node.name)
+
+
+@pytest.fixture
+def remote(server, agent):
+    with Hardwon(server.url, api_key=server.key()) as hardwon:
+        yield hardwon.agent(agent.name)
+
+
+def solve(task, briefing):
+    return Attempt("right" if "error code" in briefing.text else "wrong", cost=1)
+
+
+def untimed(evaluation):
+    return [replace(case, runs=[replace(run, seconds=0) for run in case.runs]) for case in evaluation.cases]
+
+
+@pytest.mark.parametrize("score", [None, lambda case, attempt: (1 / len(attempt.steps) / 2, "Half/way")])
+def test_an_evaluation_is_the_same_whatever_the_agent_does(remote, agent, score):
+    def uneven(task, briefing):
+        if task == "crash":
+            raise ValueError("No such path: a/b")
+        odd = Attempt("right \ud83d", [Step("find", {"id": 7}, object)], state={"paid": 5, "shop": object()})
+        return {"odd": odd, "plain": briefing.text, "number": 7}[task]
+
+    agent.teach("Never use emoji", user="una")
+    cases = [
+        Case(it, user="una", contains=["right", ["a", "t"]], calls=["find"], state={"paid": 5})
+        for it in ("crash", "odd", "plain", "number")
+    ]
+    told = []
+
+    found = remote.evaluate(cases, solve=uneven, score=score, progress=lambda *done: told.append(done))
+
+    assert untimed(found) == untimed(agent.evaluate(cases, solve=uneven, score=score))
+    assert (found.crashes, found.cases[1].score, told[-1]) == (2, 0.5 if score else 1, (4, 4))
+
+
+def test_runs_are_made_in_the_callers_thread_or_as_many_at_once_as_it_asks(remote):
+    threads, all_three = set(), threading.Barrier(3, timeout=30)
+
+    remote.evaluate(CASES[:3], solve=lambda *_: threads.add(threading.current_thread()) or "right")
+    together = remote.evaluate(CASES[:3], solve=lambda *_: f"{all_three.wait()}", concurrency=3)
+
+    assert (threads, together.crashes) == ({threading.current_thread()}, 0)
+
+
+def test_a_trial_that_is_cut_off_counts_no_crash_and_resumes(remote, agent):
+    candidate, made = remote.lessons.propose(GOOD.text, pending=True), []
+
+    def interrupted(task, briefing):
+        made.append(task)
+        if len(made) == 11:
+            raise KeyboardInterrupt
+        return solve(task, briefing)
+
+    with pytest.raises(KeyboardInterrupt):
+        remote.trial(candidate, cases=CASES, solve=interrupted, tries=1)
+    verdict = remote.trial(candidate, cases=CASES, solve=interrupted, tries=1)
+
+    assert (verdict.promoted, verdict.before, verdict.after, verdict.use, len(made)) == (True, 0, 1, 1, 61)
+    assert verdict == agent.trials.get(verdict.id)
+
+
+def test_a_clients_proposer_scores_and_never_meets_a_deciding_case(remote, agent):
+    hidden, shown = (next(it for it in CASES if is_deciding(it.task) == side) for side in (True, False))
+    for case in (hidden, shown):
+        agent.begin(case.task, user="una")
+    seen, cycles = {}, []
+
+    def proposer(evidence):
+        seen.update(tasks=[it.task for it in evidence.episodes()], score=evidence.score(GOOD, [shown])[0].score)
+        evidence.charge(0.5, None)
+        with pytest.raises(InputError, match="only on the proposing cases"):
+            evidence.score(GOOD, [hidden])
+        return [GOOD]
+
+    result = remote.improve(cases=CASES, solve=solve, tries=1, proposer=proposer, on_cycle=cycles.append)
+
+    assert (result.promoted, result.cost, seen) == (True, result.runs + 0.5, {"tasks": [shown.task], "score": 1})
+    assert cycles == list(result.cycles) == agent.trials.cycles()
+
+
+def test_a_budget_that_runs_out_inside_a_proposer_leaves_the_cycle_to_resume(remote):
+    proposing = sum(not is_deciding(it.task) for it in CASES)
+
+    result = remote.improve(
+        cases=CASES, solve=solve, tries=1, max_runs=proposing + 1, proposer=lambda it: it.score(GOOD)
+    )
+
+    assert (result.ending, result.runs) == ("unfinished", proposing + 1)
+
+
+def test_what_the_library_refuses_is_refused_in_the_same_words(remote, agent):
+    candidate = agent.lessons.propose(GOOD.text, pending=True)
+    for call in (
+        lambda it: it.evaluate(CASES, solve="solve"),
+        lambda it: it.evaluate(CASES, solve=solve, concurrency=0),
+        lambda it: it.evaluate("missing.jsonl", solve=solve),
+        lambda it: it.evaluate([Case("Hello", rubric="It is kind")], solve=solve),
+        lambda it: it.improve(cases=CASES, solve=solve, proposer="other"),
+        lambda it: it.improve(cases=CASES, solve=solve, proposer=lambda evidence: "text"),
+        lambda it: it.trial(candidate.id, cases=CASES, solve=solve),
+        lambda it: it.trial(candidate, cases=CASES, solve=solve, score=lambda *_: int("a/b")),
+    ):
+        with pytest.raises(HardwonError) as local:
+            call(agent)
+        with pytest.raises(local.type) as far:
+            call(remote)
+        assert (far.type, str(far.value)) == (local.type, str(local.value))
+
+
+def test_cases_past_the_limit_on_a_body_are_refused(remote):
+    with pytest.raises(InputError, match="limit"):
+        remote.evaluate([Case(f"{number} {'word ' * 10_000}", "right") for number in range(40)], solve=solve)
+
+
+@pytest.mark.parametrize("limits", [{"role": "agent"}, {"user": "una"}, {"agent": "other"}])
+def test_it_takes_a_key_to_every_user_of_the_agent(server, agent, limits):
+    with Hardwon(server.url, api_key=server.key(**limits)) as hardwon, pytest.raises(NotAllowedError, match="key"):
+        hardwon.agent(agent.name).evaluate(CASES, solve=pytest.fail)
+
+
+def test_a_key_that_is_revoked_ends_the_call_and_makes_no_other(server, agent):
+    key, asked = server.hardwon.keys.create("brief"), []
+
+    def revoking(task, briefing):
+        asked.append(task)
+        server.hardwon.keys.revoke(key.id)
+        return "right"
+
+    with Hardwon(server.url, api_key=key.secret) as hardwon:
+        for _ in range(2):
+            with pytest.raises(NotAllowedError, match="revoked"):
+                hardwon.agent(agent.name).evaluate(CASES, solve=revoking)
+    assert asked == [CASES[0].task]
+
+
+def test_the_server_reads_no_file_that_a_message_names_and_closes_on_other_text(server, tmp_path):
+    (file := tmp_path / "cases.jsonl").write_text('{"task": "Private", "expected": "right"}')
+    with server.http().websocket("/api/v1/calls") as socket:
+        socket.send_json({"id": 1, "function": "evaluate", "value": [{"cases": str(file)}, ["solve"]]})
+        assert socket.receive_json(30)["error"]["code"] == "InputError"
+        socket.send_text("Hello")
+        with pytest.raises(WebSocketDisconnect, match="no message"):
+            socket.receive(30)
+
+
+def test_replaying_and_re_embedding_tell_their_progress(tmp_path):
+    (file := tmp_path / "a.csv").write_text("task,expected\n" + "".join(f"card {n},cards\n" for n in range(6)))
+    with Hardwon(tmp_path / "test.db", embedder=None) as without_vectors:
+        without_vectors.agent("notes").memories.add("Parks on level 3")
+    told = []
+    with (
+        Hardwon(tmp_path / "test.db") as local,
+        serving(local) as server,
+        Hardwon(server.url, api_key=server.key()) as hardwon,
+    ):
+        assert hardwon.reembed(progress=lambda *done: told.append(done)) == 1
+        assert hardwon.agent().replay(file, progress=lambda *done: told.append(done)).rows == 6
+        assert hardwon.reembed() == 0
+
+    assert ((1, 1) in told, told[-1][1:]) == (True, (6, 6))
