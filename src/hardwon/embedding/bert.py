@@ -36,23 +36,19 @@ class Bert:
 
     def __init__(self, weights: Path, config: Path, *, eight_bit: bool = False) -> None:
         settings = json.loads(config.read_bytes())
-        kind = [
-            settings.get(name, usual)
-            for name, usual in (("model_type", ""), ("hidden_act", "gelu"), ("position_embedding_type", "absolute"))
-        ]
-        if kind != ["bert", "gelu", "absolute"]:
+        kind = settings.get("model_type")
+        variant = settings.get("hidden_act", "gelu"), settings.get("position_embedding_type", "absolute")
+        if kind != "bert" or variant != ("gelu", "absolute"):
             raise LocalModelError(
-                f"From safetensors hardwon runs only BERT models, and {weights.parent} is {kind[0] or 'not one'}. "
+                f"From safetensors hardwon runs only BERT models, and {weights.parent} is {kind or 'not one'}. "
                 "Export it to onnx/model.onnx."
             )
         self.weights = map_weights(weights, "bert.")
         self._session = Session(_Graph(self.weights, settings, eight_bit).built(), {})
 
     def run(self, feed: Mapping[str, NDArray[Any]], *, in_bulk: bool = False) -> list[NDArray[Any]]:
-        ids, (words, places, types) = (
-            feed["input_ids"],
-            (self.weights[f"embeddings.{it}_embeddings.weight"] for it in ("word", "position", "token_type")),
-        )
+        ids, tables = feed["input_ids"], ("word", "position", "token_type")
+        words, places, types = (self.weights[f"embeddings.{it}_embeddings.weight"] for it in tables)
         embedded = words[ids] + places[: ids.shape[1]] + types[feed["token_type_ids"]]
         lengths = feed["attention_mask"].sum(axis=1, dtype=np.int32)
         return self._session.run({"embedded": embedded, "lengths": lengths}, in_bulk=in_bulk)

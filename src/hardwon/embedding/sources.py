@@ -114,36 +114,26 @@ def _configured(folder: Path, weights: Path) -> ModelFiles:
         return json.loads((folder / name).read_bytes()) if (folder / name).is_file() else {}
 
     tokenizer, config, sentences = folder / "tokenizer.json", read("config.json"), read("sentence_bert_config.json")
-    if unknown := {it["type"].rpartition(".")[2] for it in read("modules.json")} - {
-        "Transformer",
-        "Pooling",
-        "Normalize",
-    }:
+    modules = {it["type"].rpartition(".")[2] for it in read("modules.json")}
+    if unknown := modules - {"Transformer", "Pooling", "Normalize"}:
         raise EmbedderError(
             f"The embedder {folder} has a {min(unknown)} module, which hardwon cannot run. Pass it as an object with "
             "`embed`."
         )
-    if any(it["type"].endswith("Pooling") for it in read("modules.json")) and not read("1_Pooling/config.json"):
+    if "Pooling" in modules and not read("1_Pooling/config.json"):
         raise EmbedderError(f"The embedder {folder} lacks 1_Pooling/config.json, which its modules.json asks for.")
     pooling = _pooling(read("1_Pooling/config.json"), folder)
     prefixes = _prefixes(read("config_sentence_transformers.json").get("prompts") or {}, config, folder)
-    content = fingerprint(weights)
+    content = _fingerprint(weights)
     is_default = content in _DEFAULTS_WEIGHTS and _words_of(read("tokenizer.json")) == _DEFAULTS_WORDS
-    limits = [
-        sentences.get("max_seq_length"),
-        read("tokenizer_config.json").get("model_max_length"),
-        config.get("max_position_embeddings"),
-    ]
-    stated = [int(it) for it in limits[: 1 if is_default else 3] if it]
-    usage = (
-        pooling,
-        min([*stated, _MOST_TOKENS]) if stated else _USUAL_TOKENS,
-        *prefixes,
-        bool(sentences.get("do_lower_case")),
-    )
+    limits = [sentences.get("max_seq_length")]
+    if not is_default:
+        limits += [read("tokenizer_config.json").get("model_max_length"), config.get("max_position_embeddings")]
+    max_tokens = min((min(int(it), _MOST_TOKENS) for it in limits if it), default=_USUAL_TOKENS)
+    usage = (pooling, max_tokens, *prefixes, bool(sentences.get("do_lower_case")))
     if is_default and usage == ("mean", _USUAL_TOKENS, "", "", False):
         return ModelFiles(DEFAULT_NAME, weights, tokenizer)
-    digest = blake2b(repr((content, fingerprint(tokenizer), usage)).encode(), digest_size=6).hexdigest()
+    digest = blake2b(repr((content, _fingerprint(tokenizer), usage)).encode(), digest_size=6).hexdigest()
     return ModelFiles(f"{str(config.get('model_type') or 'onnx')[:50]}-{digest}", weights, tokenizer, *usage)
 
 
@@ -167,21 +157,17 @@ def _pooling(config: dict[str, Any], folder: Path) -> Pooling:
 
 def _prefixes(prompts: dict[str, str], config: dict[str, Any], folder: Path) -> tuple[str, str]:
     if any(prompts.values()):
-        return prompts.get("query", ""), next(
-            (prompts[it] for it in ("document", "passage", "corpus") if prompts.get(it)), ""
-        )
+        passage = prompts.get("document") or prompts.get("passage") or prompts.get("corpus")
+        return prompts.get("query", ""), passage or ""
     # The E5 models state theirs only in the model card.
     card = (folder / "README.md").read_text("utf-8", "replace") if (folder / "README.md").is_file() else ""
     name = folder.parent.parent.name if folder.parent.name == "snapshots" else folder.name
     is_named = re.search(r"(?i)\be5-(?:small|base|large)\b(?!-instruct)", f"{config.get('_name_or_path')} {name}")
-    return (
-        ("query: ", "passage: ")
-        if is_named or all(re.search(f"['\"]{it}: ", card) for it in ("query", "passage"))
-        else ("", "")
-    )
+    is_shown = all(re.search(f"['\"]{it}: ", card) for it in ("query", "passage"))
+    return ("query: ", "passage: ") if is_named or is_shown else ("", "")
 
 
-def fingerprint(file: Path) -> str:
+def _fingerprint(file: Path) -> str:
     """Of samples from all over a large file, since training changes weights everywhere."""
     size = file.stat().st_size
     digest = blake2b(str(size).encode(), digest_size=8)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -25,9 +25,9 @@ class Conversation:
     id: str | None
     user: str | None
     at: datetime | None
-    success: bool | None
-    score: float | None
-    metadata: Mapping[str, Any]
+    success: bool | None = None
+    score: float | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
     """The line's other short, plain values."""
 
     @property

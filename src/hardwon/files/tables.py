@@ -3,14 +3,13 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from hardwon.files.grids import Grid
-from hardwon.files.sources import Source, open_source
+from hardwon.files.sources import Grid, Source, open_source
 from hardwon.files.text import FilePath, quoted, require_storable
 from hardwon.records.errors import InputError
 
@@ -149,9 +148,7 @@ def _is_complete(headings: Mapping[str, str], columns: Sequence[Column]) -> bool
     return bool(headings) and not _missing(headings, columns)
 
 
-def _labelled(
-    name: str, header: list[str], headings: Mapping[str, str], grid: Grid
-) -> Iterator[tuple[int, dict[str, Any]]]:
+def _labelled(name: str, header: list[str], headings: Mapping[str, str], grid: Grid) -> _Records:
     needed = max(header.index(heading) for heading in headings.values()) + 1
     for line, cells in grid:
         if cells == header:  # exports joined end to end

@@ -62,15 +62,11 @@ def find_transcripts(path: Path) -> list[Path]:
 def read_transcript(path: Path, start: int = 0) -> Iterator[Event]:
     """From a byte on. A line that is cut or unknown is passed over, since the client may be writing it."""
     codex = _Codex(path.stem)
-    for line in _lines(path, start):
-        with suppress(KeyError, TypeError, AttributeError, ValueError, IndexError):
-            yield from list(codex.events(line) if "payload" in line else _claude_events(line))
-
-
-def _lines(path: Path, start: int) -> Iterator[_Line]:
     with path.open("rb") as file:
         file.seek(start)
-        yield from _objects(file)
+        for line in _objects(file):
+            with suppress(KeyError, TypeError, AttributeError, ValueError, IndexError):
+                yield from list(codex.events(line) if "payload" in line else _claude_events(line))
 
 
 def _objects(lines: Iterable[bytes]) -> Iterator[_Line]:

@@ -45,12 +45,6 @@ class ModelAsker:
         kind: Any = Literal[tuple(choices)] if in_schema else str
         self._output: Any = create_model("Choice", answer=(kind, ...))
 
-    def without_briefing(self, tasks: Sequence[PastTask]) -> Arm:
-        return self._sit("Asking the model, without the briefing", tasks, [""] * len(tasks))
-
-    def with_briefing(self, tasks: Sequence[PastTask], briefings: Sequence[str]) -> Arm:
-        return self._sit("Asking the model, with the briefing", tasks, briefings)
-
     def compare(self, unbriefed: Arm, briefed: Arm) -> ModelComparison:
         replies = [*unbriefed.replies, *briefed.replies]
         costs = [reply.cost for reply in replies if reply.cost is not None]
@@ -64,7 +58,9 @@ class ModelAsker:
             cost=sum(costs) if costs else None,
         )
 
-    def _sit(self, stage: str, tasks: Sequence[PastTask], briefings: Sequence[str]) -> Arm:
+    def arm(self, tasks: Sequence[PastTask], briefings: Sequence[str] | None = None) -> Arm:
+        stage = f"Asking the model, {'with' if briefings else 'without'} the briefing"
+        briefings = briefings or [""] * len(tasks)
         prompts = [f"{text}\n\nTask: {task.task}".lstrip() for task, text in zip(tasks, briefings, strict=True)]
         self._progress(stage, 0, len(prompts))
         # The first call goes alone: it shows a wrong key or address at once, and fills the server's cache.

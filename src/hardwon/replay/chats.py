@@ -13,8 +13,7 @@ from hardwon.records.replays import ChatReplay
 from hardwon.records.secrets import mask
 from hardwon.replay.logs import ChatPlan, Exchange, kept_turns, played_out
 from hardwon.replay.options import Progress
-from hardwon.replay.ordering import fingerprints
-from hardwon.replay.preparation import replayed_before, unbriefed, vectors_of
+from hardwon.replay.preparation import fingerprints, replayed_before, unbriefed, vectors_of
 from hardwon.replay.summary import Recorded, Tally, summary_of
 from hardwon.store.tables import feedback
 

@@ -12,7 +12,6 @@ from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_STEPS
 from hardwon.records.replays import ChatReplay
 from hardwon.replay.options import Progress, ReplayOptions
-from hardwon.replay.ordering import in_order
 from hardwon.replay.summary import Recorded, Tally, summary_of
 from hardwon.replay.traces import learn_trace
 
@@ -59,7 +58,7 @@ def plan_traces(name: str, export: Export, options: ReplayOptions) -> TracePlan:
         (long, f"runs have over {MAX_STEPS:,} steps. The rest were left out"),
     )
     warnings = [f"{name}: {count:,} {what}." for count, what in counted if count]
-    return TracePlan(" and ".join(export.formats), [*in_order(active, options), *idle], options.user, warnings)
+    return TracePlan(" and ".join(export.formats), [*options.in_order(active), *idle], options.user, warnings)
 
 
 def replay_traces(env: AgentEnv, plan: TracePlan, progress: Progress) -> ChatReplay:

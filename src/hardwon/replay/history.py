@@ -19,7 +19,6 @@ from hardwon.records.errors import InputError
 from hardwon.records.identity import unknown_user
 from hardwon.records.limits import MAX_NAME
 from hardwon.replay.options import ReplayOptions
-from hardwon.replay.ordering import in_order
 
 # Likeliest first. A column of answers to choose from goes before one of free text.
 _TASKS = (
@@ -91,7 +90,7 @@ def plan_table(source: Source, options: ReplayOptions) -> TablePlan:
     if options.test is not None:
         test_table, test_warnings = _answered(read_table(options.test, _columns(options)))
         test, warnings = _tasks(test_table, options), warnings + test_warnings
-    tasks = in_order(everything, options)
+    tasks = options.in_order(everything)
     commonest = Counter(task.expected for task in (*everything, *test)).most_common()
     answers = sorted({normal_form(answer): answer for answer, _ in reversed(commonest)}.values())
     return TablePlan(tasks, test, answers, table.headings, options, warnings + _doubts(tasks, test))

@@ -16,7 +16,6 @@ from hardwon.records.identity import now
 from hardwon.records.limits import MAX_JSON, MAX_STEPS
 from hardwon.replay.history import left_out
 from hardwon.replay.options import ReplayOptions
-from hardwon.replay.ordering import in_order
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +36,7 @@ class ChatPlan:
     conversations: Sequence[Conversation]
     exchanges: Sequence[Exchange]
     warnings: Sequence[str]
-    format: str = "chat log"
+    format: str
 
 
 def plan_chats(name: str, format: str, found: Sequence[Conversation], options: ReplayOptions) -> ChatPlan:
@@ -50,7 +49,7 @@ def plan_chats(name: str, format: str, found: Sequence[Conversation], options: R
     exchanges = {id(chat): list(_exchanges(chat)) for chat in found}
     for chat in found:
         _require_recordable(f"{name}, line {chat.line}", exchanges[id(chat)])
-    chats = in_order([chat for chat in found if exchanges[id(chat)]], options)
+    chats = options.in_order([chat for chat in found if exchanges[id(chat)]])
     if not chats:
         raise InputError(f"{name} has no conversation in which a user is answered. Check the export.")
     warnings = left_out(name, "no reply to a user", [chat.line for chat in found if not exchanges[id(chat)]])
@@ -66,24 +65,14 @@ def _exchanges(chat: Conversation) -> Iterator[Exchange]:
         whole = Turn(chat.turns[0].said, reply, tuple(step for turn in chat.turns for step in turn.steps))
         # The nameless user of a graded run is a customer or a simulation, whose wishes must not become everyone's.
         feedback = tuple(turn.said for turn in chat.turns[1:]) if chat.user else ()
-        yield Exchange(
-            chat,
-            whole,
-            feedback,
-            _digest(story, list(map(_content, chat.turns)), chat.success, chat.score),
-            whole.said if chat.user else None,
-        )
+        story = _digest(story, list(map(_content, chat.turns)), chat.success, chat.score)
+        yield Exchange(chat, whole, feedback, story, whole.said if chat.user else None)
         return
     for position, turn in enumerate(chat.turns):
         story = _digest(story, _content(turn))
         if turn.reply or turn.steps:
-            yield Exchange(
-                chat,
-                turn,
-                tuple(after.said for after in chat.turns[position + 1 : position + 2]),
-                story,
-                None if position else turn.said,
-            )
+            feedback = tuple(after.said for after in chat.turns[position + 1 : position + 2])
+            yield Exchange(chat, turn, feedback, story, None if position else turn.said)
 
 
 def _content(turn: Turn) -> object:

@@ -1,7 +1,10 @@
 """What a replay can be told, and how it reports progress."""
 
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, TypeVar
 
 from hardwon.files.text import FilePath
 from hardwon.records import inputs
@@ -9,6 +12,14 @@ from hardwon.records.errors import InputError
 
 Progress = Callable[[str, int, int], None]
 """Called with the name of the stage, how much of it is done, and its total."""
+
+
+class _Timed(Protocol):
+    @property
+    def at(self) -> datetime | None: ...
+
+
+T = TypeVar("T", bound=_Timed)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -39,3 +50,12 @@ class ReplayOptions:
             inputs.optional_name(getattr(self, name), name)
         if self.user is not None and self.user_column is not None:
             raise InputError("Give --user when all rows are one user's, or --user-column when each names its own.")
+
+    def in_order(self, items: Sequence[T]) -> list[T]:
+        """Shuffled if asked, else oldest first if all have a time, else as in the file. The limit comes last."""
+        ordered = list(items)
+        if self.shuffle is not None:
+            random.Random(int(self.shuffle)).shuffle(ordered)
+        elif all(item.at for item in ordered):
+            ordered.sort(key=lambda item: item.at.timestamp() if item.at else 0)
+        return ordered[: self.limit]

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from hardwon.agent_env import AgentEnv
 from hardwon.files.chats import is_chat_log, read_chats
-from hardwon.files.sources import Source, open_source
+from hardwon.files.sources import JSON_SUFFIXES, Source, open_source
 from hardwon.files.text import FilePath, read_bytes
 from hardwon.files.traces.reading import KNOWN, Export, read_export, read_rows
 from hardwon.files.transcripts import find_transcripts
@@ -22,7 +22,6 @@ from hardwon.replay.tables import replay_table
 from hardwon.replay.transcripts import conversations_of
 
 Plan = TablePlan | ChatPlan | TracePlan
-_JSON = (".json", ".jsonl", ".ndjson")
 _ARCHIVES = (".zip", ".gz", ".tgz", ".tar", ".zst", ".parquet", ".pb")
 
 
@@ -38,7 +37,7 @@ def load(file: FilePath, options: ReplayOptions) -> Plan:
     if transcripts := find_transcripts(path):
         return plan_chats(path.name, "coding agent's transcript", list(conversations_of(transcripts)), options)
     if path.is_dir():
-        files = sorted(it for it in path.rglob("*") if it.suffix.lower() in _JSON and it.is_file())
+        files = sorted(it for it in path.rglob("*") if it.suffix.lower() in JSON_SUFFIXES and it.is_file())
         if export := read_export(files):
             return _of_export(path.name, export, options)
         raise InputError(f"The folder {path} holds no traces or exported chats. Name one file. {KNOWN}")

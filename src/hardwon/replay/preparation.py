@@ -1,9 +1,12 @@
 """What the kinds of replay share: finding what earlier runs learned, embedding ahead, and beginning an episode."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
+from hashlib import blake2b
 
 from hardwon import drafts, loop
 from hardwon.agent_env import AgentEnv
@@ -14,6 +17,17 @@ from hardwon.store.tables import episodes
 
 _FIRST_BATCH = 64
 _LONGEST_BATCH = 512
+
+
+def fingerprints(contents: Iterable[object]) -> list[str]:
+    """A name made of an item's content and how many like it came before, so not of its file or its place there."""
+    copies: Counter[bytes] = Counter()
+    names = []
+    for content in contents:
+        digest = blake2b(json.dumps(content, default=str).encode()).digest()
+        copies[digest] += 1
+        names.append(blake2b(b"%b%d" % (digest, copies[digest]), digest_size=12).hexdigest())
+    return names
 
 
 def replayed_before(env: AgentEnv, names: Sequence[str]) -> Iterator[tuple[str, EpisodeRecord]]:

@@ -1,13 +1,11 @@
 """Sum up a replay of conversations. It is read from the store, so that a rerun gives the same one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from hardwon import drafts
 from hardwon.agent_env import AgentEnv
 from hardwon.records.episodes import BROKE, EpisodeRecord, Feedback
-from hardwon.records.lessons import Lesson
-from hardwon.records.memories import Memory
 from hardwon.records.messages import Observed
 from hardwon.records.replays import CaughtReply, ChatReplay, RepeatedCorrection
 from hardwon.store.tables import episodes, lessons, memories
@@ -44,7 +42,12 @@ def summary_of(env: AgentEnv, tally: Tally) -> ChatReplay:
             if rule.lesson and rule.action not in ("ignored", "retired"):
                 lines.setdefault(rule.lesson, []).append(line)
                 repeated |= {rule.lesson} if rule.action == "reinforced" else set()
-    known = _lessons(env, [*lines, *(id for _, episode in tally.replies for id in episode.broke)])
+    breaking, everyone = [(line, it) for line, it in tally.replies if it.broke], env.scope(all_users=True)
+    with env.database.read() as connection:
+        wanted = {*lines, *(id for _, episode in breaking for id in episode.broke)}
+        known = {it.id: it for it in lessons.get_many(connection, everyone, wanted)}
+        facts = memories.get_many(connection, everyone, dict.fromkeys(id for _, it in tally.said for id in it.facts))
+        replies = {it.id: it.reply for it in episodes.get_many(connection, everyone, [it.id for _, it in breaking])}
     taught = tuple(known[id] for id in lines if id in known)
     again = [RepeatedCorrection(lesson=it, lines=tuple(lines[it.id])) for it in taught if it.id in repeated]
     warnings = list(tally.warnings)
@@ -61,27 +64,13 @@ def summary_of(env: AgentEnv, tally: Tally) -> ChatReplay:
         successes=tally.results.count(True),
         lessons=tuple(it for it in taught if not it.unconfirmed and it.status not in ("replaced", "retired")),
         unconfirmed=tuple(it for it in taught if it.unconfirmed and it.status not in ("replaced", "retired")),
-        facts=_facts(env, [id for _, given in tally.said for id in given.facts]),
+        facts=tuple(facts),
         repeated=tuple(sorted(again, key=lambda it: -len(it.lines))),
         caught=tuple(
-            it for line, episode in tally.replies if episode.broke for it in _caught(env, line, episode, known)
+            CaughtReply(line=line, episode=episode.id, reply=reply, violations=tuple(broken))
+            for line, episode in breaking
+            if (reply := replies.get(episode.id))
+            if (broken := drafts.violations([known[id] for id in episode.broke if id in known], reply))
         ),
         warnings=tuple(warnings),
     )
-
-
-def _lessons(env: AgentEnv, ids: Iterable[str]) -> dict[str, Lesson]:
-    with env.database.read() as connection:
-        return {it.id: it for it in lessons.get_many(connection, env.scope(all_users=True), set(ids))}
-
-
-def _facts(env: AgentEnv, ids: Iterable[str]) -> tuple[Memory, ...]:
-    with env.database.read() as connection:
-        return tuple(memories.get_many(connection, env.scope(all_users=True), dict.fromkeys(ids)))
-
-
-def _caught(env: AgentEnv, line: int, episode: Recorded, known: Mapping[str, Lesson]) -> list[CaughtReply]:
-    with env.database.read() as connection:
-        reply = "".join(it.reply or "" for it in episodes.get_many(connection, env.scope(all_users=True), [episode.id]))
-    broken = drafts.violations([known[id] for id in episode.broke if id in known], reply)
-    return [CaughtReply(line=line, episode=episode.id, reply=reply, violations=tuple(broken))] if broken else []

@@ -1,6 +1,6 @@
 """Replay a table: answer each row from the rows before it, then learn its right answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hardwon import loop
@@ -15,8 +15,7 @@ from hardwon.replay import latest, scores
 from hardwon.replay.arms import ModelAsker
 from hardwon.replay.history import PastTask, TablePlan
 from hardwon.replay.options import Progress
-from hardwon.replay.ordering import fingerprints
-from hardwon.replay.preparation import replayed_before, vectors_of
+from hardwon.replay.preparation import fingerprints, replayed_before, vectors_of
 from hardwon.replay.scores import Guess
 from hardwon.search.cache import IndexCache
 from hardwon.store.tables import episodes
@@ -36,9 +35,9 @@ def replay_table(env: AgentEnv, plan: TablePlan, progress: Progress) -> TableRep
     asked = _spread(len(rows), plan.options.model_rows)
     tasks = [rows[position] for position in asked]
     # This arm goes first, so that a model that cannot be reached stops the replay before anything is written.
-    unbriefed = asker.without_briefing(tasks)
+    unbriefed = asker.arm(tasks)
     result, briefings = _replay(env, plan, progress, asked)
-    return replace(result, model=asker.compare(unbriefed, asker.with_briefing(tasks, briefings)))
+    return replace(result, model=asker.compare(unbriefed, asker.arm(tasks, briefings)))
 
 
 def _replay(env: AgentEnv, plan: TablePlan, progress: Progress, asked: Sequence[int]) -> tuple[TableReplay, list[str]]:
@@ -61,7 +60,7 @@ def _replay(env: AgentEnv, plan: TablePlan, progress: Progress, asked: Sequence[
         state, openings = env.state(batch[0][1]), []
         try:
             for (name, task), vector in batch:
-                openings.append(opening := _learn(env, task, vector, {REPLAYED: name}, share, state))
+                openings.append(opening := _learn(env, name, task, vector, share, state))
                 learned[name] = (opening.episode.id, _guess(opening.episode))
                 progress("Learning", len(learned), len(names))
         finally:
@@ -91,15 +90,10 @@ def _replay(env: AgentEnv, plan: TablePlan, progress: Progress, asked: Sequence[
 
 
 def _learn(
-    env: AgentEnv,
-    task: PastTask,
-    vector: Vectors | None,
-    metadata: Mapping[str, str],
-    share: Share | None,
-    state: AgentState,
+    env: AgentEnv, name: str, task: PastTask, vector: Vectors | None, share: Share | None, state: AgentState
 ) -> loop.Opening:
     """Answer a row and index its outcome. The caller writes it."""
-    request = Request(task.task, task.user, metadata=metadata)
+    request = Request(task.task, task.user, metadata={REPLAYED: name})
     opening = loop.prepare(env, request, ref=task.ref, at=task.at, vector=vector, state=state)
     suggestion = opening.episode.suggestion
     right = suggestion is not None and same_answer(suggestion, task.expected)

@@ -18,9 +18,7 @@ def conversations_of(files: Sequence[Path]) -> Iterator[Conversation]:
     for number, file in enumerate(files, 1):
         if first := next((it for it in read_transcript(file) if it.kind == "prompt"), None):
             turns, id = tuple(_turns(read_transcript(file))), first.session[:MAX_NAME]
-            yield Conversation(
-                line=number, turns=turns, id=id, user=None, at=first.at, success=None, score=None, metadata={}
-            )
+            yield Conversation(line=number, turns=turns, id=id, user=None, at=first.at)
 
 
 def _turns(events: Iterable[Event]) -> Iterator[Turn]:

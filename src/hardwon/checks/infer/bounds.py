@@ -57,11 +57,8 @@ def value(number: str) -> int:
         return int(number.replace(",", ""))
     total = 0
     for word in re.split("[ -]", number.casefold().removeprefix("a ") if "single" in number else number.casefold()):
-        total = (
-            total * {"hundred": 100, "thousand": 1000}[word]
-            if word in ("hundred", "thousand")
-            else total + _VALUES.get(word, 0)
-        )
+        scale = {"hundred": 100, "thousand": 1000}.get(word, 1)
+        total = total * scale + _VALUES.get(word, 0)
     return total
 
 

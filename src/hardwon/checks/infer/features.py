@@ -57,8 +57,9 @@ _PROSE = r"\b(?:(?:plain|flowing|continuous|normal|full|proper|regular) )?(?:pro
 
 
 def mentioned(text: str) -> list[str]:
-    names = (found[0] for found in re.finditer(rf"\b(?:{_NAME})\b", text, re.I))
-    kinds = (kind for name in names for kind in NAMES if re.fullmatch(NAMES[kind], name, re.I) or _is_list(kind, name))
+    names = (found[0].lower() for found in re.finditer(rf"\b(?:{_NAME})\b", text, re.I))
+    plain = ("lists" if name == "list" else name for name in names)
+    kinds = (kind for name in plain for kind in NAMES if re.fullmatch(NAMES[kind], name, re.I))
     return list(dict.fromkeys(kinds))
 
 
@@ -105,7 +106,3 @@ def _is_plain_demand(clause: Clause, found: re.Match[str]) -> bool:
         and not clause.in_task
         and not followed_by(found, r"(?: \w+)? (?:for|on) (?!me\b|all\b|every|your\b)")
     )
-
-
-def _is_list(kind: str, name: str) -> bool:
-    return kind == "list_items" and name.lower() == "list"

@@ -27,11 +27,6 @@ _AFTER_JSON = (
 )
 
 
-def read_form(clause: Clause) -> Iterator[Check]:
-    for reader in (_case, _spelling, _language, _json):
-        yield from reader(clause)
-
-
 def _case(clause: Clause) -> Iterator[Check]:
     for case, other in (("lower", "upper"), ("upper", "lower")):
         for found in clause.find(rf"\b(?:all[ -])?(?:{_CASES[case]})(?: letters?| characters)?\b"):
@@ -84,3 +79,6 @@ def _json(clause: Clause) -> Iterator[Check]:
         wanted = stance(found) == "require" or preceded_by(found, r"\b(?:return|output)(?: an?)? ")
         if about_reply and wanted and not partly and not negated(found) and clause.covers_reply(found):
             yield Check("json")
+
+
+FORM_READERS = (_case, _spelling, _language, _json)

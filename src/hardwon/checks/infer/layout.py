@@ -13,11 +13,6 @@ _WRAPS_ALL = (
 )
 
 
-def read_layout(clause: Clause) -> Iterator[Check]:
-    for reader in (_markers, _sections, _template, _dividers):
-        yield from reader(clause)
-
-
 def _asks_for(clause: Clause, pattern: str, allowed: str = "") -> bool:
     found = clause.has(pattern)
     return bool(found and not negated(found) and clause.covers_reply(found, allowed))
@@ -70,3 +65,6 @@ def _dividers(clause: Clause) -> Iterator[Check]:
         bounds = _count_nearby(clause, r"(?:\w+ )?(?:paragraphs?|sections?|parts?|stanzas?|steps)", "exactly")
         if bounds:
             yield Check("parts", {"separator": "***", **bounds})
+
+
+LAYOUT_READERS = (_markers, _sections, _template, _dividers)

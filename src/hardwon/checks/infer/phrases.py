@@ -31,6 +31,7 @@ _CLOSES = (
     r"|so(?! much| often)|all|throughout|and|or|from|to me|somewhere)\b"
 )
 _MARKS = {"—": "em_dashes", "!": "exclamation_marks", ",": "commas", ";": "semicolons", "...": "ellipses"}
+_TIMES = rf"{AMOUNT}(?: times?\b|(?<=ce)){TRAILER}"
 _TERM = rf"(?:{QUOTE}|{_BARE})"
 _SWAPS = (
     r"\b(?:say|call (?:them|it|me|us)|(?:use|write"
@@ -76,10 +77,8 @@ def _series(clause: Clause, found: re.Match[str]) -> Iterator[Check]:
         r"(?: (?:should|must|needs? to|has to|to|can|may))?(?: (?P<not>not"
         r"|never))?(?: only)?(?: appears?| shows? up| occurs?| be \w+| is used)?"
     )
-    if times := followed_by(
-        found, rf"{verb}(?: in \w+ (?:entire )?\w+)?(?: for)? {AMOUNT}(?: times?\b|(?<=ce)){TRAILER}"
-    ):
-        amount = re.compile(rf"{AMOUNT}(?: times?\b|(?<=ce)){TRAILER}", re.I).search(clause.text, times.start())
+    if times := followed_by(found, rf"{verb}(?: in \w+ (?:entire )?\w+)?(?: for)? {_TIMES}"):
+        amount = re.compile(_TIMES, re.I).search(clause.text, times.start())
         if amount and (bounds := read_bounds(amount, bare="at least")):
             yield from (Check("phrase", {"text": term, **bounds}) for term in terms)
         return
@@ -121,7 +120,7 @@ def _letters(clause: Clause) -> Iterator[Check]:
         letter = clause.unquote(found["letter"]).lower()
         if len(letter) != 1 or not clause.covers_reply(found):
             continue
-        amount = re.compile(rf"{AMOUNT}(?: times?\b|(?<=ce)){TRAILER}", re.I).search(clause.text, found.end())
+        amount = re.compile(_TIMES, re.I).search(clause.text, found.end())
         if amount and amount.start() - found.end() < 50:
             if bounds := read_bounds(amount, bare=None):
                 yield Check("letter", {"letter": letter, **bounds})

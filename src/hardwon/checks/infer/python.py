@@ -19,6 +19,7 @@ _CASINGS = {
     "camelCase": r"(?:lower[ _-]?)?camel[ _-]?case",
     "snake_case": r"snake[ _-]?case|lower[ _-]?case",
 }
+_LOOSELY_CAMEL = "camel case"
 _PARTS = {
     "docstring": r"doc ?strings?",
     "annotations": r"(?:type )?annotations?|type[ -]?hints?",
@@ -67,11 +68,9 @@ def read_python(clause: Clause) -> Iterator[Check]:
 
 def _for_role(demand: dict[str, Any], role: str) -> dict[str, Any]:
     # Said of classes, "camel case" means the kind with a capital first.
-    return (
-        {"casing": "PascalCase"}
-        if role == "class" and demand.pop("loosely", False)
-        else {name: value for name, value in demand.items() if name != "loosely"}
-    )
+    if demand.get("casing") == _LOOSELY_CAMEL:
+        return {"casing": "PascalCase" if role == "class" else "camelCase"}
+    return demand
 
 
 def _naming(clause: Clause) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -80,7 +79,7 @@ def _naming(clause: Clause) -> Iterator[tuple[int, dict[str, Any]]]:
     for found in clause.find(rf"\b(?:{'|'.join(_CASINGS.values())})\b"):
         casing = next(name for name, pattern in _CASINGS.items() if re.fullmatch(pattern, found[0], re.I))
         if not negated(found) and not preceded_by(found, r"\b(?:start|begin|end)\w*(?: \w+){0,4} "):
-            yield found.start(), {"casing": casing, "loosely": found[0].lower() == "camel case"}
+            yield found.start(), {"casing": _LOOSELY_CAMEL if found[0].lower() == _LOOSELY_CAMEL else casing}
     verbs = {"prefix": "start|begin|prefix", "suffix": "end|suffix", "contains": "includ|contain"}
     for argument, verb in verbs.items():
         link = "" if argument == "contains" else r"(?:(?: [a-z]+){0,6}? with)?"

@@ -9,8 +9,8 @@ from hardwon.checks.infer.clauses import Clause, read_clauses
 from hardwon.checks.infer.edges import read_edges
 from hardwon.checks.infer.ellipsis import spelled_out
 from hardwon.checks.infer.features import mentioned, read_features
-from hardwon.checks.infer.form import read_form
-from hardwon.checks.infer.layout import read_layout
+from hardwon.checks.infer.form import FORM_READERS
+from hardwon.checks.infer.layout import LAYOUT_READERS
 from hardwon.checks.infer.phrases import read_phrases
 from hardwon.checks.infer.python import is_about_code, read_python
 from hardwon.checks.kinds import validate_check
@@ -49,7 +49,7 @@ def _bans_a_name(check: Check) -> bool:
 def _read(clause: Clause) -> Iterator[Check]:
     yield from read_python(clause)
     if not is_about_code(clause):
-        for reader in (read_features, read_amounts, read_phrases, read_form, read_edges, read_layout):
+        for reader in (read_features, read_amounts, read_phrases, *FORM_READERS, read_edges, *LAYOUT_READERS):
             yield from reader(clause)
 
 

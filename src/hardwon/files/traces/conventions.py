@@ -6,7 +6,7 @@ Google's ADK, the AI SDK, MLflow and Langfuse. Each table lists the likeliest ke
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from hardwon.files.dialects import Call, Message, Role, arguments_of, first_of
@@ -74,48 +74,46 @@ _NO_ERRORS = ("GraphInterrupt", "ParentCommand", "ApprovalRequired", "CallDeferr
 _NUMBERED = re.compile(r"(\D+)\.\d+\.")
 _MOST_TOKENS = 10**12
 
-
-@dataclass(frozen=True, kw_only=True, slots=True)
-class Recorded:
-    """A span as its format gives it."""
-
-    trace: object
-    id: object
-    parent: object
-    name: object
-    start: float
-    end: float
-    attributes: Mapping[str, Any]
-    events: Sequence[tuple[str, Mapping[str, Any]]] = field(default_factory=tuple)
-    error: object = None
-    """None unless its status says that it failed."""
+Events = Sequence[tuple[str, Mapping[str, Any]]]
 
 
-def span_of(recorded: Recorded) -> Span:
-    found = dict(recorded.attributes)
-    for name, more in recorded.events:
+def span_of(
+    *,
+    trace: object,
+    id: object,
+    parent: object,
+    name: object,
+    start: float,
+    end: float,
+    attributes: Mapping[str, Any],
+    error: object,
+    events: Events = (),
+) -> Span:
+    """From the values as a format gives them. `error` is None unless the span's status says that it failed."""
+    found = dict(attributes)
+    for kind, more in events:
         # The conventions let a model call's content stand in an event.
-        found = {**more, **found} if name.startswith(("gen_ai.client.", "gen_ai.content.")) else found
+        found = {**more, **found} if kind.startswith(("gen_ai.client.", "gen_ai.content.")) else found
     metadata = as_mapping(found.get("metadata"))
     cost = as_number(first_of(found, *_COSTS))
     span = Span(
-        trace=as_name(recorded.trace) or "",
-        id=as_name(recorded.id) or "",
-        parent=as_name(recorded.parent),
-        name=as_text(recorded.name or "")[:200],
+        trace=as_name(trace) or "",
+        id=as_name(id) or "",
+        parent=as_name(parent),
+        name=as_text(name or "")[:200],
         kind=_kind(found),
-        start=recorded.start,
-        end=max(recorded.start, recorded.end),
-        error=_error(recorded),
+        start=start,
+        end=max(start, end),
+        error=_error(error, attributes, events),
         user=as_name(first_of(found, *_USERS) or _ending_in({**metadata, **found}, _USER_ENDINGS)),
         session=as_name(first_of(found, *_SESSIONS) or _ending_in({**metadata, **found}, _SESSION_ENDINGS)),
         tokens=_tokens(found),
         cost=cost if cost and cost > 0 else None,
-        scores=dict(_scores(recorded)),
+        scores=dict(_scores(events)),
     )
     if span.kind == "aside":
         return span
-    return _as_tool(span, found, recorded) if span.kind == "tool" else _with_messages(span, found, recorded)
+    return _as_tool(span, found, events) if span.kind == "tool" else _with_messages(span, found, events)
 
 
 def _kind(found: Mapping[str, Any]) -> Kind:
@@ -129,28 +127,27 @@ def _kind(found: Mapping[str, Any]) -> Kind:
     return "agent" if "agent_name" in found and any(key in found for key in _WHOLE_CHATS) else "plain"
 
 
-def _as_tool(span: Span, found: Mapping[str, Any], recorded: Recorded) -> Span:
-    events = dict(recorded.events)
-    given = decoded(first_of(found, *_ARGUMENTS) or events.get("gen_ai.tool.message", {}).get("content"))
+def _as_tool(span: Span, found: Mapping[str, Any], events: Events) -> Span:
+    given = decoded(first_of(found, *_ARGUMENTS) or dict(events).get("gen_ai.tool.message", {}).get("content"))
     match given:
         case {"args": [], "kwargs": dict(inner)} | {"type": "tool_call", "args": dict(inner)}:
             given = inner
         case {"input": inner} | {"input_str": inner} if isinstance(decoded(inner), dict):
             given = decoded(inner)
     gave = first_of(found, *_RESULTS)
-    gave = events.get("gen_ai.choice", {}).get("message") if gave is None else gave
+    gave = dict(events).get("gen_ai.choice", {}).get("message") if gave is None else gave
     result = None if gave is None else result_in(gave)
     name = str(first_of(found, *_TOOLS) or span.name.removeprefix("execute_tool ").removesuffix(".tool"))
     call = Call(as_name(first_of(found, *_CALL_IDS)) or (result.answers if result else None), name, arguments_of(given))
     return replace(span, call=fitted_call(call), gave=(fitted_result(result, call),) if result else ())
 
 
-def _with_messages(span: Span, found: Mapping[str, Any], recorded: Recorded) -> Span:
+def _with_messages(span: Span, found: Mapping[str, Any], events: Events) -> Span:
     given, other_input = _messages(found, _INPUTS, "user")
     gave, other_output = _messages(found, _OUTPUTS, "assistant")
     if calls := objects_in(found.get("ai.response.toolCalls")):
         gave += messages_in({"role": "assistant", "tool_calls": calls}, "assistant")
-    for name, event in recorded.events:
+    for name, event in events:
         if name == "gen_ai.choice":
             content = decoded(first_of(event, "message", "content"))
             gave += messages_in(content if isinstance(content, dict) else {"parts": content}, "assistant")
@@ -216,12 +213,12 @@ def _with_parts(message: Any) -> Any:
     return {**message, **({"content": parts} if is_parts else {}), **({"tool_calls": calls} if calls else {})}
 
 
-def _error(recorded: Recorded) -> str | None:
-    if recorded.error is None and "error.type" not in recorded.attributes:
+def _error(error: object, attributes: Mapping[str, Any], events: Events) -> str | None:
+    if error is None and "error.type" not in attributes:
         return None
-    raised: Mapping[str, Any] = next((event for name, event in reversed(recorded.events) if name == "exception"), {})
-    why = recorded.error or first_of(raised, "exception.message", "exception.type")
-    text = as_text(why or recorded.attributes.get("error.type") or "")
+    raised: Mapping[str, Any] = next((event for name, event in reversed(events) if name == "exception"), {})
+    why = error or first_of(raised, "exception.message", "exception.type")
+    text = as_text(why or attributes.get("error.type") or "")
     return None if any(name in f"{text[:200]} {raised.get('exception.type')}" for name in _NO_ERRORS) else text
 
 
@@ -237,8 +234,8 @@ def _tokens(found: Mapping[str, Any]) -> int | None:
     return int(total) if 0 < total < _MOST_TOKENS else None
 
 
-def _scores(recorded: Recorded) -> Iterator[tuple[str, float | str]]:
-    for name, event in recorded.events:
+def _scores(events: Events) -> Iterator[tuple[str, float | str]]:
+    for name, event in events:
         if name == "gen_ai.evaluation.result":
             number = as_number(event.get("gen_ai.evaluation.score.value"))
             value = as_name(event.get("gen_ai.evaluation.score.label")) if number is None else number

@@ -74,7 +74,4 @@ def _conversation(number: int, messages: Iterable[Message], id: object, at: obje
         id=as_name(id),
         user=as_name(user),
         at=datetime.fromtimestamp(seconds, UTC) if (seconds := as_seconds(at)) else None,
-        success=None,
-        score=None,
-        metadata={},
     )

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from typing import Any
 
 from hardwon.files.dialects import first_of
-from hardwon.files.traces.conventions import Recorded, span_of
+from hardwon.files.traces.conventions import span_of
 from hardwon.files.traces.payloads import messages_in
 from hardwon.files.traces.scores import score_span
 from hardwon.files.traces.spans import Span
@@ -68,7 +68,6 @@ def _has_trace(record: Mapping[str, Any]) -> bool:
 def _span(fields: Mapping[str, Any], trace: object, id: object) -> Span:
     usage = {**as_mapping(fields.get("usage")), **as_mapping(fields.get("usagedetails"))}
     costs = as_mapping(fields.get("costdetails"))
-    metadata = as_mapping(fields.get("metadata"))
     own = {
         "span.type": fields.get("type"),
         "input.value": fields.get("input"),
@@ -78,23 +77,18 @@ def _span(fields: Mapping[str, Any], trace: object, id: object) -> Span:
         "llm.token_count.total": usage.get("total") or first_of(fields, "totalusage", "totaltokens"),
         "llm.cost.total": costs.get("total") or first_of(fields, "totalcost", "calculatedtotalcost"),
     }
-    start = as_seconds(first_of(fields, "starttime", "timestamp"))
     # What came in by OpenTelemetry keeps its attributes.
-    attributes = {
-        **as_mapping(metadata.get("attributes")),
-        **{key: it for key, it in own.items() if it not in (None, "")},
-    }
+    kept = as_mapping(as_mapping(fields.get("metadata")).get("attributes"))
+    attributes = {**kept, **{key: it for key, it in own.items() if it not in (None, "")}}
     return span_of(
-        Recorded(
-            trace=trace,
-            id=id,
-            parent=fields.get("parentobservationid"),
-            name=fields.get("name"),
-            start=start,
-            end=as_seconds(fields.get("endtime")),
-            attributes={key: attributes[key] for key in own if key in attributes} if id == "trace" else attributes,
-            error=fields.get("statusmessage") or "" if fields.get("level") == "ERROR" else None,
-        )
+        trace=trace,
+        id=id,
+        parent=fields.get("parentobservationid"),
+        name=fields.get("name"),
+        start=as_seconds(first_of(fields, "starttime", "timestamp")),
+        end=as_seconds(fields.get("endtime")),
+        attributes={key: attributes[key] for key in own if key in attributes} if id == "trace" else attributes,
+        error=fields.get("statusmessage") or "" if fields.get("level") == "ERROR" else None,
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hardwon.files.dialects import first_of
-from hardwon.files.traces.conventions import Recorded, span_of
+from hardwon.files.traces.conventions import span_of
 from hardwon.files.traces.spans import Span
 from hardwon.files.traces.values import as_mapping, as_number, as_seconds, objects_in
 
@@ -31,17 +31,15 @@ def is_sdk_span(record: Mapping[str, Any]) -> bool:
 def otlp_spans(record: Mapping[str, Any]) -> Iterator[Span]:
     status = as_mapping(record.get("status"))
     span = span_of(
-        Recorded(
-            trace=_id(first_of(record, "traceId", "trace_id")),
-            id=_id(first_of(record, "spanId", "span_id")),
-            parent=_id(first_of(record, "parentSpanId", "parent_span_id")),
-            name=record.get("name"),
-            start=as_seconds(first_of(record, "startTimeUnixNano", "start_time_unix_nano")),
-            end=as_seconds(first_of(record, "endTimeUnixNano", "end_time_unix_nano")),
-            attributes=_attributes(record.get("attributes")),
-            events=_events(record),
-            error=status.get("message") or "" if status.get("code") in _FAILED else None,
-        )
+        trace=_id(first_of(record, "traceId", "trace_id")),
+        id=_id(first_of(record, "spanId", "span_id")),
+        parent=_id(first_of(record, "parentSpanId", "parent_span_id")),
+        name=record.get("name"),
+        start=as_seconds(first_of(record, "startTimeUnixNano", "start_time_unix_nano")),
+        end=as_seconds(first_of(record, "endTimeUnixNano", "end_time_unix_nano")),
+        attributes=_attributes(record.get("attributes")),
+        events=_events(record),
+        error=status.get("message") or "" if status.get("code") in _FAILED else None,
     )
     yield replace(span, has_remote_parent=True) if int(as_number(record.get("flags")) or 0) & _REMOTE_PARENT else span
 
@@ -52,47 +50,41 @@ def jaeger_spans(record: Mapping[str, Any]) -> Iterator[Span]:
     parents = [it.get("spanID") for it in objects_in(record.get("references")) if it.get("refType") != "FOLLOWS_FROM"]
     failed = tags.get("error") in (True, "true") or tags.get("otel.status_code") == "ERROR"
     yield span_of(
-        Recorded(
-            trace=_id(record.get("traceID")),
-            id=_id(record["spanID"]),
-            parent=_id(parents[0] if parents else record.get("parentSpanID")),
-            name=record["operationName"],
-            start=start,
-            end=start + (as_number(record.get("duration")) or 0) / 1e6,
-            attributes=tags,
-            events=[(str(log.get("event")), log) for log in logs],
-            error=tags.get("otel.status_description") or "" if failed else None,
-        )
+        trace=_id(record.get("traceID")),
+        id=_id(record["spanID"]),
+        parent=_id(parents[0] if parents else record.get("parentSpanID")),
+        name=record["operationName"],
+        start=start,
+        end=start + (as_number(record.get("duration")) or 0) / 1e6,
+        attributes=tags,
+        events=[(str(log.get("event")), log) for log in logs],
+        error=tags.get("otel.status_description") or "" if failed else None,
     )
 
 
 def sdk_spans(record: Mapping[str, Any]) -> Iterator[Span]:
-    flat = dict(flattened({key: value for key, value in record.items() if key != "events"}))
+    flat = dict(_flattened({key: value for key, value in record.items() if key != "events"}))
     failed = first_of(flat, "status.status_code", "status_code") in _FAILED
     yield span_of(
-        Recorded(
-            trace=_id(flat.get("context.trace_id")),
-            id=_id(flat.get("context.span_id")),
-            parent=_id(flat.get("parent_id")),
-            name=flat.get("name"),
-            start=as_seconds(flat.get("start_time")),
-            end=as_seconds(flat.get("end_time")),
-            attributes={
-                key.removeprefix("attributes."): it for key, it in flat.items() if key.startswith("attributes.")
-            },
-            events=_events(record),
-            error=first_of(flat, "status.description", "status_message") or "" if failed else None,
-        )
+        trace=_id(flat.get("context.trace_id")),
+        id=_id(flat.get("context.span_id")),
+        parent=_id(flat.get("parent_id")),
+        name=flat.get("name"),
+        start=as_seconds(flat.get("start_time")),
+        end=as_seconds(flat.get("end_time")),
+        attributes={key.removeprefix("attributes."): it for key, it in flat.items() if key.startswith("attributes.")},
+        events=_events(record),
+        error=first_of(flat, "status.description", "status_message") or "" if failed else None,
     )
 
 
-def flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """With dotted keys. A list of objects is numbered, as OpenInference has it."""
     for key, value in tree.items():
         if isinstance(value, list) and key.endswith(("_messages", "tool_calls", "contents")) and objects_in(value):
             value = {str(at): item for at, item in enumerate(value)}
         if isinstance(value, Mapping) and not key.endswith("value"):
-            yield from flattened(value, f"{prefix}{key}.")
+            yield from _flattened(value, f"{prefix}{key}.")
         elif value is not None:
             yield prefix + key, value
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hardwon.files.dialects import Call, Message
@@ -45,7 +45,8 @@ def _in_messages(spans: Sequence[Span]) -> list[_Seen]:
     for span in spans:
         copies: Counter[str] = Counter()
         waiting: list[_Seen] = []
-        for message in (*_of_this_turn(span.given), *span.gave):
+        this_turn = max((at + 1 for at, it in enumerate(span.given) if it.role == "user"), default=0)
+        for message in (*span.given[this_turn:], *span.gave):
             for call in message.calls:
                 key = json.dumps([call.tool, call.id or call.arguments], sort_keys=True)
                 copies[key] += 1
@@ -55,11 +56,6 @@ def _in_messages(spans: Sequence[Span]) -> list[_Seen]:
                 waiting.remove(first)
                 first.result = first.result or message
     return list(found.values())
-
-
-def _of_this_turn(messages: Sequence[Message]) -> Iterator[Message]:
-    start = max((at + 1 for at, it in enumerate(messages) if it.role == "user"), default=0)
-    return iter(messages[start:])
 
 
 def _step(seen: _Seen, told: Message | None) -> Step:

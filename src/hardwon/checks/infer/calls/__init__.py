@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from hardwon.checks.infer.calls import names
 from hardwon.checks.infer.calls.bans import Ban
-from hardwon.checks.infer.calls.cursor import runnable
+from hardwon.checks.infer.calls.cursor import forbidding, runnable
 from hardwon.checks.infer.calls.duties import read_duties
 from hardwon.checks.infer.calls.rewordings import reworded
 from hardwon.checks.infer.calls.things import MARK, Thing, marked, thing_of
@@ -66,15 +66,7 @@ def read_call_checks(text: str, *, plain_only: bool = True) -> list[Check]:
     for at, clause in enumerate(clauses):
         whole = _with_its_subject(_with_its_command(clause, clauses[:at], things), words, things)
         found = list(read_duties(clause, things)) or _bans(whole, things, plain_only) or _between_names(clause, things)
-        others = [
-            *clauses[at + 1 : at + 2],
-            *(it for it in clauses[max(at - 1, 0) : at] if " for " not in it or "pack" in it),
-        ]
-        instead = (
-            next((it for other in others if not re.match(_SWAP, other) and (it := _chosen(other, things))), None)
-            if len(clauses) < 6
-            else None
-        )
+        instead = _chosen_beside(clauses, at, things)
         if instead and not found and (absent := re.match(_IS_ABSENT, clause)):
             found = _banned_for(instead, absent["object"] or absent["subject"], things).checks
         checks += [_with_instead(it, instead) for it in found]
@@ -145,7 +137,7 @@ def _between_names(clause: str, things: Sequence[Thing]) -> list[Check]:
         r"no|\w+ly|maybe|but|and|is|was|it|do|also|still|why|if|yes", new.text
     )
     if ((old.kind == "command" and is_a_name) or is_pair) and runnable(old.text) == old.text:
-        return [Check("forbid_command", {"command": old.text, "instead": new.text})]
+        return forbidding([old.text], instead=new.text)
     return []
 
 
@@ -206,6 +198,13 @@ def _chosen(clause: str, things: Sequence[Thing]) -> Thing | None:
     return None if not found else things[int(found[1])] if found[1] else Thing("word", found[2])
 
 
+def _chosen_beside(clauses: Sequence[str], at: int, things: Sequence[Thing]) -> Thing | None:
+    """What the next clause says to use, or else the one before. In a long rule they may be about other things."""
+    before = [it for it in clauses[max(at - 1, 0) : at] if " for " not in it or "pack" in it]
+    beside = [*clauses[at + 1 : at + 2], *before] if len(clauses) < 6 else []
+    return next((it for other in beside if not re.match(_SWAP, other) and (it := _chosen(other, things))), None)
+
+
 def _with_instead(check: Check, instead: Thing | None) -> Check:
     if instead is None or "instead" in check.args or check.kind in ("run_before", "require_code"):
         return check
@@ -230,6 +229,4 @@ def _implied(clause: str, things: Sequence[Thing]) -> Iterator[Check]:
     ):
         chosen = things[int(found[1])].text
         if says_no_more(clause[found.end() :], things):
-            yield from (
-                Check("forbid_command", {"command": it, "instead": chosen}) for it in names.RIVALS.get(chosen, ())
-            )
+            yield from forbidding(names.RIVALS.get(chosen, ()), instead=chosen)

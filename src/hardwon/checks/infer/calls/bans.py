@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.cursor import JOIN, LANGUAGE, SILENCES, amended, with_flag
+from hardwon.checks.infer.calls.cursor import JOIN, LANGUAGE, SILENCES, amended, forbidding, with_flag
 from hardwon.checks.infer.calls.targets import Targets
 from hardwon.checks.infer.calls.things import MARK, Thing
-from hardwon.records.lessons import Check
 
 _UNLESS_ASKED = (
     r"(?:unless|until|without|before)\b(?: (?:\w+'?\w*)){0,4}? (?:ask|request|t[eo]l[ld]|sa[yi]|instruct|permission"
@@ -38,9 +37,14 @@ _NO_LIMIT = re.compile(
 _MORE_ITEMS = re.compile(
     rf"{JOIN}(?!.*\b(?:when|if|unless|except|without|while|until|where|in|on|for|outside|that|to)\b)"
 )
+_HOST = (
+    r" (?:in)?to (?:the )?(?!any|servers?|machines?|my|our|other|remote)(prod(?=uction)|[\w.-]+)\w*"
+    r"(?: box(?:es)?| hosts?| servers?)?"
+)
+_ENVIRONMENT = r" (?:in|on|against|to|from) (?:the )?(prod|staging)(?:uction)?\b(?: cluster| namespace| db| database)?"
 _BRANCH = (
-    r"(?:the )?(main|master|develop|dev|trunk|production|prod|staging|release|⟦\d+⟧)"
-    r"(?:(?: or | and |/)(?:main|master))?(?: branch)?"
+    r" (?:to|on|into|onto) (?:the )?(main|master|develop|dev|trunk|production|prod|staging|release|⟦\d+⟧)"
+    r"(?:(?: or | and |/)(?:main|master))?(?: branch)?\b"
 )
 _PURPOSE = (
     r" (?:just )?to (?:make|get|fix|shut|silence|throw|work|force|save|speed|hide|bypass|skip|avoid|clean|undo"
@@ -112,28 +116,15 @@ class Ban(Targets):
 
     def _read_destination(self) -> bool:
         """A host, an environment or a branch."""
-        if [it.args["command"] for it in self.checks] == ["ssh"] and (
-            found := self._take(
-                r" (?:in)?to (?:the )?(?!any|servers?|machines?|my|our|other|remote)(prod(?=uction)|[\w.-]+)\w*"
-                r"(?: box"
-                r"(?:es)?| hosts?| servers?)?"
-            )
+        commands = [it.args["command"] for it in self.checks]
+        for applies, pattern, limit in (
+            (commands == ["ssh"], _HOST, "containing"),
+            (all(re.match(names.NAME_THEIR_TARGET, it) for it in commands), _ENVIRONMENT, "containing"),
+            (all("git " in it for it in commands), _BRANCH, "branch"),
         ):
-            self.checks = [amended(self.checks[0], containing=found[1])]
-            return True
-        if all(re.match(names.NAME_THEIR_TARGET, it.args["command"]) for it in self.checks) and (
-            found := self._take(
-                r" (?:in|on|against|to|from) (?:the )?(prod|staging)(?:uction)?\b(?: cluster| namespace| db"
-                r"| database)?"
-            )
-        ):
-            self.checks = [amended(it, containing=found[1]) for it in self.checks]
-            return True
-        if all("git " in it.args["command"] for it in self.checks) and (
-            found := self._take(rf" (?:to|on|into|onto) {_BRANCH}\b")
-        ):
-            self.checks = [amended(it, branch=found[1]) for it in self.checks]
-            return True
+            if applies and (found := self._take(pattern)):
+                self.checks = [amended(it, **{limit: found[1]}) for it in self.checks]
+                return True
         return False
 
     def _join(self, thing: Thing, words: str, others: Sequence[Thing]) -> bool:
@@ -156,5 +147,5 @@ class Ban(Targets):
             return True
         else:
             return thing.text == "git" or self._refuse(words)
-        self.checks = [Check("forbid_command", {"command": it}) for it in joined]
+        self.checks = forbidding(joined)
         return True

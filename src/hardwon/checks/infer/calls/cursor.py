@@ -1,7 +1,7 @@
 """A place in a clause that is being read, and the small parts that its readers share."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from hardwon.checks.infer.calls import names
@@ -48,6 +48,10 @@ def runnable(command: str) -> str:
     """Without the placeholders that documentation puts in a command. Empty if it is more than one command."""
     bare = re.sub(r" (?:<[^<>]+>|\[[^\[\]]+\]|\.\.\.|…|[A-Z]{3,}(?:\.\w+)?(?= |$))", "", command).strip()
     return "" if re.search(r"[|;&<>(){}$]", bare) else bare
+
+
+def forbidding(commands: Iterable[str], **more: str) -> list[Check]:
+    return [Check("forbid_command", {"command": it, **more}) for it in commands]
 
 
 def amended(check: Check, **more: Any) -> Check:

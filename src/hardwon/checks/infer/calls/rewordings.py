@@ -49,9 +49,8 @@ _REWORDINGS = (
 
 def reworded(clause: str, things: Sequence[Thing]) -> str:
     # What lies in the home folder is private, so to stay out of it is not to read it either.
-    if (away := re.search(rf"(?:stay|keep) (?:out of|away from) {MARK}", clause)) and things[int(away[1])].text[
-        0
-    ] == "~":
+    away = re.search(rf"(?:stay|keep) (?:out of|away from) {MARK}", clause)
+    if away and things[int(away[1])].text.startswith("~"):
         clause = clause.replace(away[0], f"never touch or read ⟦{away[1]}⟧")
     for pattern, plainer in _REWORDINGS:
         clause = re.sub(pattern, plainer, clause, count=1)

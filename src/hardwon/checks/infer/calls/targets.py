@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from hardwon.checks.infer.calls import names
-from hardwon.checks.infer.calls.cursor import JOIN, LANGUAGE, SILENCES, Cursor, amended, runnable
+from hardwon.checks.infer.calls.cursor import JOIN, LANGUAGE, SILENCES, Cursor, amended, forbidding, runnable
 from hardwon.checks.infer.calls.things import ENDINGS, MARK, Thing
 from hardwon.records.lessons import Check
 
@@ -39,6 +39,8 @@ _AFTER = (
     r"|tags?|attributes?|class(?:es)?|objects?|macros?|decorators?|annotations?|cast(?:s|ing)?|scripts?|helpers?"
     r"|directives?)\b)*"
 )
+_FIRST_ENDINGS = (".gen", ".g.", ".freezed", ".test", ".spec", ".d.", ".min", ".pb")
+_BY_MEANS = rf"(?P<verb>[a-z]+) (?:[a-z]+ ){{0,3}}?(?:with|using|via|by running|by adding) (?:an? )?{MARK}"
 _ATTRIBUTION = (
     r"(?:(?:add|put|includ|us|list|mention|credit|sign)\w* )?(?:(?:the|an?|any|yourself|claude(?: code)?|ai|as"
     r"|those) )*(?P<what>co-?author\w*(?:[ -]by)?|attribution|claude(?= in)|⟦\d+⟧(?=.* (?:in|to) .*commit)"
@@ -65,12 +67,7 @@ class Targets(Cursor):
             if not (found := self._attribution() or self._deed(plain=False)):
                 verbs = self._verbs() or verbs
                 found = self._object(verbs)
-            for reading in (
-                self._by_a_program,
-                self._by_its_means,
-                self._like_the_last,
-                lambda: self._deed(plain=True),
-            ):
+            for reading in (self._by_a_program, self._by_its_means, self._like_the_last, self._deed):
                 if not found:
                     self.rest = start
                     found = reading()
@@ -90,17 +87,17 @@ class Targets(Cursor):
             self._take(f"(?:{JOIN}| ){_ADVERB}")
         return verbs
 
-    def _deed(self, *, plain: bool) -> list[Check]:
+    def _deed(self, *, plain: bool = True) -> list[Check]:
         """A plain "commit" may be the verb of a path, so it is tried last."""
         self._take(r"(?:do|doing|use|using) (?:an? )?(?=\w)" if plain else "")
         if construct := self._named(names.CODE_DEEDS):
             return [Check("forbid_code", {"construct": construct})]
         if statement := self._named(names.SQL_DEEDS):
-            return [Check("forbid_command", {"command": it, "containing": statement}) for it in names.DATABASE_CLIENTS]
+            return forbidding(names.DATABASE_CLIENTS, containing=statement)
         deeds = {pattern: it for pattern, it in names.DEEDS.items() if plain or it != ("git commit",)}
         commands = self._named(deeds) or ()
         self._is_a_deed |= bool(commands)
-        return [Check("forbid_command", {"command": it}) for it in commands]
+        return forbidding(commands)
 
     def _by_a_program(self) -> list[Check]:
         """As in "prune docker images", or "scale deployments with kubectl"."""
@@ -121,20 +118,12 @@ class Targets(Cursor):
                 r"|stack|anything|thing|infra\w*|resource|release|cache|package|stuff", found["noun"] or ""
             )
             shapes = ["{} {verb}"] if (is_all or " with " in found[0]) and re.fullmatch(names.PROGRAMS, name) else []
-        commands = [
-            it.format(name, verb=verb, noun=found["noun"])
-            for it in shapes
-            for verb in subcommands.get(subcommand, [subcommand])
-        ]
-        return [Check("forbid_command", {"command": it}) for it in commands]
+        verbs = subcommands.get(subcommand, [subcommand])
+        return forbidding(it.format(name, verb=verb, noun=found["noun"]) for it in shapes for verb in verbs)
 
     def _by_its_means(self) -> list[Check]:
         """In "bump versions with `npm version`", the means is what can be seen. It must serve no other end."""
-        if not (
-            found := self._take(
-                rf"(?P<verb>[a-z]+) (?:[a-z]+ ){{0,3}}?(?:with|using|via|by running|by adding) (?:an? )?{MARK}"
-            )
-        ):
+        if not (found := self._take(_BY_MEANS)):
             return []
         thing = self._things[int(found[2])]
         is_narrow = (thing.kind == "command" and (" " in thing.text or found["verb"].startswith("kill"))) or (
@@ -146,12 +135,10 @@ class Targets(Cursor):
     def _like_the_last(self) -> list[Check]:
         """In "git rebase or merge", the program is said once."""
         program, space, _ = (self.checks[-1].args.get("command", "") if self.checks else "").rpartition(" ")
-        found = (
-            self._take(rf"(?:{names.SUBCOMMANDS}|\w+[.:][\w.:]*\w)(?=$|,| or | and )")
-            if space and not self._is_a_deed
-            else None
-        )
-        return [Check("forbid_command", {"command": f"{program} {found[0]}"})] if found else []
+        if not space or self._is_a_deed:
+            return []
+        found = self._take(rf"(?:{names.SUBCOMMANDS}|\w+[.:][\w.:]*\w)(?=$|,| or | and )")
+        return forbidding([f"{program} {found[0]}"] if found else [])
 
     def _attribution(self) -> list[Check]:
         found = re.match(_ATTRIBUTION, self.rest)
@@ -161,7 +148,7 @@ class Targets(Cursor):
             return []
         self.rest = self.rest[found.end() :]
         text = self._spelled(found["what"]) if found["what"].startswith(("⟦", "claude")) else "Co-Authored-By"
-        return [Check("forbid_command", {"command": "git commit", "containing": text})]
+        return forbidding(["git commit"], containing=text)
 
     def _object(self, verbs: Sequence[str]) -> list[Check]:
         led = self._take(_BEFORE)
@@ -171,11 +158,8 @@ class Targets(Cursor):
         )
         # "The golden files in tests/golden" are all that is there, but "the version in package.json" is not.
         inside = re.match(rf"(?:[a-z]+ ){{1,3}}(?:in|under|inside|at) (?:the )?(?={MARK})", self.rest)
-        if (
-            inside
-            and {*verbs} <= {"change", "delete", "read", "commit"}
-            and not re.search(r"\w\.\w+$", self._things[int(inside[1])].text)
-        ):
+        only_on_files = {*verbs} <= {"change", "delete", "read", "commit"}
+        if inside and only_on_files and not re.search(r"\w\.\w+$", self._things[int(inside[1])].text):
             self.rest = self.rest[inside.end() :]
         on_files = [it for it in verbs if it in ("change", "create", "delete", "read", "commit")]
         checks: list[Check] = []
@@ -215,11 +199,8 @@ class Targets(Cursor):
             r"| through)"
         ):
             is_name = found[0] not in ("same", "this", "that", "wrong", "other", "shell", "terminal", "external")
-            return (
-                [Check("forbid_command", {"command": found[0]})]
-                if is_name and (found[1] or self._things or found[2] in ("cat", "find", "kill"))
-                else []
-            )
+            if is_name and (found[1] or self._things or found[2] in ("cat", "find", "kill")):
+                return forbidding([found[0]])
         return []
 
     def _of_thing(self, thing: Thing, verbs: Sequence[str], on_files: Sequence[str]) -> list[Check]:
@@ -227,29 +208,17 @@ class Targets(Cursor):
         is_file = kind == "path" or (
             kind != "flag" and " " not in text and re.match(r" (?:files?|folder|dir|directory)\b", self.rest)
         )
-        if on_files and (
-            is_file
-            or (
-                re.fullmatch(r"[\w./-]+", text)
-                and on_files != ["create"]
-                and kind != "code"
-                and (kind == "word" or "/" in text)
-            )
-        ):
+        may_be_file = re.fullmatch(r"[\w./-]+", text) and (kind == "word" or (kind != "code" and "/" in text))
+        if on_files and (is_file or (may_be_file and on_files != ["create"])):
             is_a_kind = re.fullmatch(r"\.(?!env)\w+", text) and self.rest.startswith(" files")
-            is_ending = is_a_kind or (
-                re.fullmatch(rf"(?:\.\w+)?\.(?:{ENDINGS})", text)
-                and (
-                    text.count(".") == 1
-                    or text.startswith((".gen", ".g.", ".freezed", ".test", ".spec", ".d.", ".min", ".pb"))
-                )
-            )
+            is_plain = text.count(".") == 1 or text.startswith(_FIRST_ENDINGS)
+            is_ending = is_a_kind or (is_plain and re.fullmatch(rf"(?:\.\w+)?\.(?:{ENDINGS})", text))
             return _protected([f"*{text}" if is_ending else text], on_files)
         # An editor is opened.
         is_used = text in ("vim", "nano") and verbs == ["read"]
         if text == "git config" and verbs == ["change"]:
             config = "git config --global" if self._says_global else text
-            return [Check("forbid_command", {"command": f"{config} {it}"}) for it in ("* *", "--unset")]
+            return forbidding([f"{config} * *", f"{config} --unset"])
         if not is_used and not {"run", "call", "use", "import", "create", "commit"} & {*verbs}:
             return []
         if construct := next((it for pattern, it in names.CONSTRUCTS.items() if re.fullmatch(pattern, text)), None):
@@ -266,7 +235,7 @@ class Targets(Cursor):
             text = f"* {text}" if re.fullmatch(r"\w+:[\w:-]+", text) else text
             commands = ["| sh", "| bash"] if re.search(r"\| ?(?:sudo )?(?:ba)?sh$", text) else [runnable(text)]
             is_clear = not re.match(r"-\w\b", text) or re.match(rf"{_AFTER} (?:with|on|to|in|for) ⟦", self.rest)
-            return [Check("forbid_command", {"command": it}) for it in commands if it and is_clear]
+            return forbidding(it for it in commands if it and is_clear)
         is_word_of_code = re.fullmatch(rf"{names.KEYWORDS}|as any|.*(?:{SILENCES}|: ).*", text) or self._says_code
         return (
             [_code(text)] if re.search(r"\w", text) and (kind == "code" or (kind == "word" and is_word_of_code)) else []
