@@ -100,6 +100,11 @@ def test_a_suggested_command_works_as_printed(cli):
     asked = cli("ask", "I was charged twice", "--json", *place).json
     assert (asked["answer"], len(asked["lessons"])) == ("ANSWER", 1)
 
+    for steps in ("The old way.", "The new way."):
+        cli("workflows", "save", "refunds", steps, "--agent", "writer")
+    follow(cli("workflows", "rollback", "refunds", "--agent", "writer"))
+    assert cli("workflows", "show", "refunds", "--agent", "writer").out == "The new way.\n"
+
 
 def test_help_lists_every_command_once_and_the_first_steps_first():
     shown = CliRunner().invoke(application(), ["--help"]).output.partition("First steps:")[2]

@@ -3,118 +3,90 @@
 import getpass
 import json
 from collections.abc import Iterator
-from contextlib import suppress
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from hardwon.cli.apps import WeatherUrl, Webhook
-from hardwon.cli.options import Json, Store, noun, with_store
-from hardwon.cli.output import note, print_json, print_table, say
+from hardwon.cli.commands import Commands, Json, Unsuccessful
+from hardwon.cli.options import Store
+from hardwon.cli.output import note, print_table, say
 from hardwon.records.approvals import Approval
 from hardwon.records.conversations import Reply
-from hardwon.records.errors import HardwonError, NotFoundError
+from hardwon.records.errors import HardwonError
 
 if TYPE_CHECKING:
     from hardwon import Agent, Hardwon
 
-app = typer.Typer()
-approvals = noun(app, "approvals", "List and decide the tool calls that wait for a person.")
+app = Commands()
+approvals = app.noun("approvals", "List and decide the tool calls that wait for a person.")
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An approval's id.")]
 By = Annotated[str | None, typer.Option(help="Who decides, for the log.  [default: your login name]")]
-OwnApp = Annotated[
-    str | None, typer.Option("--app", metavar="APP", help="The app that finishes a message which names none.")
-]
-OtherModel = Annotated[str | None, typer.Option(help="In place of the model that the app was started with.")]
-OtherUrl = Annotated[str | None, typer.Option(help="In place of the server that the app was started with.")]
+
+
+@dataclass(frozen=True)
+class Resuming:
+    """How the app that finishes a message is loaded."""
+
+    app: Annotated[
+        str | None, typer.Option("--app", metavar="APP", help="The app that finishes a message which names none.")
+    ] = None
+    model: Annotated[str | None, typer.Option(help="In place of the model that the app was started with.")] = None
+    base_url: Annotated[str | None, typer.Option(help="In place of the server that the app was started with.")] = None
+    webhook: Webhook = None
+    weather_url: WeatherUrl = None
 
 
 @approvals.command("list")
-@with_store
 def list_(
     store: Store,
     status: Annotated[
         str, typer.Option(help="pending, approved, running, done, failed, unknown, declined, open or all.")
     ] = "open",
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Those that need attention, across agents and users unless one is named."""
     with store.open(if_missing="empty") as hardwon:
         found = [approval for _, approval in _find(hardwon, store, status)]
-    if as_json:
-        print_json(found)
-        return
-    rows = [
-        (it.id, it.status, it.agent, it.user, f"{it.created_at:%Y-%m-%d %H:%M}", it.decided_by, _logged(it))
-        for it in found
-    ]
+    rows = [(it.id, it.status, it.agent, it.user, it.created_at, it.decided_by, _logged(it)) for it in found]
     print_table(("ID", "STATUS", "AGENT", "USER", "ASKED", "DECIDED BY", "CALL"), rows, empty="No approvals.")
+    return found
 
 
 @approvals.command()
-@with_store
-def approve(
-    store: Store,
-    id: Id,
-    by: By = None,
-    name: OwnApp = None,
-    model: OtherModel = None,
-    base_url: OtherUrl = None,
-    webhook: Webhook = None,
-    weather_url: WeatherUrl = None,
-    as_json: Json = False,
-) -> None:
+def approve(store: Store, resuming: Resuming, id: Id, by: By = None) -> Json:
     """Run the call, once, and finish its message."""
-    settings = {"app": name, "model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
-    _decide(store, id, settings, as_json, approve=True, by=by or operator())
+    return _decide(store, id, resuming, approve=True, by=by or operator())
 
 
 @approvals.command()
-@with_store
 def decline(
     store: Store,
+    resuming: Resuming,
     id: Id,
     reason: Annotated[str, typer.Option(help="Why. A rule in it becomes an operator's lesson for that user.")] = "",
     for_everyone: Annotated[bool, typer.Option("--for-everyone", help="Make that lesson agent-wide.")] = False,
     by: By = None,
-    name: OwnApp = None,
-    model: OtherModel = None,
-    base_url: OtherUrl = None,
-    webhook: Webhook = None,
-    weather_url: WeatherUrl = None,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Refuse the call, for good, and finish its message."""
-    settings = {"app": name, "model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
-    _decide(store, id, settings, as_json, approve=False, reason=reason, for_everyone=for_everyone, by=by or operator())
+    return _decide(store, id, resuming, approve=False, reason=reason, for_everyone=for_everyone, by=by or operator())
 
 
 @approvals.command()
-@with_store
-def resume(
-    store: Store,
-    name: OwnApp = None,
-    model: OtherModel = None,
-    base_url: OtherUrl = None,
-    webhook: Webhook = None,
-    weather_url: WeatherUrl = None,
-    as_json: Json = False,
-) -> None:
+def resume(store: Store, resuming: Resuming) -> Json:
     """Finish the messages whose approvals were decided elsewhere, or whose process died."""
-    settings = {"app": name, "model": model, "base_url": base_url, "webhook": webhook, "weather_url": weather_url}
     with store.open(if_missing="refuse") as hardwon:
         # Any decided call of a message is enough to find the message and its app by.
         stalled = {it.episode: (agent, it) for agent, it in _find(hardwon, store, "paused") if it.status != "pending"}
-        replies = [reply for agent, it in stalled.values() if (reply := _resume(agent, it, settings))]
+        replies = [reply for agent, it in stalled.values() if (reply := _resume(agent, it, resuming))]
     for reply in replies:
-        print_reply(reply, quiet=as_json)
-    if as_json:
-        print_json(replies)
-    elif not stalled:
+        print_reply(reply)
+    if not stalled:
         say("Nothing to resume.")
     if any(reply.failed for reply in replies):
-        raise typer.Exit(1)
+        raise Unsuccessful(replies)
+    return replies
 
 
 def shown(approval: Approval) -> str:
@@ -132,7 +104,7 @@ def operator() -> str:
         return "operator"
 
 
-def print_reply(reply: Reply, *, quiet: bool) -> None:
+def print_reply(reply: Reply, *, quiet: bool = False) -> None:
     if not quiet:
         say(reply.text)
     if reply.ending not in ("replied", "waiting") or reply.error:
@@ -145,48 +117,40 @@ def _logged(approval: Approval) -> str:
     return f"{shown(approval)} (reason: {approval.reason})" if approval.reason else shown(approval)
 
 
-def _agents(hardwon: "Hardwon", store: Store) -> Iterator["Agent"]:
-    return map(hardwon.agent, hardwon.agents() if store.agent is None else [store.agent])
-
-
 def _find(hardwon: "Hardwon", store: Store, status: Any) -> Iterator[tuple["Agent", Approval]]:
     from hardwon.runtime import Approvals
 
-    for agent in _agents(hardwon, store):
-        for approval in Approvals(agent).list(user=store.user, status=status, all_users=store.user is None):
+    for agent in store.agents(hardwon):
+        for approval in Approvals(agent).list(status=status, **store.view):
             yield agent, approval
 
 
-def _decide(store: Store, id: str, settings: dict[str, str | None], as_json: bool, **decision: Any) -> None:
+def _decide(store: Store, id: str, resuming: Resuming, **decision: Any) -> Json:
     from hardwon.runtime import Approvals
 
-    whose: dict[str, Any] = {"user": store.user, "all_users": store.user is None}
+    missing = f"There is no approval {id!r}. List them with: hardwon approvals"
     with store.open(if_missing="refuse") as hardwon:
-        for agent in _agents(hardwon, store):
-            with suppress(NotFoundError):
-                approval = Approvals(agent).decide(id, **decision, **whose)
-                break
-        else:
-            raise NotFoundError(f"There is no approval {id!r}. List them with: hardwon approvals")
+        agent, _ = store.find(hardwon, lambda it: Approvals(it).get(id, **store.view), missing=missing)
+        approval = Approvals(agent).decide(id, **decision, **store.view)
         note(f"{approval.status.capitalize()}: {shown(approval)}")
         for lesson in approval.lessons:
             note(f"Learned: {agent.lessons.get(lesson, all_users=True).text}")
-        reply = _resume(agent, approval, settings)
-        approval = Approvals(agent).get(id, **whose)
+        reply = _resume(agent, approval, resuming)
+        approval = Approvals(agent).get(id, **store.view)
     if reply:
-        print_reply(reply, quiet=as_json)
+        print_reply(reply)
     if approval.error:
         note(f"[{approval.status}] {approval.error}")
-    if as_json:
-        print_json({"approval": approval, "reply": reply})
+    result = {"approval": approval, "reply": reply}
     if approval.error or (reply and reply.failed):
-        raise typer.Exit(1)
+        raise Unsuccessful(result)
+    return result
 
 
-def _resume(agent: "Agent", approval: Approval, settings: dict[str, str | None]) -> Reply | None:
+def _resume(agent: "Agent", approval: Approval, resuming: Resuming) -> Reply | None:
     from hardwon.apps.catalogue import AppSettings, load_app, reload_app
 
-    given: dict[str, Any] = dict(settings)
+    given = asdict(resuming)
     name = given.pop("app")
     if approval.app is None and name is None:
         note(f"The program that asked for {approval.id} finishes its message, by calling resume_all().")

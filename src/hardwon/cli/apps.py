@@ -1,19 +1,16 @@
 """The options of the commands that run an app."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
-from inspect import Parameter, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hardwon.cli.options import BaseUrl, Model
+from hardwon.cli.options import ModelOptions
 from hardwon.records.conversations import Bounds
 
 if TYPE_CHECKING:
-    from hardwon.apps.catalogue import App, AppSettings
+    from hardwon.apps.catalogue import App
 
 AppName = Annotated[
     str,
@@ -32,11 +29,7 @@ _USUAL = Bounds()
 
 
 @dataclass(frozen=True)
-class AppOptions:
-    """`with_app` turns each field into an option."""
-
-    model: Model = None
-    base_url: BaseUrl = None
+class AppOptions(ModelOptions):
     schema_tools: Annotated[
         bool, typer.Option("--schema-tools", help="For a small model with no tool calls: choose through a schema.")
     ] = False
@@ -51,10 +44,15 @@ class AppOptions:
     reply_tokens: Annotated[int, typer.Option(min=1, help="Tokens written in one model call.")] = _USUAL.reply_tokens
     timeout: Annotated[float, typer.Option(help="Seconds for one model call.")] = _USUAL.seconds
 
-    def settings(self) -> "AppSettings":
-        from hardwon.apps.catalogue import AppSettings
+    @property
+    def llm(self) -> ModelOptions:
+        """For hardwon's own calls. A server with one model loaded needs no name."""
+        return ModelOptions(self.model or (self.base_url and "default"), self.base_url)
 
-        return AppSettings(
+    def load(self, name: str) -> "App":
+        from hardwon.apps.catalogue import AppSettings, load_app
+
+        settings = AppSettings(
             model=self.model,
             base_url=self.base_url,
             schema_tools=self.schema_tools,
@@ -71,22 +69,4 @@ class AppOptions:
                 seconds=self.timeout,
             ),
         )
-
-    def load(self, name: str) -> "App":
-        from hardwon.apps.catalogue import load_app
-
-        return load_app(name, self.settings())
-
-
-def with_app(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `AppOptions`, gathered in its parameter `options`. Put it under `with_store`."""
-    shared = [it.replace(kind=Parameter.KEYWORD_ONLY) for it in signature(AppOptions).parameters.values()]
-    own = [it for it in signature(command).parameters.values() if it.name != "options"]
-
-    @wraps(command)
-    def run(*store: Any, **given: Any) -> None:
-        command(*store, options=AppOptions(**{it.name: given.pop(it.name) for it in shared}), **given)
-
-    run.__signature__ = signature(command).replace(parameters=[*own, *shared])  # type: ignore[attr-defined]
-    run.__annotations__ = {it.name: it.annotation for it in (*own, *shared)}
-    return run
+        return load_app(name, settings)

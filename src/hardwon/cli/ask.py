@@ -4,48 +4,41 @@ from typing import Annotated
 
 import typer
 
-from hardwon.cli import hints
-from hardwon.cli.lessons import print_learned
-from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
-from hardwon.cli.output import print_json, say, short
+from hardwon.cli.commands import Commands, Json
+from hardwon.cli.lessons import report_learned
+from hardwon.cli.options import ModelOptions, Store
+from hardwon.cli.output import print_sections, say, short
 
-app = typer.Typer()
+app = Commands()
 EpisodeId = Annotated[str, typer.Argument(metavar="EPISODE", help="An episode's id, as `ask` prints it.")]
 
 
 @app.command()
-@with_store
 def ask(
     store: Store,
+    llm: ModelOptions,
     task: Annotated[str, typer.Argument(help="The new task.")],
     context: Annotated[str | None, typer.Option(help="The kind of work, such as blog.")] = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Answer a new task, and show the past ones relied on."""
     from hardwon.embedding.choice import load_meanwhile
 
     load_meanwhile(store.embedder)
-    with store.open_agent(if_missing="refuse", model=model, base_url=base_url) as agent:
+    with store.open_agent(llm, if_missing="refuse") as agent:
         episode = agent.begin(task, user=store.user, context=context)
         suggestion = episode.briefing.suggestion
         broken: list[str] = []
-        if model:
+        if llm.model:
             from hardwon.llm import LanguageModel
 
-            writer = LanguageModel(model, base_url=base_url)
+            writer = LanguageModel(llm.model, base_url=llm.base_url)
             drafted = episode.draft(lambda briefing: writer.ask(task, instructions=briefing or None).value)
             broken = [violation.message for violation in drafted.violations]
         elif suggestion:
             episode.finish(suggestion.answer)
-    confidence = suggestion.confidence if suggestion and not model else None
-    examples = suggestion.examples if suggestion and not model else episode.briefing.examples
+    confidence = suggestion.confidence if suggestion and not llm.model else None
+    examples = suggestion.examples if suggestion and not llm.model else episode.briefing.examples
     lessons = episode.briefing.lessons
-    if as_json:
-        answered = {"answer": episode.reply, "confidence": confidence, "episode": episode.id}
-        print_json(answered | {"examples": examples, "lessons": lessons, "violations": broken})
-        return
     if episode.reply is None:
         say("No answer: this agent knows no right answers yet. Learn some with `hardwon replay FILE`, or give --model.")
     else:
@@ -57,15 +50,14 @@ def ask(
         ],
         "Lessons": [lesson.text for lesson in lessons],
     }
-    for heading, lines in sections.items():
-        if lines:
-            say("\n  ".join([f"\n{heading}:", *lines]))
-    correction = hints.command(store, f"outcome {episode.id} --expected ANSWER")
+    print_sections(sections)
+    correction = store.hint(f"outcome {episode.id} --expected ANSWER")
     say(f"\nEpisode {episode.id}. If the answer is wrong:\n  {correction}")
+    answered = {"answer": episode.reply, "confidence": confidence, "episode": episode.id}
+    return answered | {"examples": examples, "lessons": lessons, "violations": broken}
 
 
 @app.command()
-@with_store
 def outcome(
     store: Store,
     episode: EpisodeId,
@@ -80,38 +72,28 @@ def outcome(
 
 
 @app.command()
-@with_store
 def feedback(
     store: Store,
+    llm: ModelOptions,
     episode: EpisodeId,
     message: Annotated[str | None, typer.Argument(help="What the user said about the reply.")] = None,
     rating: Annotated[float | None, typer.Option(help="From 1 to 5.")] = None,
     edited: Annotated[str | None, typer.Option(help="The reply as the user rewrote it.")] = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Learn from a user's feedback on an episode."""
-    with store.open_agent(if_missing="refuse", model=model, base_url=base_url) as agent:
+    with store.open_agent(llm, if_missing="refuse") as agent:
         learned = agent.episodes.get(episode, user=store.user).feedback(message, rating=rating, edited=edited)
-    print_learned(store, learned, as_json=as_json)
-    if learned.action == "failed":
-        raise typer.Exit(1)
+    return report_learned(store, learned)
 
 
 @app.command()
-@with_store
 def observe(
     store: Store,
+    llm: ModelOptions,
     message: Annotated[str, typer.Argument(help="What the person said.")],
     session: Annotated[str | None, typer.Option(help="The conversation that it is part of.")] = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Learn the rules and facts in what a person said."""
-    with store.open_agent(model=model, base_url=base_url) as agent:
+    with store.open_agent(llm) as agent:
         learned = agent.observe(message, user=store.user, session=session)
-    print_learned(store, learned, as_json=as_json)
-    if learned.action == "failed":
-        raise typer.Exit(1)
+    return report_learned(store, learned)

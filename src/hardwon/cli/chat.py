@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hardwon.cli import approvals
-from hardwon.cli.apps import AppName, AppOptions, with_app
-from hardwon.cli.options import Json, Store, with_store
+from hardwon.cli.apps import AppName, AppOptions
+from hardwon.cli.commands import Commands, JsonFlag
+from hardwon.cli.options import Store
 from hardwon.cli.output import note, print_json, say
 from hardwon.records.conversations import Reply
 from hardwon.records.errors import ConflictError, InputError
@@ -21,7 +22,7 @@ from hardwon.records.limits import MAX_LESSON
 if TYPE_CHECKING:
     from hardwon.runtime import Runtime
 
-app = typer.Typer()
+app = Commands()
 app.add_typer(approvals.app)
 
 # A "no" that runs on belongs to the reason: "no refunds on sale items" says the opposite without it.
@@ -29,15 +30,12 @@ _VERDICT = re.compile(r"(?:n|y|yes|no(?=$|\s*[,.:;!]|\s+-))(?:$|[\s,.:;!]+(?:-\s
 
 
 @app.command()
-@with_store
-@with_app
 def chat(
     store: Store,
     name: AppName,
-    *,
     options: AppOptions,
     session: Annotated[str | None, typer.Option(help="Carry on this conversation.  [default: a new one]")] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Talk to an agent that learns. Reads one message a line, from the keyboard or a pipe."""
     loaded = options.load(name)
@@ -86,14 +84,8 @@ class _Conversation:
                 continue
             for result in reply.learned.results if reply.learned else ():
                 if result.lesson and result.change:
-                    done = (
-                        "Forgot"
-                        if result.action == "retired"
-                        else "For this session"
-                        if result.lesson.session
-                        else "Learned"
-                    )
-                    note(f"{done}: {result.lesson.text}")
+                    learned = "For this session" if result.lesson.session else "Learned"
+                    note(f"{'Forgot' if result.action == 'retired' else learned}: {result.lesson.text}")
             reply = self._decided(reply)
             approvals.print_reply(reply, quiet=self._as_json)
             yield reply

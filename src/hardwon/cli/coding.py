@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hardwon.cli.options import Json, noun
-from hardwon.cli.output import note, print_json, print_table, say, short
+from hardwon.cli.commands import Commands, Json
+from hardwon.cli.output import note, print_table, say, short
 from hardwon.integrations.coding_agents.places import EVERYWHERE, Project, database_path, project_of
 from hardwon.records.errors import HardwonError, InputError
 
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from hardwon.integrations.coding_agents.projects import Projects
     from hardwon.records.lessons import RuleResult
 
-app = typer.Typer()
-group = noun(app, "rules", "List, add, move and lift the rules of the project that you are in.")
+app = Commands()
+group = app.noun("rules", "List, add, move and lift the rules of the project that you are in.")
 
 Client = Literal["claude", "codex"]
 AllProjects = Annotated[
@@ -111,13 +111,10 @@ def hook() -> None:
 
 
 @group.command("list")
-def list_(as_json: Json = False) -> None:
+def list_() -> Json:
     """Show the rules, which are enforced, the calls that each stopped, and how often it had to be said again."""
     with opened_projects() as projects:
         rules = projects.rules(_here().name)
-    if as_json:
-        print_json(rules)
-        return
     rows = (
         [
             it.lesson.id,
@@ -131,6 +128,7 @@ def list_(as_json: Json = False) -> None:
     )
     empty = f"{_here().name} has no rules yet. Say one to a connected agent, or use `hardwon rules add`."
     print_table(["id", "holds", "is", "calls stopped", "said again", "rule"], rows, empty=empty)
+    return rules
 
 
 @group.command()
@@ -240,16 +238,13 @@ def _read_files(project: Project, files: list[Path], *, quiet: bool) -> None:
             say(f"  {'enforced' if lesson in enforced else 'served  '}  {lesson.id}  {short(lesson.text)}")
 
 
-def replay_transcripts(files: list[Path], db: str | None, *, as_json: bool) -> None:
+def replay_transcripts(files: list[Path], db: str | None) -> Json:
     from hardwon.cli.replay_display import progress_on_stderr
     from hardwon.integrations.coding_agents import history
     from hardwon.integrations.coding_agents.projects import Projects
 
     with Projects(db) as projects, progress_on_stderr() as progress:
         found = history.replay_transcripts(files, projects, progress)
-    if as_json:
-        print_json(found)
-        return
     say(
         f"Transcripts: {found.transcripts:,}. Prompts: {found.prompts:,}. Calls: {found.calls:,}. Lasting rules: "
         f"{len(found.lessons):,}."
@@ -258,18 +253,14 @@ def replay_transcripts(files: list[Path], db: str | None, *, as_json: bool) -> N
         say(f"\n{project}")
         for it in (it for it in found.lessons if it.project == project):
             stops = f"calls that it would have stopped: {it.would_have_stopped:,}" if it.enforced else "only served"
-            say(
-                "\n".join(
-                    [
-                        f"  {short(it.text)}",
-                        f"    {it.id}; said again: {it.said_again:,}; {stops}",
-                        *(f"      {call}" for call in it.examples),
-                    ]
-                )
-            )
+            say(f"  {short(it.text)}")
+            say(f"    {it.id}; said again: {it.said_again:,}; {stops}")
+            for call in it.examples:
+                say(f"      {call}")
     say(f"\nLearned into {projects.file}.")
     if db is None and found.lessons:
         say(
             "In a project, `hardwon rules lift ID` drops a rule, and `hardwon connect claude` or `codex` enforces the "
             "rest."
         )
+    return found

@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from hardwon.cli.options import Json, Store, with_store
-from hardwon.cli.output import note, print_json, say
+from hardwon.cli.commands import Commands, Json
+from hardwon.cli.options import Store
+from hardwon.cli.output import note, say
 from hardwon.records.errors import InputError
 
-app = typer.Typer()
+app = Commands()
 
 
 @app.command()
-@with_store
 def export(
     store: Store,
     file: Annotated[Path | None, typer.Argument(help="Where to write. Without it, stdout.")] = None,
@@ -40,21 +40,17 @@ def export(
 
 
 @app.command("import")
-@with_store
-def import_(store: Store, file: Annotated[Path, typer.Argument(help="An export.")], as_json: Json = False) -> None:
+def import_(store: Store, file: Annotated[Path, typer.Argument(help="An export.")]) -> Json:
     """Read an export, ours or mem0's, wholly or not at all."""
     if not file.is_file():
         raise InputError(f"{file} cannot be read: there is no such file.")
     with store.open() as hardwon:
         counts = hardwon.import_(file, agent=store.agent, user=store.user)
-    if as_json:
-        print_json(counts)
-    else:
-        say(f"Imported {', '.join(f'{count:,} {kind}' for kind, count in counts.items() if count) or 'nothing new'}.")
+    say(f"Imported {', '.join(f'{count:,} {kind}' for kind, count in counts.items() if count) or 'nothing new'}.")
+    return counts
 
 
 @app.command()
-@with_store
 def reembed(store: Store) -> None:
     """Switch the stored vectors to --embedder. Safe to stop and run again."""
     from rich.console import Console

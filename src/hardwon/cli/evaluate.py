@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hardwon.cli.apps import AppName, AppOptions, with_app
-from hardwon.cli.options import IfMissing, Json, Store, with_store
+from hardwon.cli.apps import AppName, AppOptions
+from hardwon.cli.commands import Commands, Json, JsonFlag, Unsuccessful
+from hardwon.cli.options import IfMissing, ModelOptions, Store
 from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.cli.replay_display import progress_on_stderr
 from hardwon.records.cases import Case
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from hardwon.api.agent import Agent
     from hardwon.apps.catalogue import App
 
-app = typer.Typer()
+app = Commands()
 
 CasesFile = Annotated[
     Path | None, typer.Option("--cases", metavar="FILE", help="Cases in JSON or JSON Lines. Without it, the app's own.")
@@ -30,8 +31,6 @@ Concurrency = Annotated[int, typer.Option(min=1, help="How many runs go at once.
 
 
 @app.command("eval")
-@with_store
-@with_app
 def evaluate(
     store: Store,
     name: AppName,
@@ -57,7 +56,7 @@ def evaluate(
         float | None,
         typer.Option(min=0, max=1, help="Exit with 1 below this pass rate.  [default: 1, or 0 with --baseline]"),
     ] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Score an agent on cases, without teaching it. Exits with 1 if they fail, or any protected one does."""
     from hardwon.evals.gate import gate
@@ -72,8 +71,8 @@ def evaluate(
     read = [cases or loaded.cases, lessons, baseline, Path(store.db).expanduser()]
     _require_writable([path for path in (save, junit, summary) if path], read)
     before = read_evaluation(baseline) if baseline else None
-    model, base_url = (judge, None) if judge else model_of(options)
-    with _agent(store, loaded, lessons, model, base_url) as agent, progress_on_stderr() as progress:
+    llm = ModelOptions(judge) if judge else options.llm
+    with _agent(store, loaded, lessons, llm) as agent, progress_on_stderr() as progress:
         result = agent.evaluate(
             loaded.served(agent, chosen, store.user),
             solve=loaded.solve,
@@ -102,14 +101,12 @@ def evaluate(
 
 
 @contextmanager
-def _agent(
-    store: Store, app: "App", lessons: Path | None, model: str | None, base_url: str | None
-) -> Iterator["Agent"]:
+def _agent(store: Store, app: "App", lessons: Path | None, llm: ModelOptions) -> Iterator["Agent"]:
     from hardwon.files.text import read_text
 
     store = replace(store, db=":memory:") if lessons else store
     if_missing: IfMissing = "create" if lessons else "empty"
-    with store.open_agent(if_missing=if_missing, default=app.agent_name, model=model, base_url=base_url) as agent:
+    with store.open_agent(llm, if_missing=if_missing, default=app.agent_name) as agent:
         if lessons:
             agent.lessons.apply(read_text(lessons))
         yield agent
@@ -119,19 +116,16 @@ def _agent(
 def compare(
     before: Annotated[Path, typer.Argument(help="A result from eval --save.")],
     after: Annotated[Path, typer.Argument(help="A later one.")],
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Compare two saved evaluations. Exits with 1 if the second is worse beyond chance, or on a protected case."""
     from hardwon.evals import evaluation
     from hardwon.evals.saving import read_evaluation
 
     found = evaluation.compare(read_evaluation(before), read_evaluation(after))
-    if as_json:
-        print_json(found)
-    else:
-        _show_comparison(found)
+    _show_comparison(found)
     if found.finding == "worse" or found.broken:
-        raise typer.Exit(1)
+        raise Unsuccessful(found)
+    return found
 
 
 def _show_comparison(found: Comparison) -> None:
@@ -150,11 +144,6 @@ def cases_for(loaded: "App", name: str, file: Path | None) -> list[Case]:
     if (file := file or loaded.cases) is None:
         raise InputError(f"{name} has no cases of its own. Name a file of them with --cases.")
     return read_cases(file)
-
-
-def model_of(options: AppOptions) -> tuple[str | None, str | None]:
-    """A server with one model loaded needs no name."""
-    return options.model or (options.base_url and "default"), options.base_url
 
 
 def points(gain: float, interval: Interval) -> str:
@@ -185,7 +174,7 @@ def _show(result: Evaluation) -> None:
         say(f"FAILED {short(case.id)} ({passes}){', which is protected' * case.protected}")
         say("\n".join(f"  {short(problem, 300)}" for problem in problems_of(case)[:3]))
     if result.by_tag:
-        print_table(["tag", "pass rate"], ([tag, f"{rate:.0%}"] for tag, rate in result.by_tag.items()), empty="")
+        print_table(["tag", "pass rate"], ([tag, f"{rate:.0%}"] for tag, rate in result.by_tag.items()))
     say(f"{sum(case.passed for case in result.cases):,} of {len(result.cases):,} cases passed.")
     if result.pass_rate is not None:
         say(f"Pass rate {result.pass_rate:.1%} (95% interval {result.interval[0]:.1%} to {result.interval[1]:.1%})")

@@ -2,20 +2,20 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from hardwon.cli import hints
-from hardwon.cli.options import AllUsers, Json, Reason, Store, noun, with_store
+from hardwon.cli.commands import Commands, Json, JsonFlag, Unsuccessful
+from hardwon.cli.options import AllUsers, Reason, Store
 from hardwon.cli.output import note, print_json, print_table, say, short
 from hardwon.records.errors import InputError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Change, Learned, Lesson
 from hardwon.records.memories import Memory
 
-app = typer.Typer()
-group = noun(app, "lessons", "List, show, edit, confirm, approve and retire lessons.")
+app = Commands()
+group = app.noun("lessons", "List, show, edit, confirm, approve and retire lessons.")
 
 LessonFile = Annotated[Path, typer.Argument(help="The file of lessons and workflows, in TOML.")]
 Id = Annotated[str, typer.Argument(help="The lesson's id.")]
@@ -27,7 +27,6 @@ Status = Literal["pending", "probation", "active", "replaced", "retired", "all"]
 
 
 @app.command()
-@with_store
 def teach(
     store: Store,
     text: Annotated[str, typer.Argument(help="The rule.")],
@@ -35,58 +34,39 @@ def teach(
     standing: Standing = None,
     context: Context = None,
     until: Until = None,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Add an operator's rule, which users cannot override."""
     with store.open_agent() as agent:
         learned = agent.teach(text, user=store.user, domain=domain, standing=standing, context=context, until=until)
-    print_learned(store, learned, as_json=as_json)
+    return report_learned(store, learned)
 
 
 @group.command("list")
-@with_store
 def list_(
     store: Store,
     status: Annotated[Status | None, typer.Option(help="Without it, those in force.")] = None,
     domain: Domain = None,
     session: Annotated[str | None, typer.Option(help="Also those that hold only in this session.")] = None,
     all_users: AllUsers = False,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """List lessons, newest first."""
     with store.open_agent(if_missing="empty") as agent:
         lessons = agent.lessons.list(
             user=store.user, status=status, domain=domain, session=session, all_users=all_users
         )
-    if as_json:
-        print_json(lessons)
-        return
-    rows = (
-        [
-            it.id,
-            it.status + (" (unconfirmed)" if it.unconfirmed else " (review)" if it.review else ""),
-            it.origin,
-            it.user,
-            it.domain,
-            it.text,
-        ]
-        for it in lessons
-    )
+    rows = ([it.id, _status(it), it.origin, it.user, it.domain, it.text] for it in lessons)
     empty = "No lessons. A user's own show with --user or --all-users."
     print_table(["id", "status", "origin", "user", "domain", "text"], rows, empty=empty)
+    return lessons
 
 
 @group.command()
-@with_store
-def show(store: Store, id: Id, all_users: AllUsers = False, as_json: Json = False) -> None:
+def show(store: Store, id: Id, all_users: AllUsers = False) -> Json:
     """Show a lesson with its source, checks, measured effect and history."""
     with store.open_agent(if_missing="refuse") as agent:
         lesson = agent.lessons.get(id, user=store.user, all_users=all_users)
         history = agent.lessons.history(id, user=store.user, all_users=all_users)
         effect = agent.lessons.effect(id, user=store.user, all_users=all_users)
-    if as_json:
-        print_json({"lesson": lesson, "effect": effect, "history": history})
-        return
     facts = {
         "status": lesson.status,
         "served": "on every task" if lesson.standing else "when relevant",
@@ -106,10 +86,10 @@ def show(store: Store, id: Id, all_users: AllUsers = False, as_json: Json = Fals
     }
     say("\n".join([lesson.text, *(f"  {name}: {value}" for name, value in facts.items() if value), ""]))
     print_changes(history)
+    return {"lesson": lesson, "effect": effect, "history": history}
 
 
 @group.command()
-@with_store
 def edit(
     store: Store,
     id: Id,
@@ -118,58 +98,53 @@ def edit(
     standing: Standing = None,
     context: Context = None,
     until: Until = None,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Replace a lesson with your version of it."""
     with store.open_agent(if_missing="refuse") as agent:
         learned = agent.lessons.edit(
             id, user=store.user, text=text, domain=domain, standing=standing, context=context, until=until
         )
-    print_learned(store, learned, as_json=as_json)
+    return report_learned(store, learned)
 
 
 @group.command()
-@with_store
 def approve(store: Store, id: Id, reason: Reason = "") -> None:
     """Put a pending lesson in force, or keep one that is under review."""
     with store.open_agent(if_missing="refuse") as agent:
-        say(f"Approved. {_way_back(store, agent.lessons.approve(id, user=store.user, reason=reason))}")
+        say(f"Approved. {store.way_back(agent.lessons.approve(id, user=store.user, reason=reason).id)}")
 
 
 @group.command()
-@with_store
 def confirm(store: Store, id: Id) -> None:
     """Make an unconfirmed lesson last, or end a lesson's probation."""
     with store.open_agent(if_missing="refuse") as agent:
-        say(f"Confirmed. {_way_back(store, agent.lessons.confirm(id, user=store.user))}")
+        say(f"Confirmed. {store.way_back(agent.lessons.confirm(id, user=store.user).id)}")
 
 
 @group.command()
-@with_store
 def reread(
     store: Store,
     yes: Annotated[bool, typer.Option("--yes", help="Retire them without asking.")] = False,
     keep: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="A lesson to leave in force. Repeatable.")
     ] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """List the stored lessons that today's reader doubts, and offer to retire them. It covers all users, or --user."""
-    view: dict[str, Any] = {"user": store.user, "all_users": store.user is None}
     with store.open_agent(if_missing="refuse") as agent:
-        spared = {agent.lessons.get(id, **view).id for id in keep or ()}
-        doubted = [it for it in agent.lessons.doubted(**view) if it.id not in spared]
+        spared = {agent.lessons.get(id, **store.view).id for id in keep or ()}
+        doubted = [it for it in agent.lessons.doubted(**store.view) if it.id not in spared]
         if not as_json:
             rows = ([it.id, it.user, it.text] for it in doubted)
             print_table(["id", "user", "text"], rows, empty="The reader doubts no lesson.")
         change = None
         if doubted and (yes or (not as_json and _agrees(f"Retire these {len(doubted):,}, as one change?"))):
             reason = "Read again, they do not seem meant to last."
-            change = agent.lessons.retire_many([it.id for it in doubted], reason=reason, **view)
+            change = agent.lessons.retire_many([it.id for it in doubted], reason=reason, **store.view)
     if as_json:
         print_json({"lessons": doubted, "change": change})
     elif doubted:
-        say(f"Retired. {_way_back(store, change)}" if change else "Nothing was retired. Add --yes to retire them.")
+        say(f"Retired. {store.way_back(change.id)}" if change else "Nothing was retired. Add --yes to retire them.")
 
 
 def _agrees(question: str) -> bool:
@@ -180,15 +155,13 @@ def _agrees(question: str) -> bool:
 
 
 @group.command()
-@with_store
 def retire(store: Store, id: Id, reason: Reason = "") -> None:
     """Take a lesson out of force."""
     with store.open_agent(if_missing="refuse") as agent:
-        say(f"Retired. {_way_back(store, agent.lessons.retire(id, user=store.user, reason=reason))}")
+        say(f"Retired. {store.way_back(agent.lessons.retire(id, user=store.user, reason=reason).id)}")
 
 
 @group.command()
-@with_store
 def write(store: Store, file: LessonFile = Path("lessons.toml"), all_users: AllUsers = False) -> None:
     """Write the lessons in force and the live workflows to one file, to review and commit."""
     from hardwon.files.output import replacing
@@ -201,7 +174,6 @@ def write(store: Store, file: LessonFile = Path("lessons.toml"), all_users: AllU
 
 
 @group.command()
-@with_store
 def apply(
     store: Store,
     file: LessonFile = Path("lessons.toml"),
@@ -209,8 +181,7 @@ def apply(
     exact: Annotated[
         bool, typer.Option("--exact", help="Also overrule what was taught, retired or promoted apart from any file.")
     ] = False,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Put a file's lessons and workflows in force, and retire those that were taken out of it."""
     from hardwon.files.text import read_text
 
@@ -219,9 +190,6 @@ def apply(
     text = read_text(file)
     with store.open_agent(if_missing="empty" if dry_run else "create") as agent:
         done = agent.lessons.apply(text, dry_run=dry_run, exact=exact)
-    if as_json:
-        print_json(done)
-        return
     parts = {"add": done.added, "change": done.changed, "retire": done.retired}
     parts |= {"save workflow": done.saved_workflows, "retire workflow": done.retired_workflows}
     spared = {"keep": done.kept, "leave out": done.left_out, "keep workflow": done.kept_workflows}
@@ -230,7 +198,12 @@ def apply(
     if any(spared.values()):
         note(f"The agent has changed apart from {file}. Write it again to take that in, or overrule it with --exact.")
     for change in done.changes if any(parts.values()) else ():
-        say(f"To take it back: {hints.command(store, f'undo {change}')}")
+        say(store.way_back(change))
+    return done
+
+
+def _status(lesson: Lesson) -> str:
+    return lesson.status + (" (unconfirmed)" if lesson.unconfirmed else " (review)" if lesson.review else "")
 
 
 def provenance(lesson: Lesson) -> str:
@@ -252,34 +225,23 @@ def fact_source(fact: Memory) -> str:
 
 def print_changes(changes: list[Change]) -> None:
     rows = (
-        [
-            it.id,
-            f"{it.at:%Y-%m-%d %H:%M}",
-            it.action + (" (undone)" if it.undone_by else ""),
-            it.subject,
-            it.by,
-            it.reason,
-        ]
+        [it.id, it.at, it.action + (" (undone)" if it.undone_by else ""), it.subject, it.by, it.reason]
         for it in changes
     )
     print_table(["change", "at (UTC)", "action", "subject", "by", "reason"], rows, empty="No changes.")
 
 
-def print_learned(store: Store, learned: Learned, *, as_json: bool) -> None:
-    if as_json:
-        print_json(learned)
-        return
+def report_learned(store: Store, learned: Learned) -> Json:
     if learned.error and learned.action != "failed":
         note(f"The model could not read it, so the model-free reader did. {learned.error}")
     for result in learned.results or [learned]:
         lesson = f" {result.lesson.id}: {result.lesson.text}" if result.lesson else "."
         say(f"{result.action.capitalize()}{lesson}\n  {result.reason}")
         if result.change:
-            say(f"  {_way_back(store, result.change)}")
+            say(f"  {store.way_back(result.change.id)}")
     for fact in learned.facts:
         lapsed = fact.expires_at is not None and fact.expires_at <= now()
         say(f"{'Forgot' if lapsed else 'Remembered'} {fact.id}: {fact.text}")
-
-
-def _way_back(store: Store, change: Change) -> str:
-    return f"To take it back: {hints.command(store, f'undo {change.id}')}"
+    if learned.action == "failed":
+        raise Unsuccessful(learned)
+    return learned

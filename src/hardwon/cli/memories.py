@@ -1,19 +1,18 @@
 """`hardwon memories`."""
 
 import json
-from collections.abc import Sequence
 from itertools import islice
 from typing import Annotated, Any
 
 import typer
 
-from hardwon.cli.options import AllUsers, Json, Store, noun, with_store
-from hardwon.cli.output import print_json, print_table, say, short
+from hardwon.cli.commands import Commands, Json
+from hardwon.cli.options import AllUsers, Store
+from hardwon.cli.output import print_table, say, short
 from hardwon.records.errors import InputError
-from hardwon.records.memories import Memory
 
-app = typer.Typer()
-group = noun(app, "memories", "Add, search, list, change and delete memories.")
+app = Commands()
+group = app.noun("memories", "Add, search, list, change and delete memories.")
 
 Id = Annotated[str, typer.Argument(help="The memory's id.")]
 Session = Annotated[str | None, typer.Option(help="The session.")]
@@ -23,7 +22,6 @@ Where = Annotated[str | None, typer.Option(help='A JSON filter on metadata, such
 
 
 @group.command()
-@with_store
 def add(
     store: Store,
     text: str,
@@ -31,22 +29,18 @@ def add(
     metadata: Metadata = None,
     tags: Tags = None,
     importance: Annotated[float | None, typer.Option(help="From 0 to 1; 0.5 for a new memory.")] = None,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Remember a text."""
     parsed = _parse(metadata, "--metadata")
     with store.open_agent() as agent:
         memory = agent.memories.add(
             text, user=store.user, session=session, metadata=parsed, tags=tags or (), importance=importance
         )
-    if as_json:
-        print_json(memory)
-    else:
-        say(f"{'Already there:' if memory.duplicate else 'Added'} {memory.id}")
+    say(f"{'Already there:' if memory.duplicate else 'Added'} {memory.id}")
+    return memory
 
 
 @group.command()
-@with_store
 def search(
     store: Store,
     query: str,
@@ -55,8 +49,7 @@ def search(
     tags: Tags = None,
     limit: Annotated[int, typer.Option(help="How many at most.")] = 10,
     rerank: Annotated[bool, typer.Option("--rerank", help="Have a local cross-encoder read the best.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Search by meaning and words."""
     with store.open_agent(if_missing="empty") as agent:
         hits = agent.memories.search(
@@ -68,16 +61,12 @@ def search(
             limit=limit,
             rerank=rerank,
         )
-    if as_json:
-        print_json(hits)
-    else:
-        print_table(
-            ["score", "id", "text"], ([f"{it.score:.2f}", it.id, short(it.text)] for it in hits), empty="No match."
-        )
+    rows = ([f"{it.score:.2f}", it.id, short(it.text)] for it in hits)
+    print_table(["score", "id", "text"], rows, empty="No match.")
+    return hits
 
 
 @group.command("list")
-@with_store
 def list_(
     store: Store,
     where: Where = None,
@@ -85,30 +74,28 @@ def list_(
     tags: Tags = None,
     limit: Annotated[int | None, typer.Option(min=0, help="How many at most.")] = None,
     all_users: AllUsers = False,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """List memories, in the order they were added."""
     with store.open_agent(if_missing="empty") as agent:
         found = agent.memories.list(
             user=store.user, where=_parse(where, "--where"), session=session, tags=tags or (), all_users=all_users
         )
-        _print(list(islice(found, limit)), as_json=as_json)
+        memories = list(islice(found, limit))
+    rows = ([it.id, f"{it.at:%Y-%m-%d}", it.user, short(it.text)] for it in memories)
+    print_table(["id", "at", "user", "text"], rows, empty="No memories. A user's own show with --user or --all-users.")
+    return memories
 
 
 @group.command()
-@with_store
-def get(store: Store, id: Id, as_json: Json = False) -> None:
+def get(store: Store, id: Id) -> Json:
     """Show one memory whole."""
     with store.open_agent(if_missing="refuse") as agent:
         memory = agent.memories.get(id, user=store.user)
-    if as_json:
-        print_json(memory)
-    else:
-        say(memory.text)
+    say(memory.text)
+    return memory
 
 
 @group.command()
-@with_store
 def update(
     store: Store,
     id: Id,
@@ -125,20 +112,11 @@ def update(
 
 
 @group.command()
-@with_store
 def delete(store: Store, id: Id) -> None:
     """Delete a memory."""
     with store.open_agent(if_missing="refuse") as agent:
         agent.memories.delete(id, user=store.user)
     say(f"Deleted {id}")
-
-
-def _print(memories: Sequence[Memory], *, as_json: bool) -> None:
-    if as_json:
-        print_json(memories)
-        return
-    rows = ([it.id, f"{it.at:%Y-%m-%d}", it.user, short(it.text)] for it in memories)
-    print_table(["id", "at", "user", "text"], rows, empty="No memories. A user's own show with --user or --all-users.")
 
 
 def _parse(text: str | None, option: str) -> Any:

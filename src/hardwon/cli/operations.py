@@ -7,56 +7,48 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
-from hardwon.cli.output import note, print_json, say, without_password
+from hardwon.cli.commands import Commands, Json, Unsuccessful
+from hardwon.cli.options import Db, ModelOptions, Store
+from hardwon.cli.output import note, say, without_password
 from hardwon.records.errors import InputError
 
 if TYPE_CHECKING:
     from hardwon.store.engine.database import Database
 
-app = typer.Typer()
-
-# These commands carry every tenant, so they take no --tenant, --agent or --user that would seem to narrow them.
-_Db = Annotated[str, typer.Option(envvar="HARDWON_DB", help="A SQLite file, or a postgresql:// URL.")]
+app = Commands()
 
 
+# The copies carry every tenant, so they take no --tenant, --agent or --user that would seem to narrow them.
 @app.command()
 def move(
     to: Annotated[str, typer.Argument(help="A new or empty database: a SQLite file, or a postgresql:// URL.")],
-    db: _Db = Store.db,
-    as_json: Json = False,
-) -> None:
+    db: Db = Store.db,
+) -> Json:
     """Copy every tenant into another database, and verify it."""
     from hardwon.admin import copies
 
-    _copy(copies.move, db, to, as_json)
-    if not as_json:
-        say(f"{Store(db).shown_db} is unchanged. What is written to it from now on does not follow.")
+    counts = _copy(copies.move, db, to)
+    say(f"{Store(db).shown_db} is unchanged. What is written to it from now on does not follow.")
+    return counts
 
 
 @app.command()
-def backup(
-    file: Annotated[str, typer.Argument(help="The SQLite file to write.")], db: _Db = Store.db, as_json: Json = False
-) -> None:
+def backup(file: Annotated[str, typer.Argument(help="The SQLite file to write.")], db: Db = Store.db) -> Json:
     """Write every tenant to a file, while writers go on."""
     from hardwon.admin import copies
 
-    _copy(copies.back_up, db, file, as_json)
+    return _copy(copies.back_up, db, file)
 
 
 @app.command()
-def restore(
-    file: Annotated[str, typer.Argument(help="A file that `backup` wrote.")], db: _Db = Store.db, as_json: Json = False
-) -> None:
+def restore(file: Annotated[str, typer.Argument(help="A file that `backup` wrote.")], db: Db = Store.db) -> Json:
     """Fill a new or empty --db from a backup."""
     from hardwon.admin import copies
 
-    _copy(copies.move, file, db, as_json)
+    return _copy(copies.move, file, db)
 
 
-def _copy(
-    how: "Callable[[Database, str, Callable[[int], None]], Mapping[str, int]]", source: str, to: str, as_json: bool
-) -> None:
+def _copy(how: "Callable[[Database, str, Callable[[int], None]], Mapping[str, int]]", source: str, to: str) -> Json:
     from rich.console import Console
 
     from hardwon.admin import copies
@@ -74,28 +66,21 @@ def _copy(
             f"Unfinished jobs in the copy: {unfinished:,}. `hardwon jobs list` shows them. Those that are parked, "
             "or in a SQLite file, wait for `hardwon jobs retry ID`."
         )
-    if as_json:
-        print_json(counts)
-    else:
-        say(f"Copied {sum(counts.values()):,} records to {Store(to).shown_db}, and checked their content.")
+    say(f"Copied {sum(counts.values()):,} records to {Store(to).shown_db}, and checked their content.")
+    return counts
 
 
 @app.command()
-@with_store
 def prune(
     store: Store,
     days: Annotated[float | None, typer.Option(help="Prune the episodes that are older. Without it, none.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Delete them. Without it, only count.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Delete old episodes and expired memories, in every agent or in --agent."""
     if store.user is not None:
         raise InputError("Pruning covers every user. To remove one user's records, use `hardwon erase`.")
     with store.open(if_missing="refuse") as hardwon:
         pruned = hardwon.prune(days=days, agent=store.agent, dry_run=not yes)
-    if as_json:
-        print_json(asdict(pruned) | {"dry_run": not yes})
-        return
     say(
         f"{'Deleted' if yes else 'Would delete'} {pruned.episodes:,} episodes, {pruned.feedback:,} pieces of feedback "
         f"and {pruned.memories:,} expired memories in {'every agent' if store.agent is None else store.agent}."
@@ -104,32 +89,26 @@ def prune(
         say(f"{pruned.kept:,} old episodes stay, for a lesson, workflow, approval, hand-over or memory needs them.")
     if not yes:
         say("Nothing was deleted. Add --yes to do it, which cannot be undone.")
+    return asdict(pruned) | {"dry_run": not yes}
 
 
 @app.command()
-@with_store
 def doctor(
     store: Store,
-    model: Model = None,
-    base_url: BaseUrl = None,
+    llm: ModelOptions,
     quick: Annotated[bool, typer.Option("--quick", help="Skip the integrity check, which reads everything.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on a warning too.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Try the database, models, sandbox and hooks, and change nothing."""
     from hardwon.admin.doctor import examine
     from hardwon.integrations.coding_agents.health import examine_hooks
     from hardwon.integrations.coding_agents.places import project_of
 
     store, checks = store.or_coding_project(), []
-    named = {"model": model, "base_url": base_url, "agent": store.agent}
-    own = examine(store.db, tenant=store.tenant, embedder=store.embedder, quick=quick, **named)
+    own = examine(store.db, tenant=store.tenant, embedder=store.embedder, quick=quick, agent=store.agent, **asdict(llm))
     for found in chain(own, examine_hooks(project_of("."))):
         checks.append(check := replace(found, detail=without_password(found.detail)))
-        if not as_json:
-            say(f"{check.status:<8} {check.check:<10} {check.detail}")
-    ok = not any(check.status == "failed" or (strict and check.status == "warning") for check in checks)
-    if as_json:
-        print_json({"ok": ok, "checks": checks})
-    if not ok:
-        raise typer.Exit(1)
+        say(f"{check.status:<8} {check.check:<10} {check.detail}")
+    if any(check.status == "failed" or (strict and check.status == "warning") for check in checks):
+        raise Unsuccessful({"ok": False, "checks": checks})
+    return {"ok": True, "checks": checks}

@@ -44,15 +44,28 @@ def print_json(value: object) -> None:
     print(json.dumps(value, default=_as_json, indent=2))
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str) -> None:
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str = "") -> None:
     """Aligned columns with nothing wrapped or cut, so that ids can be copied. Put the long text last."""
-    cells = [[" ".join(("-" if cell is None else str(cell)).split()) for cell in row] for row in rows]
+    cells = [[_cell(value) for value in row] for row in rows]
     if not cells:
         say(empty)
         return
     widths = [max(len(row[column]) for row in (headings, *cells)) for column in range(len(headings))]
     for row in (headings, *cells):
         say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_sections(sections: Mapping[str, Sequence[str]]) -> None:
+    """Each heading that has lines, with them under it."""
+    for heading, lines in sections.items():
+        if lines:
+            say("\n  ".join([f"\n{heading}:", *lines]))
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M}"
+    return "-" if value is None else " ".join(str(value).split())
 
 
 def _as_json(value: object) -> object:

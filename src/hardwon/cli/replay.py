@@ -5,22 +5,21 @@ from typing import Annotated
 
 import typer
 
-from hardwon.cli import hints
 from hardwon.cli.coding import replay_transcripts
-from hardwon.cli.options import BaseUrl, Json, Model, Store, with_store
-from hardwon.cli.output import note, print_json, say
+from hardwon.cli.commands import INTERRUPTED, Commands, Json
+from hardwon.cli.options import ModelOptions, Store
+from hardwon.cli.output import note, say
 from hardwon.cli.replay_display import progress_on_stderr, show_chats, show_table
 from hardwon.records.errors import InputError
 from hardwon.records.replays import TableReplay
 
-app = typer.Typer()
-_INTERRUPTED = 130
+app = Commands()
 
 
 @app.command()
-@with_store
 def replay(
     store: Store,
+    llm: ModelOptions,
     file: Annotated[
         Path, typer.Argument(help="A table of right answers, a chat log or export, traces or transcripts. Or a folder.")
     ],
@@ -35,11 +34,8 @@ def replay(
     shuffle: Annotated[int | None, typer.Option(metavar="SEED", help="Replay in a random order.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", help="Replay only the first N, after ordering.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="OUT", help="Draw the curve in a .png or .svg file.")] = None,
-    model: Model = None,
-    base_url: BaseUrl = None,
     model_rows: Annotated[int, typer.Option(metavar="N", help="The most rows to ask --model, twice each.")] = 100,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Learn from history, answering each row before learning it."""
     from hardwon.files.transcripts import find_transcripts
 
@@ -49,8 +45,7 @@ def replay(
                 "Transcripts are learned whole, by project, into a SQLite file. Leave out the other options, or name "
                 "an --agent."
             )
-        replay_transcripts(transcripts, None if store.db == Store.db else store.db, as_json=as_json)
-        return
+        return replay_transcripts(transcripts, None if store.db == Store.db else store.db)
 
     from hardwon.replay import ReplayOptions, load, run
     from hardwon.replay.history import TablePlan
@@ -79,22 +74,21 @@ def replay(
     for warning in plan.warnings:
         note(f"Warning: {warning}")
     try:
-        with store.open_agent(model=model, base_url=base_url) as agent, progress_on_stderr() as progress:
+        with store.open_agent(llm) as agent, progress_on_stderr() as progress:
             result = run(agent._env, plan, progress=progress)
     except KeyboardInterrupt:
         note("Stopped. What was learned is kept: run the same command to go on.")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None
     for warning in result.warnings[len(plan.warnings) :]:
         note(f"Warning: {warning}")
-    if as_json:
-        print_json(result)
-    elif isinstance(result, TableReplay):
+    if isinstance(result, TableReplay):
         show_table(result, file.name)
-        ask = hints.command(store, 'ask "..."')
+        ask = store.hint('ask "..."')
         say(f"\nLearned into {store.shown_db}. Try a new task with: {ask}")
     else:
         show_chats(result, file.name)
-        say(f"\nSee what goes wrong in them with: {hints.command(store, 'report')}")
+        say(f"\nSee what goes wrong in them with: {store.hint('report')}")
     if plot and isinstance(result, TableReplay):
         save_plot(result, plot)
         note(f"Drew the curve in {plot}.")
+    return result

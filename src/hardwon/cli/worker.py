@@ -1,34 +1,32 @@
 """`hardwon worker` and `hardwon jobs`."""
 
 import re
-from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hardwon.cli.apps import AppOptions, with_app
-from hardwon.cli.evaluate import CasesFile, Tries, cases_for, model_of
+from hardwon.cli.apps import AppOptions
+from hardwon.cli.commands import Commands, Json, Unsuccessful
+from hardwon.cli.evaluate import CasesFile, Tries, cases_for
 from hardwon.cli.improve import Approval, MaxCost, MaxRuns
-from hardwon.cli.options import BaseUrl, Json, Model, Store, noun, with_store
-from hardwon.cli.output import note, print_json, print_table, say, short
-from hardwon.records.errors import InputError, NotFoundError
+from hardwon.cli.options import ModelOptions, Store
+from hardwon.cli.output import note, print_table, say, short
+from hardwon.records.errors import InputError
 from hardwon.records.jobs import Job, JobStatus
 
 if TYPE_CHECKING:
-    from hardwon import Agent, Hardwon
+    from hardwon import Hardwon
     from hardwon.api.jobs import Jobs
 
-app = typer.Typer()
-group = noun(app, "jobs", "List, add, retry and cancel background jobs.")
+app = Commands()
+group = app.noun("jobs", "List, add, retry and cancel background jobs.")
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 Wait = Annotated[float, typer.Option(min=0, help="Give the job up to this many seconds to end.")]
 
 
 @app.command()
-@with_store
-@with_app
 def worker(
     store: Store,
     options: AppOptions,
@@ -80,8 +78,7 @@ def worker(
         say("Give a postgresql:// URL with --db, or a schedule: --reflect-every, --improve-every or --keep-days.")
         return
     schedule = Schedule(agent=store.agent, improving=improving, reflect_every=reflecting, keep_days=keep_days)
-    model, base_url = model_of(options)
-    with store.open(if_missing="refuse", model=model, base_url=base_url) as hardwon:
+    with store.open(options.llm, if_missing="refuse") as hardwon:
         made = replace(
             worker_for(hardwon, loaded, schedule),
             concurrency=concurrency,
@@ -89,97 +86,65 @@ def worker(
             retry_after=inputs.number(retry_after, "--retry-after"),
         )
         _log_to_stderr()
-        if hardwon._database.is_postgresql and model is None:
+        if hardwon._database.is_postgresql and options.llm.model is None:
             note("With no --model, this worker leaves feedback to others.")
         made.run_until_signalled()
 
 
 @group.command("list")
-@with_store
-def list_(
-    store: Store,
-    status: Annotated[JobStatus | None, typer.Option(help="Only these.")] = None,
-    as_json: Json = False,
-) -> None:
+def list_(store: Store, status: Annotated[JobStatus | None, typer.Option(help="Only these.")] = None) -> Json:
     """List the jobs of every agent and user, or of --agent and --user."""
     with store.open(if_missing="empty") as hardwon:
-        found = [
-            (it.name, job) for it in _agents(hardwon, store) for job in it.jobs.list(status=status, **_view(store))
-        ]
-    if as_json:
-        print_json([{"agent": name, **asdict(job)} for name, job in found])
-        return
+        found = [(it.name, job) for it in store.agents(hardwon) for job in it.jobs.list(status=status, **store.view)]
     rows = (
-        [it.id, f"{it.at:%Y-%m-%d %H:%M}", name, it.kind, it.status, it.attempts, it.error and short(it.error, 200)]
-        for name, it in found
+        [it.id, it.at, name, it.kind, it.status, it.attempts, it.error and short(it.error, 200)] for name, it in found
     )
     print_table(["job", "at (UTC)", "agent", "kind", "status", "attempts", "error"], rows, empty="No jobs.")
+    return [{"agent": name, **asdict(job)} for name, job in found]
 
 
 @group.command()
-@with_store
 def add(
     store: Store,
+    llm: ModelOptions,
     kind: Annotated[Literal["reflection", "reembedding"], typer.Argument(help="Re-embedding is to --embedder.")],
-    model: Model = None,
-    base_url: BaseUrl = None,
     wait: Wait = 0,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """Queue a job for the agent. On SQLite it runs here, with --model."""
-    with store.open_agent(if_missing="refuse", model=model, base_url=base_url) as agent:
+    with store.open_agent(llm, if_missing="refuse") as agent:
         job = agent.jobs.reflect() if kind == "reflection" else agent.jobs.reembed()
-        _show(agent.jobs.get(job.id, wait=wait), as_json)
+        return _report(agent.jobs.get(job.id, wait=wait))
 
 
 @group.command()
-@with_store
 def retry(
-    store: Store,
-    id: Annotated[str, typer.Argument(help="A parked job's id.")],
-    model: Model = None,
-    base_url: BaseUrl = None,
-    wait: Wait = 0,
-    as_json: Json = False,
-) -> None:
+    store: Store, llm: ModelOptions, id: Annotated[str, typer.Argument(help="A parked job's id.")], wait: Wait = 0
+) -> Json:
     """Give a parked job its attempts again. On SQLite it runs here, with --model."""
-    with store.open(if_missing="refuse", model=model, base_url=base_url) as hardwon:
-        jobs, view = _holder(hardwon, store, id), _view(store)
-        _show(jobs.get(jobs.retry(id, **view).id, wait=wait, **view), as_json)
+    with store.open(llm, if_missing="refuse") as hardwon:
+        jobs = _holder(hardwon, store, id)
+        return _report(jobs.get(jobs.retry(id, **store.view).id, wait=wait, **store.view))
 
 
 @group.command()
-@with_store
 def cancel(store: Store, id: Annotated[str, typer.Argument(help="A waiting or parked job's id.")]) -> None:
     """Delete a job without running it."""
     with store.open(if_missing="refuse") as hardwon:
-        _holder(hardwon, store, id).cancel(id, **_view(store))
+        _holder(hardwon, store, id).cancel(id, **store.view)
     say(f"Cancelled {id}.")
 
 
-def _agents(hardwon: "Hardwon", store: Store) -> list["Agent"]:
-    return [hardwon.agent(name) for name in (hardwon.agents() if store.agent is None else [store.agent])]
-
-
-def _view(store: Store) -> dict[str, Any]:
-    return {"user": store.user, "all_users": store.user is None}
-
-
 def _holder(hardwon: "Hardwon", store: Store, id: str) -> "Jobs":
-    for agent in _agents(hardwon, store):
-        with suppress(NotFoundError):
-            agent.jobs.get(id, **_view(store))
-            return agent.jobs
-    raise NotFoundError(f"There is no job {id!r}. List them with: hardwon jobs")
+    missing = f"There is no job {id!r}. List them with: hardwon jobs"
+    agent, _ = store.find(hardwon, lambda it: it.jobs.get(id, **store.view), missing=missing)
+    return agent.jobs
 
 
-def _show(job: Job, as_json: bool) -> None:
-    if as_json:
-        print_json(job)
-    else:
-        say(f"The {job.kind} job {job.id} is {job.status}. {job.error if job.status == 'parked' else ''}".strip())
+def _report(job: Job) -> Json:
+    say(f"The {job.kind} job {job.id} is {job.status}. {job.error if job.status == 'parked' else ''}".strip())
     if job.status == "parked":
-        raise typer.Exit(1)
+        raise Unsuccessful(job)
+    return job
 
 
 def _span(given: str, option: str) -> timedelta:

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from hardwon.cli.options import Json, Reason, Store, noun, with_store
-from hardwon.cli.output import print_json, print_table, say, short
+from hardwon.cli.commands import Commands, Json
+from hardwon.cli.options import Reason, Store
+from hardwon.cli.output import print_table, say, short
 from hardwon.records.errors import InputError
 
-app = typer.Typer()
-group = noun(app, "workflows", "List, show, save, approve and roll back workflows.")
+app = Commands()
+group = app.noun("workflows", "List, show, save, approve and roll back workflows.")
 
 Name = Annotated[str, typer.Argument(help="The workflow's name.")]
 Version = Annotated[int, typer.Argument(help="The version's number.")]
@@ -18,36 +19,28 @@ VersionOrLive = Annotated[int | None, typer.Option(help="Without it, the live on
 
 
 @group.command("list")
-@with_store
 def list_(
     store: Store,
     pending: Annotated[bool, typer.Option("--pending", help="List the versions that wait for you instead.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> Json:
     """List the live version of each workflow."""
     with store.open_agent(if_missing="empty") as agent:
         workflows = agent.workflows.pending() if pending else agent.workflows.list()
-    if as_json:
-        print_json(workflows)
-    else:
-        rows = ([it.name, it.version, short(it.text)] for it in workflows)
-        print_table(["name", "version", "text"], rows, empty="None waits." if pending else "No workflows.")
+    rows = ([it.name, it.version, short(it.text)] for it in workflows)
+    print_table(["name", "version", "text"], rows, empty="None waits." if pending else "No workflows.")
+    return workflows
 
 
 @group.command()
-@with_store
-def show(store: Store, name: Name, version: VersionOrLive = None, as_json: Json = False) -> None:
+def show(store: Store, name: Name, version: VersionOrLive = None) -> Json:
     """Print a version's text."""
     with store.open_agent(if_missing="refuse") as agent:
         workflow = agent.workflows.get(name, version=version)
-    if as_json:
-        print_json(workflow)
-    else:
-        say(workflow.text)
+    say(workflow.text)
+    return workflow
 
 
 @group.command()
-@with_store
 def save(
     store: Store,
     name: Name,
@@ -73,14 +66,10 @@ def save(
 
 
 @group.command()
-@with_store
-def versions(store: Store, name: Name, as_json: Json = False) -> None:
+def versions(store: Store, name: Name) -> Json:
     """List a workflow's versions, with success and satisfaction in their live episodes."""
     with store.open_agent(if_missing="refuse") as agent:
         pairs = list(zip(agent.workflows.versions(name), agent.workflows.results(name), strict=False))
-    if as_json:
-        print_json([{"workflow": workflow, "results": results} for workflow, results in pairs])
-        return
     rows = (
         [
             workflow.version,
@@ -93,11 +82,11 @@ def versions(store: Store, name: Name, as_json: Json = False) -> None:
         ]
         for workflow, it in pairs
     )
-    print_table(["version", "status", "parent", "episodes", "success", "satisfaction", "reason"], rows, empty="")
+    print_table(["version", "status", "parent", "episodes", "success", "satisfaction", "reason"], rows)
+    return [{"workflow": workflow, "results": results} for workflow, results in pairs]
 
 
 @group.command()
-@with_store
 def diff(
     store: Store,
     name: Name,
@@ -110,25 +99,22 @@ def diff(
 
 
 @group.command()
-@with_store
 def approve(store: Store, name: Name, version: Version, reason: Reason = "") -> None:
     """Make a waiting version live, or keep one that is under review."""
     with store.open_agent(if_missing="refuse") as agent:
         change = agent.workflows.approve(name, version=version, reason=reason)
-    say(f"Version {version} of {name} is live. To take it back: hardwon undo {change.id}")
+    say(f"Version {version} of {name} is live. {store.way_back(change.id)}")
 
 
 @group.command()
-@with_store
 def reject(store: Store, name: Name, version: Version, reason: Reason = "") -> None:
     """Turn down a waiting version."""
     with store.open_agent(if_missing="refuse") as agent:
         change = agent.workflows.reject(name, version=version, reason=reason)
-    say(f"Rejected. To take it back: hardwon undo {change.id}")
+    say(f"Rejected. {store.way_back(change.id)}")
 
 
 @group.command()
-@with_store
 def rollback(
     store: Store,
     name: Name,
@@ -138,4 +124,4 @@ def rollback(
     """Put an earlier version back."""
     with store.open_agent(if_missing="refuse") as agent:
         change = agent.workflows.rollback(name, to=to, reason=reason)
-    say(f"Version {change.evidence['version']} of {name} is live. To take it back: hardwon undo {change.id}")
+    say(f"Version {change.evidence['version']} of {name} is live. {store.way_back(change.id)}")
