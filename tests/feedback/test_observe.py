@@ -410,7 +410,7 @@ def test_a_chat_sent_again_makes_nothing_last_and_brings_back_nothing_retired(ag
     first = [{"role": "user", "content": f"From now on, never use emoji. {FOR_NOW}."}]
     for _ in range(2):
         turn = ChatTurn.open(agent, first, user="una")
-        turn.close("Noted.", mend=False)
+        turn.episode.finish("Noted.")
     assert (held(agent), len(turn.episode.briefing.lessons)) == (["never use emoji."], 2)
     agent.lessons.retire(agent.lessons.list(user="una")[0].id, user="una")
 

@@ -7,7 +7,8 @@ from typing import TypeVar
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.integrations.chat import OnReply
-from hardwon.integrations.clients import Loop
+from hardwon.integrations.clients import around
+from hardwon.integrations.exchange import Loop
 from hardwon.integrations.wire import MESSAGES
 from hardwon.records import inputs
 from hardwon.records.errors import HardwonError, InputError, MissingExtraError
@@ -44,7 +45,6 @@ def wrap(
         raise InputError(f"wrap takes an Anthropic or an AsyncAnthropic client, not {type(client).__name__}.")
     loop = Loop(
         agent=blocking_agent(agent),
-        apis=(MESSAGES,),
         user=user,
         session=session,
         context=context,
@@ -52,7 +52,7 @@ def wrap(
         on_reply=on_reply,
         guard=_as_its_own,
     )
-    return client.copy(http_client=loop.inside(client._client))
+    return client.copy(http_client=around(client._client, (MESSAGES,), loop))
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from typing import Any
 
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
+from hardwon.api.internal.agents import without_model
 from hardwon.briefing.halves import Halves, halves_of
-from hardwon.drafts import retry_note
 from hardwon.feedback.own_words import own_words
 from hardwon.feedback.reader import read_message
 from hardwon.files.dialects import Call, Message, translated
@@ -25,8 +25,6 @@ from hardwon.records.secrets import mask
 from hardwon.store.tables import turns as stored_turns
 
 OnReply = Callable[[Episode, Sequence[Violation]], None]
-RETRY_HEADER = "x-stainless-retry-count"
-"""The makers' clients count in it how often they have sent a request before."""
 _LONGEST_READ_QUICKLY = 300
 """Characters."""
 _MOST_CAUGHT_UP = 50
@@ -102,58 +100,44 @@ class ChatTurn:
             for step in turn.steps[len(self.episode.steps) :]:
                 record_step(self.episode, step)
 
-    def spend(self, tokens: int | None) -> None:
-        if tokens is not None:
-            self.tokens = (self.tokens or 0) + tokens
+    def end(self, reply: Reply, *, otherwise: str, mend: bool = False, on_reply: OnReply | None = None) -> str | None:
+        """Record a reply, with `otherwise` as the ending if it is not whole. Returns its text if that was mended.
 
-    def judge(self, draft: str) -> tuple[int, str]:
-        """How many checks a draft breaks, and the words in which to ask for a better one."""
-        broken = self.episode.check(draft)
-        return len(broken), retry_note(broken)
-
-    def end(self, reply: Reply, *, otherwise: str, mend: bool = False) -> tuple[str | None, Sequence[Violation] | None]:
-        """Record a reply, with `otherwise` as the ending if it is not whole.
-
-        Returns its text if that was mended, and what it still breaks if the turn is over.
+        `on_reply` is called only if the turn is over.
         """
+        episode, text = self.episode, reply.text
         if not reply.complete:
-            self.fail("crashed" if reply.failed else otherwise, reply.text or None)
-            return None, None
+            episode.finish(text or None, ending="crashed" if reply.failed else otherwise, tokens=self.tokens)
+            return None
         for step in reply.steps:
-            record_step(self.episode, step)
+            record_step(episode, step)
         self._link(reply)
         if reply.goes_on:
-            self.episode._amend(lambda record: replace(record, tokens=self.tokens))
-            return None, None
-        if reply.refused:
-            self.fail("refused", reply.text)
-            return None, ()
-        text, broken = self.close(reply.text, mend=mend and reply.is_prose and reply.can_be_mended)
-        return None if text == reply.text else text, broken
-
-    def close(self, reply: str, *, mend: bool) -> tuple[str, Sequence[Violation]]:
-        """Record the reply, mended if it has not been shown yet, and return it with what it still breaks."""
-        if mend:
-            reply = self.episode.draft(lambda _: reply, tries=1).reply
-        self.episode.finish(reply, tokens=self.tokens)
-        if broken := self.episode.check(reply):
+            episode._amend(lambda record: replace(record, tokens=self.tokens))
+            return None
+        if mend and reply.is_prose and reply.can_be_mended:
+            text = episode.draft(lambda _: reply.text, tries=1).reply
+        episode.finish(text, ending="refused" if reply.refused else "replied", tokens=self.tokens)
+        if broken := [] if reply.refused else episode.check(text):
             noted = {BROKE: sorted({violation.lesson.id for violation in broken})}
-            self.episode._amend(lambda record: replace(record, metadata={**record.metadata, **noted}))
-        return reply, broken
-
-    def fail(self, ending: str = "crashed", reply: str | None = None) -> None:
-        self.episode.finish(reply, ending=ending, tokens=self.tokens)
+            episode._amend(lambda record: replace(record, metadata={**record.metadata, **noted}))
+        if on_reply:
+            on_reply(episode, broken)
+        return None if text == reply.text else text
 
     def _link(self, reply: Reply) -> None:
         """The next request may name this reply, or the stored conversation that now ends in it."""
-        if not (
-            ids := [id for id in (reply.id, self.after if self.after and self.after.startswith("conv") else None) if id]
-        ):
+        conversation = self.after if self.after and self.after.startswith("conv") else None
+        if not (ids := [id for id in (reply.id, conversation) if id]):
             return
         env, calls = self.episode._env, [(it.id, it.tool, it.arguments) for it in map(fitted_call, reply.calls)]
         with env.database.write(durable=False) as connection:
             for id in ids:
                 stored_turns.link(connection, env.scope(self.episode.user), _digest(id), self.episode.id, calls)
+
+
+def ending_of(error: BaseException) -> str:
+    return "crashed" if isinstance(error, Exception) else "cancelled"
 
 
 def record_step(episode: Episode, step: Step) -> None:
@@ -246,7 +230,7 @@ def _quick_reader(agent: Agent, turns: Sequence[Turn]) -> Agent | None:
     except LocalModelError:
         # The later reading fails too, and keeps the message.
         return None
-    return Agent(replace(agent._env, model=None)) if reading.teaches else None
+    return without_model(agent) if reading.teaches else None
 
 
 def _learn(

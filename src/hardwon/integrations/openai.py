@@ -5,7 +5,8 @@ from typing import TypeVar
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.integrations.chat import OnReply
-from hardwon.integrations.clients import Loop
+from hardwon.integrations.clients import around
+from hardwon.integrations.exchange import Loop
 from hardwon.integrations.wire import COMPLETIONS, RESPONSES
 from hardwon.records import inputs
 from hardwon.records.errors import MissingExtraError
@@ -40,11 +41,10 @@ def wrap(
     """
     loop = Loop(
         agent=blocking_agent(agent),
-        apis=(COMPLETIONS, RESPONSES),
         user=user,
         session=session,
         context=context,
         tries=inputs.count(tries, "tries", low=1),
         on_reply=on_reply,
     )
-    return client.copy(http_client=loop.inside(client._client))
+    return client.copy(http_client=around(client._client, (COMPLETIONS, RESPONSES), loop))

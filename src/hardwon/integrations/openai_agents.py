@@ -14,7 +14,7 @@ from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.calls import Guard
 from hardwon.files.traces.values import as_mapping
-from hardwon.integrations.chat import ChatTurn, OnReply
+from hardwon.integrations.chat import ChatTurn, OnReply, ending_of
 from hardwon.integrations.wire import RESPONSES, Reply
 from hardwon.records.errors import MissingExtraError
 
@@ -139,9 +139,7 @@ class _Run:
         reply.complete = reply.goes_on or result.final_output is not None
         if (output := result.final_output) is not None:
             reply.parts = [output if isinstance(output, str) else to_json(output, fallback=str).decode()]
-        broken = turn.end(reply, otherwise="cancelled")[1]
-        if self._runner.on_reply and broken is not None:
-            self._runner.on_reply(turn.episode, broken)
+        turn.end(reply, otherwise="cancelled", on_reply=self._runner.on_reply)
 
     def fail(self, error: BaseException) -> None:
         if (turn := self._turn) is None:
@@ -150,8 +148,8 @@ class _Run:
         if details := getattr(error, "run_data", None):
             turn.catch_up([{"role": "user", "content": ""}, *(it.to_input_item() for it in details.new_items)])
             turn.tokens = details.context_wrapper.usage.total_tokens
-        limited = isinstance(error, agents.MaxTurnsExceeded)
-        turn.fail("step_limit" if limited else "crashed" if isinstance(error, Exception) else "cancelled")
+        ending = "step_limit" if isinstance(error, agents.MaxTurnsExceeded) else ending_of(error)
+        turn.episode.finish(None, ending=ending, tokens=turn.tokens)
 
 
 _current: ContextVar[_Run | None] = ContextVar("hardwon_run", default=None)

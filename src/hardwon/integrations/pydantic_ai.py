@@ -29,7 +29,7 @@ from hardwon.briefing.halves import Halves, halves_of
 from hardwon.calls import Guard
 from hardwon.drafts import retry_note
 from hardwon.files.messages import NO_TEXT
-from hardwon.integrations.chat import OnReply, record_step
+from hardwon.integrations.chat import OnReply, ending_of, record_step
 from hardwon.records.answers import CUT_SHORT, is_whole
 from hardwon.records.episodes import Step
 from hardwon.records.identity import new_id, unknown_user
@@ -135,8 +135,7 @@ class Learning(AbstractCapability[Any]):
         try:
             result = await handler()
         except BaseException as error:
-            ending = "crashed" if isinstance(error, Exception) else "cancelled"
-            await asyncio.to_thread(self._record, self._run, ctx, self._run.messages, None, ending)
+            await asyncio.to_thread(self._record, self._run, ctx, self._run.messages, None, ending_of(error))
             raise
         await asyncio.to_thread(self._record, self._run, ctx, result.all_messages(), result.output, "replied")
         return result

@@ -1,18 +1,23 @@
 """The loop's side of a proxied chat. Whatever fails here is logged, and the chat goes on."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
+import httpx2
 from anyio import move_on_after, to_thread
 
 from hardwon.api.agent import Agent
+from hardwon.api.episodes import Episode
 from hardwon.api.internal.agents import drawn_from, model_of, without_model
-from hardwon.integrations.chat import RETRY_HEADER, ChatTurn
-from hardwon.integrations.wire import Fields, Reply, encoded
+from hardwon.integrations.chat import ChatTurn
+from hardwon.integrations.exchange import Exchange
+from hardwon.integrations.wire import Reply, encoded
 from hardwon.records.errors import NotFoundError
+from hardwon.records.lessons import Violation
 from hardwon.server.http.failures import log, log_failure
 from hardwon.server.proxy.requests import Chat
 
@@ -55,90 +60,74 @@ class Background:
 class Learner:
     def __init__(self, chat: Chat, background: Background) -> None:
         self._chat, self._background = chat, background
-        self._turn: ChatTurn | None = None
-        self._fields = chat.fields
+        self._exchange: Exchange | None = None
         self._reading: Future[None] | None = None
         self._ended = False
+        self.streamed = Reply(chat.api)
         self.headers: dict[str, str] = {}
         """What the client is told."""
 
     @property
     def body(self) -> bytes:
         """What to send to the upstream."""
-        return self._chat.body if self._fields == self._chat.fields else encoded(self._fields)
+        fields = self._exchange.fields if self._exchange else self._chat.fields
+        return self._chat.body if fields == self._chat.fields else encoded(fields)
 
     async def open(self) -> None:
-        chat, api = self._chat, self._chat.api
-
-        def briefed() -> tuple[ChatTurn, Fields] | None:
-            turn = ChatTurn.open(
-                chat.agent,
-                api.messages(chat.fields),
-                user=chat.user,
-                session=chat.session,
-                context=chat.context,
-                after=api.continues(chat.fields),
-                is_retry=chat.headers.get(RETRY_HEADER, "0") != "0",
-                quickly=True,
-            )
-            return None if turn is None else (turn, api.briefed(chat.fields, turn.halves))
-
-        if opened := await _in_thread(briefed):
-            self._turn, self._fields = opened
-            self.headers["x-hardwon-episode"] = self._turn.episode.id
+        chat, loop = self._chat, replace(self._chat.loop, on_reply=self._tell_of_violations)
+        if exchange := await _in_thread(partial(loop.open, chat.api, chat.fields, chat.headers, quickly=True)):
+            self._exchange, self.streamed = exchange, exchange.streamed
+            self.headers["x-hardwon-episode"] = exchange.turn.episode.id
 
     def read_feedback(self) -> None:
         """Start to learn from the user's message, unless that is done or under way."""
-        turn = self._turn
+        turn = self._exchange.turn if self._exchange else None
         if turn and turn.unread and (reading := self._background.start(partial(turn.unread, self._reader(turn)))):
             turn.unread, self._reading = None, reading
 
-    async def ask_again(self, reply: Reply) -> int:
-        """How many checks a draft breaks. If any, `body` now asks for a better one."""
-        if (turn := self._turn) is None or not reply.is_prose:
-            return 0
+    async def wants_another(self, answer: httpx2.Response) -> bool:
+        """Take a whole answer. If it breaks a lesson and there are tries left, `body` now asks for a better one."""
+        if (exchange := self._exchange) is None:
+            return False
+        exchange.add(answer)
+        return exchange.redrafts and bool(await self._once_caught_up(exchange.turn, exchange.wants_another))
 
-        def judge() -> tuple[int, str]:
-            self._catch_up(turn)
-            return turn.judge(reply.text)
+    async def finish(self) -> tuple[httpx2.Response, bytes] | None:
+        """Record the best of the whole answers, and return it with its body."""
+        await self._end(Exchange.finish)
+        return self._exchange.result() if self._exchange else None
 
-        broken, note = await _in_thread(judge) or (0, "")
+    async def end(self, otherwise: str) -> None:
+        """As `Exchange.end`."""
+        await self._end(lambda exchange: exchange.end(otherwise))
+
+    async def _end(self, record: Callable[[Exchange], None]) -> None:
+        if self._exchange and not self._ended:
+            self._ended = True
+            self.read_feedback()
+            await self._once_caught_up(self._exchange.turn, partial(record, self._exchange))
+
+    def _tell_of_violations(self, episode: Episode, broken: Sequence[Violation]) -> None:
         if broken:
-            self._fields = self._chat.api.asking_again(self._fields, reply.text, note)
-        return broken
+            self.headers["x-hardwon-violations"] = ", ".join(dict.fromkeys(it.lesson.id for it in broken))
 
-    def spend(self, reply: Reply) -> None:
-        if self._turn:
-            self._turn.spend(reply.tokens)
-
-    async def end(self, reply: Reply, *, otherwise: str, mend: bool = False) -> str | None:
-        """Record the reply, once, or `otherwise` as the ending if it is not whole. Returns its text if mended."""
-        if (turn := self._turn) is None or self._ended:
-            return None
-        self._ended = True
-        self.read_feedback()
-
-        def record() -> str | None:
-            self._catch_up(turn)
-            mended, broken = turn.end(reply, otherwise=otherwise, mend=mend)
-            if broken:
-                self.headers["x-hardwon-violations"] = ", ".join(dict.fromkeys(it.lesson.id for it in broken))
-            return mended
-
-        return await _in_thread(record)
-
-    def _catch_up(self, turn: ChatTurn) -> None:
+    async def _once_caught_up(self, turn: ChatTurn, check: Callable[[], T]) -> T | None:
         """So that this reply is checked against what the message taught. A model is never waited for."""
-        reader = self._reader(turn)
-        if turn.unread:
-            _logged(partial(turn.unread, without_model(reader)))
-            turn.unread = None
-        elif self._reading and model_of(reader) is None:
-            self._reading.result()
+
+        def work() -> T:
+            reader = self._reader(turn)
+            if turn.unread:
+                _logged(partial(turn.unread, without_model(reader)))
+                turn.unread = None
+            elif self._reading and model_of(reader) is None:
+                self._reading.result()
+            return check()
+
+        return await _in_thread(work)
 
     def _reader(self, turn: ChatTurn) -> Agent:
         """Reading may outlast the request, and so an erasure that came after it."""
-        return drawn_from(self._chat.agent, turn.episode.id)
+        return drawn_from(self._chat.loop.agent, turn.episode.id)
 
 
 async def _in_thread(work: Callable[[], T]) -> T | None:

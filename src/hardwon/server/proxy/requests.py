@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hardwon.api.agent import Agent
 from hardwon.api.internal.access import Access
+from hardwon.integrations.exchange import Loop
 from hardwon.integrations.wire import Api
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
@@ -22,11 +22,7 @@ class Chat:
     body: bytes
     fields: Mapping[str, Any]
     headers: Mapping[str, str]
-    agent: Agent
-    user: str | None
-    session: str | None
-    context: str | None
-    tries: int
+    loop: Loop
 
 
 def read_chat(api: Api, access: Access, headers: Mapping[str, str], body: bytes) -> Chat:
@@ -35,17 +31,15 @@ def read_chat(api: Api, access: Access, headers: Mapping[str, str], body: bytes)
     tries = options.get("tries", "1")
     if tries not in map(str, range(1, MAX_TRIES + 1)):
         raise InputError(f"The header {_OURS}tries must be a whole number from 1 to {MAX_TRIES}.")
-    return Chat(
-        api=api,
-        body=body,
-        fields=fields,
-        headers=headers,
+    loop = Loop(
         agent=access.agent(options.get("agent"), "agent"),
         user=access.user(options.get("user")) if access.key.user else api.user(fields) or options.get("user"),
         session=options.get("session"),
         context=options.get("context"),
         tries=int(tries),
+        may_redraft=tries != "1" and not fields.get("stream"),
     )
+    return Chat(api=api, body=body, fields=fields, headers=headers, loop=loop)
 
 
 def _options(headers: Mapping[str, str]) -> dict[str, str]:
