@@ -4,7 +4,6 @@ import pytest
 from pydantic_ai import Agent as PydanticAgent
 
 from hardwon import Attempt, Briefing, Case, Hardwon, Recording, Step
-from hardwon.apps.catalogue import rehearsing
 from hardwon.evals.case_files import add_cases
 from hardwon.evals.cases import case_key, read_cases
 from hardwon.evals.expectations import misses
@@ -12,6 +11,7 @@ from hardwon.records.conversations import Bounds
 from hardwon.records.recordings import UNRECORDED
 from hardwon.runtime import Runtime
 from hardwon.runtime.hosted import host
+from hardwon.runtime.runtime import rehearsing
 from hardwon.testing import ScriptedModel, call
 from tests.improve.history import ITEMS, record
 

@@ -26,7 +26,7 @@ from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.runtime import Context, Runtime
 from hardwon.runtime.execution import awaited, describe
-from hardwon.runtime.runtime import throwaway_agent
+from hardwon.runtime.runtime import rehearsing
 
 Ready = Literal["assistant", "desk", "solver"]
 READY = get_args(Ready)
@@ -113,16 +113,6 @@ def reload_app(recipe: Mapping[str, Any], **overrides: Any) -> App:
         option = missing[0].replace("_", "-")
         raise InputError(f"The app's --{option} may hold a key, so it was not stored. Give it again.")
     return load_app(recipe["name"], AppSettings(**stored), folder=Path(recipe["folder"]))
-
-
-def rehearsing(open: Callable[[Agent], Runtime]) -> Callable[[str, Briefing], Attempt]:
-    """A `solve` that opens the runtime on a new throwaway agent for each task."""
-
-    def solve(task: str, briefing: Briefing) -> Attempt:
-        with throwaway_agent() as agent:
-            return open(agent)._rehearse(task, briefing)
-
-    return solve
 
 
 def _recorded(settings: AppSettings) -> dict[str, Any]:

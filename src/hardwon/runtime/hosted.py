@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic_ai import Agent as PydanticAgent
@@ -27,7 +27,7 @@ from hardwon.records.errors import InputError, ModelError
 from hardwon.records.recordings import recorded_step
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import as_json
-from hardwon.runtime.native import call_of, dialogue, replayed, said, transcript_of
+from hardwon.runtime.native import call_of, conversation, said, transcript_of
 from hardwon.runtime.progress import Move, Situation, Stop
 from hardwon.runtime.requests import charge, failure
 from hardwon.runtime.runtime import Runtime
@@ -38,38 +38,28 @@ def host(agent: Agent, hosted: PydanticAgent[Any, Any], *, model: LanguageModel 
     """`model` takes the place of the hosted agent's own."""
     if model is None and hosted.model is None:
         raise InputError("This Pydantic AI agent has no model of its own. Name one with --model.")
-    chosen = model or LanguageModel(hosted.model or "")
-    return _AgentRuntime(agent, _AgentDecider(hosted, chosen), bounds)
+    return _HostingRuntime(agent, _Hosted(hosted, model or LanguageModel(hosted.model or "")), bounds)
 
 
 @dataclass(frozen=True, slots=True)
-class _AgentDecider:
-    """A decider whose one move is a whole run: up to its reply, or to the calls that need approval."""
+class _Hosted:
+    """An agent whose one move is a whole run: up to its reply, or to the calls that need approval."""
 
     agent: PydanticAgent[Any, Any]
     model: LanguageModel
 
-    def prepare(self) -> None:
-        self.model.resolve()
-
     def decide(self, situation: Situation) -> Move:
-        context = situation.context
-        if situation.redraft and context.steps:
+        if situation.redraft and situation.context.steps:
             # A second run might repeat what its tools did.
             return Move()
-        messages = [*dialogue((it.message, it.reply) for it in context.history), said(context.message)]
-        for move in situation.progress.moves:
-            messages += replayed(move)
-        for draft, broken in situation.redraft:
-            messages += [*dialogue([("", draft)])[1:], said(broken)]
         try:
-            return run_blocking(self._run(situation, messages))
+            return run_blocking(self._run(situation))
         except UsageLimitExceeded as error:
             raise Stop("tool_limit" if "tool_calls_limit" in str(error) else "token_limit") from error
         except (AgentRunError, ModelError, TimeoutError) as error:
             raise failure(self.model, error) from error
 
-    async def _run(self, situation: Situation, messages: list[ModelMessage]) -> Move:
+    async def _run(self, situation: Situation) -> Move:
         progress, bounds = situation.progress, situation.bounds
         limits = UsageLimits(
             request_limit=None,
@@ -77,7 +67,7 @@ class _AgentDecider:
             tool_calls_limit=bounds.tool_calls - len(progress.steps),
         )
         async with self.agent.iter(
-            message_history=messages,
+            message_history=conversation(situation),
             model=self.model.resolve(),
             instructions=situation.notes or None,
             model_settings=self.model.settings() | {"request_timeout": bounds.seconds},
@@ -132,19 +122,19 @@ class _Rehearsing(AbstractCapability[Any]):
 class _HeldTool(Tool):
     """A hosted tool that needs approval. It is run by a run that holds only that call, and ends there."""
 
-    def __init__(self, decider: _AgentDecider, name: str) -> None:
+    def __init__(self, hosted: _Hosted, name: str) -> None:
         super().__init__(lambda: None, name=name, approval=True)
-        self._agent_decider = decider
+        self._hosted = hosted
 
     def checked(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         return dict(arguments)
 
     async def run(self, context: Context, arguments: Mapping[str, Any]) -> Any:
         call = ModelResponse(parts=[ToolCallPart(self.name, dict(arguments), context.key)])
-        async with self._agent_decider.agent.iter(
+        async with self._hosted.agent.iter(
             message_history=[said(context.message), call],
             deferred_tool_results=DeferredToolResults(approvals={context.key: True}),
-            model=self._agent_decider.model.resolve(),
+            model=self._hosted.model.resolve(),
         ) as run:
             node = run.next_node
             while not (PydanticAgent.is_model_request_node(node) or PydanticAgent.is_end_node(node)):
@@ -159,22 +149,22 @@ class _HeldTool(Tool):
 class _HeldTools(dict[str, Tool]):
     """The user's agent says which calls need approval only as it makes them."""
 
-    def __init__(self, decider: _AgentDecider) -> None:
-        self._agent_decider = decider
+    def __init__(self, hosted: _Hosted) -> None:
+        self._hosted = hosted
 
     def __missing__(self, name: str) -> Tool:
-        return _HeldTool(self._agent_decider, name)
+        return _HeldTool(self._hosted, name)
 
 
-class _AgentRuntime(Runtime):
-    def __init__(self, agent: Agent, decider: _AgentDecider, bounds: Bounds) -> None:
-        super().__init__(agent, decider.model, bounds=bounds)
-        self._agent_decider = decider
-        self._setup = self._with(decider=decider)._setup
+class _HostingRuntime(Runtime):
+    def __init__(self, agent: Agent, hosted: _Hosted, bounds: Bounds) -> None:
+        super().__init__(agent, hosted.model, bounds=bounds)
+        self._hosted = hosted
+        self._setup = replace(self._setup, decide=hosted.decide)
 
     def _prepare(self) -> Mapping[str, Tool]:
-        self._agent_decider.prepare()
-        return _HeldTools(self._agent_decider)
+        self._hosted.model.resolve()
+        return _HeldTools(self._hosted)
 
 
 def _from_first_response(messages: list[ModelMessage]) -> list[ModelMessage]:

@@ -1,8 +1,6 @@
 """Ask a model that has tool calls of its own."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from pydantic_ai.messages import (
@@ -24,43 +22,44 @@ from hardwon.runtime.progress import Call, Move, Situation
 from hardwon.runtime.requests import request
 
 
-@dataclass(frozen=True, slots=True)
-class NativeDecider:
-    model: LanguageModel
+def decide(model: LanguageModel, situation: Situation) -> Move:
+    messages = conversation(situation)
+    assert isinstance(messages[-1], ModelRequest)
+    messages[-1].instructions = f"{situation.instructions}\n\n{situation.notes}".strip() or None
+    tools = [
+        ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
+        for tool in situation.tools.values()
+    ]
+    extra: ModelSettings = {"tool_choice": "none"} if situation.redraft else {}
+    response = request(model, situation, messages, ModelRequestParameters(function_tools=tools), extra)
+    if not response.tool_calls:
+        return Move(response.text or "")
+    return Move(calls=[call_of(part) for part in response.tool_calls], transcript=transcript_of([response]))
 
-    def prepare(self) -> None:
-        self.model.resolve()
 
-    def decide(self, situation: Situation) -> Move:
-        context = situation.context
-        messages = dialogue((it.message, it.reply) for it in context.history)
-        messages.append(said(context.message))
-        for move in situation.progress.moves:
-            messages += replayed(move)
-        for draft, broken in situation.redraft:
-            messages += [ModelResponse(parts=[TextPart(draft)]), said(broken)]
-        assert isinstance(messages[-1], ModelRequest)
-        messages[-1].instructions = f"{situation.instructions}\n\n{situation.notes}".strip() or None
-        tools = [
-            ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema)
-            for tool in situation.tools.values()
-        ]
-        extra: ModelSettings = {"tool_choice": "none"} if situation.redraft else {}
-        response = request(self.model, situation, messages, ModelRequestParameters(function_tools=tools), extra)
-        if not response.tool_calls:
-            return Move(response.text or "")
-        return Move(calls=[call_of(part) for part in response.tool_calls], transcript=transcript_of([response]))
+def conversation(situation: Situation) -> list[ModelMessage]:
+    """The session's latest exchanges, the message, its moves so far and its rejected drafts."""
+    context = situation.context
+    messages: list[ModelMessage] = []
+    for it in context.history:
+        messages += [said(it.message), answered(it.reply)]
+    messages.append(said(context.message))
+    for move in situation.progress.moves:
+        messages += _replayed(move)
+    for draft, broken in situation.redraft:
+        messages += [answered(draft), said(broken)]
+    return messages
 
 
 def said(text: str) -> ModelRequest:
     return ModelRequest(parts=[UserPromptPart(text)])
 
 
-def dialogue(pairs: Iterable[tuple[str, str]]) -> list[ModelMessage]:
-    return [it for asked, reply in pairs for it in (said(asked), ModelResponse(parts=[TextPart(reply)]))]
+def answered(text: str) -> ModelResponse:
+    return ModelResponse(parts=[TextPart(text)])
 
 
-def replayed(move: Move) -> list[ModelMessage]:
+def _replayed(move: Move) -> list[ModelMessage]:
     """A move's messages, and the results of its calls."""
     results = [
         ToolReturnPart(call.tool, call.step.result if call.step and call.step.error is None else call.told, call.id)

@@ -23,29 +23,22 @@ Choice = str | Attempt | ToolCall | Sequence[ToolCall]
 Policy = Callable[[Context], Choice | Awaitable[Choice]]
 
 
-@dataclass(frozen=True, slots=True)
-class PolicyDecider:
-    policy: Policy
-
-    def prepare(self) -> None:
-        pass
-
-    def decide(self, situation: Situation) -> Move:
-        context = situation.context
-        if situation.redraft:
-            # Asking again would repeat whatever its own tools did. A draft that needed none is safe to ask for.
-            if context.steps:
-                return Move()
-            text = f"{context.briefing.text}\n\n{situation.redraft[-1][1]}".strip()
-            context = replace(context, briefing=replace(context.briefing, text=text))
-        choice = awaited(self.policy(context))
-        if isinstance(choice, str):
-            return Move(choice)
-        if isinstance(choice, Attempt):
-            situation.progress.spend(choice.tokens, choice.cost)
-            situation.progress.steps.extend(choice.steps)
-            return Move(choice.reply)
-        calls = choice if isinstance(choice, Sequence) else [choice]
-        if not all(isinstance(call, ToolCall) for call in calls):
-            raise InputError(f"The function must return the reply as text, not {type(choice).__name__}.")
-        return Move(calls=[Call("", call.tool, dict(call.arguments)) for call in calls])
+def decide(policy: Policy, situation: Situation) -> Move:
+    context = situation.context
+    if situation.redraft:
+        # Asking again would repeat whatever its own tools did. A draft that needed none is safe to ask for.
+        if context.steps:
+            return Move()
+        text = f"{context.briefing.text}\n\n{situation.redraft[-1][1]}".strip()
+        context = replace(context, briefing=replace(context.briefing, text=text))
+    choice = awaited(policy(context))
+    if isinstance(choice, str):
+        return Move(choice)
+    if isinstance(choice, Attempt):
+        situation.progress.spend(choice.tokens, choice.cost)
+        situation.progress.steps.extend(choice.steps)
+        return Move(choice.reply)
+    calls = choice if isinstance(choice, Sequence) else [choice]
+    if not all(isinstance(call, ToolCall) for call in calls):
+        raise InputError(f"The function must return the reply as text, not {type(choice).__name__}.")
+    return Move(calls=[Call("", call.tool, dict(call.arguments)) for call in calls])

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 from hardwon.records.conversations import Bounds, Ending
 from hardwon.records.episodes import Step
@@ -66,7 +66,7 @@ class Stop(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Situation:
-    """All that a decider is given."""
+    """All that the next move is decided on."""
 
     context: Context
     progress: Progress
@@ -82,11 +82,5 @@ class Situation:
     """Each rejected draft, with what it broke."""
 
 
-class Decider(Protocol):
-    """A model, or whatever stands in for one."""
-
-    def prepare(self) -> None:
-        """Raise now if it cannot work, as for want of a key."""
-
-    def decide(self, situation: Situation) -> Move:
-        """Take one step, and add what it cost to the progress."""
+Decide = Callable[[Situation], Move]
+"""A model, or whatever stands in for one: it takes one step, and adds what that cost to the progress."""

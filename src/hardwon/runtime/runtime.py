@@ -3,11 +3,11 @@
 import asyncio
 import copy
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import copy_context
-from dataclasses import replace
+from dataclasses import asdict, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hardwon.agent_env import AgentEnv
@@ -22,18 +22,17 @@ from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt
 from hardwon.records.conversations import Bounds, Exchange, Reply, Session
 from hardwon.records.errors import InputError, ModelError
+from hardwon.records.lessons import Learned
 from hardwon.records.recordings import Recording
-from hardwon.runtime import memory
+from hardwon.runtime import memory, policies
 from hardwon.runtime.approvals import Approvals
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import callers_loop
 from hardwon.runtime.mcp import McpServer
-from hardwon.runtime.opening import open_episode
-from hardwon.runtime.policies import Policy, PolicyDecider
-from hardwon.runtime.progress import Decider, Progress
-from hardwon.runtime.setup import Setup
+from hardwon.runtime.policies import Policy
+from hardwon.runtime.progress import Decide, Progress
 from hardwon.runtime.tools import Tool
-from hardwon.runtime.turn import PROGRESS, Turn, cancelled
+from hardwon.runtime.turn import PROGRESS, Setup, Turn, cancelled
 from hardwon.store.tables import sessions
 
 if TYPE_CHECKING:
@@ -74,9 +73,10 @@ class Runtime:
         self._own = [it if isinstance(it, Tool) else Tool(it) for it in tools if not isinstance(it, McpServer)]
         self._own.append(_REMEMBER)
         _by_name(self._own)
+        self._model, decide = _decider(model, inputs.flag(schema_tools, "schema_tools"))
         self._setup = Setup(
             agent=agent,
-            decider=_decider(model, inputs.flag(schema_tools, "schema_tools")),
+            decide=decide,
             instructions=inputs.text(instructions, "instructions", allow_empty=True),
             bounds=bounds or Bounds(),
             review=review,
@@ -114,14 +114,16 @@ class Runtime:
 
         Bad input and a broken set-up raise. Whatever goes wrong after that is a named ending.
         """
+        # All is checked first, so that a message which is refused has taught nothing.
         inputs.text(message, "message")
+        inputs.optional_name(ref, "ref")
         request = Request(
             message, user, context, inputs.metadata(metadata), workflow, self.bounds.briefing_tokens, session
         )
         history = self.session(session, user=user).history
         tools = self._prepare()
-        previous = history[-1].episode if history else None
-        episode, learned = open_episode(self.agent, request, ref=ref, previous=previous)
+        learned = self._learn(request, history)
+        episode = self.agent.begin(**asdict(request), ref=ref)
         if (facts := memory.stated_facts(request.task)) or not history:
             _note(self.agent._env.drawn_from([episode.id]), user, session, facts)
         return replace(Turn(self._setup, tools, episode, Progress(), message).run(), learned=learned)
@@ -168,8 +170,7 @@ class Runtime:
 
     def solve(self, task: str, briefing: Briefing) -> Attempt:
         """For evaluations and trials: answer with the given briefing, on a throwaway agent."""
-        with throwaway_agent(self.agent.name) as agent:
-            return self.using(agent=agent)._rehearse(task, briefing)
+        return rehearsing(lambda agent: self.using(agent=agent), self.agent.name)(task, briefing)
 
     def using(
         self, *, agent: Agent | None = None, bounds: Bounds | None = None, app: Mapping[str, Any] | None = None
@@ -187,6 +188,13 @@ class Runtime:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _learn(self, request: Request, history: Sequence[Exchange]) -> Learned | None:
+        """From the message: as feedback on the reply before it, or by itself."""
+        if history:
+            return self.agent.episodes.get(history[-1].episode, user=request.user).feedback(request.task)
+        heard = self.agent.observe(request.task, user=request.user, session=request.session)
+        return heard if heard.results or heard.facts else None
 
     def _rehearse(self, task: str, briefing: Briefing, usual: str = "decline", tools: str = "skip") -> Attempt:
         """Only for a throwaway agent, since it records episodes and approves calls. A failure raises.
@@ -214,15 +222,19 @@ class Runtime:
         return twin
 
     def _prepare(self) -> Mapping[str, Tool]:
-        self._setup.decider.prepare()
+        if self._model:
+            self._model.resolve()
         return _by_name([*(tool for server in self._servers for tool in server.tools()), *self._own])
 
 
-@contextmanager
-def throwaway_agent(name: str = "default") -> Iterator[Agent]:
-    """An empty agent in a database of its own, which is deleted afterwards."""
-    with Hardwon(":memory:", embedder=None) as hardwon:
-        yield hardwon.agent(name)
+def rehearsing(open: Callable[[Agent], Runtime], name: str = "default") -> Callable[[str, Briefing], Attempt]:
+    """A `solve` that opens the runtime for each task on an empty agent, in a database that is deleted afterwards."""
+
+    def solve(task: str, briefing: Briefing) -> Attempt:
+        with Hardwon(":memory:", embedder=None) as hardwon:
+            return open(hardwon.agent(name))._rehearse(task, briefing)
+
+    return solve
 
 
 def remember(context: Context, name: str, value: str) -> str:
@@ -262,16 +274,15 @@ def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:
     return named
 
 
-def _decider(model: Any, schema_tools: bool) -> Decider:
+def _decider(model: Any, schema_tools: bool) -> tuple[LanguageModel | None, Decide]:
     if model is None:
         raise InputError('A runtime needs a model, such as "openai:gpt-5-mini".')
     if callable(model):
-        return PolicyDecider(model)
-    from hardwon.runtime.native import NativeDecider
-    from hardwon.runtime.schema import SchemaDecider
+        return None, partial(policies.decide, model)
+    from hardwon.runtime import native, schema
 
     language_model = model if isinstance(model, LanguageModel) else LanguageModel(model)
-    return SchemaDecider(language_model) if schema_tools else NativeDecider(language_model)
+    return language_model, partial(schema.decide if schema_tools else native.decide, language_model)
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

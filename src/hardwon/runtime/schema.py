@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
-from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_core import from_json
@@ -13,7 +12,7 @@ from pydantic_core import from_json
 from hardwon.briefing.wording import inline
 from hardwon.llm import LanguageModel
 from hardwon.runtime.execution import storable
-from hardwon.runtime.native import dialogue, said
+from hardwon.runtime.native import answered, said
 from hardwon.runtime.progress import Call, Move, Situation, Stop
 from hardwon.runtime.requests import request
 from hardwon.runtime.tools import Tool
@@ -31,48 +30,43 @@ _REPLY_SCHEMA: dict[str, Any] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class SchemaDecider:
-    model: LanguageModel
+def decide(model: LanguageModel, situation: Situation) -> Move:
+    context, tools = situation.context, situation.tools.values()
+    # What never changes comes first, so that a slow server has it in its cache.
+    pairs = [(asked, _action(it.name, given)) for it in tools for asked, given in it.examples.items()]
+    pairs.append((_PLAIN_REPLY[0], _action(REPLY, {"text": _PLAIN_REPLY[1]})))
+    pairs += [(it.message, _action(REPLY, {"text": it.reply})) for it in context.history]
+    messages: list[ModelMessage] = [it for asked, action in pairs for it in (said(asked), answered(action))]
+    messages.append(said(f"{situation.notes}\n\n{context.message}".strip()))
+    for call in (call for move in situation.progress.moves for call in move.calls):
+        result = f"Result of {call.tool}: {inline(storable(call.told, _RESULT_CHARACTERS))}\n{_AFTER_RESULT}"
+        messages += [answered(_action(call.tool, call.arguments)), said(result)]
+    for draft, broken in situation.redraft:
+        messages += [answered(_action(REPLY, {"text": draft})), said(broken)]
+    assert isinstance(messages[-1], ModelRequest)
+    messages[-1].instructions = _instructions(situation.instructions, tools)
+    response = request(model, situation, messages, _parameters(model, _on_offer(situation)), {"temperature": 0})
+    return _move(response)
 
-    def prepare(self) -> None:
-        self.model.resolve()
 
-    def decide(self, situation: Situation) -> Move:
-        context, tools = situation.context, situation.tools.values()
-        # What never changes comes first, so that a slow server has it in its cache.
-        pairs = [(asked, _action(it.name, given)) for it in tools for asked, given in it.examples.items()]
-        pairs.append((_PLAIN_REPLY[0], _action(REPLY, {"text": _PLAIN_REPLY[1]})))
-        pairs += [(it.message, _action(REPLY, {"text": it.reply})) for it in context.history]
-        messages = [*dialogue(pairs), said(f"{situation.notes}\n\n{context.message}".strip())]
-        for call in (call for move in situation.progress.moves for call in move.calls):
-            result = f"Result of {call.tool}: {inline(storable(call.told, _RESULT_CHARACTERS))}\n{_AFTER_RESULT}"
-            messages += [ModelResponse(parts=[TextPart(_action(call.tool, call.arguments))]), said(result)]
-        for draft, broken in situation.redraft:
-            messages += [ModelResponse(parts=[TextPart(_action(REPLY, {"text": draft}))]), said(broken)]
-        assert isinstance(messages[-1], ModelRequest)
-        messages[-1].instructions = _instructions(situation.instructions, tools)
-        response = request(self.model, situation, messages, self._parameters(_on_offer(situation)), {"temperature": 0})
-        return _move(response)
-
-    def _parameters(self, tools: Iterable[Tool]) -> ModelRequestParameters:
-        if not self.model.resolve().profile.get("supports_json_schema_output"):
-            return ModelRequestParameters()
-        schemas = {REPLY: _REPLY_SCHEMA} | {tool.name: tool.schema for tool in tools}
-        schema = {
-            "type": "object",
-            "properties": {"action": {"anyOf": [_choice(name, schema) for name, schema in schemas.items()]}},
-            "required": ["action"],
-            "additionalProperties": False,
-        }
-        if definitions := {name: it for each in schemas.values() for name, it in each.get("$defs", {}).items()}:
-            schema["$defs"] = definitions
-        # The list of tools in the instructions is far shorter than the schema, which is therefore not shown.
-        return ModelRequestParameters(
-            output_mode="native",
-            output_object=OutputObjectDefinition(schema, name="action"),
-            prompted_output_template=False,
-        )
+def _parameters(model: LanguageModel, tools: Iterable[Tool]) -> ModelRequestParameters:
+    if not model.resolve().profile.get("supports_json_schema_output"):
+        return ModelRequestParameters()
+    schemas = {REPLY: _REPLY_SCHEMA} | {tool.name: tool.schema for tool in tools}
+    schema = {
+        "type": "object",
+        "properties": {"action": {"anyOf": [_choice(name, schema) for name, schema in schemas.items()]}},
+        "required": ["action"],
+        "additionalProperties": False,
+    }
+    if definitions := {name: it for each in schemas.values() for name, it in each.get("$defs", {}).items()}:
+        schema["$defs"] = definitions
+    # The list of tools in the instructions is far shorter than the schema, which is therefore not shown.
+    return ModelRequestParameters(
+        output_mode="native",
+        output_object=OutputObjectDefinition(schema, name="action"),
+        prompted_output_template=False,
+    )
 
 
 def _on_offer(situation: Situation) -> list[Tool]:

@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from threading import Event
 from traceback import format_exc
@@ -15,21 +15,21 @@ from pydantic import TypeAdapter
 from hardwon import calls, drafts, loop
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
+from hardwon.api.internal.agents import drawn_from
 from hardwon.drafts import advance
 from hardwon.records.approvals import Approval
-from hardwon.records.briefing import Drafted
-from hardwon.records.conversations import Ending, Exchange, Reply, Session
+from hardwon.records.briefing import Briefing, Drafted
+from hardwon.records.conversations import Bounds, Ending, Exchange, Reply, Session
 from hardwon.records.episodes import EpisodeRecord
 from hardwon.records.identity import now
-from hardwon.records.lessons import Lesson, Violation
+from hardwon.records.lessons import Violation
 from hardwon.records.limits import MAX_STEPS, MAX_TEXT
 from hardwon.records.secrets import mask
 from hardwon.runtime import endings, memory
 from hardwon.runtime.calls import Calls, refused
 from hardwon.runtime.context import Context
 from hardwon.runtime.execution import awaited, describe, execute, storable
-from hardwon.runtime.progress import Call, Move, Progress, Situation, Stop
-from hardwon.runtime.setup import Setup
+from hardwon.runtime.progress import Call, Decide, Move, Progress, Situation, Stop
 from hardwon.runtime.tools import Tool
 from hardwon.runtime.tracing import fail, span
 from hardwon.store.tables import approvals, episodes, sessions
@@ -41,6 +41,21 @@ cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 """Set when an async caller has stopped waiting."""
 
 _log = logging.getLogger("hardwon.runtime")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Setup:
+    """The parts of a runtime that every message shares."""
+
+    agent: Agent
+    decide: Decide
+    instructions: str
+    bounds: Bounds
+    review: Callable[[Context, str], Any] | None
+    on_approval: Callable[[Approval], Any] | None
+    app: Mapping[str, Any] | None = None
+    rehearsed: Briefing | None = None
+    """In a rehearsal, the briefing to use in place of the agent's own."""
 
 
 class Turn:
@@ -125,7 +140,7 @@ class Turn:
         self._take_step()
         setup, context = self._setup, self._context(self._episode.id)
         notes = memory.notes(context, self._waiting)
-        return setup.decider.decide(
+        return setup.decide(
             Situation(
                 context, self._progress, setup.bounds, self._tools, setup.instructions, notes, self._take_step, redraft
             )
@@ -161,8 +176,10 @@ class Turn:
 
     def _checked(self, draft: str) -> Drafted:
         """Out of steps, or with a model that fails, the best draft so far is repaired and sent."""
-        rehearsed = self._setup.rehearsed
-        lessons = rehearsed.lessons if rehearsed else self._episode_lessons()
+        rehearsed, episode = self._setup.rehearsed, self._episode
+        lessons = (
+            rehearsed.lessons if rehearsed else drafts.checked_lessons(self._env, episode._record, episode._vector)
+        )
         exchange, draft = drafts.redraft(lessons, "", DRAFTS), storable(draft, MAX_TEXT)
         rejected: list[tuple[str, str]] = []
         advance(exchange, None)
@@ -179,9 +196,6 @@ class Turn:
         rehearsed = self._setup.rehearsed
         lessons = rehearsed.lessons if rehearsed else calls.guarding_lessons(self._env, self._episode._record)
         return calls.violations(lessons, tool, arguments, self._progress.steps)
-
-    def _episode_lessons(self) -> Sequence[Lesson]:
-        return drafts.checked_lessons(self._env, self._episode._record, self._episode._vector)
 
     def _reviewed(self, text: str) -> str:
         review = self._setup.review
@@ -283,7 +297,7 @@ class Turn:
     def _context(self, key: str) -> Context:
         return Context(
             # A tool must not store the words of a user who was erased while the model thought.
-            agent=Agent(self._env.drawn_from([self._episode.id])),
+            agent=drawn_from(self._setup.agent, self._episode.id),
             user=self._episode.user,
             session=self._session_name,
             episode=self._episode.id,

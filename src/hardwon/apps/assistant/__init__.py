@@ -1,12 +1,14 @@
 """A personal assistant: a calculator, the user's notes and the weather."""
 
-from hardwon.api.agent import Agent
+from functools import partial
+
 from hardwon.apps.assistant.calculator import calculate
 from hardwon.apps.assistant.notes import Notes
 from hardwon.apps.assistant.weather import Weather
-from hardwon.apps.catalogue import App, AppSettings, rehearsing
+from hardwon.apps.catalogue import App, AppSettings
 from hardwon.records.errors import InputError
 from hardwon.runtime import Runtime, Tool
+from hardwon.runtime.runtime import rehearsing
 
 INSTRUCTIONS = (
     "You are a personal assistant. Use the calculator for all arithmetic, and search the notes for anything that the "
@@ -21,15 +23,10 @@ def load(settings: AppSettings) -> App:
             "The assistant needs a language model. Name one with --model, such as openai:gpt-5-mini, "
             "or give a local server with --base-url."
         )
+    weather, notes = Weather(settings.weather_url), Notes(settings.notes)
     tools = [
-        Tool(
-            Weather(settings.weather_url).weather, rehearse=True, examples={"Is it raining in Oslo?": {"place": "Oslo"}}
-        ),
-        Tool(
-            Notes(settings.notes).search_notes,
-            rehearse=True,
-            examples={"Look in my notes for the dentist": {"query": "dentist"}},
-        ),
+        Tool(weather.weather, rehearse=True, examples={"Is it raining in Oslo?": {"place": "Oslo"}}),
+        Tool(notes.search_notes, rehearse=True, examples={"Look in my notes for the dentist": {"query": "dentist"}}),
         Tool(
             calculate,
             name="calculator",
@@ -37,15 +34,12 @@ def load(settings: AppSettings) -> App:
             examples={"How much is 15% of 80?": {"expression": "15% of 80"}},
         ),
     ]
-
-    def open(agent: Agent) -> Runtime:
-        return Runtime(
-            agent,
-            model,
-            tools=tools,
-            instructions=INSTRUCTIONS,
-            bounds=settings.bounds,
-            schema_tools=settings.schema_tools,
-        )
-
+    open = partial(
+        Runtime,
+        model=model,
+        tools=tools,
+        instructions=INSTRUCTIONS,
+        bounds=settings.bounds,
+        schema_tools=settings.schema_tools,
+    )
     return App(agent_name="assistant", open=open, solve=rehearsing(open))
