@@ -1,5 +1,6 @@
 import asyncio
 import inspect
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -142,6 +143,26 @@ def test_no_call_of_a_client_is_left_to_the_local_code(server, remote):
 
     # These only call others.
     assert inherited == {"RemoteEpisode.draft", "RemoteJobs.get", "RemoteKeys.revoke"}
+
+
+def test_every_argument_of_a_call_is_one_that_its_route_takes(server, remote):
+    document, lacking, routed = server.app.openapi(), set(), 0
+    with Hardwon(server.url, api_key=server.key()) as hardwon:
+        parts = [part for name, part in vars(remote).items() if not name.startswith("_") and name != "name"]
+        handles = (hardwon._tenant, hardwon.keys, remote, remote.begin("Hello"), *parts)
+    for handle in handles:
+        for call in filter(inspect.isfunction, vars(type(handle)).values()):
+            verb, _, path = inspect.getclosurevars(call).nonlocals.get("request", "").partition(" ")
+            if path:
+                operation = document["paths"][f"/api/v1{'/episodes/{id}' * (handle is handles[3])}{path}"][verb.lower()]
+                bodies = re.findall(r"schemas/(\w+)", str(operation.get("requestBody")))
+                taken = {it["name"] for it in operation["parameters"]}
+                taken |= {name for it in bodies for name in document["components"]["schemas"][it]["properties"]}
+                lacking |= set(inspect.signature(call).parameters) - taken
+                routed += 1
+
+    assert routed > 60
+    assert lacking == {"self", "progress"}
 
 
 def test_the_runtime_says_that_it_needs_the_database(remote):

@@ -1,10 +1,11 @@
 import base64
 import inspect
 import json
+from dataclasses import asdict
 
 import pytest
 
-from hardwon import Agent, Hardwon
+from hardwon import Agent, Case, Hardwon
 from hardwon.api.episodes import Episode
 from hardwon.apps.desk import Handovers
 from hardwon.records.errors import EmbedderError, StoreError
@@ -130,6 +131,8 @@ def test_a_user_gets_only_her_own_though_another_users_score_higher(server, hw):
         ("replays", {"file": {"name": "a.csv", "text": "x,y\n1,2"}}, "a.csv"),
         ("apps/os:system/evaluations", {}, "app"),
         ("apps/desk/evaluations", {"cases": "/etc/passwd"}, "cases"),
+        ("apps/desk/evaluations", {"cases": [{"task": "Hi", "expect": "Hello"}]}, "'expect'"),
+        ("apps/desk/evaluations", {"cases": ["Hi"]}, "cases.0"),
         ("apps/desk/evaluations", {"base_url": "http://localhost"}, "base_url"),
         ("apps/desk/trials", {"workflow": "refunds"}, "version"),
     ],
@@ -271,5 +274,6 @@ def test_a_ready_app_is_scored_tried_and_improved(server, hw):
 
 def test_an_app_runs_on_the_servers_model(db):
     with Hardwon(db, embedder=None, model=ScriptedModel(["Forty-two."])) as hardwon, serving(hardwon) as server:
-        body = {"cases": [{"task": "Say a number", "expected": "Forty-two."}]}
+        # With every field, as `/cases` gives them.
+        body = {"cases": [asdict(Case("Say a number", "Forty-two.", at_most={"search": 1}, note="From a failure"))]}
         assert server.http().post(f"{API}/apps/assistant/evaluations", json=body).json()["passed"]

@@ -16,7 +16,7 @@ from hardwon.lessons import relation_model
 from hardwon.memories import large
 from hardwon.records.errors import EmbedderChangedError, EmbedderError, HardwonError, SandboxError, StoreError
 from hardwon.records.identity import now
-from hardwon.records.operations import Diagnosis, Finding
+from hardwon.records.operations import Checkup, Health
 from hardwon.sandbox import require_sandbox
 from hardwon.store.engine.unprepared import Unprepared
 from hardwon.store.queries import integrity, probes
@@ -24,7 +24,7 @@ from hardwon.store.schema import REVISION
 from hardwon.store.tables import jobs
 from hardwon.store.tables.agents import AgentState
 
-_Result = tuple[Finding, str]
+_Result = tuple[Health, str]
 _TIMEOUT = 10
 _MOST_SHOWN = 10
 _LONG_WAIT = timedelta(hours=1)
@@ -32,7 +32,7 @@ _LONG_WAIT = timedelta(hours=1)
 
 def examine(
     db: str, *, tenant: str, agent: str | None, embedder: str, model: str | None, base_url: str | None, quick: bool
-) -> Iterator[Diagnosis]:
+) -> Iterator[Checkup]:
     """A check that fails stops no other, though one that needs the database is skipped without it."""
     with ExitStack() as opened:
         checks = _DatabaseChecks(opened, db, tenant, agent)
@@ -47,13 +47,13 @@ def examine(
         yield _run("sandbox", _sandbox)
 
 
-def _run(name: str, check: Callable[[], _Result]) -> Diagnosis:
+def _run(name: str, check: Callable[[], _Result]) -> Checkup:
     try:
-        return Diagnosis(name, *check())
+        return Checkup(name, *check())
     except _Skipped as reason:
-        return Diagnosis(name, "skipped", str(reason))
+        return Checkup(name, "skipped", str(reason))
     except HardwonError as error:
-        return Diagnosis(name, "failed", str(error))
+        return Checkup(name, "failed", str(error))
 
 
 class _Skipped(Exception):

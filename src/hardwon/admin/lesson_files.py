@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
 
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import digest
 from hardwon.files.lesson_files import Entry, as_toml, from_toml
-from hardwon.lessons.relating import relate
-from hardwon.lessons.revision import Draft, revising
+from hardwon.lessons.revision import Draft
 from hardwon.lessons.teaching import Terms, draft_of
+from hardwon.lessons.tidying import APPLIED, APPLIED_REASON, file_all
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.identity import Scope, now
@@ -17,8 +16,6 @@ from hardwon.records.lessons import IN_FORCE, MANY, Applied, Change, Lesson
 from hardwon.records.workflows import Workflow
 from hardwon.store.tables import changes, lessons, workflows
 from hardwon.workflows.versions import amend, write_version
-
-_APPLIED, _REASON = "applied", "A file of lessons was applied."
 
 
 def as_file(env: AgentEnv, scope: Scope) -> str:
@@ -48,7 +45,7 @@ def apply_file(env: AgentEnv, text: str, *, dry_run: bool, exact: bool) -> Appli
     made: list[Change] = []
     if not dry_run:
         if placed or gone or marks != filed:
-            made.append(_change_lessons(env, placed, gone, marks))
+            made.append(file_all(env, placed, gone, filed=sorted(marks)))
         made += _change_workflows(env, rewritten, dropped)
     return Applied(
         added=tuple(draft.lesson.text for draft, old in placed if old is None),
@@ -94,7 +91,7 @@ def _mark(*texts: str) -> str:
 
 def _last_filed(env: AgentEnv) -> set[str]:
     with env.database.read() as connection:
-        applied = [it for it in changes.history(connection, env.scope(), MANY) if it.action == _APPLIED]
+        applied = [it for it in changes.history(connection, env.scope(), MANY) if it.action == APPLIED]
     return next((set(it.evidence.get("filed", ())) for it in reversed(applied) if not it.undone_by), set())
 
 
@@ -109,7 +106,7 @@ def _taken_back(env: AgentEnv, new: Sequence[Lesson]) -> list[Lesson]:
             for it in new
             if (id := latest.get((it.user, it.text)))
             for last in changes.history(connection, scope, id)[-1:]
-            if last.action not in (_APPLIED, "undone")
+            if last.action not in (APPLIED, "undone")
         ]
 
 
@@ -123,7 +120,7 @@ def _superseded(env: AgentEnv, texts: Mapping[str, str], *, but: Set[str]) -> li
             for name, text in texts.items()
             if (name, text) in earlier and name not in but
             for last in changes.history(connection, env.scope(), name)[-1:]
-            if last.reason != _REASON and last.action != "undone"
+            if last.reason != APPLIED_REASON and last.action != "undone"
         ]
 
 
@@ -150,43 +147,13 @@ def _draft(env: AgentEnv, entry: Entry, terms: Terms, old: Lesson | None) -> Dra
     return Draft(replace(new, drawn_from=old.drawn_from, source=old.source) if old else new, draft.vector)
 
 
-def _change_lessons(
-    env: AgentEnv, placed: Sequence[tuple[Draft, Lesson | None]], gone: Sequence[Lesson], marks: Set[str]
-) -> Change:
-    drafts = [draft for draft, _ in placed]
-    among = [
-        relate(
-            it.lesson,
-            it.vector,
-            [(old.lesson, old.vector) for old in drafts[:at] if old.lesson.user in (None, it.lesson.user)],
-        )
-        for at, it in enumerate(drafts)
-    ]
-    with revising(env, None, drafts, all_users=True) as revision:
-        retired = {"status": "retired", "said_at": now()}
-        made = [revision.change(it, retired, action="retired", by="operator", reason=_REASON) for it in gone]
-        for lesson in gone:
-            revision.in_force.pop(lesson.id, None)
-        for (draft, old), also in zip(placed, among, strict=True):
-            result = revision.place(draft, replacing=[old] if old else [], also=also)
-            made += [result.change] if result.change else []
-        logged: dict[str, Any] = {
-            "action": _APPLIED,
-            "user": None,
-            "reason": _REASON,
-            "evidence": {"count": len(made), "filed": sorted(marks)},
-        }
-        if not made:
-            return changes.make(revision.connection, revision.scope, [], subject=MANY, by="operator", **logged)
-        return changes.merge(revision.connection, revision.scope, made, **logged)
-
-
 def _change_workflows(env: AgentEnv, rewritten: dict[str, str], dropped: Sequence[Workflow]) -> list[Change]:
     for name, text in rewritten.items():
-        write_version(env, name, text, status="live", origin="operator", reason=_REASON)
+        write_version(env, name, text, status="live", origin="operator", reason=APPLIED_REASON)
     with env.database.write() as connection:
         made = [changes.history(connection, env.scope(), name)[-1] for name in rewritten]
         retired = {"status": "replaced"}
         return made + [
-            amend(connection, env, it, retired, action="retired", by="operator", reason=_REASON) for it in dropped
+            amend(connection, env, it, retired, action="retired", by="operator", reason=APPLIED_REASON)
+            for it in dropped
         ]

@@ -25,7 +25,7 @@ from hardwon.store.tables import changes, lessons
 from hardwon.store.tables.changes import Edit
 
 Entry = tuple[Lesson, Vectors | None]
-_Related = list[tuple[Lesson, Relation]]
+Related = list[tuple[Lesson, Relation]]
 SAID_OTHERWISE = "The user has since said otherwise."
 _DEMAND = "It seems to claim a right, which only an operator can grant. It is not served unless one approves it."
 _LASTS: dict[str, Any] = {"session": None, "unconfirmed": False}
@@ -113,7 +113,7 @@ def _held(env: AgentEnv, drafts: Sequence[Draft]) -> dict[str, Entry]:
     return {id: it for user, vector in owners.items() for id, it in held_lessons(env, user, vector).items()}
 
 
-def relate_to_held(draft: Draft, held: Collection[Entry], model: LanguageModel | None) -> _Related:
+def relate_to_held(draft: Draft, held: Collection[Entry], model: LanguageModel | None) -> Related:
     """Each kind has its own neighbours, so that a user's many lessons cannot crowd out the operator's rule."""
     new = draft.lesson
     groups: dict[tuple[bool, bool], list[Entry]] = {}
@@ -129,7 +129,7 @@ class Revision:
     connection: Connection
     scope: Scope
     in_force: dict[str, Lesson] = field(default_factory=dict)
-    _relations: Mapping[str, _Related] = field(default_factory=dict)
+    _relations: Mapping[str, Related] = field(default_factory=dict)
     """By draft. Rules given in one breath are meant to hold together, so they are not related to each other."""
     _taught: set[str] = field(default_factory=set)
 
@@ -156,7 +156,7 @@ class Revision:
         if status == "pending" and not new.unconfirmed:
             change = self.change(new, {"status": status}, action="proposed", by=new.origin, reason="")
             return self._result("added", new, change, new.review or "It waits for an operator's approval.")
-        edited: _Related = [(replacing, "reversal")] if replacing else []
+        edited: Related = [(replacing, "reversal")] if replacing else []
         return self._enact(new, {"status": status}, [*edited, *related], by=new.origin)
 
     def place(
@@ -165,7 +165,7 @@ class Revision:
         *,
         replacing: Sequence[Lesson],
         beside: Container[str] = (),
-        also: _Related | None = None,
+        also: Related | None = None,
     ) -> RuleResult:
         """Store a rule in place of the named lessons and its twins alone. Any other that it reverses is flagged.
 
@@ -177,7 +177,7 @@ class Revision:
         twins = [old for old in self.in_force.values() if old.id not in named and _is_twin(old, new)]
         if not replacing and (same := next((it for it in twins if _has_terms_of(it, new)), None)):
             return RuleResult(action="ignored", lesson=detached(same), reason="That lesson is already in force.")
-        related: _Related = [
+        related: Related = [
             (old, "unsure" if how == "reversal" and not old.unconfirmed and may_replace(new, old) else how)
             for old, how in others
             if how == "exception" or (how != "repeat" and old.id not in beside and old not in twins)
@@ -203,7 +203,7 @@ class Revision:
         values = _LASTS | {"status": "probation" if draft.lesson.origin == "inferred" else "active"}
         return self._enact(draft.lesson, values, related, by=by, reason=reason, evidence=evidence)
 
-    def related(self, draft: Draft) -> _Related:
+    def related(self, draft: Draft) -> Related:
         """As the lessons stand now."""
         return [
             (self.in_force[old.id], how)
@@ -238,7 +238,7 @@ class Revision:
         waiting = lessons.waiting(self.connection, self.env.scope(new.user), drawn_from=new.drawn_from)
         return next((it for it in waiting if not it.unconfirmed and same_words(it.text, new.text)), None)
 
-    def _reinforce(self, old: Lesson, new: Lesson, related: _Related, *, counts: bool) -> RuleResult:
+    def _reinforce(self, old: Lesson, new: Lesson, related: Related, *, counts: bool) -> RuleResult:
         if not counts or old.id in self._taught:
             return RuleResult(action="ignored", lesson=detached(old), reason="That lesson is already in force.")
         values: dict[str, Any] = {"support": old.support + 1}
@@ -268,7 +268,7 @@ class Revision:
         self,
         stored: Lesson,
         values: Mapping[str, Any],
-        related: _Related,
+        related: Related,
         *,
         by: Origin,
         reason: str = "",
@@ -339,7 +339,7 @@ def edits_of(lesson: Lesson, values: Mapping[str, Any]) -> list[Edit]:
     ]
 
 
-def _blocker(new: Lesson, related: _Related, in_force: Mapping[str, Lesson]) -> Lesson | None:
+def _blocker(new: Lesson, related: Related, in_force: Mapping[str, Lesson]) -> Lesson | None:
     """A lesson that the new one would override without the right to."""
     if new.origin == "operator":
         return None
@@ -376,7 +376,7 @@ def _prevails(old: Lesson, new: Lesson) -> bool:
     return same_voice and not old.unconfirmed and said_later(old.said_at, new.said_at)
 
 
-def _is_borne_out(new: Lesson, related: _Related) -> bool:
+def _is_borne_out(new: Lesson, related: Related) -> bool:
     """Whether an unconfirmed rule was said on another occasion too, or takes up one that lasts."""
     own = [(old, how) for old, how in related if old.user == new.user and old.origin == "user"]
     if any(how == "repeat" and (not old.session or old.session != new.session) for old, how in own):

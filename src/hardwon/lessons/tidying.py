@@ -1,13 +1,14 @@
-"""Confirm, retire or move many lessons, as one change that one undo takes back."""
+"""Confirm, retire, move or file many lessons, as one change that one undo takes back."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
 from hardwon.lessons.relating import relate
-from hardwon.lessons.revision import Draft, edits_of, revising
+from hardwon.lessons.revision import Draft, Related, Revision, edits_of, revising
 from hardwon.lessons.saving import speaker_of
 from hardwon.lessons.teaching import require_confirmable
 from hardwon.records.errors import ConflictError, InputError, NotFoundError
@@ -15,6 +16,7 @@ from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import IN_FORCE, MANY, Change, Lesson, Source
 from hardwon.store.tables import changes, lessons
 
+APPLIED, APPLIED_REASON = "applied", "A file of lessons was applied."
 MOST_RELATED = 200
 """In one confirmation or move, where each lesson is compared with its neighbours."""
 
@@ -68,19 +70,54 @@ def move_all(env: AgentEnv, scope: Scope, ids: Sequence[str], to: Mapping[str, s
     drafts = [Draft(_moved(it, to), env.embed(it.text)) for it in moving]
     for draft in drafts:
         scope.require_own(draft.lesson.user, "A lesson for everyone")
-    among = [
-        relate(it.lesson, it.vector, [(o.lesson, o.vector) for o in drafts[:place] if o.lesson.user == it.lesson.user])
-        for place, it in enumerate(drafts)
-    ]
+    placed = list(zip(drafts, moving, strict=True))
+    among = _among(drafts)
     with revising(env, scope.user, drafts, all_users=scope.all_users) as revision:
-        for old in moving:
-            revision.in_force.pop(old.id, None)
-        results = [
-            revision.place(draft, replacing=[old], also=earlier)
-            for draft, old, earlier in zip(drafts, moving, among, strict=True)
-        ]
-        made = [it.change for it in results if it.change]
+        made = _place_all(revision, placed, among, leaving=moving)
         return changes.merge(revision.connection, scope, made, action="moved", user=scope.user, reason=reason)
+
+
+def file_all(
+    env: AgentEnv, placed: Sequence[tuple[Draft, Lesson | None]], gone: Sequence[Lesson], *, filed: Sequence[str]
+) -> Change:
+    """Store each draft in place of the lesson beside it, and retire those that are gone, as a file has it."""
+    drafts = [draft for draft, _ in placed]
+    among = _among(drafts)
+    with revising(env, None, drafts, all_users=True) as revision:
+        retired = {"status": "retired", "said_at": now()}
+        made = [revision.change(it, retired, action="retired", by="operator", reason=APPLIED_REASON) for it in gone]
+        made += _place_all(revision, placed, among, leaving=gone)
+        evidence = {"count": len(made), "filed": filed}
+        logged: dict[str, Any] = {"action": APPLIED, "user": None, "reason": APPLIED_REASON, "evidence": evidence}
+        if not made:
+            return changes.make(revision.connection, revision.scope, [], subject=MANY, by="operator", **logged)
+        return changes.merge(revision.connection, revision.scope, made, **logged)
+
+
+def _among(drafts: Sequence[Draft]) -> list[Related]:
+    """How each relates to those before it that its user sees. It is slow, so call it before taking the lock."""
+    return [
+        relate(
+            it.lesson, it.vector, [(o.lesson, o.vector) for o in drafts[:at] if o.lesson.user in (None, it.lesson.user)]
+        )
+        for at, it in enumerate(drafts)
+    ]
+
+
+def _place_all(
+    revision: Revision,
+    placed: Sequence[tuple[Draft, Lesson | None]],
+    among: Sequence[Related],
+    *,
+    leaving: Sequence[Lesson],
+) -> list[Change]:
+    for lesson in leaving:
+        revision.in_force.pop(lesson.id, None)
+    results = [
+        revision.place(draft, replacing=[old] if old else [], also=earlier)
+        for (draft, old), earlier in zip(placed, among, strict=True)
+    ]
+    return [it.change for it in results if it.change]
 
 
 def _moved(old: Lesson, to: Mapping[str, str | None]) -> Lesson:

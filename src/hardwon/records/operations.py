@@ -3,7 +3,7 @@
 from dataclasses import astuple, dataclass
 from typing import Literal
 
-Finding = Literal["ok", "warning", "failed", "skipped"]
+Health = Literal["ok", "warning", "failed", "skipped"]
 """A warning needs attention, but does not keep hardwon from working."""
 
 
@@ -25,8 +25,8 @@ class Pruned:
 
 
 @dataclass(frozen=True, slots=True)
-class Diagnosis:
+class Checkup:
     check: str
-    status: Finding
+    status: Health
     detail: str
     """What was found and, if it is not well, what to do."""

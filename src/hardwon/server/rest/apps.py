@@ -1,12 +1,13 @@
 """Routes that score and improve a ready app on the server's own model. No request names a module, path or URL."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, PlainValidator
 
 from hardwon.api.agent import Agent
 from hardwon.apps.catalogue import Ready
-from hardwon.records.cases import Case
+from hardwon.records import inputs
+from hardwon.records.cases import Case, from_fields
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import Evaluation
 from hardwon.records.lessons import Lesson
@@ -15,40 +16,18 @@ from hardwon.records.workflows import Workflow
 from hardwon.server.http.limits import MAX_BATCH, long_job
 from hardwon.server.ready import ready_app
 from hardwon.server.rest.routing import routes
-from hardwon.server.rest.shared import AsOverseer, Body, Caller, NewCheck
+from hardwon.server.rest.shared import AsOverseer, Body, Caller
 
 router = routes("apps", "/apps/{app}")
 _MOST = 16
-
-
-class NewCall(Body):
-    tool: str
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    approved: bool | None = None
-
-
-class NewCase(Body):
-    task: str
-    expected: str | None = None
-    id: str | None = None
-    user: str | None = None
-    context: str | None = None
-    workflow: str | None = None
-    metadata: dict[str, Any] = Field(default_factory=dict)
-    tags: list[str] = Field(default_factory=list)
-    contains: list[str | list[str]] = Field(default_factory=list)
-    lacks: list[str] = Field(default_factory=list)
-    checks: list[NewCheck] = Field(default_factory=list)
-    calls: list[NewCall] = Field(default_factory=list)
-    never_calls: list[NewCall] = Field(default_factory=list)
-    approvals: list[NewCall] | None = None
-    state: dict[str, Any] = Field(default_factory=dict)
-    rubric: str | None = None
-    protected: bool = False
+_Case = Annotated[
+    Case, PlainValidator(lambda given: from_fields(Case, inputs.metadata(given, "A case"), "A case"), Case)
+]
+"""Read as a line of a file of cases is."""
 
 
 class NewEvaluation(Body):
-    cases: list[NewCase] | None = Field(None, max_length=MAX_BATCH, description="By default the app's own.")
+    cases: list[_Case] | None = Field(None, max_length=MAX_BATCH, description="By default the app's own.")
     tries: int = Field(1, ge=1, le=_MOST)
     concurrency: int = Field(1, ge=1, le=_MOST)
 
@@ -86,9 +65,7 @@ class _Job:
         self.app.seed(self.agent)
 
     def arguments(self, body: NewEvaluation, *without: str) -> dict[str, Any]:
-        if body.cases is not None:
-            cases = [Case(**case.model_dump()) for case in body.cases]
-        elif not (cases := self.app.own_cases()):
+        if (cases := body.cases) is None and not (cases := self.app.own_cases()):
             raise InputError("cases: this app has none of its own.")
         given = {name: value for name, value in body.given().items() if name not in without}
         if given.pop("workers", False):

@@ -21,12 +21,16 @@ from hardwon.server.rest.shared import (
     Body,
     Limit,
     Moment,
-    NewCheck,
     Why,
     page_in,
 )
 
 router = routes("lessons")
+
+
+class NewCheck(Body):
+    kind: str
+    args: dict[str, Any] = Field(default_factory=dict)
 
 
 class _Rule(Body):

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated, Any, Protocol, TypeVar
 
 from fastapi import Depends, Query
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 from starlette.requests import HTTPConnection
 
 from hardwon.api.agent import Agent
@@ -48,11 +48,6 @@ class Body(BaseModel):
 
 class Why(Body):
     reason: str = ""
-
-
-class NewCheck(Body):
-    kind: str
-    args: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
