@@ -14,31 +14,31 @@ from hardwon.integrations.coding_agents.hook import PROBE
 from hardwon.integrations.coding_agents.journal import read_entries
 from hardwon.integrations.coding_agents.places import Project, data_path
 from hardwon.records.errors import InputError
-from hardwon.records.operations import Diagnosis, Finding
+from hardwon.records.operations import Checkup, Health
 
 TO_TRUST = "Codex skips hooks until they are trusted: start it here, trust the folder, and approve them under /hooks."
 _RECENT = 7 * 86_400
 
 
-def examine_hooks(project: Project) -> Iterator[Diagnosis]:
+def examine_hooks(project: Project) -> Iterator[Checkup]:
     """Nothing, for someone who has connected no client."""
     for client in settings.EVENTS:
         try:
             files = [settings.settings_files(client, it)[0] for it in (project, None)]
             if file := next((it for it in files if settings.commands_in(it)), None):
-                yield Diagnosis(client, *_connection(client, file, project))
+                yield Checkup(client, *_connection(client, file, project))
         except InputError as error:
-            yield Diagnosis(client, "warning", str(error))
+            yield Checkup(client, "warning", str(error))
     if failures := [it for it in read_entries(data_path(FAILURES)) if it["at"] > time.time() - _RECENT]:
         last, kept = failures[-1], len(unread.waiting())
         detail = (
             f"{len(failures):,} failed this week, the last at {_when(last['at'])} on {last['event']}: {last['error']}"
         )
         waits = f" Prompts that are kept to be learned later: {kept:,}." if kept else ""
-        yield Diagnosis("hooks", "warning", f"{detail.rstrip('.')}.{waits} The log is {data_path(FAILURES)}.")
+        yield Checkup("hooks", "warning", f"{detail.rstrip('.')}.{waits} The log is {data_path(FAILURES)}.")
 
 
-def _connection(client: str, file: Path, project: Project) -> tuple[Finding, str]:
+def _connection(client: str, file: Path, project: Project) -> tuple[Health, str]:
     commands = settings.commands_in(file)
     if missing := [it for it in settings.EVENTS[client] if it not in commands]:
         return "failed", f"{file} has no hook for {', '.join(missing)}. Run `hardwon connect {client}` again."
