@@ -28,17 +28,16 @@ _MODULES = {
     "lessons": "teach lessons",
     "workflows": "workflows",
     "trust": "episodes why changes undo erase",
-    "chat": "chat approvals",
+    "chat": "chat",
+    "approvals": "approvals",
     "handovers": "ledger handovers",
-    "evaluate": "eval compare",
+    "evaluate": "cases eval compare",
     "improve": "improve trials",
     "report": "report reports reflect",
-    "cases": "cases",
     "serve": "serve mcp dashboard demo keys",
     "worker": "worker jobs",
     "solve": "solve improve-code",
-    "database": "export import reembed",
-    "operations": "move backup restore prune doctor",
+    "operations": "export import move backup restore prune reembed doctor",
 }
 
 

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from hardwon.runtime import Runtime
 
 app = Commands()
-app.add_typer(approvals.app)
 
 # A "no" that runs on belongs to the reason: "no refunds on sale items" says the opposite without it.
 _VERDICT = re.compile(r"(?:n|y|yes|no(?=$|\s*[,.:;!]|\s+-))(?:$|[\s,.:;!]+(?:-\s+)?)", re.IGNORECASE)

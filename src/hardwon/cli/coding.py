@@ -97,9 +97,11 @@ def disconnect(
         if settings.commands_in(file := settings.settings_files(name, None)[0]):
             say(f"The hooks in {file} still run here. Add --all-projects to take them out.")
     if erase:
-        from hardwon.integrations.coding_agents.erasing import erase_projects
+        from hardwon.integrations.coding_agents.projects import Projects
 
-        say(f"Erased the rules and conversations of {erase_projects(project.name if project else None)}.")
+        with Projects(embedder=None) as projects:
+            projects.erase(project.name if project else None)
+        say(f"Erased the rules and conversations of {project.name if project else 'all projects'}.")
 
 
 @app.command()

@@ -1,21 +1,61 @@
-"""Look after a database: move, back up, restore, prune and examine it."""
+"""Look after a database: export, import, move, back up, restore, prune, re-embed and examine it."""
 
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from hardwon.cli.commands import Commands, Json, Unsuccessful
 from hardwon.cli.options import Db, ModelOptions, Store
 from hardwon.cli.output import note, say, without_password
+from hardwon.cli.replay_display import progress_on_stderr
 from hardwon.records.errors import InputError
 
 if TYPE_CHECKING:
     from hardwon.store.engine.database import Database
 
 app = Commands()
+
+
+@app.command()
+def export(
+    store: Store,
+    file: Annotated[Path | None, typer.Argument(help="Where to write. Without it, stdout.")] = None,
+    format: Annotated[
+        Literal["jsonl", "skill", "agents"],
+        typer.Option(help="All records; or the lessons, as a skill's folder or a part of an AGENTS.md."),
+    ] = "jsonl",
+) -> None:
+    """Write everything, or one agent's or user's records."""
+    from hardwon.integrations.skills import write_agents_md, write_skill
+
+    if format == "jsonl":
+        with store.open(if_missing="refuse") as hardwon:
+            to = sys.stdout if file is None or str(file) == "-" else file
+            note(f"Exported {hardwon.export(to, agent=store.agent, user=store.user):,} records.")
+        return
+    if file is None:
+        raise InputError("Name the skill's folder, or the AGENTS.md file, to write.")
+    if store.or_coding_project() != store:
+        raise InputError("These rules are your own. Choose those for the team with `hardwon rules write ID...`.")
+    with store.open_agent(if_missing="refuse") as agent:
+        say(f"Wrote {(write_skill if format == 'skill' else write_agents_md)(agent, file, user=store.user)}")
+
+
+@app.command("import")
+def import_(store: Store, file: Annotated[Path, typer.Argument(help="An export.")]) -> Json:
+    """Read an export, ours or mem0's, wholly or not at all."""
+    if not file.is_file():
+        raise InputError(f"{file} cannot be read: there is no such file.")
+    with store.open() as hardwon:
+        counts = hardwon.import_(file, agent=store.agent, user=store.user)
+    say(f"Imported {', '.join(f'{count:,} {kind}' for kind, count in counts.items() if count) or 'nothing new'}.")
+    return counts
 
 
 # The copies carry every tenant, so they take no --tenant, --agent or --user that would seem to narrow them.
@@ -90,6 +130,14 @@ def prune(
     if not yes:
         say("Nothing was deleted. Add --yes to do it, which cannot be undone.")
     return asdict(pruned) | {"dry_run": not yes}
+
+
+@app.command()
+def reembed(store: Store) -> None:
+    """Switch the stored vectors to --embedder. Safe to stop and run again."""
+    with store.open(if_missing="refuse") as hardwon, progress_on_stderr() as progress:
+        count = hardwon.reembed(progress=partial(progress, "Embedding"))
+    say(f"Embedded {count:,} records.")
 
 
 @app.command()

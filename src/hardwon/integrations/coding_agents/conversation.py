@@ -1,8 +1,8 @@
 """The hooks around a turn: brief at the start and at each prompt, learn from the person, and store the turn."""
 
 import re
+import time
 from collections.abc import Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -88,15 +88,7 @@ class Conversation:
 
     def _words(self, text: str, turn: str, refused: Mapping[str, Any] | None) -> Words:
         call = (refused["tool"], refused["arguments"]) if refused else None
-        return Words(
-            text,
-            self._project.name,
-            self._project.root,
-            self._journal.session,
-            turn,
-            datetime.now(UTC).timestamp(),
-            call,
-        )
+        return Words(text, self._project.name, self._project.root, self._journal.session, turn, time.time(), call)
 
     def _learn(self) -> str:
         try:

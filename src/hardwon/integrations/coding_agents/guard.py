@@ -21,30 +21,28 @@ _MAX_NAMED = 5
 
 def before_call(
     journal: Journal, project: Project, folder: str, id: str, tool: str, arguments: Mapping[str, Any]
-) -> dict[str, str]:
-    """Nothing if it may run. Else `reason`, for the agent, and perhaps `told`, for the person."""
+) -> tuple[str, str] | None:
+    """None if it may run. Else the reason, for the agent, and what the person is told."""
     rules = rules_in_force(project.name, journal.session)
     if next(call_checks(rules), None) is None and "hardwon" not in str(arguments):
-        return {}
+        return None
     place = Place(project.root, folder, project.branch)
     call = Call(effects(tool, arguments, place), lambda: done(journal.of("step"), project.root))
     own = [it.chain[-1] for it in call.effects if it.chain and it.chain[-1].program == "hardwon"]
-    if recording := next(
-        (it for it in own if it.operands[:2] == ("rules", "record") and "--help" not in it.flags), None
-    ):
+    if recordings := [it for it in own if it.operands[:2] == ("rules", "record") and "--help" not in it.flags]:
         from hardwon.integrations.coding_agents.recording import answer_recording
 
-        return answer_recording(journal, project, recording.words)
+        return answer_recording(journal, project, recordings[0].words)
     if any(_changes_rules(it, folder) for it in own) and not _is_allowed(journal, OWN_COMMANDS, id):
-        return {"reason": _ONLY_THE_PERSON}
+        return _ONLY_THE_PERSON, ""
     broken = breaches(rules, call)
     if stopping := [it for it in broken if not _is_allowed(journal, it[0].key, id)]:
         reasons = _by_rule(stopping)
         journal.add_step(id, tool, arguments, folder, stopped_by=list(reasons), broke=[it.key for it, _ in stopping])
-        return {"reason": " ".join(["hardwon stopped this call.", *list(reasons.values())[:_MAX_NAMED], _ADVICE])}
+        return " ".join(["hardwon stopped this call.", *list(reasons.values())[:_MAX_NAMED], _ADVICE]), ""
     for rule in _by_rule(broken):
         journal.add("used", lesson=rule, id=id)
-    return {}
+    return None
 
 
 def breaches(rules: Sequence[PlainLesson], call: Call) -> list[tuple[CallCheck, str]]:
@@ -52,13 +50,18 @@ def breaches(rules: Sequence[PlainLesson], call: Call) -> list[tuple[CallCheck, 
     return [(it, message) for it in call_checks(rules) if (message := breach(it.kind, it.args, call))]
 
 
-def still_owed(journal: Journal, project: Project) -> dict[str, str]:
-    """By the id of each rule that this turn's edits have not met: the rule, and what to run."""
+def before_stop(journal: Journal, project: Project) -> str:
+    """Each rule that this turn's edits have not met, and what to run. Once in a turn: Codex would go round for ever."""
+    if journal.of("sent back", since="prompt"):
+        return ""
     steps = journal.of("step", since="prompt")
     rules = rules_in_force(project.name, journal.session) if steps else []
     duties = [it for it in call_checks(rules) if it.kind == "run_before" and not _is_allowed(journal, it.key, "")]
     so_far = list(done(steps, project.root)) if duties else []
-    return _by_rule([(it, message) for it in duties if (message := owed(it.kind, it.args, so_far))])
+    if owing := _by_rule([(it, message) for it in duties if (message := owed(it.kind, it.args, so_far))]):
+        journal.add("sent back")
+        journal.add_step("", "Stop", {}, project.root, stopped_by=list(owing))
+    return " ".join(owing.values())
 
 
 def done(steps: Iterable[Entry], root: str) -> Iterator[Effect]:

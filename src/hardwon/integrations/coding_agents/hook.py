@@ -8,7 +8,7 @@ from typing import Any
 
 from hardwon.integrations.coding_agents.failures import log_failure
 from hardwon.integrations.coding_agents.journal import Journal
-from hardwon.integrations.coding_agents.places import Project, project_of
+from hardwon.integrations.coding_agents.places import project_of
 
 Answer = dict[str, Any]
 PROBE = "hardwon doctor"
@@ -32,15 +32,20 @@ def answer(event: Mapping[str, Any]) -> Answer:
     name, journal = event["hook_event_name"], Journal(event["session_id"])
     folder = os.path.realpath(event.get("cwd") or ".").replace(os.sep, "/")
     project = project_of(folder)
-    if name in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
-        arguments = event["tool_input"] if isinstance(event["tool_input"], dict) else {"command": event["tool_input"]}
-        call = (str(event.get("tool_use_id") or ""), str(event["tool_name"]), arguments)
-        if name == "PreToolUse":
-            return _before_call(journal, project, folder, *call)
-        journal.add_step(*call, folder, error=event.get("error") or None, milliseconds=event.get("duration_ms"))
-    elif name == "Stop" and (reason := _sends_back(journal, project, event)):
-        return {"decision": "block", "reason": reason}
-    elif name in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):
+    if name == "PreToolUse":
+        from hardwon.integrations.coding_agents.guard import before_call
+
+        if stopped := before_call(journal, project, folder, *_call(event)):
+            reason, told = stopped
+            return _answer(name, told, permissionDecision="deny", permissionDecisionReason=reason)
+    if name in ("PostToolUse", "PostToolUseFailure"):
+        journal.add_step(*_call(event), folder, error=event.get("error") or None, milliseconds=event.get("duration_ms"))
+    if name == "Stop" and not event.get("stop_hook_active"):
+        from hardwon.integrations.coding_agents.guard import before_stop
+
+        if reason := before_stop(journal, project):
+            return {"decision": "block", "reason": reason}
+    if name in ("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd"):
         from hardwon.integrations.coding_agents.conversation import Conversation
 
         context, told = Conversation(journal, project, event).answer()
@@ -48,28 +53,10 @@ def answer(event: Mapping[str, Any]) -> Answer:
     return {"systemMessage": PROBE} if name == PROBE else {}
 
 
-def _before_call(
-    journal: Journal, project: Project, folder: str, id: str, tool: str, arguments: dict[str, Any]
-) -> Answer:
-    from hardwon.integrations.coding_agents.guard import before_call
-
-    if not (found := before_call(journal, project, folder, id, tool, arguments)):
-        return {}
-    return _answer(
-        "PreToolUse", found.get("told", ""), permissionDecision="deny", permissionDecisionReason=found["reason"]
-    )
-
-
-def _sends_back(journal: Journal, project: Project, event: Mapping[str, Any]) -> str:
-    """Once in a turn: Codex would go round for ever."""
-    from hardwon.integrations.coding_agents.guard import still_owed
-
-    if event.get("stop_hook_active") or journal.of("sent back", since="prompt"):
-        return ""
-    if owing := still_owed(journal, project):
-        journal.add("sent back")
-        journal.add_step("", "Stop", {}, project.root, stopped_by=list(owing))
-    return " ".join(owing.values())
+def _call(event: Mapping[str, Any]) -> tuple[str, str, dict[str, Any]]:
+    """Its id, tool and arguments."""
+    arguments = event["tool_input"] if isinstance(event["tool_input"], dict) else {"command": event["tool_input"]}
+    return str(event.get("tool_use_id") or ""), str(event["tool_name"]), arguments
 
 
 def _answer(event: str, told: str, **specific: str) -> Answer:

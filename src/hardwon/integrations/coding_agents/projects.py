@@ -1,4 +1,4 @@
-"""A person's own database: learn into it, and list, move and lift the rules of their projects."""
+"""A person's own database: learn into it, and list, move, lift and erase the rules of their projects."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,16 +10,17 @@ from hardwon.api.agent import Agent
 from hardwon.api.hardwon import Hardwon
 from hardwon.calls import is_enforced
 from hardwon.feedback.reader import describe_rule
+from hardwon.integrations.coding_agents.journal import all_journals
 from hardwon.integrations.coding_agents.places import EVERYWHERE, database_path, private_folder
 from hardwon.integrations.coding_agents.prompts import Prompt
-from hardwon.integrations.coding_agents.unread import Words
+from hardwon.integrations.coding_agents.unread import Words, waiting
 from hardwon.lessons import teaching
 from hardwon.lessons.revision import Draft, draft_lessons, revising
 from hardwon.records.errors import NotFoundError
 from hardwon.records.identity import now
 from hardwon.records.lessons import Change, Check, Lesson, Reading, Rule, RuleResult
 from hardwon.records.messages import Said
-from hardwon.store.queries import stopped_calls
+from hardwon.store.queries import erasure, stopped_calls
 
 Results = list[tuple[str, RuleResult]]
 """Each with the agent that it is in."""
@@ -54,10 +55,13 @@ class Projects:
 
     def rules(self, project: str) -> list[ProjectRule]:
         """The lasting ones that hold in it."""
+        env = self.agent(project)._env
+        with env.database.read() as connection:
+            stopped = stopped_calls.by_lesson(connection, env.scope())
         return [
-            rule
+            ProjectRule(it, name, is_enforced(it), stopped[it.id], it.support - 1)
             for name in dict.fromkeys((project, EVERYWHERE))
-            for rule in rules_of(self.agent(name), self.agent(project))
+            for it in self.agent(name).lessons.list()
         ]
 
     def learn(self, words: Words, prompt: Prompt) -> Results:
@@ -119,6 +123,20 @@ class Projects:
             raise NotFoundError(f"There is no change {id!r}. `hardwon rules lift` takes the id of a rule.")
         return self.agent(name).undo(id)
 
+    def erase(self, project: str | None) -> None:
+        """What is kept of a project, or of all, down to the file's bytes."""
+        for journal in all_journals():
+            if project is None or any(it["project"] == project for it in journal.of("prompt")):
+                journal.delete()
+        for path, words in waiting():
+            if project in (None, words.project):
+                path.unlink(missing_ok=True)
+        database = self.hardwon._database
+        for name in [project] if project else self.hardwon.agents():
+            with database.write() as connection:
+                erasure.erase_agent(connection, self.agent(name)._env.scope())
+        database.scrub()
+
     def find(self, project: str, id: str) -> tuple[Agent, Lesson]:
         for agent in map(self.agent, (project, EVERYWHERE)):
             if lesson := next((it for it in agent.lessons.list(status="all") if it.id == id), None):
@@ -130,13 +148,6 @@ class Projects:
             return []
         learned = observing.observe_read(self.agent(name)._env, words.text, said, words.key, reading)
         return [(name, it) for it in learned.results]
-
-
-def rules_of(agent: Agent, calls_of: Agent | None = None) -> list[ProjectRule]:
-    env = (calls_of or agent)._env
-    with env.database.read() as connection:
-        stopped = stopped_calls.by_lesson(connection, env.scope())
-    return [ProjectRule(it, agent.name, is_enforced(it), stopped[it.id], it.support - 1) for it in agent.lessons.list()]
 
 
 def stated(text: str) -> Rule:

@@ -28,15 +28,15 @@ _DIRECTS = re.compile(
 _MOST_CHECKS = 6
 
 
-def answer_recording(journal: Journal, project: Project, words: Sequence[str]) -> dict[str, str]:
+def answer_recording(journal: Journal, project: Project, words: Sequence[str]) -> tuple[str, str]:
     """The hook records it, and the command is not run: the client's sandbox would keep it from the database."""
     try:
         quote, options = _arguments(words[words.index("record") + 1 :])
         result = record([journal], project, quote, options)
     except HardwonError as error:
-        return {"reason": f"hardwon recorded nothing. {error}"}
+        return f"hardwon recorded nothing. {error}", ""
     reason = "Done: hardwon has recorded the rule. It took this call itself, so nothing in it was run. Carry on."
-    return {"reason": reason, "told": in_one_line(project.name, result) or ""}
+    return reason, in_one_line(project.name, result) or ""
 
 
 def record(journals: Sequence[Journal], project: Project, quote: str, options: Sequence[tuple[str, str]]) -> RuleResult:
@@ -98,11 +98,7 @@ def _checks(options: Sequence[tuple[str, str]], sentence: str, said: str) -> lis
         ):
             raise InputError(f"The user did not name `{value[:80]}`. Give just the command or path that they mean.")
     for command in (last.get("instead"), *(value for name, value in options if name == "run")):
-        if (
-            command
-            and command not in CHORES
-            and " ".join(command.lower().split()) not in " ".join(said.lower().split())
-        ):
+        if command and command not in CHORES and _folded(command) not in _folded(said):
             raise InputError(
                 f"The user did not name `{command[:80]}`. Give their command, or one of: {', '.join(CHORES)}."
             )
@@ -119,3 +115,7 @@ def _checks(options: Sequence[tuple[str, str]], sentence: str, said: str) -> lis
         if any(len(it) > 80 or len(it.split()) > 6 or not re.search(r"\w", it) for it in check.args.values()):
             raise InputError("Give each command, path or piece of code in at most six words and 80 characters.")
     return checks
+
+
+def _folded(text: str) -> str:
+    return " ".join(text.lower().split())
