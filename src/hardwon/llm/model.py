@@ -128,13 +128,13 @@ def _name_and_server(name: str, base_url: str | None) -> tuple[str, str | None]:
         if not name:
             raise InputError("The model's name is empty. Give one such as \"openai:gpt-5-mini\", or a server's URL.")
         return name, None
-    if not _is_web_address(base_url):
+    if not is_web_address(base_url):
         raise InputError(f"{safe_excerpt(str(base_url))!r} is not a server's address, like http://localhost:8080/v1.")
     # A server with one model loaded answers to any name.
     return name.removeprefix("openai:").removeprefix("openai-chat:") or "default", base_url
 
 
-def _is_web_address(url: object) -> bool:
+def is_web_address(url: object) -> bool:
     if not isinstance(url, str) or not url.lower().startswith(_SCHEMES):
         return False
     try:

@@ -4,6 +4,7 @@ from typing import Any
 
 import httpx2
 
+from hardwon.llm.model import is_web_address
 from hardwon.records.errors import InputError
 from hardwon.runtime import ToolError
 
@@ -31,7 +32,7 @@ _SKIES = {
 class Weather:
     def __init__(self, url: str | None = None) -> None:
         """`url` serves both /v1/search and /v1/forecast. A query in it, such as a key, is sent with each request."""
-        if url is not None and not url.lower().startswith(("http://", "https://")):
+        if url is not None and not is_web_address(url):
             raise InputError("The weather URL must start with http:// or https://.")
         self._geocoding, self._forecast = url or GEOCODING, url or FORECAST
 

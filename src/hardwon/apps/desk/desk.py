@@ -13,6 +13,7 @@ from hardwon.apps.desk.drafting import draft
 from hardwon.apps.desk.reading import SAMPLE, read_shop
 from hardwon.apps.desk.remedies import ledger
 from hardwon.apps.desk.review import owed_to_a_person, review
+from hardwon.apps.desk.search import ArticleIndex
 from hardwon.apps.desk.shop import Shop
 from hardwon.apps.desk.tools import CustomerActions
 from hardwon.apps.desk.webhook import Webhook
@@ -62,7 +63,8 @@ class Desk:
         embedder: Embedder | str | None = "default",
     ) -> None:
         self.shop = shop or read_shop()
-        self._actions = CustomerActions(self.shop, Webhook(webhook))
+        self._actions = CustomerActions(self.shop, ArticleIndex(self.shop.articles), Webhook(webhook))
+        self._unannounced = replace(self._actions, webhook=Webhook(None))
         self._model, self._embedder = model, embedder
         self._options: dict[str, Any] = {"bounds": bounds, "schema_tools": schema_tools}
 
@@ -80,7 +82,7 @@ class Desk:
             agent = hardwon.agent("desk")
             if briefing.workflow is None:
                 briefing = _with_first_workflow(agent, task, briefing)
-            runtime = _DeskRuntime(agent, self._actions.unannounced(), self._model, self._options)
+            runtime = _DeskRuntime(agent, self._unannounced, self._model, self._options)
             attempt = runtime._rehearse(task, briefing, usual="approve", tools="run")
             issued = ledger(agent)
             state = {
@@ -97,7 +99,7 @@ class _DeskRuntime(Runtime):
         super().__init__(
             agent,
             partial(draft, actions) if model is None else model,
-            tools=actions.tools(),
+            tools=actions.tools,
             instructions=INSTRUCTIONS,
             review=partial(review, actions, by_model=model is not None),
             on_approval=actions.webhook.approval,

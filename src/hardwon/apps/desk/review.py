@@ -94,13 +94,7 @@ def _grounded(actions: CustomerActions, context: Context, text: str) -> str:
     if _CLAIM.search(said) and not acted and not _GIVEN_BEFORE.search(str([(it.result, it.error) for it in steps])):
         return _passed_on(actions, context, "The model claimed a refund, credit or replacement that was not issued.")
     if _PROMISE.search(said) and "hand_over" not in done:
-        actions.enqueue(
-            context.agent,
-            context.episode,
-            context.user,
-            _topic(context),
-            "The customer was told that a colleague will follow up.",
-        )
+        _passed_on(actions, context, "The customer was told that a colleague will follow up.")
     found = {
         hit["id"] for it in steps if it.tool == "search_articles" and isinstance(it.result, list) for hit in it.result
     }
@@ -125,6 +119,7 @@ def _grounded(actions: CustomerActions, context: Context, text: str) -> str:
 
 
 def _passed_on(actions: CustomerActions, context: Context, note: str) -> str:
+    """Hand the message over, and return the words that say so."""
     actions.enqueue(context.agent, context.episode, context.user, _topic(context), note)
     return f"I cannot settle that myself. {PASSED_ON}"
 

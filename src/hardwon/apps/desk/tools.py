@@ -1,7 +1,8 @@
 """The desk's tools. The customer comes from the context, so no argument can name another."""
 
-import copy
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, WithJsonSchema
@@ -30,18 +31,15 @@ _LATEST_ORDERS = 20
 _LONGEST_NOTE = 1_000
 
 
+@dataclass(frozen=True)
 class CustomerActions:
     """What can be done for the customer in a context."""
 
-    def __init__(self, shop: Shop, webhook: Webhook) -> None:
-        self.shop, self.index, self.webhook = shop, ArticleIndex(shop.articles), webhook
+    shop: Shop
+    index: ArticleIndex
+    webhook: Webhook
 
-    def unannounced(self) -> "CustomerActions":
-        """The same without the webhook, for rehearsals."""
-        twin = copy.copy(self)
-        twin.webhook = Webhook(None)
-        return twin
-
+    @cached_property
     def tools(self) -> list[Tool]:
         return [
             Tool(self.look_up_order, examples={"Where is order 77?": {"order_id": "77"}}),
@@ -49,11 +47,11 @@ class CustomerActions:
             Tool(
                 self.issue_refund,
                 approval=True,
-                guard=self._may_refund,
+                guard=partial(self._allowed, kind="refund", item=None),
                 examples={"Please refund the 9.50 for order 58": {"order_id": "58", "amount": 9.5}},
             ),
-            Tool(self.issue_store_credit, approval=True, guard=self._may_credit),
-            Tool(self.send_replacement, approval=True, guard=self._may_replace),
+            Tool(self.issue_store_credit, approval=True, guard=partial(self._allowed, kind="credit", item=None)),
+            Tool(self.send_replacement, approval=True, guard=partial(self._allowed, kind="replacement", amount=ZERO)),
             Tool(self.hand_over, examples={"Cancel my order": {"topic": "cancellation"}}),
             Tool(self.search_articles, examples={"Do you sell vouchers?": {"query": "Do you sell vouchers?"}}),
         ]
@@ -98,15 +96,6 @@ class CustomerActions:
     def enqueue(self, agent: Agent, episode: str, user: str | None, topic: Topic, note: str) -> None:
         if item := handovers.enqueue(agent, episode, user=user, name=self.shop.name(user), topic=topic, note=note):
             self.webhook.handover(item)
-
-    def _may_refund(self, context: Context, order_id: OrderId, amount: Amount) -> None:
-        self._allowed(context, "refund", order_id, amount)
-
-    def _may_credit(self, context: Context, order_id: OrderId, amount: Amount) -> None:
-        self._allowed(context, "credit", order_id, amount)
-
-    def _may_replace(self, context: Context, order_id: OrderId, item: str) -> None:
-        self._allowed(context, "replacement", order_id, item=item)
 
     def _allowed(
         self, context: Context, kind: RemedyKind, order_id: str, amount: Decimal = ZERO, item: str | None = None

@@ -2,8 +2,8 @@
 
 import logging
 from typing import Any
-from urllib.parse import urlsplit
 
+from hardwon.llm.model import is_web_address
 from hardwon.records.approvals import Approval
 from hardwon.records.desk import Handover, Remedy
 from hardwon.records.errors import InputError
@@ -16,7 +16,7 @@ class Webhook:
     """It sends ids and sums, never a customer's words, which could not be erased from the receiver."""
 
     def __init__(self, url: str | None) -> None:
-        if url is not None and not _is_web_address(url):
+        if url is not None and not is_web_address(url):
             raise InputError("The webhook must be a URL that starts with https:// or http://.")
         self._url = url
 
@@ -48,11 +48,3 @@ class Webhook:
             problem = type(error).__name__
         if problem:
             _log.warning("The webhook was not told of %s (%s). It is stored all the same.", id, problem)
-
-
-def _is_web_address(url: str) -> bool:
-    try:
-        address = urlsplit(url)
-        return address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
-    except ValueError:
-        return False
