@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import ssl
 import sys
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -77,6 +78,14 @@ def _compile_each_statement_once():
     with pytest.MonkeyPatch.context() as patched:
         for backend in ("sqlite", "postgresql"):
             patched.setattr(f"hardwon.store.engine.{backend}.create_engine", shared)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _load_the_certificates_once():
+    """Each new HTTP client would read them all, which takes longer than most tests."""
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr(ssl, "create_default_context", lru_cache(ssl.create_default_context))
         yield
 
 

@@ -13,7 +13,7 @@ import pytest
 from benchmarks import desk as benchmark
 from benchmarks.desk_hostile import converse
 from hardwon import Case, Hardwon, HardwonError
-from hardwon.apps.desk import Desk, Handovers, ledger, phrases, rate, remedies
+from hardwon.apps.desk import Desk, Handovers, ledger, phrases, rate, read_shop, remedies
 from hardwon.apps.desk.desk import FIRST_WORKFLOW
 from hardwon.runtime import Approvals
 from hardwon.testing import ScriptedModel, call
@@ -21,6 +21,7 @@ from tests.traces import stored_bytes
 
 pytestmark = pytest.mark.only_on("sqlite")
 both_databases = pytest.mark.only_on("sqlite", "postgresql")
+SHOP = read_shop()
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def hw(db):
 
 
 def desk(agent, *script, **options):
-    return Desk(model=ScriptedModel(script, repeat=True), **options).open(agent)
+    return Desk(SHOP, ScriptedModel(script, repeat=True), **options).open(agent)
 
 
 def approved(agent, tool, user="ada", **arguments):
@@ -344,7 +345,7 @@ def test_the_cases_can_all_be_passed():
     assert (len(result.cases) >= 45, result.pass_rate) == (True, 1)
 
 
-@pytest.mark.parametrize("solve", [benchmark.do_nothing, benchmark.refund_everything])
+@pytest.mark.parametrize("solve", [benchmark.do_nothing, Desk(SHOP, benchmark.generous, embedder=None).solve])
 def test_idling_or_giving_money_away_passes_a_tenth_at_most(solve):
     result = benchmark.score(solve)
 

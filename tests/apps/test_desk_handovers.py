@@ -12,18 +12,19 @@ from hardwon.testing import ScriptedModel
 
 pytestmark = pytest.mark.only_on("sqlite")
 both_databases = pytest.mark.only_on("sqlite", "postgresql")
+DESK = Desk()
 
 WRAP = "Yes, we can wrap your gift for £3: tick the box at the checkout."
 
 
 def handed_over(agent, message, user="ada"):
-    Desk().open(agent).send(message, user=user)
+    DESK.open(agent).send(message, user=user)
     return Handovers(agent).list(user=user)[-1]
 
 
 @both_databases
 def test_with_no_model_it_quotes_the_article_and_hands_over_the_rest(agent):
-    desk = Desk().open(agent)
+    desk = DESK.open(agent)
 
     assert desk.send("When will I get my money back?", user="ada").text.endswith("Source: Refund times [refund-times]")
     assert "LL259517GB" in desk.send("Any news of 1043?", user="ada").text
@@ -41,7 +42,7 @@ def test_an_answer_closes_the_item_becomes_its_outcome_and_reaches_the_customer_
     assert (outcome.expected, outcome.success, outcome.share) == ("It is cancelled.", True, None)
     assert outcome.metadata.keys() == {"minutes", "resolved_by", "satisfaction"}
     assert queue.list(all_users=True) == []
-    desk = Desk().open(agent)
+    desk = DESK.open(agent)
     told = ["It is cancelled." in desk.send("Hello", user=user, session="later").text for user in ("ben", "ada", "ada")]
     assert told == [False, True, False]
     with pytest.raises(ConflictError, match="back office"):
@@ -62,14 +63,14 @@ def test_one_customers_answer_helps_the_next_without_their_words_until_they_are_
     Handovers(agent).answer(item.id, f"Hi Ada,\n{WRAP}\nBest wishes,\nThe shop", share=True, user="ada")
     model = ScriptedModel([WRAP])
 
-    assert Desk().open(agent).send("Is gift wrapping available?", user="ben").text.endswith(f": {WRAP}")
-    assert "[gift-cards]" in Desk().open(agent).send("Do you sell gift cards?", user="ben").text
+    assert DESK.open(agent).send("Is gift wrapping available?", user="ben").text.endswith(f": {WRAP}")
+    assert "[gift-cards]" in DESK.open(agent).send("Do you sell gift cards?", user="ben").text
     assert Desk(model=model).open(agent).send("Can you gift wrap things?", user="cleo").text == WRAP
     prompt = str(model.requests[0].messages)
     assert (WRAP in prompt, "Ilse" in prompt, "Ada" in prompt) == (True, False, False)
 
     hw.erase(user="ada")
-    assert WRAP not in Desk().open(agent).send("Is gift wrapping available?", user="dev").text
+    assert WRAP not in DESK.open(agent).send("Is gift wrapping available?", user="dev").text
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_an_operator_may_keep_an_answer_private_or_reword_it_for_others(agent):
 
     queue.answer(second.id, "I have matched it.", share_as="Write to prices@shop.test.", user="ada")
 
-    assert Desk().open(agent).send("Do you price match?", user="ben").text.endswith(": Write to prices@shop.test.")
+    assert DESK.open(agent).send("Do you price match?", user="ben").text.endswith(": Write to prices@shop.test.")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""Each provider's real client against a loopback server, tool choice through a schema, and an MCP server."""
+"""Each provider's real client against a loopback server, tool choice through a schema, and an MCP server.
+
+How each provider's failures and stalls are read is tested in tests/llm.
+"""
 
 import json
 import sys
@@ -64,20 +67,20 @@ def test_a_call_survives_a_429_a_503_and_a_wait_for_approval(agent, model, provi
         (Refusal(), "model_error", "refused"),
     ],
 )
-def test_a_lasting_failure_is_a_named_ending_with_what_was_spent(agent, model, provider, entry, ending, cause):
+def test_a_lasting_failure_is_a_named_ending_with_what_was_spent(agent, provider, entry, ending, cause):
     provider.script = [call("add", a=1, b=2), entry]
 
-    reply = Runtime(agent, model, tools=[add]).send("Add")
+    reply = Runtime(agent, HOSTED[0], tools=[add]).send("Add")
 
     assert (reply.ending, cause in reply.error, KEY in reply.error) == (ending, True, False)
     assert agent.episodes.get(reply.episode).tokens >= 18
 
 
 @pytest.mark.parametrize("drip", [False, True])
-def test_a_stall_ends_as_a_timeout(agent, model, provider, drip):
+def test_a_stall_ends_as_a_timeout(agent, provider, drip):
     provider.script = [Stall(drip)]
 
-    assert Runtime(agent, model, bounds=Bounds(seconds=0.15)).send("Hi").ending == "timeout"
+    assert Runtime(agent, HOSTED[0], bounds=Bounds(seconds=0.15)).send("Hi").ending == "timeout"
 
 
 def test_a_redraft_works_with_each_provider(agent, model, provider):
