@@ -109,6 +109,7 @@ MEANINGS = [
     (one("code_names", of="function", casing="snake_case"), [
         "Function names should be snake_case", "Use snake_case for functions, not camelCase",
     ]),
+    (one("code_names", of="class", casing="PascalCase"), ["Name each class in camel case, like our other classes"]),
     (one("code_names", of="variable", casing="camelCase") + one("code_names", of="class", casing="PascalCase"), [
         "Use camelCase for variables and PascalCase for classes",
     ]),

@@ -1,5 +1,6 @@
 """Database indexes follow writes, erasure, imports and re-embedding, and hold nobody up."""
 
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -195,8 +196,11 @@ def test_servers_that_start_at_once_build_each_database_index_once(db, hw, memor
     assert (sum(done), len(db_index_tables(db))) == (180, 6)
 
 
-def test_closing_ends_a_build_and_the_next_to_open_the_database_resumes_it(db, monkeypatch, caplog):
+def test_closing_ends_a_build_and_the_next_to_open_the_database_resumes_it(db, monkeypatch, caplog, request):
     monkeypatch.setattr(upkeep, "LARGE", 50)
+    # The build's lock must not wait for the garbage collector.
+    gc.disable()
+    request.addfinalizer(gc.enable)
     with build_held_up(db) as building:
         with Hardwon(db, embedder=None) as hardwon:
             hardwon.agent().memories.add_many(notes(50))

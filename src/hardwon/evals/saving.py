@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from hardwon.files.output import replacing
 from hardwon.files.text import FilePath, read_text
@@ -26,7 +26,7 @@ def read_evaluation(file: FilePath) -> Evaluation:
     text = read_text(path)
     try:
         return TypeAdapter(Evaluation).validate_python(json.loads(text))
-    except (ValidationError, json.JSONDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path.name} is not a saved evaluation. Make one with: hardwon eval APP --save FILE"
         ) from error

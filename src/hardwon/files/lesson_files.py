@@ -75,7 +75,7 @@ def from_toml(text: str) -> tuple[list[Entry], dict[str, str]]:
     """The lessons, and the text of each workflow by its name."""
     try:
         given = tomllib.loads(inputs.text(text, "The file of lessons", limit=_LONGEST_FILE))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"The file of lessons is not valid TOML: {error}.") from error
     if unknown := sorted(given.keys() - {"lessons", "workflows"}):
         raise InputError(

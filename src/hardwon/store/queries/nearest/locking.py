@@ -64,12 +64,15 @@ def _interruptible(database: Database) -> Iterator[Connection]:
         event.listen(engine, "engine_disposed", _interrupt)
     try:
         with engine.connect() as connection:
-            _at_work[driver := connection.connection.driver_connection] = (os.getpid(), database)
+            driver: Any = connection.connection.driver_connection
+            _at_work[driver] = (os.getpid(), database)
             try:
                 database.require_open()
                 yield connection
             except BaseException:
                 connection.invalidate()
+                # One that a build took out of the pool would stay open until the garbage collector found it.
+                driver.close()
                 raise
             finally:
                 # Before the pool can hand the connection to other upkeep.
