@@ -24,6 +24,8 @@ SURE = 0.95
 
 @dataclass(frozen=True)
 class Past:
+    """What the suggestion reads of a judged episode."""
+
     id: str
     task: str
     vector: Vectors
@@ -55,11 +57,11 @@ def shuffled(items: Sequence[Past], seed: int) -> list[Past]:
     return [items[index] for index in np.random.default_rng(seed).permutation(len(items))]
 
 
-def score(experience: Experience, meanings: Meanings, test: Sequence[Past]) -> Scores:
+def score(experience: Experience, test: Sequence[Past]) -> Scores:
     found, seconds = [], []
     for item in test:
         start = time.process_time()
-        found.append(suggest(item.task, item.vector, experience, None, meanings))
+        found.append(suggest(item.task, item.vector, experience))
         seconds.append(time.process_time() - start)
     right = np.array([one.answer == item.answer for one, item in zip(found, test, strict=True)])
     neighbour_right = [one.nearest[0][0].answer == item.answer for one, item in zip(found, test, strict=True)]
@@ -86,16 +88,16 @@ def show(label: str, runs: Sequence[Scores]) -> None:
     )
 
 
-def learn(train: Sequence[Past]) -> Experience:
-    experience = Experience()
+def learn(train: Sequence[Past], meanings: Meanings) -> Experience:
+    experience = Experience(meanings)
     experience.put(train, np.array([item.vector for item in train]))
     return experience
 
 
 def stream(train: Sequence[Past], meanings: Meanings) -> Experience:
-    experience = Experience()
+    experience = Experience(meanings)
     for item in train:
-        suggest(item.task, item.vector, experience, None, meanings)
+        suggest(item.task, item.vector, experience)
         experience.put([item], item.vector[None])
     return experience
 
@@ -109,20 +111,20 @@ def measure(folder: Path, encoder: Encoder, shuffles: int) -> None:
     meanings = Meanings(encoder.encode)
     for size in SIZES:
         samples = [shuffled(train, seed)[:size] for seed in range(shuffles)]
-        show(f"{size:,} rows", [score(learn(sample), meanings, test) for sample in samples])
+        show(f"{size:,} rows", [score(learn(sample, meanings), test) for sample in samples])
 
     train = shuffled(train, 0)
     start = time.process_time()
     streamed = stream(train, meanings)
     streaming = time.process_time() - start
-    scores = score(streamed, meanings, test)
+    scores = score(streamed, test)
     show("all, streamed", [scores])
 
     start = time.process_time()
-    rebuilt = learn(train)
-    suggest("A task that was never seen", test[0].vector, rebuilt, None, meanings)
+    rebuilt = learn(train, meanings)
+    suggest("A task that was never seen", test[0].vector, rebuilt)
     rebuilding = time.process_time() - start
-    show("all, rebuilt", [score(rebuilt, meanings, test)])
+    show("all, rebuilt", [score(rebuilt, test)])
     print(
         f"  processor time at {len(train):,} rows: streaming {1e3 * streaming / len(train):.2f} ms a row"
         f" ({streaming / embedding:.2f} of the time to embed them), median recollection"

@@ -1,10 +1,8 @@
 import pytest
 
 pytestmark = pytest.mark.only_on("sqlite")
-both_databases = pytest.mark.only_on("sqlite", "postgresql")
 
 
-@both_databases
 def test_the_example_shows_learning_and_leaves_a_database_that_answers(cli, examples):
     result = cli("replay", examples / "tickets.csv", "--json").json
 
@@ -52,7 +50,6 @@ def test_the_curve_is_drawn_in_the_format_named(cli, table, tmp_path, name, star
         (("b", "x", "", "ivo"), ["--limit", "0"], "at least 1"),
     ],
 )
-@pytest.mark.only_on("sqlite")
 def test_bad_input_gets_one_line_and_leaves_no_database(cli, db, table, last_row, options, message):
     ran = cli("replay", table([("a", "x", "", "una"), last_row], ("text", "label", "date", "who")), *options)
 

@@ -36,15 +36,10 @@ class Learner(Experience):
     """An experience with its embedder."""
 
     def __init__(self, encode):
-        super().__init__()
-        self.meanings = Meanings(encode)
+        super().__init__(Meanings(encode))
 
     def learn(self, items):
         self.put(items, np.array([item.vector for item in items]))
-
-
-def ask(task, vector, shared, own=None):
-    return suggest(task, vector, shared, own, shared.meanings)
 
 
 def scrambled(texts, dimensions=32):
@@ -70,7 +65,7 @@ def holding(items, encode=scrambled):
 
 
 def recall(item, shared, own=None):
-    return ask(item.task, item.vector, shared, own)
+    return suggest(item.task, item.vector, shared, own)
 
 
 def outcomes(experience, tasks):
@@ -267,14 +262,14 @@ def test_only_the_items_held_matter_and_a_repeated_task_gets_its_newest_answer(s
             for item in items:
                 held.pop(item.id, None)
                 held[item.id] = item
-        ask("new", near("new"), experience)
+        suggest("new", near("new"), experience)
 
     rebuilt = holding(list(held.values()))
     newest = {item.task: item.answer for item in held.values() if item.answer is not None}
     assert len(experience) == len(held)
     for task in [*"tuvwx", "new"]:
-        found = ask(task, near(task), experience)
-        assert found == ask(task, near(task), rebuilt)
+        found = suggest(task, near(task), experience)
+        assert found == suggest(task, near(task), rebuilt)
         assert task not in newest or found.answer == newest[task]
 
 
@@ -319,7 +314,7 @@ def test_a_single_known_answer_earns_confidence_slowly_and_only_for_tasks_like_i
     one, ten, hundred = (recall(task, holding(items[:count])).confidence for count in (1, 10, 100))
 
     assert one <= 0.5 < ten < 0.95 < hundred < 1
-    assert ask("other", scrambled(["other"])[0], holding(items)).confidence < 0.1
+    assert suggest("other", scrambled(["other"])[0], holding(items)).confidence < 0.1
 
 
 def test_an_answer_with_one_example_is_never_near_certain_however_good_the_record():
@@ -339,8 +334,8 @@ def test_an_embedder_that_finds_all_texts_alike_does_not_make_a_strange_task_fam
     experience = holding([Past(task, task, narrow([task])[0], label, True) for task, label in TICKETS.items()], narrow)
     familiar, strange = "I was billed two times this month", "Compose a sonnet about volcanoes"
 
-    assert ask(familiar, narrow([familiar])[0], experience).confidence > 0.5
-    assert ask(strange, narrow([strange])[0], experience).confidence < 0.1
+    assert suggest(familiar, narrow([familiar])[0], experience).confidence > 0.5
+    assert suggest(strange, narrow([strange])[0], experience).confidence < 0.1
 
 
 def test_answers_that_never_recur_are_not_embedded_and_get_no_confidence():
@@ -372,7 +367,7 @@ def test_words_decide_when_the_vectors_say_nothing(first, second, task, dimensio
     items = [Past("1", first, zero, "delivery", True), Past("2", second, zero, "login", True)]
     experience = holding(items, lambda texts: np.zeros((len(texts), dimensions), np.float32))
 
-    found = ask(task, zero, experience)
+    found = suggest(task, zero, experience)
 
     assert (found.answer, found.nearest) == ("delivery", [(items[1], 0.0), (items[0], 0.0)])
     assert 0 <= found.confidence < 0.5
@@ -402,4 +397,4 @@ def test_removing_everything_gives_the_memory_back():
 
     experience.remove(item.id for item in items)
 
-    assert (len(experience), experience.nbytes) == (0, 0)
+    assert (len(experience), experience.nbytes) == (0, experience.meanings.nbytes)

@@ -36,10 +36,10 @@ class _View:
     near: Neighbourhood
 
 
-def suggest(task: str, vector: Vectors, shared: Experience, own: Experience | None, meanings: Meanings) -> Suggested:
+def suggest(task: str, vector: Vectors, shared: Experience, own: Experience | None = None) -> Suggested:
     if not shared and not own:
         return Suggested(None, 0.0, [])
-    code = Codes.of(vector[None])
+    code, meanings = Codes.of(vector[None]), shared.meanings
     nearest: list[tuple[Judged, float]] = []
     views: list[_View] = []
     for experience in filter(None, (own, shared)):

@@ -11,33 +11,19 @@ from hardwon.records.briefing import Example, Suggestion
 from hardwon.records.episodes import EpisodeRecord, success_of
 from hardwon.records.secrets import mask
 from hardwon.store.queries.judged import Judged
-from hardwon.suggestion import Experience, Meanings, suggest
-from hardwon.suggestion.meanings import Encode
+from hardwon.suggestion import Experience, suggest
 
 _SIMILAR = 0.35
 _NEAREST = 4
 _PRECEDENTS = 3
 
 
-class Precedents:
-    """The judged episodes of one scope. The shared scope's `meanings` serve the users' too."""
-
-    def __init__(self, encode: Encode) -> None:
-        self.experience = Experience()
-        self.meanings = Meanings(encode)
-
-    @property
-    def nbytes(self) -> int:
-        return self.experience.nbytes + self.meanings.nbytes
-
-
 def recall_precedents(
-    scopes: Sequence[Precedents], task: str, vector: Vectors | None
+    scopes: Sequence[Experience], task: str, vector: Vectors | None
 ) -> tuple[Suggestion | None, list[Example]]:
     """Take the shared scope and perhaps a user's own. The examples come nearest first."""
-    shared, own = scopes[0], scopes[1].experience if len(scopes) > 1 else None
     vector = hashed_words([task])[0] if vector is None else vector
-    found = suggest(task, vector, shared.experience, own, shared.meanings)
+    found = suggest(task, vector, *scopes)
     # An episode that its user shared is in both scopes.
     nearest = list({pair[0].id: pair for pair in found.nearest}.values())
     examples = [_example(*pair) for pair in _contrasting([pair for pair in nearest if pair[1] >= _SIMILAR])]

@@ -27,7 +27,9 @@ _AT_THE_START = 12
 class Experience:
     """Items count as newer in the order that they are put. Not safe for threads: even reading fills caches."""
 
-    def __init__(self) -> None:
+    def __init__(self, meanings: Meanings) -> None:
+        self.meanings = meanings
+        """The shared scope's serve the users' too."""
         self.history = History()
         self._forecasts: dict[int, Forecast] = {}
         self._calibration: Calibration | None = None
@@ -41,7 +43,7 @@ class Experience:
 
     @property
     def nbytes(self) -> int:
-        return self.history.nbytes + _FORECAST_BYTES * len(self._forecasts)
+        return self.history.nbytes + self.meanings.nbytes + _FORECAST_BYTES * len(self._forecasts)
 
     def put(self, items: Sequence[Judged], vectors: Vectors) -> None:
         """Insert or replace by id. Either way the item becomes the newest."""

@@ -8,8 +8,6 @@ import numpy as np
 from hardwon.embedding.embedder import Vectors
 from hardwon.suggestion.history import History, key_of
 
-Encode = Callable[[Sequence[str]], Vectors]
-
 _MOST_ANSWERS = 200
 _ANSWER_CHARACTERS = 120
 _MOST_KEPT = 10_000
@@ -25,7 +23,7 @@ _UNRELATED = (
 class Meanings:
     """It holds no text, and nothing in it can change a result, so all the scopes of an agent share one."""
 
-    def __init__(self, encode: Encode) -> None:
+    def __init__(self, encode: Callable[[Sequence[str]], Vectors]) -> None:
         self._encode = encode
         self._vectors: dict[int, Vectors] = {}
 

@@ -21,7 +21,8 @@ from hardwon.store.queries import judged
 from hardwon.store.queries.judged import Judged, News
 from hardwon.store.tables import agents, forecasts
 from hardwon.store.tables.agents import AgentState
-from hardwon.suggestion.examples import Precedents, recall_precedents
+from hardwon.suggestion import Experience, Meanings
+from hardwon.suggestion.examples import recall_precedents
 from hardwon.suggestion.saving import Saved
 
 _HELD_OUT_BYTES = 2**28
@@ -37,7 +38,7 @@ def recall(
         unsaved = [
             (owner, saved)
             for owner, scope in zip((None, user), scopes, strict=False)
-            if len(scope.experience) >= _LARGE and (saved := scope.experience.to_save())
+            if len(scope) >= _LARGE and (saved := scope.to_save())
         ]
     for owner, saved in unsaved:
         # A briefing does not depend on this: the database may be busy, full or read-only.
@@ -58,7 +59,7 @@ class HeldOut:
     ) -> tuple[Suggestion | None, list[Example]]:
         with indexes.current(replace(env, cache=self._cache), EPISODES, user, state) as scopes:
             for scope in scopes:
-                scope.experience.remove(self._ids)
+                scope.remove(self._ids)
             return recall_precedents(scopes, task, vector)
 
 
@@ -66,27 +67,27 @@ def learn_ahead(env: AgentEnv, episode: EpisodeRecord, vector: Vectors | None, s
     """Index a judged episode that is not yet written. Only for an environment whose cache no other caller reads."""
     vectors = hashed_words([episode.task]) if vector is None else vector[None]
     with indexes.current(env, EPISODES, episode.user, state) as scopes:
-        scopes[-1].experience.put([Judged.of(episode, reader=episode.user)], vectors)
+        scopes[-1].put([Judged.of(episode, reader=episode.user)], vectors)
         if episode.user is not None and episode.outcome and episode.outcome.share:
-            scopes[0].experience.put([Judged.of(episode, reader=None)], vectors)
+            scopes[0].put([Judged.of(episode, reader=None)], vectors)
 
 
-def _catch_up(index: Precedents, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
+def _catch_up(index: Experience, env: AgentEnv, scope: Scope, seen: int, state: AgentState) -> None:
     after: int | None = seen
-    was_empty = not index.experience
+    was_empty = not index
     while after is not None:
         with env.database.read() as connection:
             news = judged.since(connection, scope, after, with_removals=after == seen and not was_empty)
         if news.removed:
-            index.experience.remove(news.removed)
+            index.remove(news.removed)
         if news.judged:
-            index.experience.put(news.judged, _vectors(env, state, news))
+            index.put(news.judged, _vectors(env, state, news))
         after = news.resume
-    if was_empty and len(index.experience) >= _LARGE:
+    if was_empty and len(index) >= _LARGE:
         with env.database.read() as connection:
             saved = forecasts.get(connection, scope)
         if saved:
-            index.experience.restore(Saved(*saved))
+            index.restore(Saved(*saved))
 
 
 class _Task(NamedTuple):
@@ -108,6 +109,8 @@ def _vectors(env: AgentEnv, state: AgentState, news: News) -> Vectors:
     return np.array(indexes.stored_vectors(env, state, found))
 
 
-EPISODES = indexes.Kind(
-    "episodes", "episodes", lambda env: Precedents(env.encoder.encode if env.encoder else hashed_words), _catch_up
-)
+def _create(env: AgentEnv) -> Experience:
+    return Experience(Meanings(env.encoder.encode if env.encoder else hashed_words))
+
+
+EPISODES = indexes.Kind("episodes", "episodes", _create, _catch_up)

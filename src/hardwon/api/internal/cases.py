@@ -10,7 +10,7 @@ from hardwon.records.episodes import EpisodeRecord
 
 
 def bare_case(agent: Agent, episode: EpisodeRecord, step: int | None) -> Case:
-    return casemaking.bare_case(agent._env, episode, step)
+    return casemaking.case_of(agent._env, episode, step)
 
 
 def as_line(case: Case) -> str:

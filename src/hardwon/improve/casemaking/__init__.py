@@ -1,5 +1,5 @@
 """Turn failures and corrections into cases."""
 
-from hardwon.improve.casemaking.making import bare_case, make_cases
+from hardwon.improve.casemaking.making import case_of, make_cases
 
-__all__ = ["bare_case", "make_cases"]
+__all__ = ["case_of", "make_cases"]

@@ -51,7 +51,7 @@ def make_cases(
             complaint = surveys.messages_on(connection, env.scope(user), [id]).get(id)
         for episode in found:
             wanted = _expectations(env, episode, signs.get(id, ()), taught.get(id, ()), complaint)
-            case = _case(env, episode, wanted, wanted[0].step if wanted else None)
+            case = case_of(env, episode, wanted[0].step if wanted else None, wanted)
             if not case.has_expectations:
                 incomplete.append(case)
             elif twin := cases.get(key := input_key(case)):
@@ -112,13 +112,8 @@ def _expectations(
     return found
 
 
-def bare_case(env: AgentEnv, episode: EpisodeRecord, step: int | None) -> Case:
-    """Of the turn that holds this step, or else the last, for a person to say what it expects."""
-    return _case(env, episode, [], step)
-
-
-def _case(env: AgentEnv, episode: EpisodeRecord, wanted: Sequence[Expectation], step: int | None) -> Case:
-    """Of the turn that holds `step`, with what is wanted of that turn."""
+def case_of(env: AgentEnv, episode: EpisodeRecord, step: int | None, wanted: Sequence[Expectation] = ()) -> Case:
+    """Of the turn that holds `step`, or else the last, with what is wanted of that turn."""
     turns = turns_in(episode.metadata, TURNS) or [KeptTurn(episode.task, episode.reply, len(episode.steps))]
     ends = list(accumulate(turn.steps for turn in turns))
 
