@@ -106,6 +106,14 @@ def test_a_suggested_command_works_as_printed(cli):
     assert cli("workflows", "show", "refunds", "--agent", "writer").out == "The new way.\n"
 
 
+def test_what_an_app_prints_does_not_spoil_the_json(cli, tmp_path):
+    (tmp_path / "noisy.py").write_text("def solve(task, briefing):\n    print('Thinking')\n    return task")
+    (tmp_path / "cases.jsonl").write_text('{"task": "Hello", "expected": "Hello"}')
+
+    assert cli("eval", "noisy:solve", "--cases", "cases.jsonl", "--json").json["pass_rate"] == 1
+    assert [it["text"] for it in cli("chat", "noisy:solve", "--json", input="Hello\n").json] == ["Hello"]
+
+
 def test_help_lists_every_command_once_and_the_first_steps_first():
     shown = CliRunner().invoke(application(), ["--help"]).output.partition("First steps:")[2]
 

@@ -104,9 +104,8 @@ def operator() -> str:
         return "operator"
 
 
-def print_reply(reply: Reply, *, quiet: bool = False) -> None:
-    if not quiet:
-        say(reply.text)
+def print_reply(reply: Reply) -> None:
+    say(reply.text)
     if reply.ending not in ("replied", "waiting") or reply.error:
         note(f"[{reply.ending}] {reply.error or ''}".strip())
     for approval in reply.approvals:

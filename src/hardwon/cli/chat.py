@@ -14,7 +14,7 @@ from hardwon.cli import approvals
 from hardwon.cli.apps import AppName, AppOptions
 from hardwon.cli.commands import Commands, JsonFlag
 from hardwon.cli.options import Store
-from hardwon.cli.output import note, print_json, say
+from hardwon.cli.output import note, print_json, say, silenced
 from hardwon.records.conversations import Reply
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.limits import MAX_LESSON
@@ -37,7 +37,8 @@ def chat(
     as_json: JsonFlag = False,
 ) -> None:
     """Talk to an agent that learns. Reads one message a line, from the keyboard or a pipe."""
-    loaded = options.load(name)
+    with silenced(as_json):
+        loaded = options.load(name)
     replies: list[Reply] = []
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")
@@ -50,7 +51,8 @@ def chat(
             note(f"To carry on this conversation later, add --session {session}")
         conversation = _Conversation(runtime, store.user, session, as_json)
         try:
-            replies.extend(conversation.replies())
+            with silenced(as_json):
+                replies.extend(conversation.replies())
         finally:
             if as_json:
                 print_json(replies)
@@ -60,7 +62,7 @@ def chat(
 
 class _Conversation:
     def __init__(self, runtime: "Runtime", user: str | None, session: str, as_json: bool) -> None:
-        self._runtime, self._user, self._session, self._as_json = runtime, user, session, as_json
+        self._runtime, self._user, self._session = runtime, user, session
         self._tell = note if as_json else say
         self.refused = False
 
@@ -86,7 +88,7 @@ class _Conversation:
                     learned = "For this session" if result.lesson.session else "Learned"
                     note(f"{'Forgot' if result.action == 'retired' else learned}: {result.lesson.text}")
             reply = self._decided(reply)
-            approvals.print_reply(reply, quiet=self._as_json)
+            approvals.print_reply(reply)
             yield reply
 
     def _decided(self, reply: Reply) -> Reply:

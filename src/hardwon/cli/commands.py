@@ -1,8 +1,6 @@
 """Declare commands, with the options that they share."""
 
-import io
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
@@ -11,7 +9,7 @@ from typing import Annotated, Any, TypeAlias
 import typer
 from typer.core import TyperGroup
 
-from hardwon.cli.output import print_json
+from hardwon.cli.output import print_json, silenced
 
 INTERRUPTED = 130
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value, and nothing else, on stdout.")]
@@ -70,7 +68,7 @@ def _with_shared_options(command: Callable[..., Json]) -> Callable[..., None]:
             command(**given)
             return
         try:
-            with redirect_stdout(io.StringIO()):
+            with silenced():
                 result = command(**given)
         except Unsuccessful as failure:
             print_json(failure.result)

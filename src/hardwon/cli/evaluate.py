@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hardwon.cli.apps import AppName, AppOptions
-from hardwon.cli.commands import Commands, Json, JsonFlag, Unsuccessful
+from hardwon.cli.commands import Commands, Json, Unsuccessful
 from hardwon.cli.options import IfMissing, ModelOptions, Store
-from hardwon.cli.output import note, print_json, print_table, say, short
+from hardwon.cli.output import note, print_table, say, short
 from hardwon.cli.replay_display import progress_on_stderr
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
@@ -82,8 +82,7 @@ def evaluate(
         float | None,
         typer.Option(min=0, max=1, help="Exit with 1 below this pass rate.  [default: 1, or 0 with --baseline]"),
     ] = None,
-    as_json: JsonFlag = False,
-) -> None:
+) -> Json:
     """Score an agent on cases, without teaching it. Exits with 1 if they fail, or any protected one does."""
     from hardwon.evals.gate import gate
     from hardwon.evals.saving import read_evaluation, save_evaluation, save_junit
@@ -107,10 +106,7 @@ def evaluate(
             concurrency=concurrency,
             progress=lambda done, total: progress("Running cases", done, total),
         )
-    if as_json:
-        print_json(result)
-    else:
-        _show(result)
+    _show(result)
     if save:
         save_evaluation(result, save)
     decided = gate(result, baseline=before, min_pass_rate=min_pass_rate)
@@ -119,11 +115,12 @@ def evaluate(
     if summary:
         with replacing(summary, private=False) as file:
             file.write(as_markdown(result, decided))
-    if decided.comparison and not as_json:
+    if decided.comparison:
         _show_comparison(decided.comparison)
     if not decided.passed:
         note(f"The gate failed. {' '.join(decided.reasons)}")
-        raise typer.Exit(1)
+        raise Unsuccessful(result)
+    return result
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`hardwon teach` and `hardwon lessons`."""
 
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
@@ -20,24 +21,24 @@ group = app.noun("lessons", "List, show, edit, confirm, approve and retire lesso
 LessonFile = Annotated[Path, typer.Argument(help="The file of lessons and workflows, in TOML.")]
 Id = Annotated[str, typer.Argument(help="The lesson's id.")]
 Domain = Annotated[str | None, typer.Option(help="Such as formatting, language, tone, code or structure.")]
-Standing = Annotated[bool | None, typer.Option("--standing/--topical", help="Serve it always, or only when relevant.")]
-Context = Annotated[str | None, typer.Option(help="Limit it to a kind of work, such as blog.")]
-Until = Annotated[datetime | None, typer.Option(help="When it lapses, in UTC.")]
 Status = Literal["pending", "probation", "active", "replaced", "retired", "all"]
 
 
+@dataclass(frozen=True)
+class Terms:
+    domain: Domain = None
+    standing: Annotated[
+        bool | None, typer.Option("--standing/--topical", help="Serve it always, or only when relevant.")
+    ] = None
+    context: Annotated[str | None, typer.Option(help="Limit it to a kind of work, such as blog.")] = None
+    until: Annotated[datetime | None, typer.Option(help="When it lapses, in UTC.")] = None
+
+
 @app.command()
-def teach(
-    store: Store,
-    text: Annotated[str, typer.Argument(help="The rule.")],
-    domain: Domain = None,
-    standing: Standing = None,
-    context: Context = None,
-    until: Until = None,
-) -> Json:
+def teach(store: Store, terms: Terms, text: Annotated[str, typer.Argument(help="The rule.")]) -> Json:
     """Add an operator's rule, which users cannot override."""
     with store.open_agent() as agent:
-        learned = agent.teach(text, user=store.user, domain=domain, standing=standing, context=context, until=until)
+        learned = agent.teach(text, user=store.user, **asdict(terms))
     return report_learned(store, learned)
 
 
@@ -91,19 +92,11 @@ def show(store: Store, id: Id, all_users: AllUsers = False) -> Json:
 
 @group.command()
 def edit(
-    store: Store,
-    id: Id,
-    text: Annotated[str | None, typer.Option(help="The new wording.")] = None,
-    domain: Domain = None,
-    standing: Standing = None,
-    context: Context = None,
-    until: Until = None,
+    store: Store, terms: Terms, id: Id, text: Annotated[str | None, typer.Option(help="The new wording.")] = None
 ) -> Json:
     """Replace a lesson with your version of it."""
     with store.open_agent(if_missing="refuse") as agent:
-        learned = agent.lessons.edit(
-            id, user=store.user, text=text, domain=domain, standing=standing, context=context, until=until
-        )
+        learned = agent.lessons.edit(id, user=store.user, text=text, **asdict(terms))
     return report_learned(store, learned)
 
 

@@ -1,9 +1,11 @@
 """Print results. Users' text stays text: it is never read as markup, and cannot steer the terminal."""
 
+import io
 import json
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 
@@ -38,6 +40,11 @@ def say(text: str = "") -> None:
 
 def note(text: str) -> None:
     print(plain(text), file=sys.stderr)
+
+
+def silenced(wanted: bool = True) -> AbstractContextManager[object]:
+    """Nothing reaches stdout meanwhile, not even what a user's app prints, so that JSON can follow."""
+    return redirect_stdout(io.StringIO()) if wanted else nullcontext()
 
 
 def print_json(value: object) -> None:
