@@ -9,7 +9,7 @@ from procrastinate.schema import SchemaManager
 from hardwon import ConflictError, Hardwon, ModelError, NotFoundError
 from hardwon.jobs import schedule
 from hardwon.jobs.schedule import Routine
-from hardwon.jobs.tasks import Resources, perform
+from hardwon.jobs.tasks import perform
 from hardwon.store.schema import REVISION
 from hardwon.store.tables import jobs
 from hardwon.testing import ScriptedModel
@@ -68,7 +68,7 @@ def test_queued_feedback_is_read_by_the_model_once_and_in_its_own_tenant(db, hw,
             hire(model=reader())
 
         done = ended(agent, first)
-        perform(agent._env, first.id, Resources())
+        perform(agent._env, first.id)
 
         (lesson,) = agent.lessons.list(user="una")
         assert (again.id, done.status, done.made) == (first.id, "done", (lesson.id,))
@@ -121,7 +121,7 @@ def test_feedback_that_is_read_late_does_not_undo_what_the_user_said_since(agent
     job = agent.jobs.feedback(episode.id, "Never use bullet points.", user="una", rating="down")
     episode.feedback("Always use bullet points.", rating="up")
 
-    perform(agent._env, job.id, Resources())
+    perform(agent._env, job.id)
 
     assert rules(agent) == ["Always use bullet points."]
     assert episode.feedback_given()[0].reason == "The user has since said otherwise."
@@ -154,9 +154,9 @@ def test_a_job_that_kills_every_worker_is_parked(agent):
     job = Routine(agent._env, "improvement", "shop", timedelta(days=1)).due()
     for _ in range(5):
         with pytest.raises(KeyboardInterrupt):
-            perform(agent._env, job.id, Resources({"shop": deadly}, retries=True))
+            perform(agent._env, job.id, {"shop": deadly})
 
-    parked = perform(agent._env, job.id, Resources({"shop": deadly}, retries=True))
+    parked = perform(agent._env, job.id, {"shop": deadly})
     assert (parked.status, "its worker died" in parked.error) == ("parked", True)
 
 
@@ -194,7 +194,7 @@ def test_a_job_that_fails_after_an_erasure_keeps_no_error_from_before_it(hw, age
     replied(agent)
     job = Routine(agent._env, "improvement", "shop", timedelta(days=1)).due()
 
-    assert "has since been erased" in perform(agent._env, job.id, Resources({"shop": choke})).error
+    assert "has since been erased" in perform(agent._env, job.id, {"shop": choke}).error
     assert "gooseberry" not in str(stored(hw))
 
 

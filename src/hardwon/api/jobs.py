@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from hardwon.agent_env import AgentEnv
 from hardwon.feedback.given import given
-from hardwon.jobs.tasks import Resources, perform
+from hardwon.jobs.tasks import perform
 from hardwon.records import inputs
 from hardwon.records.errors import ConflictError, InputError
 from hardwon.records.identity import Scope
@@ -105,7 +105,7 @@ class Jobs:
         return self._begun(job)
 
     def _begun(self, job: Job) -> Job:
-        return job if self._env.database.is_postgresql else perform(self._env, job.id, Resources()) or job
+        return job if self._env.database.is_postgresql else perform(self._env, job.id) or job
 
 
 def _own(connection: Connection, scope: Scope, id: str) -> Job:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hardwon.agent_env import AgentEnv
 from hardwon.jobs.schedule import Chore, Routine
-from hardwon.jobs.tasks import Improver, Resources, perform
+from hardwon.jobs.tasks import Improver, perform
 from hardwon.records.cases import Solve
 from hardwon.records.jobs import Job
 from hardwon.store.queue import DEAD_AFTER
@@ -29,7 +29,7 @@ class Assignment:
     stop: threading.Event = field(default_factory=threading.Event)
 
     def perform(self, env: AgentEnv, id: str, stopping: Callable[[], bool]) -> Job | None:
-        job = perform(env, id, Resources(self.improvers, stopping, retries=env.database.is_postgresql))
+        job = perform(env, id, self.improvers, stopping)
         if job and job.error:
             # The error may quote a user, and erasure does not reach the log.
             _log.warning("The %s job %s has failed, and is %s. `hardwon jobs` says why.", job.kind, id, job.status)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from functools import partial
 from traceback import format_exc
 
 from hardwon.admin.reembedding import reembed
@@ -26,19 +26,13 @@ class StoppedError(Exception):
     """The worker is stopping, so the job is left for another to resume."""
 
 
-@dataclass(frozen=True, slots=True)
-class Resources:
-    """What a job may use beside its environment."""
+def perform(
+    env: AgentEnv, id: str, improvers: Mapping[str, Improver] | None = None, stopping: Stopping = lambda: False
+) -> Job | None:
+    """Make one attempt, unless the job is over. Returns how it stands, or None if it has been erased.
 
-    improvers: Mapping[str, Improver] = field(default_factory=dict)
-    """By the app's name. A job's subject only picks among these: nothing is ever loaded by it."""
-    stopping: Stopping = lambda: False
-    retries: bool = False
-    """Whether a queue will try again. If not, the first failure parks the job."""
-
-
-def perform(env: AgentEnv, id: str, resources: Resources) -> Job | None:
-    """Make one attempt, unless the job is over. Returns how it stands, or None if it has been erased."""
+    `improvers` are by the app's name. A job's subject only picks among them: nothing is ever loaded by it.
+    """
     scope = env.scope(all_users=True)
     try:
         with env.database.write() as connection:
@@ -50,7 +44,7 @@ def perform(env: AgentEnv, id: str, resources: Resources) -> Job | None:
                 return jobs.get(connection, scope, id)
             jobs.amend(connection, scope, id, status="running", attempts=job.attempts + 1)
             erasures = erasure.count(connection, scope)
-        outcome = _attempt(env, job, options, resources)
+        outcome = _attempt(env, job, partial(_work, env, job, options, improvers or {}, stopping))
         with env.database.write() as connection:
             jobs.amend(connection, scope, id, **outcome)
             if erasure.count(connection, scope) != erasures:
@@ -60,19 +54,22 @@ def perform(env: AgentEnv, id: str, resources: Resources) -> Job | None:
         return None
 
 
-def _attempt(env: AgentEnv, job: Job, options: Mapping[str, bool], resources: Resources) -> dict[str, object]:
+def _attempt(env: AgentEnv, job: Job, work: Callable[[], Sequence[str]]) -> dict[str, object]:
     try:
-        return {"status": "done", "error": None, "made": list(_work(env, job, options, resources))}
+        return {"status": "done", "error": None, "made": list(work())}
     except StoppedError:
         return {"status": "waiting", "attempts": job.attempts}
     except Exception as error:  # noqa: BLE001
         if error_text(error) != str(error):
             _log.error("The job %s failed.\n%s", job.id, mask(format_exc()))
-        again = resources.retries and job.attempts + 1 < MAX_ATTEMPTS and not isinstance(error, InputError)
+        # On SQLite no queue would try again, so the first failure parks it.
+        again = env.database.is_postgresql and job.attempts + 1 < MAX_ATTEMPTS and not isinstance(error, InputError)
         return {"status": "waiting" if again else "parked", "error": error_text(error)}
 
 
-def _work(env: AgentEnv, job: Job, options: Mapping[str, bool], resources: Resources) -> Sequence[str]:
+def _work(
+    env: AgentEnv, job: Job, options: Mapping[str, bool], improvers: Mapping[str, Improver], stopping: Stopping
+) -> Sequence[str]:
     match job.kind:
         case "feedback" | "reading":
             return read_late(env, job, options)
@@ -82,11 +79,11 @@ def _work(env: AgentEnv, job: Job, options: Mapping[str, bool], resources: Resou
             found = reflect(env, tidy=options.get("tidy", True))
             return [*(it.id for it in found.lessons), *(it.id for it in found.workflows)]
         case "reembedding":
-            return _reembed(env, job, resources.stopping)
+            return _reembed(env, job, stopping)
         case "improvement":
-            if (improve := resources.improvers.get(job.subject or "")) is None:
+            if (improve := improvers.get(job.subject or "")) is None:
                 raise InputError(f"Only `hardwon worker {job.subject} --improve-every ...` can run this job.")
-            return improve(env, resources.stopping)
+            return improve(env, stopping)
 
 
 def _reembed(env: AgentEnv, job: Job, stopping: Stopping) -> Sequence[str]:
