@@ -1,8 +1,7 @@
 """The solver's handle: analyse, solve, grade, learn."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -116,9 +115,16 @@ class Solver:
         served = episode.briefing.workflow or live
         work = self._solver_setup.work(problem, episode.briefing, served.text)
         work.tests, work.names = None if hide_tests else tests, tuple(names_wanted(tests or ""))
-        with _recording(episode, work) as finish:
+        try:
             draft, grading = self._graded(episode, work, tests, rubric)
-            finish(draft.reply)
+        except GradingError as error:
+            _record(episode, work, error.reply, "ungraded")
+            raise
+        except BaseException as error:
+            broke = "model_error" if isinstance(error, ModelError) else "crashed"
+            _record(episode, work, None, broke if isinstance(error, Exception) else "interrupted")
+            raise
+        _record(episode, work, draft.reply, "replied")
         self._learn(episode, work, grading, secret=hide_tests)
         return Solution(
             passed=grading.passed,
@@ -186,21 +192,8 @@ class Solver:
         )
 
 
-@contextmanager
-def _recording(episode: Episode, work: Work) -> Iterator[Callable[..., None]]:
+def _record(episode: Episode, work: Work, reply: str | None, ending: str) -> None:
     """However the work ends, it leaves its steps and its cost."""
-
-    def finish(reply: str | None, ending: str = "replied") -> None:
-        for step in work.steps:
-            episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
-        episode.finish(reply, ending=ending, tokens=work.asker.tokens, cost=work.asker.cost)
-
-    try:
-        yield finish
-    except GradingError as error:
-        finish(error.reply, "ungraded")
-        raise
-    except BaseException as error:
-        broke = "model_error" if isinstance(error, ModelError) else "crashed"
-        finish(None, broke if isinstance(error, Exception) else "interrupted")
-        raise
+    for step in work.steps:
+        episode.step(step.tool, arguments=step.arguments, result=step.result, error=step.error)
+    episode.finish(reply, ending=ending, tokens=work.asker.tokens, cost=work.asker.cost)

@@ -8,9 +8,8 @@ from typing import Any
 
 from hardwon.files.transcripts import Event, own_prompt, read_transcript
 from hardwon.integrations.coding_agents import briefings, learning, unread
-from hardwon.integrations.coding_agents.failures import log_failure
 from hardwon.integrations.coding_agents.in_force import rules_in_force
-from hardwon.integrations.coding_agents.journal import Journal
+from hardwon.integrations.coding_agents.journal import Journal, log_failure
 from hardwon.integrations.coding_agents.places import Project, private_folder
 from hardwon.integrations.coding_agents.unread import Words
 from hardwon.records.identity import new_id

@@ -9,9 +9,8 @@ from datetime import datetime
 from pathlib import Path
 
 from hardwon.integrations.coding_agents import settings, unread
-from hardwon.integrations.coding_agents.failures import FAILURES
 from hardwon.integrations.coding_agents.hook import PROBE
-from hardwon.integrations.coding_agents.journal import read_entries
+from hardwon.integrations.coding_agents.journal import FAILURES, read_entries
 from hardwon.integrations.coding_agents.places import Project, data_path
 from hardwon.records.errors import InputError
 from hardwon.records.operations import Checkup, Health

@@ -6,8 +6,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from hardwon.integrations.coding_agents.failures import log_failure
-from hardwon.integrations.coding_agents.journal import Journal
+from hardwon.integrations.coding_agents.journal import Journal, log_failure
 from hardwon.integrations.coding_agents.places import project_of
 
 Answer = dict[str, Any]

@@ -16,6 +16,8 @@ from hardwon.integrations.coding_agents.places import data_path, private_folder
 
 Entry = dict[str, Any]
 _START, _END = 3_000, 1_000
+FAILURES = "failures.jsonl"
+_MAX_LOG = 200_000
 
 
 class Journal:
@@ -29,7 +31,7 @@ class Journal:
 
     def add(self, kind: str, **fields: Any) -> None:
         private_folder("conversations")
-        entry = append(self.path, {"kind": kind, **fields})
+        entry = _append(self.path, {"kind": kind, **fields})
         if "entries" in vars(self):
             self.entries.append(entry)
 
@@ -54,7 +56,18 @@ def all_journals() -> list[Journal]:
     return [Journal(name.removesuffix(".jsonl")) for name in (os.listdir(folder) if os.path.isdir(folder) else ())]
 
 
-def append(path: str, entry: Entry) -> Entry:
+def log_failure(during: str, error: Exception) -> None:
+    """What went wrong in any conversation's hook is kept in one file, which the doctor shows."""
+    from hardwon.records.secrets import mask
+
+    with suppress(OSError):
+        private_folder()
+        if os.path.exists(log := data_path(FAILURES)) and os.path.getsize(log) > _MAX_LOG:
+            os.remove(log)
+        _append(log, {"event": during, "error": mask(f"{type(error).__name__}: {error}"[:500])})
+
+
+def _append(path: str, entry: Entry) -> Entry:
     """In one write, which the system keeps whole. The line break before it ends a line that a kill cut short."""
     entry = {"at": time.time(), **entry}
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
