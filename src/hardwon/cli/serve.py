@@ -2,23 +2,18 @@
 
 import logging
 import os
-import secrets
 import threading
-import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 from urllib.parse import urlencode
 
 import typer
 
-from hardwon.cli.coding import opened_projects
 from hardwon.cli.commands import Commands, Json
 from hardwon.cli.options import ModelOptions, Store
 from hardwon.cli.output import note, print_table, say
-from hardwon.integrations.coding_agents.places import project_of
 from hardwon.records.errors import InputError, MissingExtraError
 from hardwon.records.keys import Role
 
@@ -88,6 +83,12 @@ def dashboard(
     browser: Annotated[bool, typer.Option(help="Open the link, as well as print it.")] = True,
 ) -> None:
     """See your projects' rules, and the calls that they stopped, in a browser."""
+    import secrets
+    import webbrowser
+
+    from hardwon.cli.coding import opened_projects
+    from hardwon.integrations.coding_agents.places import project_of
+
     with _needing_the_extra("The dashboard"):
         from hardwon.server.dashboard import sign_in_link
         from hardwon.server.http.surfaces import Settings
@@ -118,6 +119,8 @@ def demo(llm: ModelOptions, port: AnyPort = 0) -> None:
         from hardwon.server.dashboard import sign_in_link
         from hardwon.server.http.surfaces import Settings
         from hardwon.server.running import run
+    from tempfile import TemporaryDirectory
+
     from hardwon import Hardwon
     from hardwon.demo import SCENES
 
