@@ -8,11 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from hardwon.api.agent import Agent
-from hardwon.api.hardwon import Hardwon
 from hardwon.apps.catalogue import load_app
 from hardwon.apps.desk import Desk, Handovers
-from hardwon.records.briefing import Briefing
-from hardwon.records.cases import Attempt
 from hardwon.records.replays import ChatReplay, TableReplay
 from hardwon.runtime import Context, Runtime, Tool, ToolCall
 
@@ -65,14 +62,8 @@ def _refunds(agent: Agent) -> str:
     )
     agent.workflows.save("refunds", story.WORKFLOW)
     story.serve(runtime, shop, shop.requests(_CUSTOMERS))
-    with Hardwon(":memory:", embedder=None) as scratch:
-
-        def solve(task: str, briefing: Briefing) -> Attempt:
-            """As `Runtime.solve`, without the wait for a new database each time."""
-            return runtime.using(agent=scratch.agent(secrets.token_hex(8)))._rehearse(task, briefing)
-
-        cases = [order.case for order in shop.requests(_CASES)]
-        improvement = agent.improve(cases=cases, solve=solve, proposer=story.edits_to_workflows, tries=1)
+    cases = [order.case for order in shop.requests(_CASES)]
+    improvement = agent.improve(cases=cases, solve=runtime.solve, proposer=story.edits_to_workflows, tries=1)
     story.serve(runtime, shop, shop.requests(_CUSTOMERS))
     return f"A trial {'promoted a new' if improvement.promoted else 'kept the'} workflow."
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -34,7 +35,9 @@ class Database:
 
     def __init__(self, location: str | os.PathLike[str], *, timeout: float = 30) -> None:
         self._scratch = TemporaryDirectory(prefix="hardwon-") if location == ":memory:" else None
-        self.backend = _backend(Path(self._scratch.name, "scratch.db") if self._scratch else location, timeout)
+        if self._scratch:
+            (location := Path(self._scratch.name, "scratch.db")).write_bytes(_empty_file())
+        self.backend = _backend(location, timeout)
         self.name, self.path = self.backend.name, self.backend.path
         self._timeout = timeout
         connections.watch(self.backend.engine)
@@ -151,6 +154,14 @@ class Database:
         return StoreError(
             f"Another writer kept {self.name} locked for over {self._timeout:g} s. Nothing was saved; try again."
         )
+
+
+@cache
+def _empty_file() -> bytes:
+    """Each case of an evaluation has a scratch database, and making its tables would take longer than the case."""
+    with TemporaryDirectory(prefix="hardwon-") as folder:
+        Database(path := Path(folder, "empty.db")).close()
+        return path.read_bytes()
 
 
 def _backend(location: object, timeout: float) -> Backend:
