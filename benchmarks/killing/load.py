@@ -4,6 +4,7 @@ import random
 import secrets
 import time
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 from typing import Any
@@ -87,7 +88,7 @@ def open_desk(hardwon: Hardwon, ledger: Ledger) -> Runtime:
         return "Thank you." if context.steps else ToolCall("issue_refund", {"order_id": context.message, "amount": 5})
 
     desk = Desk(SHOP, clerk)
-    desk._actions.webhook = Bank(None)
+    desk._actions = replace(desk._actions, webhook=Bank(None))
     return desk.open(hardwon.agent("desk"))
 
 
