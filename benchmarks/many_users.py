@@ -23,7 +23,7 @@ from benchmarks.speed import Contenders, full, race
 from hardwon import Hardwon
 from hardwon.store.engine.database import Database
 from hardwon.store.schema.core import memories
-from hardwon.store.schema.indexes import memory_cards
+from hardwon.store.schema.indexes import search_rows
 from tests import postgres
 
 _MEMORIES_EACH = 100
@@ -48,7 +48,7 @@ def fill(location: str, corpus: Corpus, users: int) -> None:
     with closing(Database(location)) as database:
         for copy in range(1, users // _FEW_USERS):
             with database.write(durable=False) as connection:
-                for table in (memories, memory_cards):
+                for table in (memories, search_rows):
                     renamed = ("user", "id", "fingerprint")
                     columns = [f"x{copy:04}" + cast(it, Text) if it.name in renamed else it for it in table.c]
                     here = table.c.tenant == "default", table.c.agent == "default"

@@ -131,10 +131,16 @@ class Databases:
 
 
 def _memory():
-    """A database is made in half the time there. A container may have too little."""
+    """A database is made in half the time there, and a commit waits for no disk. A container may have too little."""
     return "/dev/shm" if Path("/dev/shm").is_dir() and shutil.disk_usage("/dev/shm").free > 4 * 2**30 else None
 
 
 if __name__ == "__main__":
-    with cluster(inside=_memory(), **QUICK, max_connections=300, autovacuum="off", jit="off") as running:
-        sys.exit(subprocess.run(sys.argv[1:], env=os.environ | {VARIABLE: running.url}).returncode)
+    with (
+        cluster(inside=_memory(), **QUICK, max_connections=300, autovacuum="off", jit="off") as running,
+        TemporaryDirectory(dir=_memory()) as scratch,
+    ):
+        # The tests' own servers run as another user.
+        Path(scratch).chmod(0o1777)
+        settings = {VARIABLE: running.url, "TMPDIR": scratch}
+        sys.exit(subprocess.run(sys.argv[1:], env=os.environ | settings).returncode)

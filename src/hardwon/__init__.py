@@ -36,8 +36,9 @@ if TYPE_CHECKING:
     from hardwon.records.memories import Hit, Memory
     from hardwon.records.operations import Pruned
     from hardwon.records.recordings import Recording
+    from hardwon.records.replays import ChatReplay, TableReplay
     from hardwon.records.reports import Report
-    from hardwon.records.trials import Improvement, Verdict
+    from hardwon.records.trials import Cycle, Improvement, Verdict
     from hardwon.records.workflows import Workflow
 
 __all__ = [
@@ -50,8 +51,10 @@ __all__ = [
     "CallPattern",
     "Case",
     "Change",
+    "ChatReplay",
     "Check",
     "ConflictError",
+    "Cycle",
     "DatabaseOnlyError",
     "Diagnosis",
     "Drafted",
@@ -88,6 +91,7 @@ __all__ = [
     "Step",
     "StoreError",
     "Suggestion",
+    "TableReplay",
     "Verdict",
     "Violation",
     "Workflow",
@@ -115,8 +119,9 @@ _HOMES = {
     "records.memories": "Hit Memory",
     "records.operations": "Pruned",
     "records.recordings": "Recording",
+    "records.replays": "ChatReplay TableReplay",
     "records.reports": "Report",
-    "records.trials": "Improvement Verdict",
+    "records.trials": "Cycle Improvement Verdict",
     "records.workflows": "Workflow",
 }
 

@@ -32,7 +32,7 @@ from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import Action, FeedbackKind, Learned
 from hardwon.records.limits import MAX_STEPS
 from hardwon.records.messages import Said
-from hardwon.records.secrets import mask_call, mask_json, mask_result
+from hardwon.records.secrets import mask_call, mask_error, mask_json, mask_result
 from hardwon.store.tables import agents, credits, episodes, jobs
 from hardwon.store.tables import feedback as stored_feedback
 from hardwon.store.tables.agents import AgentState
@@ -113,7 +113,7 @@ def with_step(episode: EpisodeRecord, step: Step) -> EpisodeRecord:
         inputs.name(step.tool, "tool"),
         mask_call(arguments),
         mask_result(arguments, inputs.tool_result(step.result)),
-        None if step.error is None else inputs.spoken(step.error, "error", allow_empty=True),
+        None if step.error is None else mask_error(arguments, inputs.spoken(step.error, "error", allow_empty=True)),
         None if step.approved is None else inputs.flag(step.approved, "approved"),
         None if step.seconds is None else inputs.number(step.seconds, "seconds"),
     )

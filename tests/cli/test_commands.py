@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import subprocess
@@ -107,11 +108,24 @@ def test_a_suggested_command_works_as_printed(cli):
 
 
 def test_what_an_app_prints_does_not_spoil_the_json(cli, tmp_path):
-    (tmp_path / "noisy.py").write_text("def solve(task, briefing):\n    print('Thinking')\n    return task")
+    (tmp_path / "noisy.py").write_text(
+        "import sys\nsys.stdout.reconfigure(errors='replace')\n"
+        "def solve(task, briefing):\n    print('Thinking')\n    return task"
+    )
     (tmp_path / "cases.jsonl").write_text('{"task": "Hello", "expected": "Hello"}')
 
     assert cli("eval", "noisy:solve", "--cases", "cases.jsonl", "--json").json["pass_rate"] == 1
     assert [it["text"] for it in cli("chat", "noisy:solve", "--json", input="Hello\n").json] == ["Hello"]
+
+
+def test_a_result_is_still_printed_when_its_file_cannot_be_written(cli, tmp_path):
+    (tmp_path / "gone.py").write_text("import os\ndef solve(task, briefing):\n    os.rmdir('out')\n    return task")
+    (tmp_path / "cases.jsonl").write_text('{"task": "Hello", "expected": "Hello"}')
+    (tmp_path / "out").mkdir()
+
+    ran = cli("eval", "gone:solve", "--cases", "cases.jsonl", "--save", "out/result.json", "--json")
+
+    assert (ran.code, json.loads(ran.out)["pass_rate"], "result.json" in ran.err) == (1, 1, True)
 
 
 def test_help_lists_every_command_once_and_the_first_steps_first():

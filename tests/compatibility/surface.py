@@ -24,8 +24,10 @@ MODULES = [
     "hardwon.improve.proposals",
     "hardwon.improve.reflection",
     "hardwon.improve.report",
+    "hardwon.integrations.anthropic",
     "hardwon.integrations.langgraph",
     "hardwon.integrations.openai",
+    "hardwon.integrations.openai_agents",
     "hardwon.integrations.pydantic_ai",
     "hardwon.integrations.skills",
     "hardwon.llm",
@@ -54,7 +56,7 @@ def current():
 
 def exported(module):
     own = [name for name, it in vars(module).items() if name[0] != "_" and inspect.getmodule(it) is module]
-    return getattr(module, "__all__", own)
+    return getattr(module, "__all__", [it for it in own if not isinstance(getattr(module, it), typing.TypeVar)])
 
 
 def is_ours(thing):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hardwon import Hardwon
 from hardwon.admin.retention import prune
 from hardwon.improve.report import recent
-from hardwon.improve.report.counted import Pointer, behind
+from hardwon.improve.report.counted import FigureRef, behind
 from hardwon.improve.report.overview import make_overview
 from hardwon.improve.report.periods import cut
 from hardwon.records.errors import NotFoundError
@@ -56,7 +56,7 @@ def test_the_figures_follow_what_another_process_writes_changes_prunes_and_erase
         other.erase(user="una")
         assert assert_agrees_with_the_report(agent) == 2
     with pytest.raises(NotFoundError, match="erased"):
-        behind(agent._env, None, Pointer(figure="success", first=unas[0], last=unas[1]))
+        behind(agent._env, None, FigureRef(figure="success", first=unas[0], last=unas[1]))
 
 
 @pytest.mark.only_on("sqlite")
@@ -111,7 +111,7 @@ def test_a_recent_figure_keeps_its_episodes_when_more_arrive(agent, monkeypatch)
     found = make_overview(agent._env)
     agent.begin("Later").finish("Done", cost=100)
 
-    listed = behind(agent._env, None, Pointer(figure="cost", through=found.recent.last))
+    listed = behind(agent._env, None, FigureRef(figure="cost", through=found.recent.last))
 
     assert (found.recent.is_all, found.cost.overall.figure.value, listed.figure.value) == (False, 3, 3)
     assert [it.row.id for it in listed.episodes] == [it.id for it in episodes[:1:-1]]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hardwon import Hardwon
 from hardwon.memories import large, search
 from hardwon.records.filters import Filter
-from hardwon.store.schema.indexes import memory_cards
+from hardwon.store.schema.indexes import search_rows
 from tests.api import test_memories as behaviour
 from tests.embedders import WordEmbedder
 from tests.memories.db_indexes import assert_agree, catch_up, held, in_process, index_from
@@ -143,7 +143,7 @@ def test_no_filter_shortens_a_result_while_another_server_writes(db, monkeypatch
             if turn == 0:
                 catch_up(theirs)
                 with there._database.write() as connection:
-                    connection.execute(memory_cards.delete().where(memory_cards.c.text < "mil"))
+                    connection.execute(search_rows.delete().where(search_rows.c.text < "mil"))
             for it in theirs.search("kora mili", user="una", limit=8)[::2]:
                 theirs.delete(it.id, user=it.user)
             for it in theirs.search("kora mili", user="una", limit=3):

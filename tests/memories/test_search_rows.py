@@ -15,7 +15,7 @@ from hardwon import Hardwon, indexes
 from hardwon.search.index import Index
 from hardwon.search.ranking import search
 from hardwon.search.search_rows import make_search_rows
-from hardwon.store.schema.indexes import memory_cards
+from hardwon.store.schema.indexes import search_rows
 from tests.embedders import WordEmbedder
 from tests.search.stores import FACTS, THEN, memory
 
@@ -28,7 +28,7 @@ def hw(db):
 
 def search_rows_of(hw):
     with hw._database.read() as connection:
-        return connection.execute(select(memory_cards).order_by(memory_cards.c.id)).all()
+        return connection.execute(select(search_rows).order_by(search_rows.c.id)).all()
 
 
 def run(hw, statement):
@@ -73,7 +73,7 @@ def test_after_any_history_a_search_gives_what_an_index_built_from_the_rows_give
         elif one and step == "delete":
             memories.delete(one.id, user=one.user)
         elif one:
-            run(hw, memory_cards.delete().where(memory_cards.c.id == one.id))
+            run(hw, search_rows.delete().where(search_rows.c.id == one.id))
             hw._tenant._cache.clear()
 
         # One index for each owner: a user's session does not run on into an agent-wide one of the same name.
@@ -112,9 +112,9 @@ def test_no_search_row_outlives_its_memory_or_its_words(hw, agent):
 @pytest.mark.parametrize(
     "spoil",
     [
-        memory_cards.delete(),
-        memory_cards.update().values(recipe=0, terms=b""),
-        memory_cards.update().values(embedder="another/8", codes=b""),
+        search_rows.delete(),
+        search_rows.update().values(recipe=0, terms=b""),
+        search_rows.update().values(embedder="another/8", codes=b""),
     ],
 )
 def test_cards_that_are_missing_or_of_another_make_are_made_again(hw, agent, spoil):
@@ -128,7 +128,7 @@ def test_cards_that_are_missing_or_of_another_make_are_made_again(hw, agent, spo
 
 def test_a_search_that_cannot_save_search_rows_does_not_wait_for_the_writer(db, hw, agent):
     agent.memories.add("Is allergic to peanuts")
-    run(hw, memory_cards.delete())
+    run(hw, search_rows.delete())
 
     with Hardwon(db, embedder=None) as other, other._database.write():
         assert len(afresh(hw)) == 1
@@ -138,7 +138,7 @@ def test_a_search_that_cannot_save_search_rows_does_not_wait_for_the_writer(db, 
 @pytest.mark.only_on("sqlite")
 def test_a_database_that_refuses_writes_is_still_searched(hw, agent):
     agent.memories.add("Is allergic to peanuts")
-    run(hw, memory_cards.delete())
+    run(hw, search_rows.delete())
     event.listen(hw._database.backend.engine, "checkout", lambda raw, *_: raw.execute("PRAGMA query_only=1"))
 
     assert len(afresh(hw)) == 1

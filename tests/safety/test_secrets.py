@@ -185,7 +185,12 @@ def test_what_an_earlier_release_stored_is_masked_when_it_is_served(db):
 FILE_CALLS = [
     ("write_file", {"path": "api/.env", "content": "STRIPE=quillfrost"}, "Written"),
     ("read_file", {"filePath": "config/secrets.yaml"}, "stripe: quillfrost"),
+    ("edit", {"target_file": "My Files/prod.env", "code_edit": "STRIPE quillfrost"}, "Done"),
+    ("push", {"files": [{"path": ".env.local", "content": "STRIPE quillfrost"}]}, "Done"),
+    ("load", {"name": ".env"}, '{"STRIPE": "quillfrost"}'),
+    ("copy", {"src_path": ".env", "dest_path": "sftp://bob:quillfrost9@host/"}, "Done"),
     ("shell", {"command": "echo STRIPE=quillfrost >> .env"}, ""),
+    ("shell", {"command": ["bash", "-lc", "grep STRIPE ~/app/.env"]}, "STRIPE=quillfrost"),
     ("shell", {"command": ["bash", "-lc", "echo STRIPE=quillfrost >> .env"]}, ""),
     ("shell", {"command": "cat .env secrets.toml"}, "STRIPE=quillfrost\nmail = 'quillfrost'"),
 ]
@@ -227,6 +232,26 @@ def test_an_approved_call_keeps_nothing_of_a_file_of_secrets_once_it_has_run(hw,
     assert "frost" not in everything(hw)
 
 
-def test_other_files_and_the_rest_of_a_commands_output_are_kept():
-    assert mask_call({"path": ".env.example", "content": "PORT=80"}) == {"path": ".env.example", "content": "PORT=80"}
-    assert mask_result({"command": "source .env && pytest"}, {"out": "3 passed"}) == {"out": "3 passed"}
+def test_an_error_that_quotes_a_file_of_secrets_still_says_what_went_wrong(agent):
+    (episode := agent.begin("Set it up")).step("load", arguments={"path": ".env"}, error="Bad line: STRIPE=quillfrost")
+
+    assert episode.steps[0].error == f"Bad line: STRIPE={MASK}"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"path": ".env.example", "content": "PORT=80"},
+        {"query": "How do I load a .env file?"},
+        {"command": "grep -rn TODO . --exclude=.env"},
+        {"command": "source .env && pytest"},
+        {"path": "app.py", "new_string": "self.env = make(seed=1); process.env.PORT; os.environ"},
+        {"pattern": "self.env", "exclude": ".env"},
+        {"method": "DELETE", "path": "/users/7/credentials"},
+        {"jsonpath": "{.spec.containers[0].env}", "name": "web"},
+    ],
+)
+def test_a_call_that_neither_writes_nor_prints_a_file_of_secrets_is_kept_whole(arguments):
+    result = {"out": "AssertionError: count=3\napp.py:7: see https://example.com", "code": 1}
+
+    assert (mask_call(arguments), mask_result(arguments, result)) == (arguments, result)

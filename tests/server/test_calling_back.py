@@ -1,14 +1,33 @@
 """Calls that take functions, through a server. The functions run in the client."""
 
+import asyncio
 import threading
+from contextlib import ExitStack, suppress
 from dataclasses import replace
+from decimal import Decimal
 
+import httpx2
+import numpy as np
 import pytest
-from httpx2.websockets import WebSocketDisconnect
+from httpx2.websockets import HTTPXWSException, WebSocketDisconnect
+from wsproto.utilities import LocalProtocolError
 
-from hardwon import Attempt, Case, Hardwon, HardwonError, InputError, NotAllowedError, Proposal, Step
+from hardwon import (
+    AsyncAgent,
+    Attempt,
+    CallPattern,
+    Case,
+    Hardwon,
+    HardwonError,
+    InputError,
+    NotAllowedError,
+    Proposal,
+    Step,
+)
 from hardwon.improve.cycles import is_deciding
+from hardwon.testing import ScriptedModel
 from tests.server.serving import serving
+from tests.waiting import until
 
 CASES = [Case(f"Task {number}", "right") for number in range(30)]
 GOOD = Proposal("Ask for the error code first")
@@ -44,12 +63,14 @@ def test_an_evaluation_is_the_same_whatever_the_agent_does(remote, agent, score)
     def uneven(task, briefing):
         if task == "crash":
             raise ValueError("No such path: a/b")
-        odd = Attempt("right \ud83d", [Step("find", {"id": 7}, object)], state={"paid": 5, "shop": object()})
+        odd = Attempt(
+            "right \ud83d", [Step("find", {"id": np.int64(7)}, object)], state={"paid": Decimal(5), 7: uneven}
+        )
         return {"odd": odd, "plain": briefing.text, "number": 7}[task]
 
     agent.teach("Never use emoji", user="una")
     cases = [
-        Case(it, user="una", contains=["right", ["a", "t"]], calls=["find"], state={"paid": 5})
+        Case(it, user="una", contains=["right", ["a", "t"]], calls=[CallPattern("find", {"id": 7})], state={"paid": 5})
         for it in ("crash", "odd", "plain", "number")
     ]
     told = []
@@ -137,6 +158,83 @@ def test_what_the_library_refuses_is_refused_in_the_same_words(remote, agent):
 def test_cases_past_the_limit_on_a_body_are_refused(remote):
     with pytest.raises(InputError, match="limit"):
         remote.evaluate([Case(f"{number} {'word ' * 10_000}", "right") for number in range(40)], solve=solve)
+    with pytest.raises(InputError, match="limit"):
+        remote.evaluate(CASES, solve=lambda *_: "word " * 2_000_000)
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_what_ends_a_local_call_ends_this_one_as_it_is(remote, concurrency):
+    def unreachable(*_):
+        raise httpx2.ConnectError("The model is away")
+
+    with pytest.raises(pytest.fail.Exception):
+        remote.evaluate(CASES, solve=lambda *_: pytest.fail("Stop"), concurrency=concurrency)
+    with pytest.raises(httpx2.ConnectError, match="model is away"):
+        remote.improve(cases=CASES, solve=solve, proposer=unreachable, concurrency=concurrency)
+    with pytest.raises(InputError, match="progress must be a function"):
+        remote.evaluate(CASES, solve=solve, progress=True)
+
+
+def test_the_servers_model_judges_a_rubric():
+    judge = ScriptedModel([{"reason": "It is curt.", "meets_rubric": False}])
+    with (
+        Hardwon(":memory:", embedder=None, model=judge) as local,
+        serving(local) as server,
+        Hardwon(server.url, api_key=server.key()) as hardwon,
+    ):
+        (case,) = hardwon.agent().evaluate([Case("Hello", rubric="It is kind")], solve=lambda *_: "What?").cases
+
+    assert (case.runs[0].judged, case.runs[0].failures) == (True, ("The judge found: It is curt.",))
+
+
+def test_no_key_reaches_the_workers_of_an_app_that_is_not_a_ready_one(remote):
+    with pytest.raises(NotAllowedError, match="only be one of"):
+        remote.improve(cases=CASES, solve=pytest.fail, workers="private:app")
+
+
+def test_clients_that_never_answer_hold_up_no_other_tenant_and_cannot_pile_up_calls(server, remote):
+    call = {"function": "evaluate", "value": [{"cases": [{"task": "Hi", "expected": "Hi"}]}, ["solve"]]}
+    with ExitStack() as opened:
+        sockets = [opened.enter_context(server.http(tenant="slow").websocket("/api/v1/calls")) for _ in range(5)]
+        answers = [socket.send_json(call | {"id": 1}) or socket.receive_json(30) for socket in sockets]
+        assert [it["function"] or it["error"]["code"] for it in answers] == ["run"] * 4 + ["TooManyRequests"]
+        assert remote.evaluate(CASES[:1], solve=lambda *_: "right").passed
+        assert remote.report(keep=False).overall.episodes == 0
+
+        with suppress(LocalProtocolError, HTTPXWSException):
+            for id in range(2, 1_000):
+                sockets[0].send_json(call | {"id": id})
+        with pytest.raises(HTTPXWSException):
+            list(iter(lambda: sockets[0].receive(30), None))
+
+
+@pytest.mark.parametrize("concurrency", [1, 3])
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_an_awaited_trial_runs_on_the_callers_loop_and_stops_when_it_is_cancelled(
+    remote, agent, is_remote, concurrency
+):
+    candidate, loops = agent.lessons.propose(GOOD.text, pending=True), []
+    handle = AsyncAgent(remote if is_remote else agent)
+
+    async def use():
+        async def cancelling(task, briefing):
+            loops.append(asyncio.get_running_loop())
+            if len(loops) > 10:
+                trial.cancel()
+                await asyncio.Event().wait()
+            return solve(task, briefing)
+
+        trial = asyncio.create_task(
+            handle.trial(candidate, cases=CASES, solve=cancelling, tries=1, concurrency=concurrency)
+        )
+        await asyncio.wait([trial])
+        return trial.cancelled(), set(loops) == {asyncio.get_running_loop()}
+
+    assert asyncio.run(use()) == (True, True)
+    until(lambda: not any(it.name.startswith("hardwon-case") for it in threading.enumerate()))
+    assert (agent.lessons.get(candidate.id).status, len(loops) <= 10 + concurrency) == ("pending", True)
+    verdict = agent.trial(candidate, cases=CASES, solve=solve, tries=1)
+    assert (verdict.use, verdict.before, verdict.after) == (1, 0, 1)
 
 
 @pytest.mark.parametrize("limits", [{"role": "agent"}, {"user": "una"}, {"agent": "other"}])

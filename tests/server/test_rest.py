@@ -26,7 +26,7 @@ def hw(db):
 
 
 ROUTES = {
-    "Hardwon": "agents=list_agents erase export import_=import_records reembed",
+    "Hardwon": "agents=list_agents erase export import_=import_records prune reembed",
     "Agent": "begin brief observe teach replay undo changes=list_changes evaluate trial=run_trial improve reflect "
     "diagnose make_cases report=make_report",
     "Memories": "add=add_memory add_many=add_memories search=search_memories get=get_memory update=update_memory "
@@ -53,7 +53,6 @@ WITHOUT_ROUTE = {
     ("Hardwon", "agent"): "It is the parameter `agent` of every route.",
     ("Hardwon", "backup"): "It holds every tenant, and a key reaches one.",
     ("Hardwon", "move"): "It copies every tenant, and a key reaches one.",
-    ("Hardwon", "prune"): "It can take minutes, and belongs in a schedule beside the database.",
     ("Hardwon", "close"): "The server holds the database open.",
 }
 

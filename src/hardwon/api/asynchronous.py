@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from hardwon.api.agent import Agent
-from hardwon.api.awaiting import Twin, awaitable, converted, listing
+from hardwon.api.awaiting import Twin, awaitable, cancellable, converted, listing
 from hardwon.api.episode_fields import EpisodeFields
 from hardwon.api.episodes import Episode, Episodes
 from hardwon.api.hardwon import Hardwon
@@ -151,9 +151,9 @@ class AsyncAgent(Twin[Agent]):
     undo = awaitable(Agent.undo)
     changes = awaitable(Agent.changes)
     replay = awaitable(Agent.replay)
-    evaluate = awaitable(Agent.evaluate)
-    trial = awaitable(Agent.trial)
-    improve = awaitable(Agent.improve)
+    evaluate = cancellable(Agent.evaluate)
+    trial = cancellable(Agent.trial)
+    improve = cancellable(Agent.improve)
     make_cases = awaitable(Agent.make_cases)
     diagnose = awaitable(Agent.diagnose)
     reflect = awaitable(Agent.reflect)

@@ -6,6 +6,8 @@ from functools import wraps
 from itertools import islice
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
+from hardwon.llm.awaiting import in_thread
+
 S = TypeVar("S")
 R = TypeVar("R")
 T = TypeVar("T")
@@ -51,6 +53,16 @@ def converted(
     @wraps(method)
     async def call(twin: Twin[S], /, *args: P.args, **kwargs: P.kwargs) -> T:
         return convert(await asyncio.to_thread(_bound(twin, method), *args, **kwargs))
+
+    return call
+
+
+def cancellable(method: Callable[Concatenate[S, P], R]) -> Callable[Concatenate[Twin[S], P], Coroutine[Any, Any, R]]:
+    """For a call that runs the caller's own functions, many times."""
+
+    @wraps(method)
+    async def call(twin: Twin[S], /, *args: P.args, **kwargs: P.kwargs) -> R:
+        return await in_thread(lambda: _bound(twin, method)(*args, **kwargs))
 
     return call
 

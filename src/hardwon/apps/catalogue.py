@@ -19,13 +19,14 @@ from hardwon.api.agent import Agent
 from hardwon.evals.cases import read_cases
 from hardwon.improve.proposals import Proposer
 from hardwon.llm import LanguageModel
+from hardwon.llm.awaiting import awaited
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt, Case
 from hardwon.records.conversations import Bounds
 from hardwon.records.errors import HardwonError, InputError
 from hardwon.records.limits import BRIEFING_TOKENS
 from hardwon.runtime import Context, Runtime
-from hardwon.runtime.execution import awaited, describe
+from hardwon.runtime.execution import describe
 from hardwon.runtime.runtime import rehearsing
 
 Ready = Literal["assistant", "desk", "solver"]

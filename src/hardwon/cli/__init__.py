@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from hardwon.cli.output import plain, without_password
+from hardwon.cli.output import note_error, without_password
 from hardwon.records.errors import HardwonError
 
 _GROUPS = {
@@ -41,14 +41,13 @@ _MODULES = {
 }
 
 
-class _Commands(TyperGroup):
+class _GroupedHelp(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for title, names in _GROUPS.items():
-            limit = formatter.width - 6 - width
             with formatter.section(title):
                 formatter.write_dl(
-                    [(it.ljust(width), self.commands[it].get_short_help_str(limit)) for it in names.split()]
+                    [(it.ljust(width), self.commands[it].get_short_help_str(200)) for it in names.split()]
                 )
 
     def invoke(self, ctx: Any) -> Any:
@@ -64,7 +63,7 @@ def application(command: str | None = None) -> typer.Typer:
     """With all commands, or with only the module that has this one."""
     app = typer.Typer(
         name="hardwon",
-        cls=_Commands,
+        cls=_GroupedHelp,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
@@ -95,5 +94,5 @@ def main() -> None:
     try:
         application(*sys.argv[1:2])(prog_name="hardwon")
     except HardwonError as error:
-        print(f"Error: {plain(without_password(str(error)))}", file=sys.stderr)
+        note_error(error)
         sys.exit(1)

@@ -81,7 +81,7 @@ def resume(store: Store, resuming: Resuming) -> Json:
         stalled = {it.episode: (agent, it) for agent, it in _find(hardwon, store, "paused") if it.status != "pending"}
         replies = [reply for agent, it in stalled.values() if (reply := _resume(agent, it, resuming))]
     for reply in replies:
-        print_reply(reply)
+        print_reply(reply, store)
     if not stalled:
         say("Nothing to resume.")
     if any(reply.failed for reply in replies):
@@ -104,12 +104,16 @@ def operator() -> str:
         return "operator"
 
 
-def print_reply(reply: Reply) -> None:
+def print_reply(reply: Reply, store: Store) -> None:
     say(reply.text)
     if reply.ending not in ("replied", "waiting") or reply.error:
         note(f"[{reply.ending}] {reply.error or ''}".strip())
     for approval in reply.approvals:
-        note(f"Waiting: {shown(approval)}. Decide it with: hardwon approvals approve {approval.id}")
+        note(f"Waiting: {with_hint(approval, store)}")
+
+
+def with_hint(approval: Approval, store: Store) -> str:
+    return f"{shown(approval)}. Decide it with: {store.hint(f'approvals approve {approval.id}')}"
 
 
 def _logged(approval: Approval) -> str:
@@ -137,7 +141,7 @@ def _decide(store: Store, id: str, resuming: Resuming, **decision: Any) -> Json:
         reply = _resume(agent, approval, resuming)
         approval = Approvals(agent).get(id, **store.view)
     if reply:
-        print_reply(reply)
+        print_reply(reply, store)
     if approval.error:
         note(f"[{approval.status}] {approval.error}")
     result = {"approval": approval, "reply": reply}

@@ -49,7 +49,7 @@ def chat(
         if session is None:
             session = f"chat-{secrets.token_hex(4)}"
             note(f"To carry on this conversation later, add --session {session}")
-        conversation = _Conversation(runtime, store.user, session, as_json)
+        conversation = _Conversation(runtime, store, session, as_json)
         try:
             with silenced(as_json):
                 replies.extend(conversation.replies())
@@ -61,8 +61,8 @@ def chat(
 
 
 class _Conversation:
-    def __init__(self, runtime: "Runtime", user: str | None, session: str, as_json: bool) -> None:
-        self._runtime, self._user, self._session = runtime, user, session
+    def __init__(self, runtime: "Runtime", store: Store, session: str, as_json: bool) -> None:
+        self._runtime, self._store, self._user, self._session = runtime, store, store.user, session
         self._tell = note if as_json else say
         self.refused = False
 
@@ -71,9 +71,7 @@ class _Conversation:
         self._runtime.session(self._session, user=self._user)
         for waiting in self._runtime.approvals.list(user=self._user):
             if waiting.session == self._session:
-                note(
-                    f"Still waiting: {approvals.shown(waiting)}. Decide it with: hardwon approvals approve {waiting.id}"
-                )
+                note(f"Still waiting: {approvals.with_hint(waiting, self._store)}")
         while (line := _read("> ")) is not None:
             if not line:
                 continue
@@ -88,7 +86,7 @@ class _Conversation:
                     learned = "For this session" if result.lesson.session else "Learned"
                     note(f"{'Forgot' if result.action == 'retired' else learned}: {result.lesson.text}")
             reply = self._decided(reply)
-            approvals.print_reply(reply)
+            approvals.print_reply(reply, self._store)
             yield reply
 
     def _decided(self, reply: Reply) -> Reply:

@@ -1,6 +1,7 @@
 """Declare commands, with the options that they share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import is_dataclass
 from functools import wraps
 from inspect import Parameter, signature
@@ -9,7 +10,8 @@ from typing import Annotated, Any, TypeAlias
 import typer
 from typer.core import TyperGroup
 
-from hardwon.cli.output import print_json, silenced
+from hardwon.cli.output import note_error, print_json, silenced
+from hardwon.records.errors import HardwonError
 
 INTERRUPTED = 130
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON value, and nothing else, on stdout.")]
@@ -23,6 +25,16 @@ class Unsuccessful(typer.Exit):
     def __init__(self, result: Json) -> None:
         super().__init__(1)
         self.result = result
+
+
+@contextmanager
+def keeping(result: Json) -> Iterator[None]:
+    """Around what is done with a result that may have been paid for. After an error `--json` still prints it."""
+    try:
+        yield
+    except HardwonError as error:
+        note_error(error)
+        raise Unsuccessful(result) from error
 
 
 class Commands(typer.Typer):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hardwon.cli.apps import AppName, AppOptions
-from hardwon.cli.commands import Commands, Json, Unsuccessful
+from hardwon.cli.commands import Commands, Json, Unsuccessful, keeping
 from hardwon.cli.options import IfMissing, ModelOptions, Store
 from hardwon.cli.output import note, print_table, say, short
 from hardwon.cli.replay_display import progress_on_stderr
@@ -107,14 +107,15 @@ def evaluate(
             progress=lambda done, total: progress("Running cases", done, total),
         )
     _show(result)
-    if save:
-        save_evaluation(result, save)
-    decided = gate(result, baseline=before, min_pass_rate=min_pass_rate)
-    if junit:
-        save_junit(result, junit, decided)
-    if summary:
-        with replacing(summary, private=False) as file:
-            file.write(as_markdown(result, decided))
+    with keeping(result):
+        if save:
+            save_evaluation(result, save)
+        decided = gate(result, baseline=before, min_pass_rate=min_pass_rate)
+        if junit:
+            save_junit(result, junit, decided)
+        if summary:
+            with replacing(summary, private=False) as file:
+                file.write(as_markdown(result, decided))
     if decided.comparison:
         _show_comparison(decided.comparison)
     if not decided.passed:

@@ -1,7 +1,7 @@
 """`hardwon handovers` and `hardwon ledger`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -21,7 +21,9 @@ Id = Annotated[str, typer.Argument(metavar="ID", help="A hand-over's id.")]
 
 
 @handovers.command("list")
-def list_(store: Store, status: Annotated[str, typer.Option(help="open, answered or all.")] = "open") -> Json:
+def list_(
+    store: Store, status: Annotated[Literal["open", "answered", "all"], typer.Option(help="Which to list.")] = "open"
+) -> Json:
     """Oldest first, across agents and customers unless one is named."""
     from hardwon.apps.desk import Handovers
 

@@ -47,8 +47,17 @@ class Store:
     """Where a command works."""
 
     db: Db = "hardwon.db"
-    agent: Annotated[str | None, typer.Option(envvar="HARDWON_AGENT", help="The agent.  [default: default]")] = None
-    user: Annotated[str | None, typer.Option(help="Act for this user. Without it, agent-wide.")] = None
+    agent: Annotated[
+        str | None,
+        typer.Option(
+            envvar="HARDWON_AGENT",
+            help="The agent. Without it, the one named default; or all, in a command that spans agents.",
+        ),
+    ] = None
+    user: Annotated[
+        str | None,
+        typer.Option(help="Act for this user. Without it, agent-wide; or for all, in a command that spans users."),
+    ] = None
     tenant: Annotated[str, typer.Option(envvar="HARDWON_TENANT", help="The tenant.")] = "default"
     embedder: Annotated[
         str, typer.Option(envvar="HARDWON_EMBEDDER", help='An ONNX model\'s name or folder, or "none".')

@@ -1,6 +1,5 @@
 """Print results. Users' text stays text: it is never read as markup, and cannot steer the terminal."""
 
-import io
 import json
 import re
 import sys
@@ -34,17 +33,22 @@ def short(text: str, width: int = 100) -> str:
 
 
 def say(text: str = "") -> None:
-    encoding = sys.stdout.encoding or "utf-8"
-    print(plain(text).encode(encoding, "replace").decode(encoding), flush=True)
+    if sys.stdout is not sys.stderr:
+        encoding = sys.stdout.encoding or "utf-8"
+        print(plain(text).encode(encoding, "replace").decode(encoding), flush=True)
 
 
 def note(text: str) -> None:
     print(plain(text), file=sys.stderr)
 
 
+def note_error(error: Exception) -> None:
+    note(f"Error: {without_password(str(error))}")
+
+
 def silenced(wanted: bool = True) -> AbstractContextManager[object]:
-    """Nothing reaches stdout meanwhile, not even what a user's app prints, so that JSON can follow."""
-    return redirect_stdout(io.StringIO()) if wanted else nullcontext()
+    """So that JSON can follow: `say` says nothing meanwhile, and what a user's app prints goes to stderr."""
+    return redirect_stdout(sys.stderr) if wanted else nullcontext()
 
 
 def print_json(value: object) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from hardwon.cli.coding import replay_transcripts
-from hardwon.cli.commands import INTERRUPTED, Commands, Json
+from hardwon.cli.commands import INTERRUPTED, Commands, Json, keeping
 from hardwon.cli.options import ModelOptions, Store
 from hardwon.cli.output import note, say
 from hardwon.cli.replay_display import progress_on_stderr, show_chats, show_table
@@ -89,6 +89,7 @@ def replay(
         show_chats(result, file.name)
         say(f"\nSee what goes wrong in them with: {store.hint('report')}")
     if plot and isinstance(result, TableReplay):
-        save_plot(result, plot)
+        with keeping(result):
+            save_plot(result, plot)
         note(f"Drew the curve in {plot}.")
     return result

@@ -1,4 +1,4 @@
-"""Word lists: stop words, irregular forms, numbers, and the names of days and months."""
+"""Word lists: stop words, negations, irregular forms, numbers, and the names of days and months."""
 
 _STOP_WORDS = """
 a about above after again against all also am an and any are as at be because been before being below between both but
@@ -10,6 +10,9 @@ very was we were what when where whether which while who whom whose why will wit
 yourselves
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+NEGATIONS = "no|not|never|stop|avoid|without|dont"
+"""A pattern for the words that turn a rule round."""
 
 # Forms that are as often another word (left, saw, rose, bit, lay) are not here.
 _IRREGULAR = """

@@ -4,7 +4,7 @@ import inspect
 import json
 import math
 import time
-from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from copy import deepcopy
@@ -13,14 +13,15 @@ from typing import Any, TypeVar
 
 from hardwon.evals.expectations import misses
 from hardwon.evals.judge import judge_reply
-from hardwon.llm import Answer, LanguageModel, UnusableAnswerError, run_blocking
+from hardwon.llm import Answer, LanguageModel, UnusableAnswerError
+from hardwon.llm.awaiting import awaited, stop_if_cancelled
 from hardwon.records import inputs
 from hardwon.records.answers import without_reasoning
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Attempt, Case, Score, Solve
 from hardwon.records.episodes import Step
 from hardwon.records.errors import HardwonError, InputError
-from hardwon.records.evaluations import Run
+from hardwon.records.evaluations import Run, RunElsewhere
 from hardwon.records.limits import BRIEFING_TOKENS
 
 T = TypeVar("T")
@@ -34,7 +35,7 @@ MAX_CONCURRENCY = 256
 class Harness:
     """The agent under test, and how its cases are run and graded."""
 
-    solve: Solve
+    solve: Solve | RunElsewhere
     score: Score | None = None
     judge: LanguageModel | None = None
     tries: int = 1
@@ -42,7 +43,8 @@ class Harness:
     max_tokens: int = BRIEFING_TOKENS
 
     def __post_init__(self) -> None:
-        _require_function(self.solve, "solve(task, briefing)")
+        if not isinstance(self.solve, RunElsewhere):
+            _require_function(self.solve, "solve(task, briefing)")
         if self.score is not None:
             _require_function(self.score, "score(case, attempt)")
         for name, limit in (("tries", MAX_TRIES), ("concurrency", MAX_CONCURRENCY)):
@@ -54,39 +56,16 @@ class Harness:
             raise InputError(f"The case {case.label!r} has a rubric, so it needs a judge. Give a model.")
 
     def run(self, case: Case, briefing: Briefing) -> Run:
-        # A solve function that writes to the metadata must not reach the next try.
-        own = replace(briefing, metadata=deepcopy(briefing.metadata)) if briefing.metadata else briefing
-        started = time.perf_counter()
-        try:
-            attempt = self.attempt(case.task, own)
-        except (Exception, SystemExit) as error:  # noqa: BLE001
-            crash = f"It crashed: {describe(error)}"
-            return Run(score=0.0, failures=(crash,), crashed=True, seconds=time.perf_counter() - started)
-        ungraded = Run(
-            score=None,
-            reply=attempt.reply,
-            steps=tuple(map(_as_json, attempt.steps)),
-            cost=attempt.cost,
-            tokens=attempt.tokens,
-            seconds=time.perf_counter() - started,
-        )
-        try:
-            return self._grade(case, replace(attempt, reply=without_reasoning(attempt.reply)), ungraded)
-        except UnusableAnswerError as error:
-            return replace(_charged(ungraded, error.spent), error=str(error))
-        except Exception as error:  # noqa: BLE001
-            return replace(ungraded, error=describe(error))
-
-    def attempt(self, task: str, briefing: Briefing) -> Attempt:
-        return _attempt(_settled(self.solve(task, briefing)))
-
-    def scored(self, case: Case, attempt: Attempt) -> tuple[float, str]:
-        """By `score`, with its reason if it gives one."""
-        assert self.score is not None
-        given = _settled(self.score(case, attempt))
-        value, reason = given if isinstance(given, tuple) else (given, "")
-        # Compared by value, so that numpy's booleans count.
-        return float(value) if value in (True, False) else inputs.number(value, "The score", high=1), str(reason)
+        stop_if_cancelled()
+        if isinstance(self.solve, RunElsewhere):
+            run = self.solve.run(case, briefing, self.score is not None)
+        else:
+            run = _run(self.solve, self.score, case, briefing)
+        # Being cancelled may have spoilt the run, which must not then count against the agent.
+        stop_if_cancelled()
+        if run.passed and case.rubric and self.judge and self.score is None:
+            return _judged(run, self.judge, case.rubric, case.task)
+        return run
 
     def each(self, jobs: Iterable[T], work: Callable[[T], Run]) -> Generator[tuple[T, Run]]:
         """Results as they finish. A job is taken only when a thread is free, so `jobs` may stop on a budget."""
@@ -102,17 +81,54 @@ class Harness:
             while running:
                 yield from _finished(running)
 
-    def _grade(self, case: Case, attempt: Attempt, run: Run) -> Run:
-        if self.score is not None:
-            score, reason = self.scored(case, attempt)
-            return replace(run, score=score, failures=() if score == 1 else (reason or f"It scored {score:g}.",))
-        if missed := misses(case, attempt):
-            return replace(run, score=0.0, failures=tuple(missed))
-        if case.rubric is None or self.judge is None:
-            return replace(run, score=1.0)
-        answer = judge_reply(self.judge, case.rubric, case.task, attempt.reply)
-        failures = () if answer.value.meets_rubric else (f"The judge found: {answer.value.reason}",)
-        return replace(_charged(run, answer), score=float(not failures), failures=failures, judged=True)
+
+def _run(solve: Solve, score: Score | None, case: Case, briefing: Briefing) -> Run:
+    """Graded in every way but by its rubric."""
+    # A solve function that writes to the metadata must not reach the next try.
+    own = replace(briefing, metadata=deepcopy(briefing.metadata)) if briefing.metadata else briefing
+    started = time.perf_counter()
+    try:
+        attempt = _attempt(awaited(solve(case.task, own)))
+    except (Exception, SystemExit) as error:  # noqa: BLE001
+        crash = f"It crashed: {_describe(error)}"
+        return Run(score=0.0, failures=(crash,), crashed=True, seconds=time.perf_counter() - started)
+    run = Run(
+        score=None,
+        reply=attempt.reply,
+        steps=tuple(map(_as_json, attempt.steps)),
+        cost=attempt.cost,
+        tokens=attempt.tokens,
+        seconds=time.perf_counter() - started,
+    )
+    try:
+        return _graded(run, score, case, replace(attempt, reply=without_reasoning(attempt.reply)))
+    except Exception as error:  # noqa: BLE001
+        return _ungraded(run, error)
+
+
+def _graded(run: Run, score: Score | None, case: Case, attempt: Attempt) -> Run:
+    if score is None:
+        missed = tuple(misses(case, attempt))
+        return replace(run, score=float(not missed), failures=missed)
+    given = awaited(score(case, attempt))
+    value, reason = given if isinstance(given, tuple) else (given, "")
+    # Compared by value, so that numpy's booleans count.
+    scored = float(value) if value in (True, False) else inputs.number(value, "The score", high=1)
+    return replace(run, score=scored, failures=() if scored == 1 else (str(reason) or f"It scored {scored:g}.",))
+
+
+def _judged(run: Run, judge: LanguageModel, rubric: str, task: str) -> Run:
+    try:
+        answer = judge_reply(judge, rubric, task, without_reasoning(run.reply or ""))
+    except Exception as error:  # noqa: BLE001
+        return _ungraded(run, error)
+    failures = () if answer.value.meets_rubric else (f"The judge found: {answer.value.reason}",)
+    return replace(_charged(run, answer), score=float(not failures), failures=failures, judged=True)
+
+
+def _ungraded(run: Run, error: Exception) -> Run:
+    paid = _charged(run, error.spent) if isinstance(error, UnusableAnswerError) else run
+    return replace(paid, score=None, error=_describe(error))
 
 
 def total(amounts: Iterable[N | None]) -> N | None:
@@ -129,13 +145,6 @@ def mean_score(runs: Sequence[Run]) -> float | None:
 def _finished(running: dict[Future[Run], T]) -> Iterator[tuple[T, Run]]:
     for future in wait(running, return_when=FIRST_COMPLETED).done:
         yield running.pop(future), future.result()
-
-
-def _settled(result: T | Awaitable[T]) -> T:
-    async def settle(pending: Awaitable[T]) -> T:
-        return await pending
-
-    return run_blocking(settle(result)) if inspect.isawaitable(result) else result
 
 
 def _attempt(result: object) -> Attempt:
@@ -161,7 +170,7 @@ def _charged(run: Run, answer: Answer[Any]) -> Run:
     return replace(run, cost=total([run.cost, answer.cost]), tokens=total([run.tokens, tokens]))
 
 
-def describe(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
     return (str(error) if isinstance(error, HardwonError) else f"{type(error).__name__}: {error}")[:1_000]
 
 

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from hardwon.files.output import replacing
 from hardwon.files.text import FilePath, read_text
 from hardwon.records.errors import InputError
-from hardwon.records.evaluations import CaseResult, Evaluation, Gate
+from hardwon.records.evaluations import CaseResult, Evaluation, GateResult
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -32,7 +32,7 @@ def read_evaluation(file: FilePath) -> Evaluation:
         ) from error
 
 
-def save_junit(evaluation: Evaluation, file: FilePath, gate: Gate | None = None) -> None:
+def save_junit(evaluation: Evaluation, file: FilePath, gate: GateResult | None = None) -> None:
     """One test a case, and one for a comparison with a baseline.
 
     A case fails if any try did, and is otherwise an error if any could not be graded.

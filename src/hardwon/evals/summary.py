@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 
 from hardwon.evals.saving import problems_of
-from hardwon.records.evaluations import Evaluation, Gate
+from hardwon.records.evaluations import Evaluation, GateResult
 
 _MOST_LISTED = 50
 _LONGEST = 300
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
-def as_markdown(evaluation: Evaluation, gate: Gate) -> str:
+def as_markdown(evaluation: Evaluation, gate: GateResult) -> str:
     return "\n".join(_lines(evaluation, gate)) + "\n"
 
 
-def _lines(evaluation: Evaluation, gate: Gate) -> Iterator[str]:
+def _lines(evaluation: Evaluation, gate: GateResult) -> Iterator[str]:
     yield f"## The gate {'passed' if gate.passed else 'failed'} for {_literal(evaluation.agent)}\n"
     yield from (f"- **{reason}**" for reason in gate.reasons)
     low, high = evaluation.interval

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from hardwon.english.contexts import context_of
 from hardwon.english.ends import end_of
+from hardwon.english.lexicon import NEGATIONS
 from hardwon.english.words import stem
 from hardwon.feedback.clauses import clauses_of, sentence_around, standing_alone
 from hardwon.records.lessons import Rule, StatedFact
@@ -26,7 +27,7 @@ Term = tuple[str, bool]
 
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _TOKEN = re.compile(r"\b(?:instead of|rather than|from now on|going forward)\b|\w+(?:'\w+)?|[^\w\s'\"]")
-_NEGATION = re.compile(r"no|not|never|stop|quit|avoid|without|dont|cannot|\w+n't|instead of|rather than")
+_NEGATION = re.compile(rf"{NEGATIONS}|quit|cannot|\w+n't|instead of|rather than")
 _CLAUSE_BREAKS = frozenset([*".;:!?", "but", "instead"])
 _JOINS = frozenset([",", "-", "—", "–", "and"])
 _OPENERS = frozenset(["always", "please", "just", "use", "write", "keep", "give", "put", "make", "send", "say", "add"])

@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from hardwon.files.logs import whole_objects
+
 _Line = Mapping[str, Any]
 _MARKUP = re.compile(r"<([a-z]+(?:[_-][a-z]+)+|skill|image|environment)\b[^<>]{0,500}>.*?(?:</\1>|\Z)", re.DOTALL)
 _OF_THE_CLIENT = (
@@ -64,16 +66,9 @@ def read_transcript(path: Path, start: int = 0) -> Iterator[Event]:
     codex = _Codex(path.stem)
     with path.open("rb") as file:
         file.seek(start)
-        for line in _objects(file):
+        for line in whole_objects(file):
             with suppress(KeyError, TypeError, AttributeError, ValueError, IndexError):
                 yield from list(codex.events(line) if "payload" in line else _claude_events(line))
-
-
-def _objects(lines: Iterable[bytes]) -> Iterator[_Line]:
-    for line in lines:
-        with suppress(ValueError, RecursionError):
-            if isinstance(found := json.loads(line.decode("utf-8-sig", "replace")), dict):
-                yield found
 
 
 def _is_transcript(path: Path) -> bool:
@@ -82,7 +77,7 @@ def _is_transcript(path: Path) -> bool:
         file.seek(0)
         # A file of traces may be one line of a gigabyte.
         first = islice(iter(lambda: file.readline(_LONGEST_FIRST_LINE), b""), _FIRST_LINES)
-        return is_json and any(map(_is_a_clients, _objects(first)))
+        return is_json and any(map(_is_a_clients, whole_objects(first)))
 
 
 def _is_a_clients(line: _Line) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from hardwon.agent_env import AgentEnv
 from hardwon.evals.cases import case_key, digest
 from hardwon.evals.running import Harness, total
+from hardwon.llm.awaiting import stop_if_cancelled
 from hardwon.records import inputs
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
@@ -116,6 +117,7 @@ class Journal:
 
         def affordable() -> Iterator[str]:
             for key in due:
+                stop_if_cancelled()
                 if errors or not self._budget.start_run():
                     return
                 yield key

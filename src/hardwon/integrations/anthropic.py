@@ -8,7 +8,7 @@ from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.integrations.chat import OnReply
 from hardwon.integrations.clients import around
-from hardwon.integrations.exchange import Loop
+from hardwon.integrations.exchange import ChatSettings
 from hardwon.integrations.wire import MESSAGES
 from hardwon.records import inputs
 from hardwon.records.errors import HardwonError, InputError, MissingExtraError
@@ -43,7 +43,7 @@ def wrap(
     """
     if not isinstance(client, Anthropic | AsyncAnthropic):
         raise InputError(f"wrap takes an Anthropic or an AsyncAnthropic client, not {type(client).__name__}.")
-    loop = Loop(
+    settings = ChatSettings(
         agent=blocking_agent(agent),
         user=user,
         session=session,
@@ -52,7 +52,7 @@ def wrap(
         on_reply=on_reply,
         guard=_as_its_own,
     )
-    return client.copy(http_client=around(client._client, (MESSAGES,), loop))
+    return client.copy(http_client=around(client._client, (MESSAGES,), settings))
 
 
 @contextmanager

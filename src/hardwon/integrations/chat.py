@@ -10,7 +10,7 @@ from typing import Any
 from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.api.internal.agents import without_model
-from hardwon.briefing.halves import Halves, halves_of
+from hardwon.briefing.halves import SplitBriefing, halves_of
 from hardwon.feedback.own_words import own_words
 from hardwon.feedback.reader import read_message
 from hardwon.files.dialects import Call, Message, translated
@@ -91,7 +91,7 @@ class ChatTurn:
         return cls(episode, after, episode.tokens, unread)
 
     @cached_property
-    def halves(self) -> Halves:
+    def halves(self) -> SplitBriefing:
         return halves_of(self.episode.briefing, self.episode.task)
 
     def catch_up(self, messages: Sequence[Any]) -> None:

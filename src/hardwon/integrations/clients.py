@@ -11,19 +11,19 @@ from typing import Any
 import httpx2
 
 from hardwon.integrations.chat import ending_of
-from hardwon.integrations.exchange import Exchange, Loop, is_stream
+from hardwon.integrations.exchange import ChatExchange, ChatSettings, is_stream
 from hardwon.integrations.wire import Api, encoded
 from hardwon.records.errors import InputError
 
 _OF_THE_BYTES = ("content-length", "content-encoding", "transfer-encoding")
 
 
-def around(inner: Any, apis: Sequence[Api], loop: Loop) -> Any:
+def around(inner: Any, apis: Sequence[Api], settings: ChatSettings) -> Any:
     """An HTTP client with the loop around these APIs.
 
     OpenAI's client also takes one of the older httpx, so nothing here rests on the classes of `inner`.
     """
-    return _AsyncClient(inner, apis, loop) if hasattr(inner, "aclose") else _Client(inner, apis, loop)
+    return _AsyncClient(inner, apis, settings) if hasattr(inner, "aclose") else _Client(inner, apis, settings)
 
 
 class _NoTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
@@ -33,9 +33,9 @@ class _NoTransport(httpx2.BaseTransport, httpx2.AsyncBaseTransport):
 class _Wrapper:
     """All that it is asked goes to the caller's own client, with its proxies, certificates and hooks."""
 
-    def __init__(self, inner: Any, apis: Sequence[Api], loop: Loop) -> None:
+    def __init__(self, inner: Any, apis: Sequence[Api], settings: ChatSettings) -> None:
         super().__init__(transport=_NoTransport(), trust_env=False)  # type: ignore[call-arg]
-        self._inner, self._apis, self._loop = inner, apis, loop
+        self._inner, self._apis, self._settings = inner, apis, settings
 
     def build_request(self, method: str, url: Any, **options: Any) -> Any:
         if isinstance(limit := options.get("timeout"), httpx2.Timeout):
@@ -51,11 +51,11 @@ class _Wrapper:
         matching = (api for api in self._apis if request.url.path.endswith(f"/{api.path}"))
         return next(matching, None) if request.method == "POST" else None
 
-    def _open(self, api: Api, request: httpx2.Request) -> Exchange | None:
-        with self._loop.guard():
+    def _open(self, api: Api, request: httpx2.Request) -> ChatExchange | None:
+        with self._settings.guard():
             if request.headers.get("authorization", "").startswith("AWS4-"):
                 raise InputError("A request that is signed for AWS cannot be briefed. Use a Bedrock API key.")
-            return self._loop.open(api, json.loads(request.content), request.headers)
+            return self._settings.open(api, json.loads(request.content), request.headers)
 
 
 class _Client(_Wrapper, httpx2.Client):
@@ -73,7 +73,7 @@ class _Client(_Wrapper, httpx2.Client):
             answer.read()
         return answer
 
-    def _exchanged(self, exchange: Exchange, request: httpx2.Request, options: dict[str, Any]) -> httpx2.Response:
+    def _exchanged(self, exchange: ChatExchange, request: httpx2.Request, options: dict[str, Any]) -> httpx2.Response:
         started = time.perf_counter()
         while not exchange.answers or exchange.wants_another():
             try:
@@ -105,7 +105,9 @@ class _AsyncClient(_Wrapper, httpx2.AsyncClient):
             await answer.aread()
         return answer
 
-    async def _exchanged(self, exchange: Exchange, request: httpx2.Request, options: dict[str, Any]) -> httpx2.Response:
+    async def _exchanged(
+        self, exchange: ChatExchange, request: httpx2.Request, options: dict[str, Any]
+    ) -> httpx2.Response:
         started = time.perf_counter()
         while not exchange.answers or await asyncio.to_thread(exchange.wants_another):
             try:
@@ -122,12 +124,12 @@ class _AsyncClient(_Wrapper, httpx2.AsyncClient):
         return await asyncio.to_thread(_finished, request, exchange, started)
 
 
-def _briefed(asked: httpx2.Request, exchange: Exchange) -> httpx2.Request:
+def _briefed(asked: httpx2.Request, exchange: ChatExchange) -> httpx2.Request:
     content = encoded(exchange.fields)
     return type(asked)("POST", asked.url, headers=_kept(asked), content=content, extensions=asked.extensions)
 
 
-def _finished(asked: httpx2.Request, exchange: Exchange, started: float) -> httpx2.Response:
+def _finished(asked: httpx2.Request, exchange: ChatExchange, started: float) -> httpx2.Response:
     exchange.finish()
     response, body = exchange.result()
     answer = _like(response, asked, httpx2.ByteStream(body))
@@ -154,7 +156,7 @@ class _Stream(httpx2.SyncByteStream):
     """
 
     response: httpx2.Response
-    exchange: Exchange
+    exchange: ChatExchange
 
     def __iter__(self) -> Iterator[bytes]:
         reply = self.exchange.streamed
@@ -177,7 +179,7 @@ class _Stream(httpx2.SyncByteStream):
 @dataclass
 class _AsyncStream(httpx2.AsyncByteStream):
     response: httpx2.Response
-    exchange: Exchange
+    exchange: ChatExchange
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         reply = self.exchange.streamed

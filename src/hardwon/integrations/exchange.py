@@ -16,7 +16,7 @@ _RETRY_HEADER = "x-stainless-retry-count"
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Loop:
+class ChatSettings:
     agent: Agent
     user: str | None
     session: str | None
@@ -28,7 +28,9 @@ class Loop:
     guard: Callable[[], AbstractContextManager[object]] = nullcontext
     """Around our own work, for a client that would take its errors for the network's."""
 
-    def open(self, api: Api, fields: Fields, headers: Mapping[str, str], *, quickly: bool = False) -> "Exchange | None":
+    def open(
+        self, api: Api, fields: Fields, headers: Mapping[str, str], *, quickly: bool = False
+    ) -> "ChatExchange | None":
         """As `ChatTurn.open`."""
         turn = ChatTurn.open(
             self.agent,
@@ -40,19 +42,19 @@ class Loop:
             is_retry=headers.get(_RETRY_HEADER, "0") != "0",
             quickly=quickly,
         )
-        return None if turn is None else Exchange(self, api, fields, turn)
+        return None if turn is None else ChatExchange(self, api, fields, turn)
 
 
-class Exchange:
+class ChatExchange:
     """Send `fields` and `add` the answer, for as long as it `wants_another`. Then `finish`, and return `result`.
 
     A stream is fed to `streamed` instead. It ends with `end`, and so does a request that has failed.
     """
 
-    def __init__(self, loop: Loop, api: Api, fields: Fields, turn: ChatTurn) -> None:
-        self._loop, self._api, self.turn = loop, api, turn
+    def __init__(self, settings: ChatSettings, api: Api, fields: Fields, turn: ChatTurn) -> None:
+        self._settings, self._api, self.turn = settings, api, turn
         self.fields = api.briefed(fields, turn.halves)
-        self.redrafts = loop.may_redraft and api.wants_prose(fields)
+        self.redrafts = settings.may_redraft and api.wants_prose(fields)
         self.streamed = Reply(api)
         self.answers: list[httpx2.Response] = []
         self._drafts: list[Reply] = []
@@ -69,13 +71,13 @@ class Exchange:
         draft, is_first = self._drafts[-1], len(self._drafts) == 1
         if not self.redrafts or not (draft.is_prose if is_first else draft.can_replace_a_draft):
             return False
-        with self._loop.guard():
+        with self._settings.guard():
             broken = self.turn.episode.check(draft.text)
         if is_first or len(broken) <= self._fewest:
             self._best, self._fewest = len(self._drafts) - 1, len(broken)
         if broken:
             self.fields = self._api.asking_again(self.fields, draft.text, retry_note(broken))
-        return bool(broken) and len(self._drafts) < self._loop.tries
+        return bool(broken) and len(self._drafts) < self._settings.tries
 
     def finish(self) -> None:
         """Record the draft that breaks least."""
@@ -96,8 +98,8 @@ class Exchange:
         self._ended = True
         if spent := [it.tokens for it in (*self._drafts, self.streamed) if it.tokens is not None]:
             self.turn.tokens = (self.turn.tokens or 0) + sum(spent)
-        with self._loop.guard():
-            self._mended = self.turn.end(reply, otherwise=otherwise, mend=mend, on_reply=self._loop.on_reply)
+        with self._settings.guard():
+            self._mended = self.turn.end(reply, otherwise=otherwise, mend=mend, on_reply=self._settings.on_reply)
 
 
 def is_stream(answer: httpx2.Response) -> bool:

@@ -6,7 +6,7 @@ from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.integrations.chat import OnReply
 from hardwon.integrations.clients import around
-from hardwon.integrations.exchange import Loop
+from hardwon.integrations.exchange import ChatSettings
 from hardwon.integrations.wire import COMPLETIONS, RESPONSES
 from hardwon.records import inputs
 from hardwon.records.errors import MissingExtraError
@@ -39,7 +39,7 @@ def wrap(
         tries: How many drafts a reply may take. A streamed reply is checked, but cannot be taken back.
         on_reply: Called with the episode, and with what its reply still breaks.
     """
-    loop = Loop(
+    settings = ChatSettings(
         agent=blocking_agent(agent),
         user=user,
         session=session,
@@ -47,4 +47,4 @@ def wrap(
         tries=inputs.count(tries, "tries", low=1),
         on_reply=on_reply,
     )
-    return client.copy(http_client=around(client._client, (COMPLETIONS, RESPONSES), loop))
+    return client.copy(http_client=around(client._client, (COMPLETIONS, RESPONSES), settings))

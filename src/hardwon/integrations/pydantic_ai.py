@@ -25,7 +25,7 @@ from pydantic_core import to_json, to_jsonable_python
 from hardwon.api.agent import Agent
 from hardwon.api.asynchronous import AsyncAgent, blocking_agent
 from hardwon.api.episodes import Episode
-from hardwon.briefing.halves import Halves, halves_of
+from hardwon.briefing.halves import SplitBriefing, halves_of
 from hardwon.calls import Guard
 from hardwon.drafts import retry_note
 from hardwon.files.messages import NO_TEXT
@@ -40,7 +40,7 @@ __all__ = ["Learning"]
 @dataclass(slots=True)
 class _Run:
     episode: Episode
-    halves: Halves
+    halves: SplitBriefing
     guard: Guard
     streaming: bool = False
     redrafts: int = 0

@@ -11,6 +11,7 @@ from hardwon.checks.conflict import conflicts
 from hardwon.embedding.embedder import Vectors
 from hardwon.embedding.packing import hashed_words
 from hardwon.english.contexts import is_same_work
+from hardwon.english.lexicon import NEGATIONS
 from hardwon.english.words import terms
 from hardwon.indexes import Worded
 from hardwon.lessons.relation_model import judge
@@ -30,7 +31,7 @@ _NAMES_A_THING = 0.2
 """Taken off for a rule about one command, file or construct. Another rule on that would be much nearer."""
 _STRONGEST_FIRST: tuple[Relation, ...] = ("repeat", "reversal", "exception", "unsure")
 _WORD = re.compile(r"[^\s.,!?;:'\"’]+(?:[.,:]\d+)*")
-_NEGATION = re.compile(r"\b(?:no|not|never|stop|avoid|without|dont|skip|drop|hate|dislike)\b|n['’]t\b", re.IGNORECASE)
+_NEGATION = re.compile(rf"\b(?:{NEGATIONS}|skip|drop|hate|dislike)\b|n['’]t\b", re.IGNORECASE)
 _LITERAL = re.compile(r"\d+(?:[.,:]\d+)*|(?<=['\"`])[\w@.-]+(?=['\"`])")
 
 

@@ -1,10 +1,12 @@
 """The results of running cases."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from hardwon.records.briefing import Briefing
+from hardwon.records.cases import Case
 from hardwon.records.episodes import Step
 
 Interval = tuple[float, float]
@@ -33,6 +35,14 @@ class Run:
     @property
     def passed(self) -> bool:
         return self.score == 1
+
+
+@dataclass(frozen=True, slots=True)
+class RunElsewhere:
+    """In place of `solve`, on a server whose client holds the agent. That runs each try and grades it."""
+
+    run: Callable[[Case, Briefing, bool], Run]
+    """Its last argument is whether to grade by the client's `score`."""
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
@@ -97,7 +107,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Gate:
+class GateResult:
     """Whether an evaluation lets a change through."""
 
     passed: bool

@@ -31,7 +31,7 @@ class Curve:
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
-class Pointer:
+class FigureRef:
     """Names a figure in a way that later episodes do not shift."""
 
     figure: FigureKind

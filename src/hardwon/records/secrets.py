@@ -52,11 +52,20 @@ _NAMED_AROUND = re.compile(
     r"|\b(?:ssn|social security)\b[^\n\d]{0,20}(?P<number>\d{3}[ -]?\d\d[ -]?\d{4})\b",
     _I,
 )
-_SECRET_FILE = re.compile(
-    r"(?:(?<!process)(?<!meta)\.(?:env(?:\.(?!example|sample|template)\w+)?|envrc|pem|p12|npmrc|netrc|pypirc|pgpass|tfvars)|/credentials"
-    r"|\bsecrets?\.(?:ya?ml|json|toml)|\bid_(?:rsa|ed25519))(?![\w./(\[])"
+_FILE = (
+    r"(?:(?:(?<![\w)\]}.])|\b(?:prod|production|dev|local|staging|test|secrets?))\.env(?:\.(?!example|sample|template)\w+)?"
+    r"|\.(?:envrc|pem|p12|npmrc|netrc|pypirc|pgpass|tfvars)|(?:\.aws/|\.git-)credentials"
+    r"|\b(?:secrets?|credentials)\.(?:ya?ml|json|toml)|\bid_(?:rsa|ed25519))(?![\w./(\[])"
 )
-_ASSIGNED = re.compile(r"""\b([A-Za-z_]\w{0,80}=)(?:"[^"\n]*+"|'[^'\n]*+'|[^\s'"]++)""")
+_SECRET_FILE = re.compile(_FILE)
+_SECRET_PATH = re.compile(rf"(?:[^\n]{{0,1000}}[/\\]|)[\w.-]{{0,200}}?{_FILE}")
+_PRINTS_ONE = re.compile(
+    r"\b(?:cat|bat|type|head|tail|less|more|nl|sort|cut|e?grep|rg|sed|awk|Get-Content)\b"
+    rf"[^;&\n]{{0,300}}?\s['\"]?[\w.~/-]{{0,200}}?{_FILE}"
+)
+_NO_PATH = re.compile(r"exclude|ignore|pattern|query|glob", _I)
+_PATH_KEY = re.compile(r"(?:^|[_-])(?:path|file|filename|src|dest|source|destination)s?$", _I)
+_ASSIGNED = re.compile(r"""(?<![\w-])([A-Za-z_]\w{0,80}=)(?:"[^"\n]*+"|'[^'\n]*+'|[^\s'"]++)""")
 _SETTING = re.compile(r"""^([ \t]*+["']?[\w.-]{1,80}+["']?[ \t]*+[=:][ \t]*+)\S.*""", re.MULTILINE)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FIELD = re.compile(rf"(?:.*[ _-])?(?:{_NAME}|authorization|cookie|pin|cvv|cvc)", _I)
@@ -97,35 +106,57 @@ def mask_json(value: Any) -> Any:
 
 def mask_call(arguments: Mapping[str, Any]) -> Any:
     """Whatever goes into a file of secrets is one, whether or not its name says so."""
-    if paths := _secret_paths(arguments):
-        return {key: it if it in paths else MASK for key, it in arguments.items()}
-    return {
-        key: _in_texts(it, _without_values) if _names_secret_file(it) else it
-        for key, it in mask_json(arguments).items()
-    }
+    return mask_json(_without_contents(arguments))
 
 
 def mask_result(arguments: Mapping[str, Any], result: Any) -> Any:
     return mask_json(without_secret_files(arguments, result))
 
 
+def mask_error(arguments: Mapping[str, Any], error: str) -> str:
+    """It may quote the file, and must still say what went wrong."""
+    return mask(_without_values(error) if _takes_secret_file(arguments) else error)
+
+
 def without_secret_files(arguments: Mapping[str, Any], result: Any) -> Any:
-    """A call's result without what it read from such a file or, if it only names one, the settings that it printed."""
-    if result is not None and _secret_paths(arguments):
-        return MASK
-    return _in_texts(result, _without_settings) if any(map(_names_secret_file, arguments.values())) else result
+    """A call's result without what it read from such a file or, if a command printed one, the settings in that."""
+    if _takes_secret_file(arguments):
+        return _in_texts(result, lambda text: MASK)
+    commands = (" ".join(map(str, it)) if isinstance(it, list | tuple) else it for it in arguments.values())
+    is_printed = any(isinstance(it, str) and _SECRET_FILE.search(it) and _PRINTS_ONE.search(it) for it in commands)
+    return _in_texts(result, _without_settings) if is_printed else result
 
 
-def _secret_paths(arguments: Mapping[str, Any]) -> list[Any]:
-    """All the paths among the arguments, if one of them is a file of secrets."""
-    paths = [it for key, it in arguments.items() if re.search("(?i)path|^file(?:_?name)?$", str(key))]
-    return paths if any(map(_names_secret_file, paths)) else []
-
-
-def _names_secret_file(value: object) -> bool:
+def _without_contents(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return any(isinstance(it, str) and _SECRET_FILE.search(it) for it in value)
-    return isinstance(value, str) and bool(_SECRET_FILE.search(value))
+        return [_without_contents(it) for it in value]
+    if not isinstance(value, Mapping):
+        return _without_values(value) if isinstance(value, str) and _SECRET_FILE.search(value) else value
+    if not any(_is_secret_path(key, it) for key, it in value.items()):
+        return {key: _without_contents(it) for key, it in value.items()}
+    return {
+        key: it if _is_secret_path(key, it) or _PATH_KEY.search(_words_of(key)) else _in_texts(it, lambda text: MASK)
+        for key, it in value.items()
+    }
+
+
+def _takes_secret_file(value: Any, key: object = "") -> bool:
+    if isinstance(value, Mapping):
+        return any(_takes_secret_file(it, name) for name, it in value.items())
+    if isinstance(value, list | tuple):
+        return any(_takes_secret_file(it, key) for it in value)
+    return _is_secret_path(key, value)
+
+
+def _is_secret_path(key: object, value: object) -> bool:
+    if not (isinstance(value, str) and _SECRET_FILE.search(value[-200:]) and _SECRET_PATH.fullmatch(value)):
+        return False
+    # With a space in it, it may as well be a command.
+    return not _NO_PATH.search(str(key)) and (" " not in value or bool(_PATH_KEY.search(_words_of(key))))
+
+
+def _words_of(key: object) -> str:
+    return _CAMEL_HUMP.sub("_", str(key)[-100:])
 
 
 def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -133,7 +164,7 @@ def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
         return {key: _in_texts(it, change) for key, it in value.items()}
     if isinstance(value, list | tuple):
         return [_in_texts(it, change) for it in value]
-    return change(value) if isinstance(value, str) else value
+    return change(value) if isinstance(value, str) and value else value
 
 
 def _without_values(text: str) -> str:
@@ -145,7 +176,7 @@ def _without_settings(text: str) -> str:
 
 
 def _holds_secret(key: object, value: object) -> bool:
-    name = _CAMEL_HUMP.sub("_", str(key)[-100:])
+    name = _words_of(key)
     # A page token is a cursor, and a number of tokens is a count.
     return isinstance(value, str) and bool(value) and bool(_FIELD.fullmatch(name)) and "page" not in name.lower()
 

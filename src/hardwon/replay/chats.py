@@ -11,7 +11,7 @@ from hardwon.records.episodes import REPLAYED, TURNS, EpisodeRecord, Feedback, s
 from hardwon.records.messages import Observed, Said
 from hardwon.records.replays import ChatReplay
 from hardwon.records.secrets import mask
-from hardwon.replay.logs import ChatPlan, Exchange, kept_turns, played_out
+from hardwon.replay.logs import ChatPlan, LoggedTurn, kept_turns, played_out
 from hardwon.replay.options import Progress
 from hardwon.replay.preparation import fingerprints, replayed_before, unbriefed, vectors_of
 from hardwon.replay.summary import Recorded, Tally, summary_of
@@ -55,7 +55,7 @@ def replay_chats(env: AgentEnv, plan: ChatPlan, progress: Progress) -> ChatRepla
     return summary_of(env, tally)
 
 
-def _record(env: AgentEnv, exchange: Exchange, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
+def _record(env: AgentEnv, exchange: LoggedTurn, name: str, session: str, vector: Vectors | None) -> EpisodeRecord:
     chat, turn = exchange.conversation, exchange.turn
     metadata = {key: value for key, value in chat.metadata.items() if not key.startswith("hardwon.")}
     if chat.has_result and len(chat.turns) > 1:

@@ -19,7 +19,7 @@ from hardwon.replay.options import ReplayOptions
 
 
 @dataclass(frozen=True, slots=True)
-class Exchange:
+class LoggedTurn:
     """One episode to be, and what the user said after it."""
 
     conversation: Conversation
@@ -34,7 +34,7 @@ class Exchange:
 @dataclass(frozen=True, slots=True)
 class ChatPlan:
     conversations: Sequence[Conversation]
-    exchanges: Sequence[Exchange]
+    exchanges: Sequence[LoggedTurn]
     warnings: Sequence[str]
     format: str
 
@@ -58,7 +58,7 @@ def plan_chats(name: str, format: str, found: Sequence[Conversation], options: R
     return ChatPlan(chats, [exchange for chat in chats for exchange in exchanges[id(chat)]], warnings, format)
 
 
-def _exchanges(chat: Conversation) -> Iterator[Exchange]:
+def _exchanges(chat: Conversation) -> Iterator[LoggedTurn]:
     story = _digest(chat.user, chat.id or chat.at)
     if chat.has_result and chat.turns:
         reply = next((turn.reply for turn in reversed(chat.turns) if turn.reply), None)
@@ -66,13 +66,13 @@ def _exchanges(chat: Conversation) -> Iterator[Exchange]:
         # The nameless user of a graded run is a customer or a simulation, whose wishes must not become everyone's.
         feedback = tuple(turn.said for turn in chat.turns[1:]) if chat.user else ()
         story = _digest(story, list(map(_content, chat.turns)), chat.success, chat.score)
-        yield Exchange(chat, whole, feedback, story, whole.said if chat.user else None)
+        yield LoggedTurn(chat, whole, feedback, story, whole.said if chat.user else None)
         return
     for position, turn in enumerate(chat.turns):
         story = _digest(story, _content(turn))
         if turn.reply or turn.steps:
             feedback = tuple(after.said for after in chat.turns[position + 1 : position + 2])
-            yield Exchange(chat, turn, feedback, story, None if position else turn.said)
+            yield LoggedTurn(chat, turn, feedback, story, None if position else turn.said)
 
 
 def _content(turn: Turn) -> object:
@@ -89,7 +89,7 @@ def kept_turns(turns: Sequence[Turn]) -> list[dict[str, Any]]:
     return [asdict(KeptTurn(it.said[:room], it.reply and it.reply[:room], len(it.steps))) for it in turns[:MAX_STEPS]]
 
 
-def played_out(episode: EpisodeRecord, exchange: Exchange) -> EpisodeRecord:
+def played_out(episode: EpisodeRecord, exchange: LoggedTurn) -> EpisodeRecord:
     """A begun episode, with what the log says happened in it."""
     for step in exchange.turn.steps:
         episode = loop.with_step(episode, step)
@@ -98,7 +98,7 @@ def played_out(episode: EpisodeRecord, exchange: Exchange) -> EpisodeRecord:
     return loop.with_outcome(episode, success=chat.success, score=chat.score) if chat.has_result else episode
 
 
-def _require_recordable(where: str, exchanges: Sequence[Exchange]) -> None:
+def _require_recordable(where: str, exchanges: Sequence[LoggedTurn]) -> None:
     """Meet the loop's own limits now, while nothing has been written."""
     try:
         for exchange in exchanges:

@@ -1,19 +1,17 @@
 """Run a tool's code within its time, and turn whatever happens into something that can be stored."""
 
-import asyncio
-import inspect
 import json
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextvars import ContextVar, copy_context
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic_core import to_json
 
-from hardwon.llm import run_blocking
+from hardwon.llm.awaiting import awaited
 from hardwon.llm.failures import safe_excerpt
 from hardwon.records import inputs
 from hardwon.records.errors import HardwonError, StoreError
@@ -23,9 +21,6 @@ from hardwon.store.engine.database import committing
 MAX_RESULT = 20_000
 """Characters of a tool's result that are kept."""
 UNKNOWN = "It was started, but its outcome is unknown: it may or may not have happened. Do not call it again."
-
-callers_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("callers_loop", default=None)
-"""Where an async caller's own async tools belong, since their connections are tied to that loop."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,25 +55,12 @@ def execute(work: Callable[[], Any], seconds: float) -> Ran:
     return Ran(as_json(future.result()), seconds=taken)
 
 
-def awaited(value: Any) -> Any:
-    """What a plain or an async function returned."""
-    if not inspect.isawaitable(value):
-        return value
-    if loop := callers_loop.get():
-        return asyncio.run_coroutine_threadsafe(_wait_for(value), loop).result()
-    return run_blocking(_wait_for(value))
-
-
 def describe(error: BaseException) -> str:
     return safe_excerpt(str(error) if isinstance(error, HardwonError) else f"{type(error).__name__}: {error}")
 
 
 def storable(text: str, limit: int) -> str:
     return UNSTORABLE.sub("\ufffd", text if len(text) <= limit else f"{text[: limit - 6]} [cut]")
-
-
-async def _wait_for(value: Awaitable[Any]) -> Any:
-    return await value
 
 
 def as_json(result: Any) -> Any:

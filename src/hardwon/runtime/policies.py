@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from hardwon.llm.awaiting import awaited
 from hardwon.records.cases import Attempt
 from hardwon.records.errors import InputError
 from hardwon.runtime.context import Context
-from hardwon.runtime.execution import awaited
 from hardwon.runtime.progress import Call, Move, Situation
 
 
@@ -31,7 +31,7 @@ def decide(policy: Policy, situation: Situation) -> Move:
             return Move()
         text = f"{context.briefing.text}\n\n{situation.redraft[-1][1]}".strip()
         context = replace(context, briefing=replace(context.briefing, text=text))
-    choice = awaited(policy(context))
+    choice: Any = awaited(policy(context))
     if isinstance(choice, str):
         return Move(choice)
     if isinstance(choice, Attempt):

@@ -1,11 +1,7 @@
 """The runtime's handle."""
 
-import asyncio
 import copy
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import asdict, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -16,6 +12,7 @@ from hardwon.api.hardwon import Hardwon
 from hardwon.briefing.assembly import Request
 from hardwon.files.messages import read_turns
 from hardwon.llm import LanguageModel
+from hardwon.llm.awaiting import in_thread
 from hardwon.records import inputs
 from hardwon.records.approvals import Approval
 from hardwon.records.briefing import Briefing
@@ -27,12 +24,11 @@ from hardwon.records.recordings import Recording
 from hardwon.runtime import memory, policies
 from hardwon.runtime.approvals import Approvals
 from hardwon.runtime.context import Context
-from hardwon.runtime.execution import callers_loop
 from hardwon.runtime.mcp import McpServer
 from hardwon.runtime.policies import Policy
 from hardwon.runtime.progress import Decide, Progress
 from hardwon.runtime.tools import Tool
-from hardwon.runtime.turn import PROGRESS, Setup, Turn, cancelled
+from hardwon.runtime.turn import PROGRESS, Setup, Turn
 from hardwon.store.tables import sessions
 
 if TYPE_CHECKING:
@@ -41,7 +37,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # Messages mostly wait for a model, so asyncio's own few threads would make async callers queue.
-_THREADS = ThreadPoolExecutor(max_workers=256, thread_name_prefix="hardwon-message")
 
 
 class Runtime:
@@ -154,13 +149,13 @@ class Runtime:
 
     async def asend(self, message: str, **options: Any) -> Reply:
         """`send`, to await. Async tools run on the caller's loop. Cancelling ends the message before its next step."""
-        return await _in_thread(lambda: self.send(message, **options))
+        return await in_thread(lambda: self.send(message, **options))
 
     async def adecide(self, approval: Approval, *, approve: bool, reason: str = "", by: str = "operator") -> Reply:
-        return await _in_thread(lambda: self.decide(approval, approve=approve, reason=reason, by=by))
+        return await in_thread(lambda: self.decide(approval, approve=approve, reason=reason, by=by))
 
     async def aresume(self, episode: str, *, user: str | None = None) -> Reply:
-        return await _in_thread(lambda: self.resume(episode, user=user))
+        return await in_thread(lambda: self.resume(episode, user=user))
 
     def session(self, name: str = "default", *, user: str | None = None) -> Session:
         """Its facts and latest exchanges. One that this user never had is empty."""
@@ -283,13 +278,3 @@ def _decider(model: Any, schema_tools: bool) -> tuple[LanguageModel | None, Deci
 
     language_model = model if isinstance(model, LanguageModel) else LanguageModel(model)
     return language_model, partial(schema.decide if schema_tools else native.decide, language_model)
-
-
-async def _in_thread(work: Callable[[], T]) -> T:
-    loop, given_up, context = asyncio.get_running_loop(), threading.Event(), copy_context()
-    context.run(callers_loop.set, loop)
-    context.run(cancelled.set, given_up)
-    try:
-        return await loop.run_in_executor(_THREADS, context.run, work)
-    finally:
-        given_up.set()

@@ -3,10 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
-from threading import Event
 from traceback import format_exc
 from typing import Any
 
@@ -17,6 +15,7 @@ from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.api.internal.agents import drawn_from
 from hardwon.drafts import advance
+from hardwon.llm.awaiting import awaited, is_cancelled
 from hardwon.records.approvals import Approval
 from hardwon.records.briefing import Briefing, Drafted
 from hardwon.records.conversations import Bounds, Ending, Exchange, Reply, Session
@@ -28,7 +27,7 @@ from hardwon.records.secrets import mask
 from hardwon.runtime import endings, memory
 from hardwon.runtime.calls import Calls, refused
 from hardwon.runtime.context import Context
-from hardwon.runtime.execution import awaited, describe, execute, storable
+from hardwon.runtime.execution import describe, execute, storable
 from hardwon.runtime.progress import Call, Decide, Move, Progress, Situation, Stop
 from hardwon.runtime.tools import Tool
 from hardwon.runtime.tracing import fail, span
@@ -37,7 +36,7 @@ from hardwon.store.tables import approvals, episodes, sessions
 DRAFTS = 3
 EMPTY_ANSWERS = 2
 PROGRESS = TypeAdapter(Progress)
-cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
+
 """Set when an async caller has stopped waiting."""
 
 _log = logging.getLogger("hardwon.runtime")
@@ -312,5 +311,5 @@ class Turn:
 
 
 def _stop_if_cancelled() -> None:
-    if (event := cancelled.get()) and event.is_set():
+    if is_cancelled():
         raise Stop("interrupted")

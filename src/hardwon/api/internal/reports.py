@@ -3,13 +3,13 @@
 from hardwon.api.agent import Agent
 from hardwon.improve.diagnosis import diagnose, latest_runs
 from hardwon.improve.report import as_html, kept_report, kept_reports
-from hardwon.improve.report.counted import Behind, behind
+from hardwon.improve.report.counted import CountedEpisodes, behind
 from hardwon.improve.report.desks import Settled, is_desk, settled_in
 from hardwon.improve.report.overview import Overview, make_overview
 from hardwon.improve.report.recent import RECENT, Recent, recent
 from hardwon.records.diagnosis import Diagnosis, Finding
 from hardwon.records.errors import NotFoundError
-from hardwon.records.overview import Pointer
+from hardwon.records.overview import FigureRef
 from hardwon.records.reports import KeptReport, Report
 
 
@@ -48,5 +48,5 @@ class Reports:
             return finding
         raise NotFoundError("The latest episodes no longer show that finding.")
 
-    def episodes_behind(self, pointer: Pointer, page: int) -> Behind:
+    def episodes_behind(self, pointer: FigureRef, page: int) -> CountedEpisodes:
         return behind(self._env, self._user, pointer, page)

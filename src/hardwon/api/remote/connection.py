@@ -119,6 +119,10 @@ class Connection:
         except ValidationError as error:
             message = f"{self.server} answered with status {response.status_code}, but not as a hardwon server does."
             raise errors.StoreError(message) from error
+        if problem.code == "UnknownRoute":
+            raise errors.StoreError(
+                f"{self.server} has no such route. Give its address without /api/v1, or upgrade it."
+            )
         raise problem.as_error()
 
     @property

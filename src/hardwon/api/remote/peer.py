@@ -33,6 +33,7 @@ class Peer:
     def __init__(self, send: Callable[[str], object]) -> None:
         self._send, self._ids, self._has_hung_up = send, count(), False
         self._waiting: dict[int, Future[Any]] = {}
+        self.largest_sent = 0
 
     def ask(self, function: str, *arguments: object) -> Future[Any]:
         id = next(self._ids)
@@ -54,7 +55,8 @@ class Peer:
         return None
 
     def send(self, message: Message) -> None:
-        text = json.dumps(to_jsonable_python(message, fallback=str, bytes_mode="base64"))
+        text = json.dumps(to_jsonable_python(message))
+        self.largest_sent = max(self.largest_sent, len(text))
         if self._has_hung_up:
             raise Hangup
         try:

@@ -99,10 +99,10 @@ class RemoteTenant(Remote, Tenant):
 
 
 def connect(url: str, api_key: str | None, timeout: float) -> RemoteTenant:
-    api_key = api_key or os.environ.get("HARDWON_API_KEY")
+    api_key = (api_key or os.environ.get("HARDWON_API_KEY", "")).strip()
     if not api_key or not (api_key.isascii() and api_key.isprintable()):
         raise InputError("A server needs a key: pass api_key or set HARDWON_API_KEY. See `hardwon keys create`.")
-    headers = {"Authorization": f"Bearer {api_key.strip()}", "Content-Type": "application/json"}
+    headers = {"Authorization": f"Bearer {api_key}", "Content-Type": "application/json"}
     try:
         http = httpx2.Client(base_url=url, headers=headers, timeout=timeout, event_hooks={"response": [_read_refusal]})
     except httpx2.InvalidURL as error:

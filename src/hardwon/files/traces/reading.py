@@ -14,13 +14,14 @@ from hardwon.files.sources import Source
 from hardwon.files.tables import Column, has_header, table_of
 from hardwon.files.text import opened
 from hardwon.files.traces import exports
-from hardwon.files.traces.records import Format, NotJsonError, Record, Records, format_of
+from hardwon.files.traces.formats import Format, NotJsonError, Record, Records, format_of
 from hardwon.files.traces.scores import verdict_of
 from hardwon.files.traces.spans import Span, distinct, dumped, loaded, packed
 
 KNOWN = (
-    "hardwon reads tables of right answers, chat logs, Langfuse exports, OpenTelemetry traces (OTLP JSON, Jaeger, "
-    "Tempo, Phoenix), LangSmith runs, and the conversations.json of a ChatGPT or Claude data export."
+    "hardwon reads tables of right answers, chat logs, Claude Code and Codex transcripts, Langfuse exports, "
+    "OpenTelemetry traces (OTLP JSON, Jaeger, Tempo, Phoenix), LangSmith runs, and the conversations.json of a ChatGPT "
+    "or Claude data export."
 )
 _LANGFUSE_TABLES = [
     [Column(name) for name in ("id", "input", "output", *own)]

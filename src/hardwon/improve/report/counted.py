@@ -14,7 +14,7 @@ from hardwon.improve.report.results import all_results
 from hardwon.improve.themes import Observation
 from hardwon.records.episodes import success_of
 from hardwon.records.errors import NotFoundError
-from hardwon.records.overview import EPISODES_PER_PAGE, Pointer
+from hardwon.records.overview import EPISODES_PER_PAGE, FigureRef
 from hardwon.records.reports import Figure
 from hardwon.store.queries import surveys
 
@@ -29,7 +29,7 @@ class Listed:
 
 
 @dataclass(frozen=True, slots=True)
-class Behind:
+class CountedEpisodes:
     count: int
     figure: Figure | None
     """The mean over all of them, for a figure that is one."""
@@ -37,7 +37,7 @@ class Behind:
     """One page, newest first."""
 
 
-def behind(env: AgentEnv, user: str | None, pointer: Pointer, page: int = 1) -> Behind:
+def behind(env: AgentEnv, user: str | None, pointer: FigureRef, page: int = 1) -> CountedEpisodes:
     shown = slice((page - 1) * EPISODES_PER_PAGE, page * EPISODES_PER_PAGE)
     if pointer.figure in ("success", "satisfaction"):
         with all_results(env, user) as results:
@@ -52,11 +52,11 @@ def behind(env: AgentEnv, user: str | None, pointer: Pointer, page: int = 1) -> 
     with env.database.read() as connection:
         rows = surveys.summaries(connection, env.scope(user), ids)
     listed = (Listed(row=row, success=success_of(row), satisfaction=satisfaction_of(row)) for row in rows)
-    return Behind(count, figure, tuple(listed))
+    return CountedEpisodes(count, figure, tuple(listed))
 
 
 def _measured(
-    ledger: Ledger, find: Callable[[str], int], pointer: Pointer, shown: slice
+    ledger: Ledger, find: Callable[[str], int], pointer: FigureRef, shown: slice
 ) -> tuple[int, Figure | None, list[str]]:
     measure = pointer.figure if pointer.figure in ("satisfaction", "cost") else "success"
     positions = ledger.recorded(measure, _within(ledger, find, pointer))
@@ -66,7 +66,7 @@ def _measured(
     return len(positions), figure, [ledger.ids[position] for position in positions[::-1][shown]]
 
 
-def _within(ledger: Ledger, find: Callable[[str], int], pointer: Pointer) -> Positions:
+def _within(ledger: Ledger, find: Callable[[str], int], pointer: FigureRef) -> Positions:
     try:
         start = 0 if pointer.first is None else find(pointer.first)
         end = len(ledger.ids) if pointer.last is None else find(pointer.last) + 1
@@ -82,7 +82,7 @@ def _repeating(latest: Recent, lesson: str | None) -> Iterable[str]:
     return (it.episode for id, given in latest.repeats().items() if lesson in (None, id) for it in given)
 
 
-def _weak(latest: Recent, pointer: Pointer) -> Iterable[str]:
+def _weak(latest: Recent, pointer: FigureRef) -> Iterable[str]:
     study = latest.study()
     found: list[Observation] | None
     if pointer.figure == "step":

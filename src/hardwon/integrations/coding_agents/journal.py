@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from hardwon.files.logs import whole_objects
 from hardwon.integrations.coding_agents.places import data_path, private_folder
 
 Entry = dict[str, Any]
@@ -79,12 +80,9 @@ def _append(path: str, entry: Entry) -> Entry:
 
 
 def read_entries(path: str) -> list[Entry]:
-    entries = []
     with suppress(FileNotFoundError), open(path, "rb") as lines:
-        for line in lines:
-            with suppress(ValueError):
-                entries.append(json.loads(line))
-    return entries
+        return list(whole_objects(lines))
+    return []
 
 
 def _shortened(value: Any, depth: int) -> Any:

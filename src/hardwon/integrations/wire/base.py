@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from hardwon.briefing.halves import Halves
+from hardwon.briefing.halves import SplitBriefing
 from hardwon.files.dialects import Call, Message, translated
 from hardwon.files.messages import turns_of
 from hardwon.records import inputs
@@ -56,7 +56,7 @@ class Api(ABC):
         return encoded(answer)
 
     @abstractmethod
-    def briefed(self, fields: Fields, halves: Halves) -> Fields: ...
+    def briefed(self, fields: Fields, halves: SplitBriefing) -> Fields: ...
 
     @abstractmethod
     def wants_prose(self, fields: Fields) -> bool:

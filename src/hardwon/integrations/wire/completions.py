@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hardwon.briefing.halves import Halves
+from hardwon.briefing.halves import SplitBriefing
 from hardwon.integrations.wire.base import Api, Fields, Reply, appended, last_said
 from hardwon.records.answers import CUT_SHORT
 
@@ -10,7 +10,7 @@ from hardwon.records.answers import CUT_SHORT
 class Completions(Api):
     path = "chat/completions"
 
-    def briefed(self, fields: Fields, halves: Halves) -> Fields:
+    def briefed(self, fields: Fields, halves: SplitBriefing) -> Fields:
         """Many chat templates allow one system message, and then only turn about. So each half joins a message."""
         messages = list(self.messages(fields))
         if halves.per_task and (at := last_said(messages)) is not None:

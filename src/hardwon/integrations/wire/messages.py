@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hardwon.briefing.halves import Halves
+from hardwon.briefing.halves import SplitBriefing
 from hardwon.integrations.wire.base import Api, Fields, Reply, appended, last_said
 from hardwon.records import inputs
 
@@ -19,7 +19,7 @@ class Messages(Api):
                 return inputs.optional_name(user, "metadata.user_id")
         return None
 
-    def briefed(self, fields: Fields, halves: Halves) -> Fields:
+    def briefed(self, fields: Fields, halves: SplitBriefing) -> Fields:
         """Each half is a block of its own, after the caller's, so their marks for the cache still hold."""
         briefed, messages = dict(fields), list(self.messages(fields))
         if halves.stable:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hardwon.briefing.halves import Halves
+from hardwon.briefing.halves import SplitBriefing
 from hardwon.files.dialects import translated
 from hardwon.integrations.wire.base import Api, Fields, Reply, appended, last_said
 
@@ -29,7 +29,7 @@ class Responses(Api):
                 return id
         return None
 
-    def briefed(self, fields: Fields, halves: Halves) -> Fields:
+    def briefed(self, fields: Fields, halves: SplitBriefing) -> Fields:
         """The provider keeps no instructions from one response to the next, so they always hold today's rules."""
         stable, per_task = halves
         if fields.get("prompt") and not fields.get("instructions"):

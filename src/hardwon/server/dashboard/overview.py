@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 
 from hardwon.api.internal.reports import Reports
 from hardwon.records import inputs
-from hardwon.records.overview import EPISODES_PER_PAGE, FEWEST_TO_COMPARE, MAX_MARKED, FigureKind, Pointer, Span
+from hardwon.records.overview import EPISODES_PER_PAGE, FEWEST_TO_COMPARE, MAX_MARKED, FigureKind, FigureRef, Span
 from hardwon.records.themes import MAX_CITED
 from hardwon.server.dashboard import inbox
 from hardwon.server.dashboard.charts import curve_table
@@ -72,7 +72,7 @@ def episodes_behind(
     number: Annotated[int, Query(alias="page", ge=1, le=10**6)] = 1,
 ) -> Response:
     named = {"first": first, "last": last, "through": inputs.optional_name(through, "through"), "name": name}
-    pointer = Pointer(figure=figure, event=event, badly=badly, **named)
+    pointer = FigureRef(figure=figure, event=event, badly=badly, **named)
     found = Reports(visit.agent, visit.user).episodes_behind(pointer, number)
 
     def same(**changed: Any) -> str:

@@ -14,7 +14,7 @@ from hardwon.server.http.refusals import Refusal
 MAX_NESTING = 64
 MAX_BATCH = 1_000
 MAX_JOBS = 4
-_jobs = threading.Semaphore(MAX_JOBS)
+_jobs: dict[str | None, threading.Semaphore] = {}
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -37,15 +37,16 @@ class RateLimit:
 
 
 @contextmanager
-def long_job() -> Iterator[None]:
-    """So that replays, trials and the like cannot take every thread."""
-    if not _jobs.acquire(blocking=False):
+def long_job(tenant: str | None = None) -> Iterator[None]:
+    """So that replays, trials and the like cannot take every thread. With `tenant`, counted among its own alone."""
+    jobs = _jobs.setdefault(tenant, threading.Semaphore(MAX_JOBS))
+    if not jobs.acquire(blocking=False):
         message = f"The server is running {MAX_JOBS} long requests. Try again when one has ended."
         raise Refusal(429, "TooManyRequests", message, {"Retry-After": "10"})
     try:
         yield
     finally:
-        _jobs.release()
+        jobs.release()
 
 
 async def read_body(request: Request, limit: int) -> bytes:

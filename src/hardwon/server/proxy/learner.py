@@ -14,7 +14,7 @@ from hardwon.api.agent import Agent
 from hardwon.api.episodes import Episode
 from hardwon.api.internal.agents import drawn_from, model_of, without_model
 from hardwon.integrations.chat import ChatTurn
-from hardwon.integrations.exchange import Exchange
+from hardwon.integrations.exchange import ChatExchange
 from hardwon.integrations.wire import Reply, encoded
 from hardwon.records.errors import NotFoundError
 from hardwon.records.lessons import Violation
@@ -60,7 +60,7 @@ class Background:
 class Learner:
     def __init__(self, chat: Chat, background: Background) -> None:
         self._chat, self._background = chat, background
-        self._exchange: Exchange | None = None
+        self._exchange: ChatExchange | None = None
         self._reading: Future[None] | None = None
         self._ended = False
         self.streamed = Reply(chat.api)
@@ -74,8 +74,8 @@ class Learner:
         return self._chat.body if fields == self._chat.fields else encoded(fields)
 
     async def open(self) -> None:
-        chat, loop = self._chat, replace(self._chat.loop, on_reply=self._tell_of_violations)
-        if exchange := await _in_thread(partial(loop.open, chat.api, chat.fields, chat.headers, quickly=True)):
+        chat, settings = self._chat, replace(self._chat.settings, on_reply=self._tell_of_violations)
+        if exchange := await _in_thread(partial(settings.open, chat.api, chat.fields, chat.headers, quickly=True)):
             self._exchange, self.streamed = exchange, exchange.streamed
             self.headers["x-hardwon-episode"] = exchange.turn.episode.id
 
@@ -94,14 +94,14 @@ class Learner:
 
     async def finish(self) -> tuple[httpx2.Response, bytes] | None:
         """Record the best of the whole answers, and return it with its body."""
-        await self._end(Exchange.finish)
+        await self._end(ChatExchange.finish)
         return self._exchange.result() if self._exchange else None
 
     async def end(self, otherwise: str) -> None:
-        """As `Exchange.end`."""
+        """As `ChatExchange.end`."""
         await self._end(lambda exchange: exchange.end(otherwise))
 
-    async def _end(self, record: Callable[[Exchange], None]) -> None:
+    async def _end(self, record: Callable[[ChatExchange], None]) -> None:
         if self._exchange and not self._ended:
             self._ended = True
             self.read_feedback()
@@ -127,7 +127,7 @@ class Learner:
 
     def _reader(self, turn: ChatTurn) -> Agent:
         """Reading may outlast the request, and so an erasure that came after it."""
-        return drawn_from(self._chat.loop.agent, turn.episode.id)
+        return drawn_from(self._chat.settings.agent, turn.episode.id)
 
 
 async def _in_thread(work: Callable[[], T]) -> T | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hardwon.api.internal.access import Access
-from hardwon.integrations.exchange import Loop
+from hardwon.integrations.exchange import ChatSettings
 from hardwon.integrations.wire import Api
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
@@ -22,7 +22,7 @@ class Chat:
     body: bytes
     fields: Mapping[str, Any]
     headers: Mapping[str, str]
-    loop: Loop
+    settings: ChatSettings
 
 
 def read_chat(api: Api, access: Access, headers: Mapping[str, str], body: bytes) -> Chat:
@@ -31,7 +31,7 @@ def read_chat(api: Api, access: Access, headers: Mapping[str, str], body: bytes)
     tries = options.get("tries", "1")
     if tries not in map(str, range(1, MAX_TRIES + 1)):
         raise InputError(f"The header {_OURS}tries must be a whole number from 1 to {MAX_TRIES}.")
-    loop = Loop(
+    settings = ChatSettings(
         agent=access.agent(options.get("agent"), "agent"),
         user=access.user(options.get("user")) if access.key.user else api.user(fields) or options.get("user"),
         session=options.get("session"),
@@ -39,7 +39,7 @@ def read_chat(api: Api, access: Access, headers: Mapping[str, str], body: bytes)
         tries=int(tries),
         may_redraft=tries != "1" and not fields.get("stream"),
     )
-    return Chat(api=api, body=body, fields=fields, headers=headers, loop=loop)
+    return Chat(api=api, body=body, fields=fields, headers=headers, settings=settings)
 
 
 def _options(headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,10 +1,11 @@
 """The WebSocket for calls that take functions. The work is done here, and each function is called in the client."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import anyio
 from anyio import to_thread
@@ -15,8 +16,10 @@ from pydantic import Field, ValidationError
 from hardwon.api.improving import Evidence, Proposal
 from hardwon.api.remote.connection import Problem, adapter
 from hardwon.api.remote.peer import Hangup, Message, Peer
-from hardwon.records.cases import Attempt, Case
-from hardwon.records.errors import BudgetSpentError, HardwonError, InputError
+from hardwon.apps.catalogue import Ready
+from hardwon.records.cases import Case
+from hardwon.records.errors import BudgetSpentError, HardwonError, InputError, NotAllowedError
+from hardwon.records.evaluations import Run, RunElsewhere
 from hardwon.records.lessons import Lesson
 from hardwon.records.workflows import Workflow
 from hardwon.server.http.failures import log_failure
@@ -33,13 +36,9 @@ _RECORDS: dict[str, Any] = {
     # The library refuses anything else, in its own words.
     "candidate": Annotated[Lesson | Workflow | Any, Field(union_mode="left_to_right")],
 }
-_RESULTS: dict[str, Any] = {
-    "solve": Attempt,
-    "score": tuple[float, str],
-    "proposer": list[Proposal],
-    "progress": None,
-    "on_cycle": None,
-}
+_RESULTS: dict[str, Any] = {"run": Run, "proposer": list[Proposal], "on_cycle": None, "progress": None}
+_AT_ONCE = 2
+"""The call itself, and one that its proposer makes."""
 
 
 @router.websocket("/calls")
@@ -48,11 +47,14 @@ async def take_calls(socket: WebSocket, caller: AsOverseer) -> None:
     loop = asyncio.get_running_loop()
     peer = Peer(lambda text: asyncio.run_coroutine_threadsafe(socket.send_text(text), loop).result())
     calls = _Calls(caller, peer)
+    # They wait for the client, so they must not take the threads that requests share.
+    threads = anyio.CapacityLimiter(_AT_ONCE)
     async with anyio.create_task_group() as tasks:
         try:
             async for text in socket.iter_text():
                 if call := peer.receive(text):
-                    tasks.start_soon(to_thread.run_sync, calls.answer, call)
+                    calls.admit()
+                    tasks.start_soon(partial(to_thread.run_sync, partial(calls.answer, call), limiter=threads))
         except HardwonError as error:
             is_key = (refusal := refusal_of(error)).status == status.HTTP_401_UNAUTHORIZED
             await socket.close(
@@ -66,41 +68,45 @@ async def take_calls(socket: WebSocket, caller: AsOverseer) -> None:
 
 class _Calls:
     def __init__(self, caller: Caller, peer: Peer) -> None:
-        self._caller, self._peer = caller, peer
-        self._offered: dict[str, Callable[..., object]] = {
-            **{name: partial(self._run_cases, name) for name in ("evaluate", "trial", "improve")},
-            "replay": self._replay,
-            "reembed": self._reembed,
-        }
+        self._caller, self._peer, self._free = caller, peer, threading.Semaphore(_AT_ONCE)
+        self._of_evidence: dict[str, Callable[..., object]] = {}
+        """What the client's proposer may call while it runs."""
+
+    def admit(self) -> None:
+        if not self._free.acquire(blocking=False):
+            raise InputError("A client waits for the answer to a call before it makes the next.")
 
     def answer(self, call: Message) -> None:
         with suppress(Hangup):
             try:
-                if call.function not in self._offered:
-                    raise InputError(f"There is no call {call.function!r:.60}.")
-                self._peer.send(Message(call.id, value=self._offered[call.function](*call.value)))
+                answer = Message(call.id, value=self._result(call.function or "", call.value))
             except Exception as error:  # noqa: BLE001  (whatever fails, the client gets an answer)
-                self._peer.send(Message(call.id, error=_problem(error)))
+                answer = Message(call.id, error=_problem(error))
+            self._free.release()
+            self._peer.send(answer)
 
-    def _run_cases(self, method: str, arguments: dict[str, Any], functions: Sequence[str]) -> object:
-        self._caller.refuse_user("Running cases")
-        records = {
-            name: adapter(kind).validate_python(arguments[name]) for name, kind in _RECORDS.items() if name in arguments
-        }
-        with long_job():
-            return getattr(self._caller.agent, method)(**arguments | records | self._clients(functions))
+    def _result(self, method: str, value: Any) -> object:
+        if function := self._of_evidence.get(method):
+            return function(*value)
+        arguments, names = adapter(tuple[dict[str, Any], list[str]]).validate_python(value)
+        caller, functions = self._caller, {name: self._stand_in(name) for name in names}
+        # A client may take hours, so it holds up only the other calls of its own tenant.
+        with long_job(caller.access.key.tenant):
+            if method in ("evaluate", "trial", "improve"):
+                return getattr(caller.agent, method)(**_for_cases(caller, arguments) | functions)
+            if method == "replay":
+                return replay_uploads(caller, NewReplay.model_validate(arguments), **functions)
+            if method == "reembed":
+                caller.access.require_all_agents()
+                return caller.access.hardwon.reembed(**functions)
+        raise InputError(f"There is no call {method!r:.60}.")
 
-    def _replay(self, arguments: dict[str, Any], functions: Sequence[str]) -> object:
-        return replay_uploads(self._caller, NewReplay.model_validate(arguments), **self._clients(functions))
-
-    def _reembed(self, arguments: dict[str, Any], functions: Sequence[str]) -> int:
-        self._caller.access.require_all_agents()
-        with long_job():
-            return self._caller.access.hardwon.reembed(**self._clients(functions))
-
-    def _clients(self, functions: Sequence[str]) -> dict[str, Any]:
-        """Stand-ins for the client's functions."""
-        return {name: self._propose if name == "proposer" else partial(self._ask, name) for name in functions}
+    def _stand_in(self, function: str) -> Any:
+        if function == "solve":
+            return RunElsewhere(partial(self._ask, "run"))
+        if function == "score":
+            return lambda case, attempt: None  # It only has to be there: the client scores each run itself.
+        return self._propose if function == "proposer" else partial(self._ask, function)
 
     def _ask(self, function: str, *arguments: object) -> Any:
         return adapter(_RESULTS[function]).validate_python(self._peer.ask(function, *arguments).result())
@@ -109,8 +115,20 @@ class _Calls:
         def score(*arguments: object) -> object:
             return evidence.score(*adapter(tuple[Proposal, list[Case] | None]).validate_python(arguments))
 
-        self._offered |= {"score_proposal": score, "is_hidden": evidence.is_hidden, "charge": evidence.charge}
-        return self._ask("proposer", evidence.results, evidence.rejected)
+        self._of_evidence = {"score_proposal": score, "is_hidden": evidence.is_hidden, "charge": evidence.charge}
+        try:
+            return self._ask("proposer", evidence.results, evidence.rejected)
+        finally:
+            self._of_evidence = {}
+
+
+def _for_cases(caller: Caller, arguments: dict[str, Any]) -> dict[str, Any]:
+    caller.refuse_user("Running cases")
+    # Workers serve every tenant, so any other name could reach the tools of an app that is not this one's.
+    if arguments.get("workers") not in (None, *get_args(Ready)):
+        raise NotAllowedError(f"Through a server, workers can only be one of: {', '.join(get_args(Ready))}.")
+    given = _RECORDS.keys() & arguments.keys()
+    return arguments | {name: adapter(_RECORDS[name]).validate_python(arguments[name]) for name in given}
 
 
 def _problem(error: Exception) -> Problem:

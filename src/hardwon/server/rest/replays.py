@@ -51,13 +51,14 @@ class NewReplay(Body):
 @router.post("/replays")
 def replay(caller: AsOverseer, body: NewReplay) -> TableReplay | ChatReplay:
     """Learn from a table of right answers or from a chat log. A second replay of a file learns nothing twice."""
-    return replay_uploads(caller, body)
+    with long_job():
+        return replay_uploads(caller, body)
 
 
 def replay_uploads(
     caller: Caller, body: NewReplay, progress: Callable[[str, int, int], None] | None = None
 ) -> TableReplay | ChatReplay:
-    with long_job(), TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder:
         uploads = {"file": body.file, "test": body.test}
         files = {field: upload.save(Path(folder), field) for field, upload in uploads.items() if upload}
         return caller.agent.replay(user=caller.user, progress=progress, **body.given(**files))

@@ -9,7 +9,7 @@ from hardwon.store.engine.database import Database
 from hardwon.store.schema import metadata
 from hardwon.store.schema.core import agents, episodes, feedback, lessons, memories, removals, workflows
 from hardwon.store.schema.desk import handovers
-from hardwon.store.schema.indexes import memory_cards
+from hardwon.store.schema.indexes import search_rows
 from hardwon.store.schema.runtime import approvals, pauses
 from hardwon.store.schema.vendors import dakera_votes, memory_links
 
@@ -89,8 +89,8 @@ def _records(connection: Connection) -> Iterator[str]:
     for column, target in _REFERENCES:
         found = exists().where(_same_agent(target, column.table), target.c.id == column)
         yield from _count(connection, column.table, ~found, f"{column.table.name} refer to missing {target.name}")
-    indexed = exists().where(*(memories.c[key.name] == key for key in memory_cards.primary_key))
-    yield from _count(connection, memory_cards, ~indexed, "search rows belong to no memory")
+    indexed = exists().where(*(memories.c[key.name] == key for key in search_rows.primary_key))
+    yield from _count(connection, search_rows, ~indexed, "search rows belong to no memory")
     other = workflows.alias()
     rival = exists().where(
         _same_agent(other, workflows),

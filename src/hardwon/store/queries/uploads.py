@@ -31,8 +31,8 @@ class Added:
     def runs(self, connection: Connection, scope: Scope) -> Runs:
         found = {}
         for name, ours in self.ids.items():
-            stretches = groupby(_between(connection, scope, name, min(ours), max(ours)), ours.__contains__)
-            found[name] = [[ids[0], ids[-1]] for ids in (list(some) for is_ours, some in stretches if is_ours)]
+            groups = groupby(_between(connection, scope, name, min(ours), max(ours)), ours.__contains__)
+            found[name] = [[ids[0], ids[-1]] for ids in (list(some) for is_ours, some in groups if is_ours)]
         return found
 
     def _note(self, connection: Connection, statement: Any, many: Any, one: Any, options: Any) -> None:

@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, LargeBinary, Text
 
 from hardwon.store.schema.columns import agent_table, id_column, required, user_column
 
-memory_cards = agent_table(
+search_rows = agent_table(
     "memory_cards",
     user_column(primary_key=True),
     Column("revision", BigInteger, primary_key=True),
@@ -18,6 +18,6 @@ memory_cards = agent_table(
     required("terms", LargeBinary),
     required("codes", LargeBinary),
 )
-memory_cards.info["derived"] = True
+search_rows.info["derived"] = True
 # The rows lie in the order of their key, so a user's search rows are side by side in the file.
-memory_cards.dialect_kwargs["sqlite_with_rowid"] = False
+search_rows.dialect_kwargs["sqlite_with_rowid"] = False

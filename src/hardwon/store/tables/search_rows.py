@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bind
 
 from hardwon.records.identity import Scope
 from hardwon.store.schema.core import memories, removals
-from hardwon.store.schema.indexes import memory_cards as search_rows
+from hardwon.store.schema.indexes import search_rows
 from hardwon.store.tables import rows
 
 
