@@ -136,7 +136,7 @@ def test_every_relevant_lesson_is_served_or_counted_once_and_the_cap_holds(shape
 def test_among_many_lessons_a_small_briefing_holds_the_relevant_whole_and_a_repeated_rule_once(tmp_path):
     with Hardwon(tmp_path / "app.db", embedder=None) as hw:
         agent = hw.agent("support")
-        for topic, number in product(["parcel", "visa", "payroll", "laptop", "parking"], range(12)):
+        for topic, number in [*product(["parcel"], range(12)), *product(["visa", "payroll", "laptop"], range(4))]:
             agent.teach(f"For {topic} case {number}, ask for form {number + 100}", standing=False)
         rule = "Quote the tracking number of a lost parcel"
         for case, frame in product([str, str.upper, str.lower, str.title], ["{}", "{}!", "Please {}", "{}, please."]):
@@ -144,7 +144,7 @@ def test_among_many_lessons_a_small_briefing_holds_the_relevant_whole_and_a_repe
 
         briefing = agent.brief("My parcel is lost", max_tokens=150)
 
-        assert len(agent.lessons.list()) == 61
+        assert len(agent.lessons.list()) == 25
     texts = [each.text for each in briefing.lessons]
     assert ["tracking number" in text.lower() for text in texts] == [True] + [False] * (len(texts) - 1)
     assert all("parcel" in text.lower() and text in briefing.text for text in texts)

@@ -166,8 +166,7 @@ def _as_json(step: Step) -> Step:
 
 
 def _charged(run: Run, answer: Answer[Any]) -> Run:
-    tokens = answer.input_tokens + answer.output_tokens
-    return replace(run, cost=total([run.cost, answer.cost]), tokens=total([run.tokens, tokens]))
+    return replace(run, cost=total([run.cost, answer.cost]), tokens=total([run.tokens, answer.tokens]))
 
 
 def _describe(error: BaseException) -> str:

@@ -20,6 +20,10 @@ class Answer(Generic[T]):
     truncated: bool = False
     """The reply stopped at the token limit."""
 
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
 
 class UnusableAnswerError(ModelError):
     """The model was reached, but its answer was empty, cut off, a refusal or of the wrong shape."""

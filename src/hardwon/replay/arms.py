@@ -54,7 +54,7 @@ class ModelAsker:
             with_briefing=briefed.right / len(briefed.replies),
             without_briefing=unbriefed.right / len(unbriefed.replies),
             failures=sum(reply.value is None for reply in replies),
-            tokens=sum(reply.input_tokens + reply.output_tokens for reply in replies),
+            tokens=sum(reply.tokens for reply in replies),
             cost=sum(costs) if costs else None,
         )
 

@@ -57,5 +57,5 @@ class Asker:
         return answer.value
 
     def _count(self, answer: Answer[Any]) -> None:
-        self.tokens += answer.input_tokens + answer.output_tokens
+        self.tokens += answer.tokens
         self.cost = total([self.cost, answer.cost])

@@ -143,7 +143,7 @@ class Adviser:
         return answer.value
 
     def _count(self, answer: Answer[T]) -> None:
-        self.charge(answer.cost, answer.input_tokens + answer.output_tokens)
+        self.charge(answer.cost, answer.tokens)
 
     def _discreet(self, text: str) -> bool:
         if quotes := self.material.privacy.quotes(text):

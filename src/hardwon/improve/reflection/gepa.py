@@ -120,13 +120,13 @@ class _Search:
         try:
             answer = self.model.ask(prompt, max_tokens=_MAX_TOKENS)
         except UnusableAnswerError as error:
-            self.evidence.charge(error.spent.cost, error.spent.input_tokens + error.spent.output_tokens)
+            self.evidence.charge(error.spent.cost, error.spent.tokens)
             return ""
         except HardwonError as error:
             # GEPA would log this and carry on, and a wrong key would pass for a search that found nothing.
             self.failure = error
             raise
-        self.evidence.charge(answer.cost, answer.input_tokens + answer.output_tokens)
+        self.evidence.charge(answer.cost, answer.tokens)
         return "" if answer.truncated else answer.value
 
     def log(self, message: str) -> None:
