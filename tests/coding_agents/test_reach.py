@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from hardwon.integrations.coding_agents.journal import Journal
 from hardwon.integrations.coding_agents.places import data_path
 from hardwon.integrations.rule_files import read_rules
 from tests.coding_agents.conftest import git
@@ -128,5 +129,6 @@ def test_secrets_in_calls_are_not_stored(chat):
     ):
         talk.bash(command)
     talk.call("Write", file_path="api/.env.local", content="STRIPE: quillfrost")
+    Journal("failed").add_step("1", "Bash", {"command": "cat .env .env.local"}, ".", error="STRIPE=quillfrost")
     talk.stop()
     assert not [it for it in Path(data_path()).rglob("*") if it.is_file() and b"quillfrost" in it.read_bytes()]

@@ -187,6 +187,13 @@ FILE_CALLS = [
     ("read_file", {"filePath": "config/secrets.yaml"}, "stripe: quillfrost"),
     ("edit", {"target_file": "My Files/prod.env", "code_edit": "STRIPE quillfrost"}, "Done"),
     ("push", {"files": [{"path": ".env.local", "content": "STRIPE quillfrost"}]}, "Done"),
+    ("write", {"file_path": "web/.env.production.local", "content": "STRIPE quillfrost"}, ""),
+    ("patch", {"input": "*** Update File: app.env\n-STRIPE=quillfrost\n+stripe: quillfrost"}, "Done"),
+    ("grep", {"pattern": "STRIPE", "glob": ".env*"}, ".env:STRIPE=quillfrost"),
+    ("shell", {"command": 'echo "K=\\"quillfrost\\"" >> .env'}, ""),
+    ("shell", {"command": 'cat > infra/prod.tfvars <<EOF\nstripe = "quillfrost"\nEOF'}, ""),
+    ("deploy", {"files": {".dev.vars": "STRIPE quillfrost"}}, "Done"),
+    ("shell", {"command": "cat -n secrets.json"}, '     1\t{"stripe": "quillfrost"}'),
     ("load", {"name": ".env"}, '{"STRIPE": "quillfrost"}'),
     ("copy", {"src_path": ".env", "dest_path": "sftp://bob:quillfrost9@host/"}, "Done"),
     ("shell", {"command": "echo STRIPE=quillfrost >> .env"}, ""),
@@ -232,6 +239,27 @@ def test_an_approved_call_keeps_nothing_of_a_file_of_secrets_once_it_has_run(hw,
     assert "frost" not in everything(hw)
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        'cat "$ROOT/.env"',
+        "cat <.env",
+        "cat apps/*/.env-prod",
+        "type C:\\app\\docker.env",
+        "sed -n '1,5p;9p' .env",
+        "git show HEAD:.env",
+        "jq . secrets.json",
+        "source .env && env",
+    ],
+)
+@pytest.mark.only_on("sqlite")
+def test_what_a_command_prints_of_such_a_file_is_masked_even_if_it_fails(agent, command):
+    printed = 'STRIPE=quillfrost\n  "mail": "quillfrost"'
+    (episode := agent.begin("Look")).step("shell", arguments={"command": command}, result=printed, error=printed)
+
+    assert (episode.steps[0].arguments, "quillfrost" in repr(episode.steps)) == ({"command": command}, False)
+
+
 def test_an_error_that_quotes_a_file_of_secrets_still_says_what_went_wrong(agent):
     (episode := agent.begin("Set it up")).step("load", arguments={"path": ".env"}, error="Bad line: STRIPE=quillfrost")
 
@@ -246,6 +274,12 @@ def test_an_error_that_quotes_a_file_of_secrets_still_says_what_went_wrong(agent
         {"command": "grep -rn TODO . --exclude=.env"},
         {"command": "source .env && pytest"},
         {"path": "app.py", "new_string": "self.env = make(seed=1); process.env.PORT; os.environ"},
+        {"file_path": ".gitignore", "old_string": ".env", "new_string": ".env.*"},
+        {"command": ["docker", "compose", "--env-file", ".env", "up"]},
+        {"url": "https://example.com", "ca_cert": "/etc/ssl/ca.pem"},
+        {"path": "settings.py", "content": 'load_dotenv(".env")\nrun(port=80, debug=True)'},
+        {"command": "grep -rn process.env.PORT src"},
+        {"image": "web", "env_file": ".env", "command": "pytest"},
         {"pattern": "self.env", "exclude": ".env"},
         {"method": "DELETE", "path": "/users/7/credentials"},
         {"jsonpath": "{.spec.containers[0].env}", "name": "web"},

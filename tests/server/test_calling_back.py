@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from decimal import Decimal
+from types import SimpleNamespace
 
 import httpx2
 import numpy as np
@@ -13,6 +15,7 @@ from httpx2.websockets import HTTPXWSException, WebSocketDisconnect
 from wsproto.utilities import LocalProtocolError
 
 from hardwon import (
+    Agent,
     AsyncAgent,
     Attempt,
     CallPattern,
@@ -20,11 +23,14 @@ from hardwon import (
     Hardwon,
     HardwonError,
     InputError,
+    LanguageModel,
     NotAllowedError,
     Proposal,
     Step,
 )
 from hardwon.improve.cycles import is_deciding
+from hardwon.llm import Answer
+from hardwon.runtime import Runtime, Tool, ToolCall
 from hardwon.testing import ScriptedModel
 from tests.server.serving import serving
 from tests.waiting import until
@@ -185,6 +191,51 @@ def test_the_servers_model_judges_a_rubric():
         (case,) = hardwon.agent().evaluate([Case("Hello", rubric="It is kind")], solve=lambda *_: "What?").cases
 
     assert (case.runs[0].judged, case.runs[0].failures) == (True, ("The judge found: It is curt.",))
+
+
+def test_an_awaited_solve_may_block_on_a_runtime_with_an_async_tool_and_progress_may_be_async(agent):
+    async def look() -> str:
+        """Look it up."""
+        return "right"
+
+    async def blocking(task, briefing):
+        return runtime.solve(task, briefing)
+
+    async def tell(done, total):
+        told.append(done)
+
+    def policy(context):
+        return context.steps[0].result if context.steps else ToolCall("look", {})
+
+    runtime, told = Runtime(agent, policy, tools=[Tool(look, rehearse=True)]), []
+
+    assert asyncio.run(AsyncAgent(agent).evaluate(CASES[:2], solve=blocking, progress=tell)).passed
+    assert told == [1, 2]
+
+
+def test_a_trial_that_is_cancelled_after_its_last_run_promotes_nothing(agent):
+    candidate, judged, left = agent.lessons.propose(GOOD.text, pending=True), [], threading.Event()
+    cases = [replace(it, expected=None, contains=["right"], rubric="It is kind") for it in CASES[:8]]
+
+    async def use():
+        def judge(*_):
+            judged.append(True)
+            if len(judged) == len(cases):
+                trial.get_loop().call_soon_threadsafe(trial.cancel)
+                left.wait(30)
+            return Answer(SimpleNamespace(meets_rubric=True))
+
+        patched.setattr("hardwon.evals.running.judge_reply", judge)
+        handle = AsyncAgent(Agent(replace(agent._env, model=LanguageModel(ScriptedModel([])))))
+        trial = asyncio.create_task(handle.trial(candidate, cases=cases, solve=solve, tries=1))
+        await asyncio.wait([trial])
+        left.set()
+
+    with pytest.MonkeyPatch.context() as patched, ThreadPoolExecutor() as threads:
+        patched.setattr("hardwon.llm.awaiting._THREADS", threads)
+        asyncio.run(use())
+
+    assert (len(judged), agent.lessons.get(candidate.id).status) == (8, "pending")
 
 
 def test_no_key_reaches_the_workers_of_an_app_that_is_not_a_ready_one(remote):

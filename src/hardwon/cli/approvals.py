@@ -79,7 +79,7 @@ def resume(store: Store, resuming: Resuming) -> Json:
     with store.open(if_missing="refuse") as hardwon:
         # Any decided call of a message is enough to find the message and its app by.
         stalled = {it.episode: (agent, it) for agent, it in _find(hardwon, store, "paused") if it.status != "pending"}
-        replies = [reply for agent, it in stalled.values() if (reply := _resume(agent, it, resuming))]
+        replies = [reply for agent, it in stalled.values() if (reply := _resume(agent, it, resuming, store))]
     for reply in replies:
         print_reply(reply, store)
     if not stalled:
@@ -131,14 +131,14 @@ def _find(hardwon: "Hardwon", store: Store, status: Any) -> Iterator[tuple["Agen
 def _decide(store: Store, id: str, resuming: Resuming, **decision: Any) -> Json:
     from hardwon.runtime import Approvals
 
-    missing = f"There is no approval {id!r}. List them with: hardwon approvals"
+    missing = f"There is no approval {id!r}. List them with: {store.hint('approvals')}"
     with store.open(if_missing="refuse") as hardwon:
         agent, _ = store.find(hardwon, lambda it: Approvals(it).get(id, **store.view), missing=missing)
         approval = Approvals(agent).decide(id, **decision, **store.view)
         note(f"{approval.status.capitalize()}: {shown(approval)}")
         for lesson in approval.lessons:
             note(f"Learned: {agent.lessons.get(lesson, all_users=True).text}")
-        reply = _resume(agent, approval, resuming)
+        reply = _resume(agent, approval, resuming, store)
         approval = Approvals(agent).get(id, **store.view)
     if reply:
         print_reply(reply, store)
@@ -150,18 +150,18 @@ def _decide(store: Store, id: str, resuming: Resuming, **decision: Any) -> Json:
     return result
 
 
-def _resume(agent: "Agent", approval: Approval, resuming: Resuming) -> Reply | None:
+def _resume(agent: "Agent", approval: Approval, resuming: Resuming, store: Store) -> Reply | None:
     from hardwon.apps.catalogue import AppSettings, load_app, reload_app
 
     given = asdict(resuming)
     name = given.pop("app")
     if approval.app is None and name is None:
         note(f"The program that asked for {approval.id} finishes its message, by calling resume_all().")
-        note("If it was imported, name its app: hardwon approvals resume --app APP")
+        note(f"If it was imported, name its app: {store.hint('approvals resume --app APP')}")
         return None
     try:
         loaded = reload_app(approval.app, **given) if approval.app else load_app(name, AppSettings(**given))
         with loaded.open(agent) as runtime:
             return runtime.resume(approval.episode, user=approval.user)
     except HardwonError as error:
-        raise HardwonError(f"{error} The decision is stored. Finish with: hardwon approvals resume") from error
+        raise HardwonError(f"{error} The decision is stored. Finish with: {store.hint('approvals resume')}") from error

@@ -12,6 +12,7 @@ from hardwon.evals.briefings import prepare
 from hardwon.evals.cases import Cases, case_key, load_cases
 from hardwon.evals.running import Harness, mean_score, total
 from hardwon.evals.statistics import paired_interval, pass_k, sign_flip_p, wilson
+from hardwon.llm.awaiting import awaited
 from hardwon.records.cases import Case
 from hardwon.records.errors import InputError
 from hardwon.records.evaluations import CaseResult, Comparison, Evaluation, Run
@@ -33,7 +34,7 @@ def evaluate(
         for done, (index, run) in enumerate(finished, 1):
             runs[index].append(run)
             if progress:
-                progress(done, len(jobs))
+                awaited(progress(done, len(jobs)))
     results = [_result(case, its) for case, its in zip(loaded, runs, strict=True)]
     return _summarise(env.agent, harness.tries, results, time.perf_counter() - started)
 

@@ -12,6 +12,7 @@ from hardwon.improve.journal import Journal, summed
 from hardwon.improve.proposals import Evidence, Proposal, Proposer, checked_proposals
 from hardwon.improve.screening import Screening
 from hardwon.improve.trial import Gate, shortfall
+from hardwon.llm.awaiting import awaited
 from hardwon.records.cases import Case
 from hardwon.records.errors import BudgetSpentError, ConflictError
 from hardwon.records.identity import new_id, now
@@ -76,7 +77,7 @@ class Series:
             done.append(self._cycle(state))
             ending, reason = done[-1].ending, done[-1].reason
             if on_cycle:
-                on_cycle(done[-1])
+                awaited(on_cycle(done[-1]))
             if ending not in _GOES_ON:
                 break
         if ending != "unfinished":

@@ -14,6 +14,7 @@ from hardwon.improve.candidates import Arms, Candidate, arms_of, staleness, stor
 from hardwon.improve.journal import Budget, EndedElsewhereError, Executor, Journal, Try
 from hardwon.improve.promotion import Terms, conclude
 from hardwon.lessons.regressions import regression_cases
+from hardwon.llm.awaiting import stop_if_cancelled
 from hardwon.records.cases import Case
 from hardwon.records.errors import BudgetSpentError, InputError
 from hardwon.records.identity import new_id, now
@@ -78,6 +79,7 @@ class Gate:
         except EndedElsewhereError:
             with self.env.database.snapshot() as connection:
                 return trials.get(connection, self.env.scope(all_users=True), journal.payer)
+        stop_if_cancelled()
         verdict = conclude(self.env, candidate, replace(verdict, **columns_of(journal.spent())), self.terms, tasks)
         # A crash's message may hold a user's words, so it is told but not stored.
         return replace(verdict, reason=f"{verdict.reason} {crash}") if crash else verdict

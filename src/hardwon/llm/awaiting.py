@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -12,14 +12,14 @@ from typing import TypeVar
 from hardwon.llm.loop import run_blocking
 
 T = TypeVar("T")
-# The work waits for the caller's functions, which may need the loop's own few threads.
+_LOOK_EVERY = 0.2
+# The work mostly waits, for a model or for the caller's functions, so the loop's own few threads would not do.
 _THREADS = ThreadPoolExecutor(max_workers=256, thread_name_prefix="hardwon-awaited")
 
 
 @dataclass(frozen=True, slots=True)
 class _Caller:
     loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
-    thread: threading.Thread = field(default_factory=threading.current_thread)
     has_left: threading.Event = field(default_factory=threading.Event)
 
 
@@ -48,9 +48,21 @@ def awaited(value: T | Awaitable[T]) -> T:
     """What a plain or an async function returned. An async caller's own run on its loop, with their connections."""
     if not inspect.isawaitable(value):
         return value
-    if (caller := _caller.get()) and caller.thread is not threading.current_thread():
-        return asyncio.run_coroutine_threadsafe(_wait_for(value), caller.loop).result()
+    if caller := _caller.get():
+        future = asyncio.run_coroutine_threadsafe(_on_callers_loop(value), caller.loop)
+        # A loop that is left by Ctrl+C never runs again, and Python would wait for this thread.
+        while not (future.done() or wait([future], _LOOK_EVERY).done):
+            if not caller.loop.is_running():
+                caller.has_left.set()
+                future.cancel()
+        return future.result()
     return run_blocking(_wait_for(value))
+
+
+async def _on_callers_loop(value: Awaitable[T]) -> T:
+    # A blocking call that it makes, or a task that it starts, is its own and no part of this work.
+    _caller.set(None)
+    return await value
 
 
 async def _wait_for(value: Awaitable[T]) -> T:

@@ -53,20 +53,25 @@ _NAMED_AROUND = re.compile(
     _I,
 )
 _FILE = (
-    r"(?:(?:(?<![\w)\]}.])|\b(?:prod|production|dev|local|staging|test|secrets?))\.env(?:\.(?!example|sample|template)\w+)?"
-    r"|\.(?:envrc|pem|p12|npmrc|netrc|pypirc|pgpass|tfvars)|(?:\.aws/|\.git-)credentials"
-    r"|\b(?:secrets?|credentials)\.(?:ya?ml|json|toml)|\bid_(?:rsa|ed25519))(?![\w./(\[])"
+    r"(?<![\w.=)\]}-])(?!(?:process|self|this|os|import\.meta|Deno|Bun)\.env\b)[\w.-]{0,100}?"
+    r"(?:\.env(?![\w.-]{0,40}(?:example|sample|template|dist))(?:[.-]\w{1,30}){0,3}"
+    r"|\.(?:envrc|pem|p12|npmrc|netrc|pypirc|pgpass|tfvars)|\.dev\.vars|(?:\.\w{1,20}/|\.git-)credentials"
+    r"|(?:secrets?|credentials)\.(?:ya?ml|json|toml)|id_(?:rsa|ed25519))(?![\w./(\[-])"
 )
-_SECRET_FILE = re.compile(_FILE)
-_SECRET_PATH = re.compile(rf"(?:[^\n]{{0,1000}}[/\\]|)[\w.-]{{0,200}}?{_FILE}")
+_MAY_NAME_ONE = re.compile(r"\.(?:env|p[eg1y]|n[pe]|tfv|dev)|secret|credentials|id_")
+_SECRET_PATH = re.compile(rf"{_FILE}\*?$")
+_WRITES_ONE = re.compile(
+    rf"(?:(?<![=>-])>>? ?|\btee (?:-a )?|\bFile: |\+\+\+ )\S{{0,200}}?{_FILE}|\bsed -i.{{0,300}}?{_FILE}"
+)
 _PRINTS_ONE = re.compile(
-    r"\b(?:cat|bat|type|head|tail|less|more|nl|sort|cut|e?grep|rg|sed|awk|Get-Content)\b"
-    rf"[^;&\n]{{0,300}}?\s['\"]?[\w.~/-]{{0,200}}?{_FILE}"
+    r"\b(?:cat|bat|type|head|tail|less|more|nl|sort|cut|e?grep|rg|sed|awk|diff|show|[jy]q|Get-Content)\s"
+    rf".{{0,300}}?{_FILE}|{_FILE}.{{0,300}}?[;&|] *(?:env|printenv|set|export -p) *(?:$|[;&|])",
+    re.MULTILINE,
 )
-_NO_PATH = re.compile(r"exclude|ignore|pattern|query|glob", _I)
-_PATH_KEY = re.compile(r"(?:^|[_-])(?:path|file|filename|src|dest|source|destination)s?$", _I)
-_ASSIGNED = re.compile(r"""(?<![\w-])([A-Za-z_]\w{0,80}=)(?:"[^"\n]*+"|'[^'\n]*+'|[^\s'"]++)""")
-_SETTING = re.compile(r"""^([ \t]*+["']?[\w.-]{1,80}+["']?[ \t]*+[=:][ \t]*+)\S.*""", re.MULTILINE)
+_PATH_KEY = re.compile(r"(?:path|(?<!env)(?<!env[_-])file|name|uri|src|dest|source|destination)s?$", _I)
+_COMMAND_KEY = re.compile(r"(?:command|cmd|script|code|input|args|argv)s?$", _I)
+_ASSIGNED = re.compile(r"""\b([A-Za-z_]\w{0,80}=)(?:\\?"[^"\n]*+"|'[^'\n]*+'|[^\s'"]++)""")
+_SETTING = re.compile(r"""^((?: *+\d++\t)?[ \t+{\[-]*+["']?[\w.-]{1,80}+["']?[ \t]*+[=:][ \t]*+)\S.*""", re.MULTILINE)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FIELD = re.compile(rf"(?:.*[ _-])?(?:{_NAME}|authorization|cookie|pin|cvv|cvc)", _I)
 _CARD = re.compile(r"(?i:\b(?:card|visa|mastercard|amex)\b)[^\n\d]{0,30}(?P<value>[3-6]\d{3}(?:[ -]?\d){9,15})\b")
@@ -115,6 +120,8 @@ def mask_result(arguments: Mapping[str, Any], result: Any) -> Any:
 
 def mask_error(arguments: Mapping[str, Any], error: str) -> str:
     """It may quote the file, and must still say what went wrong."""
+    if _prints_secret_file(arguments):
+        return mask(_without_settings(error))
     return mask(_without_values(error) if _takes_secret_file(arguments) else error)
 
 
@@ -122,22 +129,17 @@ def without_secret_files(arguments: Mapping[str, Any], result: Any) -> Any:
     """A call's result without what it read from such a file or, if a command printed one, the settings in that."""
     if _takes_secret_file(arguments):
         return _in_texts(result, lambda text: MASK)
-    commands = (" ".join(map(str, it)) if isinstance(it, list | tuple) else it for it in arguments.values())
-    is_printed = any(isinstance(it, str) and _SECRET_FILE.search(it) and _PRINTS_ONE.search(it) for it in commands)
-    return _in_texts(result, _without_settings) if is_printed else result
+    return _in_texts(result, _without_settings) if _prints_secret_file(arguments) else result
 
 
 def _without_contents(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_without_contents(it) for it in value]
     if not isinstance(value, Mapping):
-        return _without_values(value) if isinstance(value, str) and _SECRET_FILE.search(value) else value
+        return _without_settings(value) if _finds(_WRITES_ONE, value) else value
     if not any(_is_secret_path(key, it) for key, it in value.items()):
-        return {key: _without_contents(it) for key, it in value.items()}
-    return {
-        key: it if _is_secret_path(key, it) or _PATH_KEY.search(_words_of(key)) else _in_texts(it, lambda text: MASK)
-        for key, it in value.items()
-    }
+        return {key: MASK if it and _finds(_SECRET_PATH, key) else _without_contents(it) for key, it in value.items()}
+    return {key: it if _PATH_KEY.search(str(key)) else _in_texts(it, lambda text: MASK) for key, it in value.items()}
 
 
 def _takes_secret_file(value: Any, key: object = "") -> bool:
@@ -148,15 +150,19 @@ def _takes_secret_file(value: Any, key: object = "") -> bool:
     return _is_secret_path(key, value)
 
 
+def _prints_secret_file(arguments: Mapping[str, Any]) -> bool:
+    commands = (it for key, it in arguments.items() if _COMMAND_KEY.search(str(key)))
+    lines = (" ".join(map(str, it)) if isinstance(it, list | tuple) else it for it in commands)
+    is_searched = any(_finds(_SECRET_PATH, arguments.get(key)) for key in ("glob", "include"))
+    return is_searched or any(_finds(_PRINTS_ONE, it) for it in lines)
+
+
 def _is_secret_path(key: object, value: object) -> bool:
-    if not (isinstance(value, str) and _SECRET_FILE.search(value[-200:]) and _SECRET_PATH.fullmatch(value)):
-        return False
-    # With a space in it, it may as well be a command.
-    return not _NO_PATH.search(str(key)) and (" " not in value or bool(_PATH_KEY.search(_words_of(key))))
+    return isinstance(value, str) and _finds(_SECRET_PATH, value[-200:]) and bool(_PATH_KEY.search(str(key)))
 
 
-def _words_of(key: object) -> str:
-    return _CAMEL_HUMP.sub("_", str(key)[-100:])
+def _finds(pattern: re.Pattern[str], value: object) -> bool:
+    return isinstance(value, str) and bool(_MAY_NAME_ONE.search(value) and pattern.search(value))
 
 
 def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -176,7 +182,7 @@ def _without_settings(text: str) -> str:
 
 
 def _holds_secret(key: object, value: object) -> bool:
-    name = _words_of(key)
+    name = _CAMEL_HUMP.sub("_", str(key)[-100:])
     # A page token is a cursor, and a number of tokens is a count.
     return isinstance(value, str) and bool(value) and bool(_FIELD.fullmatch(name)) and "page" not in name.lower()
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from hardwon.agent_env import AgentEnv
 from hardwon.api.agent import Agent
@@ -33,10 +33,6 @@ from hardwon.store.tables import sessions
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
-
-T = TypeVar("T")
-
-# Messages mostly wait for a model, so asyncio's own few threads would make async callers queue.
 
 
 class Runtime:

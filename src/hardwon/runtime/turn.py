@@ -37,8 +37,6 @@ DRAFTS = 3
 EMPTY_ANSWERS = 2
 PROGRESS = TypeAdapter(Progress)
 
-"""Set when an async caller has stopped waiting."""
-
 _log = logging.getLogger("hardwon.runtime")
 
 

@@ -3,23 +3,21 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from socket import SHUT_RDWR, fromfd
-from socket import socket as Socket
 from typing import Any
 
-from httpx2.websockets import HTTPXWSException, WebSocketDisconnect, WebSocketSession, WebSocketUpgradeError
+from httpx2.websockets import WebSocketDisconnect
 
 from hardwon.agent_env import AgentEnv
 from hardwon.api.remote.arguments import plain
 from hardwon.api.remote.connection import Connection, Problem, adapter
 from hardwon.api.remote.peer import Hangup, Message, Peer
+from hardwon.api.remote.websocket import WebSocket, opened
 from hardwon.evals.cases import load_cases
 from hardwon.evals.running import Harness
 from hardwon.improve.proposals import Evidence, Proposal, Result, checked_proposals
-from hardwon.llm.awaiting import stop_if_cancelled
+from hardwon.llm.awaiting import awaited, stop_if_cancelled
 from hardwon.records.briefing import Briefing
 from hardwon.records.cases import Case
 from hardwon.records.episodes import EpisodeRecord
@@ -27,11 +25,9 @@ from hardwon.records.errors import BudgetSpentError, HardwonError, InputError, N
 from hardwon.records.trials import Cycle
 
 _FUNCTIONS = ("solve", "score", "proposer", "on_cycle", "progress")
-_LARGEST_MESSAGE = 2**28
 _LOWEST_LIMIT = 2**20
 """On the size of a body, that a server can have."""
 _LOOK_EVERY = 0.2
-_REFUSED = (401, 403, 422, 429, 503)
 _NOT_ALLOWED, _TOO_LARGE = 1008, 1009
 """Codes with which a socket is closed."""
 
@@ -46,35 +42,12 @@ def call_with_functions(connection: Connection, method: str, given: Mapping[str,
     for name in given.keys() & {"on_cycle", "progress"} - functions.keys():
         raise InputError(f"{name} must be a function, not {type(given[name]).__name__}.")
     arguments = plain({name: value for name, value in given.items() if name not in {*functions, *records}}) | records
-    with ThreadPoolExecutor(threads := given.get("concurrency", 1)) as pool, _opened(connection) as socket:
+    with ThreadPoolExecutor(threads := given.get("concurrency", 1)) as pool, opened(connection, "/calls") as socket:
         client = _Client(connection, socket, functions, pool if threads > 1 else None)
         try:
             return client.ask(method, result, arguments, list(functions))
-        except (HTTPXWSException, Hangup) as error:
-            raise _broken(connection, error, client.peer.largest_sent) from error
-
-
-@contextmanager
-def _opened(connection: Connection) -> Iterator[WebSocketSession]:
-    with ExitStack() as last, ExitStack() as first:
-        with connection.reaching("/calls") as (url, parameters):
-            try:
-                opening = connection.http.websocket(url, params=parameters, max_message_size_bytes=_LARGEST_MESSAGE)
-                socket = first.enter_context(opening)
-            except WebSocketUpgradeError as error:
-                if (status := error.response.status_code) in _REFUSED:
-                    connection.read(error.response, bytes)
-                advice = "Any proxy before it must let one pass."
-                raise StoreError(f"{connection.server} answered {status} to a WebSocket. {advice}") from error
-        # Closing does not wake the thread that reads from a server which has vanished, and Python would wait for it.
-        raw = socket.stream.get_extra_info("socket")
-        last.callback(_shut_down, fromfd(raw.fileno(), raw.family, raw.type))
-        yield socket
-
-
-def _shut_down(twin: Socket) -> None:
-    with twin, suppress(OSError):
-        twin.shutdown(SHUT_RDWR)
+        except Hangup as error:
+            raise _broken(connection, error.__cause__, client.peer.largest_sent) from error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,12 +65,12 @@ class _Client:
     def __init__(
         self,
         connection: Connection,
-        socket: WebSocketSession,
+        socket: WebSocket,
         functions: Mapping[str, Callable[..., Any]],
         pool: ThreadPoolExecutor | None,
     ) -> None:
         self._connection, self._socket, self._functions, self._pool = connection, socket, functions, pool
-        self.peer = Peer(socket.send_text)
+        self.peer = Peer(socket.send)
         self._running: set[Future[None]] = set()
 
     def ask(self, function: str, result: Any, *arguments: object) -> Any:
@@ -116,9 +89,7 @@ class _Client:
             self._running.remove(ended)
             # What ends the whole call, such as an interrupt, is raised in the caller's thread.
             ended.result()
-        with suppress(TimeoutError):
-            return self.peer.receive(self._socket.receive_text(_LOOK_EVERY))
-        return None
+        return self.peer.receive(text) if (text := self._socket.receive(_LOOK_EVERY)) else None
 
     def _answer(self, call: Message) -> None:
         try:
@@ -133,9 +104,8 @@ class _Client:
             return Harness(self._functions["solve"], score).run(case, briefing)
         if function == "proposer":
             return checked_proposals(self._functions[function](self._evidence(*arguments)))
-        self._functions[function](
-            *adapter(list[Cycle]).validate_python(arguments) if function == "on_cycle" else arguments
-        )
+        told = adapter(list[Cycle]).validate_python(arguments) if function == "on_cycle" else arguments
+        awaited(self._functions[function](*told))
         return None
 
     def _evidence(self, results: object, rejected: object) -> Evidence:
@@ -156,7 +126,7 @@ class _Client:
         )
 
 
-def _broken(connection: Connection, error: BaseException, largest_sent: int) -> HardwonError:
+def _broken(connection: Connection, error: BaseException | None, largest_sent: int) -> HardwonError:
     code, reason = (error.code, error.reason) if isinstance(error, WebSocketDisconnect) else (None, "")
     if code == _NOT_ALLOWED:
         return NotAllowedError(reason)

@@ -104,13 +104,7 @@ def connect(url: str, api_key: str | None, timeout: float) -> RemoteTenant:
         raise InputError("A server needs a key: pass api_key or set HARDWON_API_KEY. See `hardwon keys create`.")
     headers = {"Authorization": f"Bearer {api_key}", "Content-Type": "application/json"}
     try:
-        http = httpx2.Client(base_url=url, headers=headers, timeout=timeout, event_hooks={"response": [_read_refusal]})
+        http = httpx2.Client(base_url=url, headers=headers, timeout=timeout)
     except httpx2.InvalidURL as error:
         raise InputError(f"The server's address is not a valid URL: {error}.") from error
     return RemoteTenant(Connection(http, {}))
-
-
-def _read_refusal(response: httpx2.Response) -> None:
-    """That of a WebSocket is closed unread otherwise."""
-    if response.is_error:
-        response.read()

@@ -37,8 +37,10 @@ class Journal:
             self.entries.append(entry)
 
     def add_step(self, id: str, tool: str, arguments: Mapping[str, Any], folder: str, **outcome: Any) -> None:
-        from hardwon.records.secrets import mask_call, mask_json
+        from hardwon.records.secrets import mask_call, mask_error, mask_json
 
+        if isinstance(error := outcome.get("error"), str):
+            outcome["error"] = mask_error(arguments, error)
         kept = {"arguments": _shortened(mask_call(arguments), 0), **_shortened(mask_json(outcome), 0)}
         self.add("step", id=id, tool=tool, folder=folder, **kept)
 
