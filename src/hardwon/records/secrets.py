@@ -59,14 +59,12 @@ _FILE = (
     r"|(?:secrets?|credentials)\.(?:ya?ml|json|toml)|id_(?:rsa|ed25519))(?![\w./(\[-])"
 )
 _MAY_NAME_ONE = re.compile(r"\.(?:env|p[eg1y]|n[pe]|tfv|dev)|secret|credentials|id_")
-_SECRET_PATH = re.compile(rf"{_FILE}\*?$")
-_WRITES_ONE = re.compile(
-    rf"(?:(?<![=>-])>>? ?|\btee (?:-a )?|\bFile: |\+\+\+ )\S{{0,200}}?{_FILE}|\bsed -i.{{0,300}}?{_FILE}"
-)
-_PRINTS_ONE = re.compile(
-    r"\b(?:cat|bat|type|head|tail|less|more|nl|sort|cut|e?grep|rg|sed|awk|diff|show|[jy]q|Get-Content)\s"
-    rf".{{0,300}}?{_FILE}|{_FILE}.{{0,300}}?[;&|] *(?:env|printenv|set|export -p) *(?:$|[;&|])",
-    re.MULTILINE,
+# Few calls get as far as these three, and compiling them would slow every hook.
+_SECRET_PATH = rf"{_FILE}\*?$"
+_WRITES_ONE = rf"(?:(?<![=>-])>>? ?|\btee (?:-a )?|\bFile: |\+\+\+ )\S{{0,200}}?{_FILE}|\bsed -i.{{0,300}}?{_FILE}"
+_PRINTS_ONE = (
+    r"(?m)\b(?:cat|bat|type|head|tail|less|more|nl|sort|cut|e?grep|rg|sed|awk|diff|show|[jy]q|Get-Content)\s"
+    rf".{{0,300}}?{_FILE}|{_FILE}.{{0,300}}?[;&|] *(?:env|printenv|set|export -p) *(?:$|[;&|])"
 )
 _PATH_KEY = re.compile(r"(?:path|(?<!env)(?<!env[_-])file|name|uri|src|dest|source|destination)s?$", _I)
 _COMMAND_KEY = re.compile(r"(?:command|cmd|script|code|input|args|argv)s?$", _I)
@@ -161,8 +159,8 @@ def _is_secret_path(key: object, value: object) -> bool:
     return isinstance(value, str) and _finds(_SECRET_PATH, value[-200:]) and bool(_PATH_KEY.search(str(key)))
 
 
-def _finds(pattern: re.Pattern[str], value: object) -> bool:
-    return isinstance(value, str) and bool(_MAY_NAME_ONE.search(value) and pattern.search(value))
+def _finds(pattern: str, value: object) -> bool:
+    return isinstance(value, str) and bool(_MAY_NAME_ONE.search(value) and re.search(pattern, value))
 
 
 def _in_texts(value: Any, change: Callable[[str], str]) -> Any:
