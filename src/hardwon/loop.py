@@ -32,7 +32,8 @@ from hardwon.records.identity import Scope, new_id, now
 from hardwon.records.lessons import Action, FeedbackKind, Learned
 from hardwon.records.limits import MAX_STEPS
 from hardwon.records.messages import Said
-from hardwon.records.secrets import mask_call, mask_error, mask_json, mask_result
+from hardwon.records.secret_files import mask_call, mask_error, mask_result
+from hardwon.records.secrets import mask_json
 from hardwon.store.tables import agents, credits, episodes, jobs
 from hardwon.store.tables import feedback as stored_feedback
 from hardwon.store.tables.agents import AgentState

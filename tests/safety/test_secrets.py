@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from hardwon import Hardwon
-from hardwon.records.secrets import MASK, mask, mask_call, mask_json, mask_result
+from hardwon.records.secret_files import mask_call, mask_result
+from hardwon.records.secrets import MASK, mask, mask_json
 from hardwon.runtime import Runtime, Tool
 from hardwon.testing import ScriptedModel, call
 

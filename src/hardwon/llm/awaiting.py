@@ -49,7 +49,7 @@ def awaited(value: T | Awaitable[T]) -> T:
     if not inspect.isawaitable(value):
         return value
     if caller := _caller.get():
-        future = asyncio.run_coroutine_threadsafe(_on_callers_loop(value), caller.loop)
+        future = asyncio.run_coroutine_threadsafe(_wait_for(value), caller.loop)
         # A loop that is left by Ctrl+C never runs again, and Python would wait for this thread.
         while not (future.done() or wait([future], _LOOK_EVERY).done):
             if not caller.loop.is_running():
@@ -59,11 +59,7 @@ def awaited(value: T | Awaitable[T]) -> T:
     return run_blocking(_wait_for(value))
 
 
-async def _on_callers_loop(value: Awaitable[T]) -> T:
+async def _wait_for(value: Awaitable[T]) -> T:
     # A blocking call that it makes, or a task that it starts, is its own and no part of this work.
     _caller.set(None)
-    return await value
-
-
-async def _wait_for(value: Awaitable[T]) -> T:
     return await value

@@ -64,5 +64,7 @@ class DatabaseOnlyError(HardwonError, AttributeError):
 class BudgetSpentError(HardwonError):
     """The budget allows no more runs. A proposer may catch it, and return the best that it has."""
 
-    def __init__(self) -> None:
-        super().__init__("The budget is spent. Run it again to resume: finished runs are not paid for twice.")
+    def __init__(
+        self, message: str = "The budget is spent. Run it again to resume: finished runs are not paid for twice."
+    ) -> None:
+        super().__init__(message)

@@ -29,6 +29,7 @@ _ERRORS: dict[str, type[errors.HardwonError]] = {
         kind.__name__: kind
         for kind in (
             errors.HardwonError,
+            errors.BudgetSpentError,
             errors.InputError,
             errors.NotFoundError,
             errors.NotAllowedError,

@@ -10,7 +10,6 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from hardwon.api.remote.connection import Problem, adapter
-from hardwon.records.errors import BudgetSpentError
 
 
 class Hangup(BaseException):
@@ -50,8 +49,7 @@ class Peer:
         if message.error is None:
             answer.set_result(message.value)
         else:
-            is_spent = message.error.code == BudgetSpentError.__name__
-            answer.set_exception(BudgetSpentError() if is_spent else message.error.as_error())
+            answer.set_exception(message.error.as_error())
         return None
 
     def send(self, message: Message) -> None:

@@ -18,7 +18,8 @@ from hardwon.files.dialects import Call, Message
 from hardwon.records import inputs
 from hardwon.records.errors import InputError
 from hardwon.records.limits import MAX_NAME
-from hardwon.records.secrets import mask, mask_call, mask_json, without_secret_files
+from hardwon.records.secret_files import mask_call, without_secret_files
+from hardwon.records.secrets import mask, mask_json
 
 LONGEST = 100_000
 _CUT = " … (cut)"

@@ -37,7 +37,8 @@ class Journal:
             self.entries.append(entry)
 
     def add_step(self, id: str, tool: str, arguments: Mapping[str, Any], folder: str, **outcome: Any) -> None:
-        from hardwon.records.secrets import mask_call, mask_error, mask_json
+        from hardwon.records.secret_files import mask_call, mask_error
+        from hardwon.records.secrets import mask_json
 
         if isinstance(error := outcome.get("error"), str):
             outcome["error"] = mask_error(arguments, error)

@@ -48,6 +48,13 @@ def _replaying(request: Request, body: bytes) -> Receive:
     return receive
 
 
+async def _refuse_deep_nesting(body: bytes) -> None:
+    if len(body) < _SMALL_BODY:
+        limits.refuse_deep_nesting(body)
+    else:
+        await to_thread.run_sync(limits.refuse_deep_nesting, body)
+
+
 class Gate:
     def __init__(
         self, app: ASGIApp, hardwon: Hardwon, settings: Settings, surfaces: Sequence[Surface], metrics: Metrics
@@ -103,10 +110,7 @@ class Gate:
         if from_browser or path == OTLP:
             await self._app(request.scope, receive, send)
             return
-        if len(body) < _SMALL_BODY:
-            limits.refuse_deep_nesting(body)
-        else:
-            await to_thread.run_sync(limits.refuse_deep_nesting, body)
+        await _refuse_deep_nesting(body)
         if "idempotency-key" in request.headers and request.method != "GET" and path.startswith("/api/"):
             await idempotency.run_once(self._app, request, body, access, receive, send)
         else:
@@ -119,7 +123,7 @@ class Gate:
         async def checked() -> Message:
             if (message := await receive())["type"] == "websocket.receive":
                 await self._access(request)
-                await to_thread.run_sync(limits.refuse_deep_nesting, (message.get("text") or "").encode())
+                await _refuse_deep_nesting((message.get("text") or "").encode())
             return message
 
         try:

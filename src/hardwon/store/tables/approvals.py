@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from hardwon.records.approvals import Approval, ApprovalStatus
 from hardwon.records.identity import Scope, now
-from hardwon.records.secrets import mask_call, mask_error, mask_result
+from hardwon.records.secret_files import mask_call, mask_error, mask_result
 from hardwon.store.schema.runtime import approvals
 from hardwon.store.tables import rows
 
@@ -64,12 +64,12 @@ def mask_finished(connection: Connection, scope: Scope, episode: str) -> None:
     """A call's secrets are needed only until it has run, and the model has been told the result."""
     for it in find(connection, scope, statuses=["declined", "done", "failed"], episode=episode):
         plain = {"arguments": it.arguments, "returned": [it.result], "error": it.error}
-        masked = (
-            mask_call(it.arguments),
-            [mask_result(it.arguments, it.result)],
-            it.error and mask_error(it.arguments, it.error),
-        )
-        if changed := {name: new for (name, old), new in zip(plain.items(), masked, strict=True) if new != old}:
+        masked = {
+            "arguments": mask_call(it.arguments),
+            "returned": [mask_result(it.arguments, it.result)],
+            "error": it.error and mask_error(it.arguments, it.error),
+        }
+        if changed := {name: value for name, value in masked.items() if value != plain[name]}:
             move(connection, scope, it.id, was=it.status, **changed)
 
 
